@@ -1,0 +1,1 @@
+"""A study with money and people: its settings, ledger, budget and steps."""

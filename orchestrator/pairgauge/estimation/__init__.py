@@ -1,0 +1,1 @@
+"""The answered pairs become an estimate of every pair."""

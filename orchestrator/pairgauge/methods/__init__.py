@@ -1,0 +1,29 @@
+"""The estimators by name, each paired with its own question selection."""
+
+from pkgutil import resolve_name
+
+from pairgauge.errors import InputError, suggestion
+from pairgauge.methods.base import Method, Settings
+
+DEFAULT_ESTIMATOR = "latent"
+
+# Named, not imported, so that a command loads Numba only when it fits something.
+METHODS = {
+    "latent": "pairgauge.methods.latent:Latent",
+    "tri-exp": "pairgauge.methods.histogram:TriExp",
+    "bl-random": "pairgauge.methods.histogram:BLRandom",
+    "ls-maxent-cg": "pairgauge.methods.histogram:LSMaxEntCG",
+    "maxent-ips": "pairgauge.methods.histogram:MaxEntIPS",
+    "tri-exp-er": "pairgauge.methods.entities:TriExpER",
+    "rand-er": "pairgauge.methods.entities:RandER",
+}
+
+
+def create_method(name: str, settings: Settings) -> Method:
+    if name not in METHODS:
+        raise InputError(
+            f"There is no estimator {name!r}.{suggestion(name, METHODS)} "
+            f"The choices are {', '.join(METHODS)}."
+        )
+    method: Method = resolve_name(METHODS[name])(settings)
+    return method

@@ -1,0 +1,1 @@
+"""How a question reaches a person: the rating page and the platforms."""
