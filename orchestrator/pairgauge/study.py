@@ -15,7 +15,7 @@ from pairgauge.estimate import Estimate
 from pairgauge.forecast import ForecastRecord
 from pairgauge.items import MAX_ITEMS, MIN_ITEMS
 from pairgauge.methods import DEFAULT_ESTIMATOR, create_method
-from pairgauge.methods.base import Fit, Over, Selection, Settings
+from pairgauge.methods.base import Aggregation, Fit, Over, Selection, Settings
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -46,6 +46,7 @@ class Study:
         over: Over = "mean",
         selection: Selection = "best",
         buckets: int = Settings.buckets,
+        aggregation: Aggregation = Settings.aggregation,
         correctness: float = DEFAULT_CORRECTNESS,
         rater_correctness: Mapping[Any, float] | None = None,
         relaxation: float = Settings.relaxation,
@@ -66,6 +67,7 @@ class Study:
             (seed >= 0, "seed must be 0 or more"),
             (over in get_args(Over), "over must be 'mean' or 'max'"),
             (selection in get_args(Selection), "selection must be 'best' or 'random'"),
+            (aggregation in get_args(Aggregation), "aggregation must be convolution or average"),
             (2 <= buckets <= MAX_BUCKETS, f"buckets must be from 2 to {MAX_BUCKETS}"),
             (all(0 < p <= 1 for p in probabilities), "correctness must be above 0 and at most 1"),
             (relaxation >= 1, "relaxation must be 1 or more"),
@@ -75,7 +77,14 @@ class Study:
             if not holds:
                 raise InputError(f"{rule}.")
         settings = Settings(
-            n_items, over, buckets, relaxation, least_squares_weight, tolerate_conflicts, texts
+            item_ids=[str(item_id) for item_id in self.item_ids],
+            over=over,
+            buckets=buckets,
+            aggregation=aggregation,
+            relaxation=relaxation,
+            least_squares_weight=least_squares_weight,
+            tolerate_conflicts=tolerate_conflicts,
+            texts=texts,
         )
         self._method = create_method(estimator, settings)
         self._rater_number: dict[Any, int] = {}

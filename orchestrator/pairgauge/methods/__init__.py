@@ -19,11 +19,15 @@ METHODS = {
 }
 
 
-def create_method(name: str, settings: Settings) -> Method:
+def check_estimator(name: str) -> None:
     if name not in METHODS:
         raise InputError(
             f"There is no estimator {name!r}.{suggestion(name, METHODS)} "
             f"The choices are {', '.join(METHODS)}."
         )
+
+
+def create_method(name: str, settings: Settings) -> Method:
+    check_estimator(name)
     method: Method = resolve_name(METHODS[name])(settings)
     return method

@@ -12,16 +12,19 @@ from pairgauge.arrays import Floats, Ints, NamedArrays
 
 Over = Literal["mean", "max"]
 Selection = Literal["best", "random"]
+Aggregation = Literal["convolution", "average"]
 
 
 @dataclass(frozen=True)
 class Settings:
     """Each method reads the settings that concern it."""
 
-    n_items: int
+    item_ids: Sequence[str]
     over: Over = "mean"
     """Whether questions aim at the mean variance or the largest."""
     buckets: int = 4
+    aggregation: Aggregation = "convolution"
+    """Conv-Inp-Aggr, or the BL-Inp-Aggr baseline."""
     relaxation: float = 1.0
     """The constant c of the relaxed triangle inequality."""
     least_squares_weight: float = 0.5
@@ -30,6 +33,10 @@ class Settings:
     """Answers that an estimator cannot reconcile give a nearest fit and a note, not an error."""
     texts: Sequence[str] = ()
     """What each item says, for entity resolution."""
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_ids)
 
 
 class Fit(ABC):

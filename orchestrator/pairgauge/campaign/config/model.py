@@ -1,0 +1,124 @@
+"""The campaign file as a whole."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from pairgauge.campaign.config.crowd import Crowd
+from pairgauge.campaign.config.page_platforms import PanelOptions, ProlificOptions
+from pairgauge.campaign.config.platforms import MTurkOptions, SandboxOptions
+from pairgauge.campaign.config.question import Question
+from pairgauge.campaign.config.raters import Raters
+from pairgauge.campaign.config.section import Amount, FilePath, Section
+from pairgauge.methods import DEFAULT_ESTIMATOR, check_estimator
+from pairgauge.methods.base import Aggregation, Over, Selection, Settings
+from pairgauge.money import to_cents
+from pairgauge.study import DEFAULT_CORRECTNESS, MAX_ASKED, MAX_BUCKETS
+
+PlatformOptions = Annotated[
+    MTurkOptions | SandboxOptions | PanelOptions | ProlificOptions, Field(discriminator="kind")
+]
+SECONDS_PER_PAIR = 5
+SECONDS_TO_READ_INSTRUCTIONS = 20
+
+
+class Pay(Section):
+    per_task: Amount = Decimal(0)
+    """What a rater is paid for one task, before the platform's fee."""
+    pairs_per_task: int = Field(20, ge=1, le=500)
+    bonus: Amount = Decimal(0)
+    """Paid on top for each task, as a bonus."""
+    minutes_per_task: float | None = Field(None, gt=0, le=600)
+    """How long a task should take. By default 5 seconds a pair and 20 for the instructions."""
+    minutes_allowed: float | None = Field(None, gt=0, le=10_080)
+    """When a task counts as abandoned. By default five times its length, and at least 15."""
+
+    @property
+    def reward_cents(self) -> int:
+        return to_cents(self.per_task)
+
+    @property
+    def bonus_cents(self) -> int:
+        return to_cents(self.bonus)
+
+    @property
+    def expected_seconds(self) -> float:
+        if self.minutes_per_task:
+            return self.minutes_per_task * 60
+        return SECONDS_TO_READ_INSTRUCTIONS + SECONDS_PER_PAIR * self.pairs_per_task
+
+    @property
+    def allowed_seconds(self) -> float:
+        if self.minutes_allowed:
+            return self.minutes_allowed * 60
+        return max(15 * 60, 5 * self.expected_seconds)
+
+
+class Budget(Section):
+    """The campaign stops at whichever limit comes first."""
+
+    money: Amount | None = None
+    """Counts fees, bonuses, work in flight and money owed."""
+    answers: int | None = Field(None, ge=1, le=MAX_ASKED)
+    raters: int | None = Field(None, ge=1, le=1_000_000)
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.money is None and self.answers is None and self.raters is None:
+            raise ValueError("give at least one of money, answers and raters")
+        return self
+
+
+class Target(Section):
+    variance: float = Field(gt=0, le=1)
+    """On distances from 0 to 1, so 0.004 is a typical error of 0.063."""
+    over: Over = "mean"
+
+
+class Config(Section):
+    name: str = Field(pattern=r"^\w[\w .-]*$", max_length=64)
+    items: FilePath
+    ratings: FilePath | None = None
+    """Ratings that you already have, on the question's scale, to start from."""
+    question: Question
+    platform: PlatformOptions
+    crowd: Crowd | None = None
+    pay: Pay = Pay()
+    budget: Budget
+    target: Target | None = None
+    mode: Literal["online", "offline", "hybrid"] = "hybrid"
+    tasks_per_round: int | None = Field(None, ge=1, le=10_000)
+    """The size of a hybrid batch or an offline slice. By default it grows with the answers."""
+    raters_per_pair: int = Field(1, ge=1, le=100)
+    raters: Raters = Raters()
+    estimator: str = DEFAULT_ESTIMATOR
+    selection: Selection = "best"
+    seed: int = Field(0, ge=0)
+    buckets: int = Field(Settings.buckets, ge=2, le=MAX_BUCKETS)
+    aggregation: Aggregation = Settings.aggregation
+    correctness: float = Field(DEFAULT_CORRECTNESS, gt=0, le=1)
+    relaxation: float = Field(Settings.relaxation, ge=1)
+    least_squares_weight: float = Field(Settings.least_squares_weight, gt=0, lt=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        data = dict(data)
+        if isinstance(data.get("platform"), str):
+            data["platform"] = {"kind": data["platform"]}
+        if isinstance(data.get("question"), dict) and data["question"].get("kind") == "same":
+            data.setdefault("estimator", "tri-exp-er")
+        return data
+
+    @field_validator("estimator")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        check_estimator(name)
+        return name
+
+    @property
+    def over(self) -> Over:
+        return self.target.over if self.target else "mean"

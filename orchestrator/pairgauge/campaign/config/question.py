@@ -1,0 +1,56 @@
+"""The `question` section: what a rater is shown and asked."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from pairgauge.answers import High, Scale
+from pairgauge.campaign.config.section import Section
+
+SAME_OR_DIFFERENT = {"min": 0, "max": 1, "step": 1, "labels": ["Same", "Different"]}
+
+
+class ScaleOptions(Section):
+    min: float
+    max: float
+    high: High = "different"
+    """What the top of the scale means."""
+    step: float | None = Field(None, gt=0)
+    """The spacing of the page's choices. Answers between steps are still accepted."""
+    labels: tuple[str, str] | None = None
+    """Words for the bottom and the top of the scale."""
+
+    @model_validator(mode="after")
+    def _is_a_scale(self) -> Self:
+        bounds = self.bounds
+        if self.step and self.step > bounds.max - bounds.min:
+            raise ValueError("step is longer than the whole scale")
+        return self
+
+    @property
+    def bounds(self) -> Scale:
+        return Scale(self.min, self.max, self.high)
+
+
+class Question(Section):
+    prompt: str = Field(min_length=1, max_length=1000)
+    kind: Literal["rating", "same"] = "rating"
+    """`same` asks whether two records are the same thing, and needs no scale."""
+    scale: ScaleOptions
+    title: str | None = Field(None, min_length=1, max_length=128)
+    """What the task is called on the platform and on the page."""
+    instructions: str = Field("", max_length=20_000)
+    """Markdown."""
+    consent: str = Field("", max_length=20_000)
+    """Markdown that a rater must agree to before starting."""
+    widget: Literal["buttons", "slider"] | None = None
+    """By default buttons where the scale has few steps, and otherwise a slider."""
+    allow_range: bool = False
+    """Lets a rater who is not sure give a range."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _same_has_its_own_scale(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("kind") == "same":
+            return {"scale": SAME_OR_DIFFERENT, **data}
+        return data

@@ -1,0 +1,23 @@
+"""What every section of a campaign file has in common."""
+
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path | None = (info.context or {}).get("folder")
+    return path if folder is None else (folder / path.expanduser()).resolve()
+
+
+FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
+Amount = Annotated[Decimal, Field(ge=0, le=10_000_000, decimal_places=2)]
+Probability = Annotated[float, Field(ge=0, le=1)]

@@ -1,0 +1,176 @@
+"""What a campaign needs from a place that puts tasks before people and pays them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from pairgauge.answers import Rating
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.config.model import Config
+from pairgauge.errors import PairgaugeError
+from pairgauge.items import Item
+
+Pairs = Sequence[tuple[int, int]]
+"""Positions in the campaign's list of items, the lower one first."""
+PaymentKind = Literal["reward", "bonus", "top-up"]
+
+
+class PlatformError(PairgaugeError):
+    """A call failed and may or may not have taken effect. The step tries again."""
+
+
+class DeclinedError(PlatformError):
+    """The call certainly had no effect, and may work next time: throttling, say."""
+
+
+class WaitError(DeclinedError):
+    """The call had no effect and must wait for something, such as funds, however long it takes."""
+
+
+class RefusedError(DeclinedError):
+    """The call had no effect and never will as it is. The step is parked at once."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A platform's quote for a campaign. Amounts are cents."""
+
+    real_money: bool
+    fee: Callable[[PaymentKind, int, int], int]
+    """The fee on one payment: from its kind, its amount and the number of places in its task."""
+    top_up: int = 0
+    """Held back for each finished task, until the end, in case the platform demands more pay."""
+    currency: str = "$"
+    notes: Sequence[str] = ()
+    """What `check` should tell the user."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """One page of pairs, which `places` different people may each answer once."""
+
+    number: int
+    token: str
+    """The same on every attempt: the campaign's key, a hyphen and the number."""
+    pairs: Pairs
+    places: int
+    external_id: str | None = None
+    unsure_since: float | None = None
+    """When an earlier attempt to post it began, if that attempt's outcome is unknown."""
+
+
+@dataclass(frozen=True)
+class Posted:
+    external_id: str
+    pairs: Pairs
+    """What raters will see. It differs from the task's if the platform already had the token."""
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One person's finished task, exactly as it arrived."""
+
+    external_id: str
+    worker: str
+    raw: str
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Progress:
+    submissions: Sequence[Submission]
+    """All of the task's submissions so far."""
+    finished: bool
+    """No further submission can come, so the money for unfilled places may be released."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One answer within a submission, on the question's scale."""
+
+    a: int
+    b: int
+    rating: Rating
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Payment:
+    token: str
+    """The same on every attempt, and at most 64 characters."""
+    kind: PaymentKind
+    amount: int
+    worker: str
+    submission_id: str
+    reason: str
+    unsure_since: float | None = None
+    """When an earlier attempt began, if that attempt's outcome is unknown."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A task as the platform's own books have it."""
+
+    task: Task
+    progress: Progress
+    on_offer: bool
+    paid: Mapping[tuple[str, str], int]
+    """Cents sent, without fees, by submission id and worker."""
+
+
+class Platform(ABC):
+    """Every call is safe to repeat, and is made outside any ledger transaction."""
+
+    on_demand: ClassVar[bool] = False
+    """Tasks are opened as raters arrive, so the planner only keeps the question queue filled."""
+    concurrency: int = 1
+    """How many calls may run at once, on threads."""
+    poll_seconds: float = 10
+    """The longest wait between two looks at an open task."""
+
+    def __init__(self, campaign: Campaign) -> None:
+        self.campaign = campaign
+
+    @classmethod
+    @abstractmethod
+    def quote(cls, config: Config, items: Sequence[Item]) -> Terms:
+        """Calls nobody. Raises InputError for a campaign that could not run here."""
+
+    @abstractmethod
+    def post(self, task: Task) -> Posted:
+        """Offer the task, or find it if an earlier attempt did."""
+
+    @abstractmethod
+    def collect(self, task: Task) -> Progress: ...
+
+    @abstractmethod
+    def parse(self, raw: str) -> Sequence[Reply]:
+        """The answers in a submission. Raises ValueError if it cannot be read."""
+
+    @abstractmethod
+    def pay(self, payment: Payment) -> Literal["paid", "owed"]:
+        """`paid` once the platform confirms it; `owed` if the user must settle it."""
+
+    @abstractmethod
+    def close(self, task: Task) -> None:
+        """Stop offering the task, because of a pause or a stop. People at work may finish."""
+
+    @abstractmethod
+    def books(self) -> Sequence[Listing]:
+        """Everything that the platform holds for this campaign, for the audit."""
+
+    @abstractmethod
+    def set_barred(self, worker: str, barred: bool) -> None:
+        """Withhold further tasks from a rater, or offer them again, with no mark against them."""
+
+    def prepare(self) -> int | None:
+        """Get ready and prove that the platform answers. Gives the account's balance, if any.
+
+        Called where the campaign is started or resumed, before anything is posted.
+        """
+        return None
+
+    def top_up(self) -> int:
+        """What each finished task must be paid on top, asked once all work is in."""
+        return 0
