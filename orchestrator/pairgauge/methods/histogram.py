@@ -1,0 +1,108 @@
+"""The paper's estimators, which hold a histogram for each pair and ask by Next-Best."""
+
+from abc import abstractmethod
+from bisect import bisect_right
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtri
+
+from pairgauge.aggregation import average, convolution
+from pairgauge.aggregation.histograms import means, quantiles, variances
+from pairgauge.answers import Answers
+from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, pair_count
+from pairgauge.errors import InputError
+from pairgauge.estimation.tri_exp import TriangleWalk, walk_work
+from pairgauge.estimation.triangles import HistogramEstimator
+from pairgauge.methods.base import Fit, Method, Settings
+from pairgauge.selection.next_best import NextBest, ask_again
+
+_MOST_WALK_WORK = walk_work(n_items=1000, buckets=4, n_known=0)
+
+
+class HistogramFit(Fit):
+    pdfs: Floats
+
+    def __init__(self, answers: Answers, pdfs: Floats, next_best: NextBest) -> None:
+        self.pdfs = pdfs
+        self.mean = means(pdfs)
+        self.variance = variances(pdfs)
+        self._answers = answers
+        self._next_best = next_best
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        return quantiles(self.pdfs, (1 - level) / 2), quantiles(self.pdfs, (1 + level) / 2)
+
+    def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
+        return self.mean[pairs], np.full(len(pairs), self._noise)
+
+    def choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
+        answered = self._answers.counts()
+        fresh = self._next_best.choose(self.pdfs, answered > 0, pending, count, rng)
+        if len(fresh) == count:
+            return fresh
+        expected = np.bincount(pending, minlength=len(answered))
+        expected[fresh] += copies
+        again = ask_again(self.pdfs, answered, expected, count - len(fresh), copies)
+        return np.concatenate([fresh, again])
+
+    def rater_table(self) -> NamedArrays:
+        return {"weight": self._answers.correctness}
+
+    @cached_property
+    def _noise(self) -> float:
+        """A 95% lower bound on the variance among answers to one pair.
+
+        Overstated noise would excuse forecast errors, and so stop a campaign short of its target.
+        """
+        values = self._answers.value
+        _, row, counts = np.unique(self._answers.pair, return_inverse=True, return_counts=True)
+        repeats = len(values) - len(counts)
+        if not repeats:
+            return 0.0
+        deviations = values - (np.bincount(row, values) / counts)[row]
+        return float((deviations**2).sum() / chdtri(repeats, 0.05))
+
+
+class HistogramMethod(Method):
+    def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
+        estimator = self._estimator(rng)
+        next_best = NextBest(estimator, answers.n_items, self.settings.over)
+        return HistogramFit(answers, estimator.estimate(*self._aggregate(answers)), next_best)
+
+    @abstractmethod
+    def _estimator(self, rng: np.random.Generator) -> HistogramEstimator: ...
+
+    def _aggregate(self, answers: Answers) -> tuple[Floats, Bools]:
+        """Pdfs for all pairs, and which of them are known."""
+        buckets = self.settings.buckets
+        method = average if self.settings.aggregation == "average" else convolution
+        pairs, aggregated = method.aggregate(answers, buckets)
+        pdfs = np.zeros((answers.n_pairs, buckets))
+        pdfs[pairs] = aggregated
+        return pdfs, answers.counts() > 0
+
+
+class TriExp(HistogramMethod):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        sizes = range(2, settings.n_items + 1)
+        most = 1 + bisect_right(
+            sizes, _MOST_WALK_WORK, key=lambda size: walk_work(size, settings.buckets, 0)
+        )
+        if settings.n_items > most:
+            raise InputError(
+                f"With {settings.buckets} buckets, tri-exp and bl-random take up to {most:,} "
+                f"items, not {settings.n_items:,}. Use the estimator 'latent'."
+            )
+
+    def _estimator(self, rng: np.random.Generator) -> HistogramEstimator:
+        settings = self.settings
+        return TriangleWalk(settings.n_items, settings.buckets, settings.relaxation)
+
+
+class BLRandom(TriExp):
+    def _estimator(self, rng: np.random.Generator) -> HistogramEstimator:
+        settings = self.settings
+        order = rng.permutation(pair_count(settings.n_items))
+        return TriangleWalk(settings.n_items, settings.buckets, settings.relaxation, order)
