@@ -171,6 +171,10 @@ class Platform(ABC):
         """
         return None
 
+    def exhausted(self) -> bool:
+        """Whether nobody is left who may answer, asked when no task is in flight."""
+        return False
+
     def top_up(self) -> int:
         """What each finished task must be paid on top, asked once all work is in."""
         return 0

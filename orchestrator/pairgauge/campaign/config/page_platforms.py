@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from pairgauge.campaign.config.platforms import Url
-from pairgauge.campaign.config.section import Section
+from pairgauge.campaign.config.section import PlatformSection
 
 
-class PageOptions(Section):
+class PageOptions(PlatformSection):
     host: str = "127.0.0.1"
     """The address that the rating page binds to."""
     port: int | None = Field(None, ge=1, le=65_535)

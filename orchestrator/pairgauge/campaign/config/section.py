@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 
@@ -11,6 +11,11 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+
+class PlatformSection(Section):
+    FIXED: ClassVar[tuple[str, ...]] = ()
+    """The keys that cannot change once the campaign has started."""
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:

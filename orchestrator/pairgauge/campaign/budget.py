@@ -1,0 +1,95 @@
+"""What a place costs, how many the budget allows, and every movement of money.
+
+A place is one person's turn at a task. Its full cost is reserved before it is offered, and moves
+to `spent` only as each payment settles. The ledger's own constraint refuses any overspend.
+"""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam
+
+from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.ledger.tables import campaigns
+from pairgauge.campaign.platform import PaymentKind, Terms
+from pairgauge.money import to_cents
+
+_MOVE = (
+    campaigns.update()
+    .where(campaigns.c.id == bindparam("campaign"))
+    .values(
+        spent=campaigns.c.spent + bindparam("more_spent"),
+        reserved=campaigns.c.reserved + bindparam("more_reserved"),
+        places=campaigns.c.places + bindparam("more_places"),
+    )
+)
+
+
+@dataclass(frozen=True)
+class Charge:
+    kind: PaymentKind
+    amount: int
+    fee: int
+
+    @property
+    def total(self) -> int:
+        return self.amount + self.fee
+
+
+def charges(config: Config, terms: Terms, places: int) -> list[Charge]:
+    """The payments for one filled place in a task of `places` places."""
+    amounts: dict[PaymentKind, int] = {
+        "reward": config.pay.reward_cents,
+        "bonus": config.pay.bonus_cents,
+        "top-up": terms.top_up,
+    }
+    return [
+        Charge(kind, amount, terms.fee(kind, amount, places))
+        for kind, amount in amounts.items()
+        if amount or kind == "reward"  # Unpaid work is still approved.
+    ]
+
+
+def place_cost(config: Config, terms: Terms, places: int) -> int:
+    return sum(charge.total for charge in charges(config, terms, places))
+
+
+def money_limit(config: Config) -> int | None:
+    return None if config.budget.money is None else to_cents(config.budget.money)
+
+
+def places_left(config: Config, cost: int, committed: int = 0, places: int = 0) -> int:
+    """How many more places at `cost` fit, after `committed` cents and `places` places."""
+    limits = []
+    if (money := money_limit(config)) is not None and cost:
+        limits.append((money - committed) // cost)
+    if config.budget.answers is not None:
+        limits.append(config.budget.answers // config.pay.pairs_per_task - places)
+    if not limits and config.budget.raters is not None:
+        # The same few people could otherwise go on for ever.
+        limits.append(config.budget.raters * config.raters.max_tasks - places)
+    return max(0, min(limits, default=0))
+
+
+def has_room(row: AnyRow, cents: int) -> bool:
+    return bool(row.budget is None or row.spent + row.reserved + cents <= row.budget)
+
+
+def reserve(connection: Connection, campaign: Campaign, cents: int, places: int = 0) -> None:
+    _move(connection, campaign, 0, cents, places)
+
+
+def release(connection: Connection, campaign: Campaign, cents: int, places: int = 0) -> None:
+    _move(connection, campaign, 0, -cents, -places)
+
+
+def spend(connection: Connection, campaign: Campaign, cents: int) -> None:
+    _move(connection, campaign, cents, -cents, 0)
+
+
+def _move(
+    connection: Connection, campaign: Campaign, spent: int, reserved: int, places: int
+) -> None:
+    if spent or reserved or places:
+        more = {"more_spent": spent, "more_reserved": reserved, "more_places": places}
+        connection.execute(_MOVE, {"campaign": campaign.id, **more})

@@ -1,0 +1,106 @@
+"""One campaign in a ledger."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, select
+
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.ledger import tables
+from pairgauge.campaign.ledger.database import Ledger, upsert
+from pairgauge.campaign.ledger.tables import campaigns, changes, memos
+from pairgauge.items import Item
+
+AnyRow = Row[Any]
+_ROW = select(*(column for column in campaigns.c if column.name != "config")).where(
+    campaigns.c.id == bindparam("id")
+)
+_LOCK = select(campaigns.c.id).where(campaigns.c.id == bindparam("id")).with_for_update()
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """The settings as they were at `revision`. Whatever moves is read from the ledger."""
+
+    ledger: Ledger
+    id: int
+    key: str
+    """Random, and the root of every request token."""
+    revision: int
+    config: Config
+    folder: Path
+    """Where the results go."""
+
+    @classmethod
+    def load(cls, ledger: Ledger, campaign_id: int) -> "Campaign":
+        with ledger.read() as connection:
+            row = connection.execute(select(campaigns).where(campaigns.c.id == campaign_id)).one()
+        config = Config.model_validate(row.config)
+        return cls(ledger, row.id, row.key, row.revision, config, Path(row.folder))
+
+    @classmethod
+    def find(cls, ledger: Ledger, name: str) -> "Campaign | None":
+        with ledger.read() as connection:
+            found = connection.scalar(select(campaigns.c.id).where(campaigns.c.name == name))
+        return None if found is None else cls.load(ledger, found)
+
+    @classmethod
+    def all(cls, ledger: Ledger) -> list["Campaign"]:
+        with ledger.read() as connection:
+            ids = connection.scalars(select(campaigns.c.id).order_by(campaigns.c.id)).all()
+        return [cls.load(ledger, campaign_id) for campaign_id in ids]
+
+    def refreshed(self) -> "Campaign":
+        """This campaign, or a newer one if its settings or items have changed."""
+        return self if self.peek().revision == self.revision else self.load(self.ledger, self.id)
+
+    @cached_property
+    def items(self) -> Sequence[Item]:
+        """Local media is named as `read_media` knows it. Items are only ever appended."""
+        query = select(tables.items.c.item).where(tables.items.c.campaign_id == self.id)
+        with self.ledger.read() as connection:
+            return [Item(**item) for item in connection.scalars(query.order_by("position"))]
+
+    def read_media(self, name: str) -> bytes | None:
+        media = tables.media.c
+        query = select(media.content).where(media.campaign_id == self.id, media.name == name)
+        with self.ledger.read() as connection:
+            return connection.scalar(query)
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that has the campaign to itself."""
+        with self.ledger.write() as connection:
+            if self.ledger.file is None:  # SQLite has only one writer anyway.
+                connection.execute(_LOCK, {"id": self.id})
+            yield connection
+
+    def row(self, connection: Connection) -> AnyRow:
+        """The state and the running totals."""
+        return connection.execute(_ROW, {"id": self.id}).one()
+
+    def peek(self) -> AnyRow:
+        """`row`, outside any transaction."""
+        with self.ledger.read() as connection:
+            return self.row(connection)
+
+    def update(self, connection: Connection, **values: Any) -> None:
+        connection.execute(campaigns.update().where(campaigns.c.id == self.id).values(values))
+
+    def record_change(self, connection: Connection, what: str) -> None:
+        connection.execute(changes.insert().values(campaign_id=self.id, at=time.time(), what=what))
+
+    def recall(self, connection: Connection, name: str) -> Any:
+        """A JSON value that `remember` stored, or None."""
+        query = select(memos.c.value).where(memos.c.campaign_id == self.id, memos.c.name == name)
+        return connection.scalar(query)
+
+    def remember(self, connection: Connection, name: str, value: Any) -> None:
+        insert = upsert(connection, memos).values(campaign_id=self.id, name=name, value=value)
+        key = [memos.c.campaign_id, memos.c.name]
+        connection.execute(insert.on_conflict_do_update(index_elements=key, set_={"value": value}))

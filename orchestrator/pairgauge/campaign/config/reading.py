@@ -1,0 +1,118 @@
+"""Reading a campaign file, with errors that name the line and the remedy."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from pairgauge.campaign.config.model import Config
+from pairgauge.errors import InputError, suggestion
+
+MAX_BYTES = 200_000
+MAX_VALUES = 20_000
+MAX_DEPTH = 10
+Location = tuple[str | int, ...]
+
+
+def read_config(path: Path) -> Config:
+    lines: dict[Location, int] = {}
+    data = _plain(path, _compose(path), (), lines)
+    if not isinstance(data, dict):
+        raise InputError(f"{path} is not a campaign file. `pairgauge init DIR` writes one to copy.")
+    try:
+        return Config.model_validate(data, context={"folder": path.parent})
+    except ValidationError as invalid:
+        # A misspelt key also makes the right one missing, so it is the better thing to report.
+        error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        raise InputError(_explain(path, error, lines)) from None
+
+
+def _compose(path: Path) -> Node | None:
+    if not path.is_file():
+        raise InputError(f"There is no campaign file {path}. `pairgauge init DIR` writes one.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES:,} bytes, too large for a campaign file.")
+    yaml = YAML(typ="base", pure=True)
+    yaml.max_depth = MAX_DEPTH
+    try:
+        node: Node | None = yaml.compose(path.read_bytes())
+    except MarkedYAMLError as error:
+        raise InputError(
+            f"{path}, line {error.problem_mark.line + 1}: {error.problem}. "
+            "Indent with spaces, and put quotes around text that holds ': ' or '#'."
+        ) from None
+    except YAMLError:
+        raise InputError(f"{path} is not plain text in UTF-8. Save it as UTF-8.") from None
+    return node
+
+
+def _plain(path: Path, node: Node | None, where: Location, lines: dict[Location, int]) -> Any:
+    """Scalars stay as typed, so 007 and 0.30 keep their digits until a field gives them a type."""
+    if node is None:
+        return None
+    lines.setdefault(where, node.start_mark.line + 1)
+    if len(lines) > MAX_VALUES or len(where) > MAX_DEPTH:
+        raise InputError(f"{path} nests or repeats values far more than a campaign file needs.")
+    if isinstance(node, ScalarNode):
+        return None if not node.style and node.value in ("", "~", "null") else node.value
+    if not isinstance(node, MappingNode):
+        return [_plain(path, child, (*where, n), lines) for n, child in enumerate(node.value)]
+    mapping = {}
+    for key, child in node.value:
+        name, line = str(key.value), key.start_mark.line + 1
+        if (*where, name) in lines:
+            raise InputError(f"{path}, line {line}: {name!r} is given twice. Keep one of them.")
+        lines[*where, name] = line
+        if (value := _plain(path, child, (*where, name), lines)) is not None:
+            mapping[name] = value
+    return mapping
+
+
+def _explain(path: Path, error: ErrorDetails, lines: dict[Location, int]) -> str:
+    where = error["loc"]
+    if where[:1] == ("platform",):
+        where = (where[0], *where[2:])  # Pydantic puts the platform's kind second.
+    known = next(where[:n] for n in range(len(where), -1, -1) if where[:n] in lines)
+    name = ".".join(map(str, where))
+    if error["type"] == "extra_forbidden":
+        problem = f"unknown key {name!r}.{_nearest_key(error['loc'])}"
+    elif error["type"] == "missing":
+        problem = f"{name} is missing. Add it."
+    elif error["type"] in ("model_type", "model_attributes_type"):
+        problem = f"{name} must be a section with keys of its own, like {name}: {{key: value}}."
+    elif error["type"].startswith("union_tag"):
+        kinds = [_kind(model) for model in _models(Config.model_fields["platform"].annotation)]
+        hint = suggestion(str(error.get("ctx", {}).get("tag")), kinds)
+        problem = f"platform.kind must be one of {', '.join(kinds)}.{hint}"
+    elif error["type"] == "value_error":
+        problem = f"{name}: {error['msg'].removeprefix('Value error, ').rstrip('.')}.".lstrip(": ")
+    else:
+        problem = f"{name} is {str(error['input'])[:80]!r}. {error['msg']}."
+    return f"{path}, line {lines[known]}: {problem}"
+
+
+def _nearest_key(location: Location) -> str:
+    models: list[type[BaseModel]] = [Config]
+    for part in map(str, location[:-1]):
+        if tagged := [model for model in models if len(models) > 1 and _kind(model) == part]:
+            models = tagged
+        elif part in models[0].model_fields:
+            models = list(_models(models[0].model_fields[part].annotation))
+    keys = list(models[0].model_fields)
+    return suggestion(str(location[-1]).lower(), keys) or f" The keys here are {', '.join(keys)}."
+
+
+def _models(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models(argument)
+
+
+def _kind(model: type[BaseModel]) -> str:
+    return str(get_args(model.model_fields["kind"].annotation)[0])

@@ -1,0 +1,52 @@
+"""Pausing, resuming and stopping. Each takes effect through the steps that it wakes."""
+
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from pairgauge.campaign import tasks
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.tables import CampaignState, TaskState
+from pairgauge.campaign.steps import queue
+
+StopReason = Literal["budget", "target", "exhausted", "user"]
+ACTIVE = (CampaignState.RUNNING, CampaignState.PAUSED)
+
+
+def pause(campaign: Campaign) -> None:
+    """Withdraw what nobody has started. Work under way is still collected and paid."""
+    with campaign.write() as connection:
+        if campaign.row(connection).state == CampaignState.RUNNING:
+            enter_state(connection, campaign, CampaignState.PAUSED)
+
+
+def resume(campaign: Campaign) -> None:
+    """Go on after a pause or a stop, and try again whatever was failing."""
+    with campaign.write() as connection:
+        queue.retry(connection, campaign)
+        if campaign.row(connection).state != CampaignState.RUNNING:
+            enter_state(connection, campaign, CampaignState.RUNNING)
+
+
+def stop(campaign: Campaign) -> None:
+    with campaign.write() as connection:
+        queue.retry(connection, campaign)
+        begin_stopping(connection, campaign, "user")
+
+
+def begin_stopping(connection: Connection, campaign: Campaign, because: StopReason) -> None:
+    if campaign.row(connection).state in ACTIVE:
+        enter_state(connection, campaign, CampaignState.STOPPING, because)
+
+
+def enter_state(
+    connection: Connection,
+    campaign: Campaign,
+    state: CampaignState,
+    because: StopReason | None = None,
+) -> None:
+    campaign.update(connection, state=state, stopped_because=because)
+    campaign.record_change(connection, f"{state} ({because})" if because else state)
+    flying = tasks.in_flight(connection, campaign)
+    queue.wake(connection, campaign, "collect", [t.id for t in flying if t.state == TaskState.OPEN])
+    queue.wake(connection, campaign, "plan")

@@ -1,0 +1,106 @@
+"""A campaign file with everything that it names, read and checked before anything is spent."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from pairgauge.campaign import budget
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.config.reading import read_config
+from pairgauge.campaign.knowledge import study_arguments
+from pairgauge.campaign.platform import Platform, Terms
+from pairgauge.errors import InputError
+from pairgauge.files.items import read_items
+from pairgauge.files.ratings import Ratings, read_ratings
+from pairgauge.items import Item
+from pairgauge.money import to_decimal
+from pairgauge.study import MAX_ASKED, Study
+
+
+@dataclass(frozen=True)
+class Draft:
+    config: Config
+    items: Sequence[Item]
+    """Local media is named by its full path."""
+    ratings: Ratings | None
+    terms: Terms
+    places: int
+    """Places in one task."""
+
+    @classmethod
+    def read(cls, path: Path, platform_type: Callable[[str], type[Platform]]) -> "Draft":
+        return cls.of(read_config(path), platform_type)
+
+    @classmethod
+    def of(cls, config: Config, platform_type: Callable[[str], type[Platform]]) -> "Draft":
+        items = read_items(config.items)
+        Study(**study_arguments(config, items))  # Refuses sizes that the estimator cannot serve.
+        ratings = config.ratings and read_ratings(
+            config.ratings, config.question.scale.bounds, [item.id for item in items]
+        )
+        platform = platform_type(config.platform.kind)
+        places = 1 if platform.on_demand else config.raters_per_pair
+        draft = cls(config, items, ratings, platform.quote(config, items), places)
+        draft._check_budget()
+        return draft
+
+    @property
+    def place_cost(self) -> int:
+        return budget.place_cost(self.config, self.terms, self.places)
+
+    @property
+    def most_places(self) -> int:
+        return budget.places_left(self.config, self.place_cost) // self.places * self.places
+
+    @property
+    def most_answers(self) -> int:
+        return self.most_places * self.config.pay.pairs_per_task
+
+    @property
+    def most_cost(self) -> int:
+        return self.most_places * self.place_cost
+
+    @cached_property
+    def media(self) -> dict[str, str]:
+        """For each local file, its name in the ledger, which shows raters nothing of its path."""
+        paths = {path for item in self.items for path in item.local_media.values()}
+        return {path: file_digest(Path(path)) + Path(path).suffix.lower() for path in paths}
+
+    @property
+    def stored_items(self) -> list[Item]:
+        return [
+            replace(item, **{kind: self.media[path] for kind, path in item.local_media.items()})
+            for item in self.items
+        ]
+
+    def _check_budget(self) -> None:
+        limits, page = self.config.budget, self.config.pay.pairs_per_task
+        money, cost = budget.money_limit(self.config), self.place_cost * self.places
+        if money is not None and money < cost:
+            raise InputError(
+                f"budget.money is {to_decimal(money)}, but one task costs {to_decimal(cost)} with "
+                "fees. Raise the budget or lower pay.per_task."
+            )
+        if limits.answers is not None and limits.answers < page * self.places:
+            raise InputError(
+                f"budget.answers is {limits.answers}, but one task brings {page * self.places}. "
+                "Raise the budget or lower pay.pairs_per_task."
+            )
+        if limits.raters is not None and limits.raters < self.config.raters_per_pair:
+            raise InputError("budget.raters is below raters_per_pair. Raise it.")
+        if not self.most_places:
+            raise InputError(
+                "Tasks cost nothing, so budget.money sets no limit. Add budget.answers or pay.per_task."
+            )
+        if self.most_answers > MAX_ASKED:
+            raise InputError(
+                f"The budget buys {self.most_answers:,} answers, and the limit is {MAX_ASKED:,}. "
+                "Set budget.answers."
+            )
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,195 @@
+"""Recording a campaign in the ledger, and applying later changes to its file."""
+
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from pairgauge.campaign import budget, control, intake
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.draft import Draft, file_digest
+from pairgauge.campaign.ledger import tables
+from pairgauge.campaign.ledger.database import Ledger, upsert
+from pairgauge.campaign.ledger.tables import CampaignState, campaigns
+from pairgauge.campaign.platform import Reply
+from pairgauge.campaign.steps import queue
+from pairgauge.errors import InputError
+from pairgauge.items import Item
+from pairgauge.money import to_decimal
+
+# Answers already stored, or money already promised, depend on these.
+FIXED = (
+    "question.kind",
+    "question.scale.min",
+    "question.scale.max",
+    "question.scale.high",
+    "platform.kind",
+    "pay.per_task",
+    "pay.pairs_per_task",
+    "pay.bonus",
+)
+# A change to one of these gives a finished campaign a reason to go on.
+EXTENDING = ("budget.", "target", "raters.max_tasks", "items")
+START_AFRESH = "Undo the change, or start a new campaign with another name."
+
+
+def enrol(ledger: Ledger, draft: Draft, folder: Path, paused: bool = False) -> Campaign:
+    """Record the campaign or, if the ledger has it, bring it in line with the draft."""
+    config = draft.config
+    with ledger.write() as connection:
+        insert = upsert(connection, campaigns).values(
+            name=config.name,
+            key=secrets.token_hex(16),
+            config=config.model_dump(mode="json"),
+            folder=str(folder.resolve()),
+            state=CampaignState.PAUSED if paused else CampaignState.RUNNING,
+            budget=budget.money_limit(config),
+            created_at=time.time(),
+        )
+        new = connection.execute(insert.on_conflict_do_nothing().returning(campaigns)).first()
+        if new is not None:
+            campaign = Campaign(ledger, new.id, new.key, new.revision, config, Path(new.folder))
+            _add_items(connection, campaign, draft, draft.stored_items, first_position=0)
+            _add_ratings(connection, campaign, draft)
+            queue.wake(connection, campaign, "plan")
+            return campaign
+    known = Campaign.find(ledger, config.name)
+    assert known is not None
+    _amend(known, draft, folder.resolve())
+    return known.refreshed()
+
+
+def differences(campaign: Campaign, draft: Draft) -> list[str]:
+    """What `enrol` would change, in words. Raises InputError if that would corrupt the run."""
+    found = []
+    for name, old, new in _changed(campaign.config.model_dump(), draft.config.model_dump()):
+        change = f"{name}: {_show(old)} -> {_show(new)}"
+        if name in FIXED or name in {f"platform.{key}" for key in campaign.config.platform.FIXED}:
+            raise InputError(
+                f"The campaign has started, so this cannot change: {change}. {START_AFRESH}"
+            )
+        found.append(change)
+    with campaign.ledger.read() as connection:
+        if campaign.recall(connection, "ratings") != _ratings_digest(draft):
+            raise InputError(f"The campaign started from other ratings than these. {START_AFRESH}")
+        _check_limits(connection, campaign, draft)
+    if added := _added_items(campaign, draft):
+        found.append(f"items: {len(added)} added")
+    return found
+
+
+def _amend(campaign: Campaign, draft: Draft, folder: Path) -> None:
+    changes, added = differences(campaign, draft), _added_items(campaign, draft)
+    # The results follow an embedded ledger when its folder is moved.
+    moved = campaign.ledger.file is not None and campaign.ledger.file.parent == folder
+    folder = folder if moved else campaign.folder
+    if not changes and (folder, draft.config) == (campaign.folder, campaign.config):
+        return
+    with campaign.write() as connection:
+        row = campaign.row(connection)
+        if row.revision != campaign.revision:
+            raise InputError("Someone else changed the campaign just now. Try again.")
+        _check_limits(connection, campaign, draft)
+        campaign.update(
+            connection,
+            config=draft.config.model_dump(mode="json"),
+            budget=budget.money_limit(draft.config),
+            folder=str(folder),
+            revision=row.revision + 1,
+        )
+        _add_items(connection, campaign, draft, added, first_position=len(campaign.items))
+        for change in changes:
+            campaign.record_change(connection, change)
+        queue.retry(connection, campaign)
+        queue.wake(connection, campaign, "plan")
+        extended = any(change.startswith(EXTENDING) for change in changes)
+        if extended and row.state not in control.ACTIVE and row.stopped_because != "user":
+            control.enter_state(connection, campaign, CampaignState.RUNNING)
+
+
+def _check_limits(connection: Connection, campaign: Campaign, draft: Draft) -> None:
+    row, config = campaign.row(connection), draft.config
+    money, committed = budget.money_limit(config), row.spent + row.reserved
+    if money is not None and money < committed:
+        raise InputError(
+            f"budget.money cannot go below {to_decimal(committed)}, which is spent or reserved "
+            "already. `pairgauge pause` frees what nobody has started."
+        )
+    bought = row.places * config.pay.pairs_per_task
+    lowered = config.budget.answers != campaign.config.budget.answers
+    if lowered and config.budget.answers is not None and config.budget.answers < bought:
+        raise InputError(f"budget.answers cannot go below {bought}, which are bought or on offer.")
+
+
+def _changed(old: Any, new: Any, name: str = "") -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        # The kind comes first, because it explains every other difference in its section.
+        for key in sorted({**old, **new}, key=lambda key: key != "kind"):
+            yield from _changed(old.get(key), new.get(key), f"{name}.{key}".lstrip("."))
+    elif old != new and not (isinstance(old, Path) and isinstance(new, Path)):
+        yield name, old, new
+
+
+def _show(value: Any) -> str:
+    text = "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= 100 else f"{text[:100]}..."
+
+
+def _added_items(campaign: Campaign, draft: Draft) -> list[Item]:
+    now = {item.id: item for item in draft.stored_items}
+    for old in campaign.items:
+        new = now.pop(old.id, None)
+        if new is None:
+            problem = f"the item {old.id!r} is gone"
+        elif new != old:
+            field, was, value = next(_changed(asdict(old), asdict(new)))
+            problem = f"the {field} of item {old.id!r} was {_show(was)!r} and is {_show(value)!r}"
+        else:
+            continue
+        raise InputError(
+            f"{draft.config.items}: {problem}. Once a campaign has started, items can only be "
+            f"added. {START_AFRESH}"
+        )
+    return list(now.values())
+
+
+def _add_items(
+    connection: Connection,
+    campaign: Campaign,
+    draft: Draft,
+    new: Sequence[Item],
+    first_position: int,
+) -> None:
+    if not new:
+        return
+    rows = [{"position": n, "item": asdict(item)} for n, item in enumerate(new, first_position)]
+    connection.execute(tables.items.insert().values(campaign_id=campaign.id), rows)
+    stored = set(connection.scalars(select(tables.media.c.name).filter_by(campaign_id=campaign.id)))
+    for name, path in {name: path for path, name in draft.media.items()}.items():
+        if name not in stored:
+            row = {"campaign_id": campaign.id, "name": name, "content": Path(path).read_bytes()}
+            connection.execute(tables.media.insert(), row)
+
+
+def _add_ratings(connection: Connection, campaign: Campaign, draft: Draft) -> None:
+    if draft.ratings is None:
+        return
+    campaign.remember(connection, "ratings", _ratings_digest(draft))
+    rows, scale = draft.ratings.rows, draft.config.question.scale.bounds
+    raters = intake.register_raters(connection, campaign, (row[0] for row in rows), imported=True)
+    position = {item.id: number for number, item in enumerate(draft.items)}
+    answers = [
+        intake.answer_row(scale, Reply(position[a], position[b], rating))
+        | {"rater_id": raters[worker]}
+        for worker, a, b, rating in rows
+        if a != b
+    ]
+    intake.add_answers(connection, campaign, answers)
+
+
+def _ratings_digest(draft: Draft) -> str | None:
+    return draft.config.ratings and file_digest(draft.config.ratings)

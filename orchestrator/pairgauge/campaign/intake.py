@@ -1,0 +1,172 @@
+"""Work on its way in: stored raw and owed for first, and only then read as answers."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from pairgauge.answers import Histogram, Range, Scale
+from pairgauge.campaign import budget, payroll
+from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.ledger.tables import answers, campaigns, raters, submissions, tasks
+from pairgauge.campaign.platform import Reply, Submission, Terms
+
+_FILL = tasks.update().where(tasks.c.id == bindparam("task"))
+_MARK_PARSED = submissions.update().where(submissions.c.id == bindparam("submission"))
+_IDS_PER_QUERY = 10_000
+
+
+def store(
+    connection: Connection,
+    campaign: Campaign,
+    terms: Terms,
+    work: Mapping[int, Sequence[Submission]],
+) -> None:
+    """Keep the submissions that are new, by task id, and enter the pay for them."""
+    rater_ids = register_raters(
+        connection, campaign, (found.worker for group in work.values() for found in group)
+    )
+    identity = (submissions.c.task_id, submissions.c.external_id, submissions.c.rater_id)
+    stored = connection.execute(select(*identity).where(submissions.c.task_id.in_(list(work))))
+    known = {tuple(row) for row in stored}
+    new = {
+        key: found
+        for task_id, group in work.items()
+        for found in group
+        if (key := (task_id, found.external_id, rater_ids[found.worker])) not in known
+    }
+    if not new:
+        return
+    rows = [
+        {
+            **{column.name: value for column, value in zip(identity, key, strict=True)},
+            "campaign_id": campaign.id,
+            "raw": found.raw.encode(errors="surrogatepass"),
+            "seconds": found.seconds,
+            "received_at": time.time(),
+        }
+        for key, found in new.items()
+    ]
+    inserted = connection.execute(submissions.insert().returning(submissions.c.id, *identity), rows)
+    arrivals = [(row.id, row.task_id, new[tuple(row[1:])]) for row in sorted(inserted, key=tuple)]
+    _owe(connection, campaign, terms, arrivals)
+
+
+def _owe(
+    connection: Connection,
+    campaign: Campaign,
+    terms: Terms,
+    arrivals: Sequence[tuple[int, int, Submission]],
+) -> None:
+    """Pass each place's reservation on to the payments for it."""
+    query = select(tasks.c.id, tasks.c.places, tasks.c.unfilled, tasks.c.place_cost)
+    ids = list({task_id for _, task_id, _ in arrivals})
+    rows = {row.id: row for row in connection.execute(query.where(tasks.c.id.in_(ids)))}
+    unfilled = {task_id: row.unfilled for task_id, row in rows.items()}
+    entries = []
+    for submission_id, task_id, found in arrivals:
+        funded = unfilled[task_id] > 0
+        if funded:
+            unfilled[task_id] -= 1
+        else:
+            budget.reserve(connection, campaign, 0, places=1)
+        entries += [
+            payroll.entry(
+                campaign, submission_id, charge, found.external_id, found.worker, funded=funded
+            )
+            for charge in budget.charges(campaign.config, terms, rows[task_id].places)
+            if funded or charge.kind != "top-up"
+        ]
+    connection.execute(_FILL, [{"task": task, "unfilled": left} for task, left in unfilled.items()])
+    payroll.enter(connection, campaign, entries)
+
+
+def parse(
+    connection: Connection,
+    campaign: Campaign,
+    read: Callable[[str], Sequence[Reply]],
+    task_ids: Sequence[int],
+) -> None:
+    """Turn these tasks' unread submissions into answers. What cannot be read is noted and kept."""
+    unread = (
+        select(submissions.c.id, submissions.c.rater_id, submissions.c.raw, tasks.c.pairs)
+        .join(tasks)
+        .where(submissions.c.task_id.in_(task_ids), ~submissions.c.parsed)
+        .order_by(submissions.c.id)
+    )
+    rows, marks = [], []
+    for submission in connection.execute(unread).all():
+        usable, problem = _read(submission, read, campaign.config.question.scale.bounds)
+        rows += [
+            {**row, "submission_id": submission.id, "rater_id": submission.rater_id}
+            for row in usable
+        ]
+        marks.append({"submission": submission.id, "parsed": True, "problem": problem})
+    if marks:
+        connection.execute(_MARK_PARSED, marks)
+    add_answers(connection, campaign, rows)
+
+
+def _read(
+    submission: AnyRow, read: Callable[[str], Sequence[Reply]], scale: Scale
+) -> tuple[list[dict[str, Any]], str | None]:
+    try:
+        replies = read(submission.raw.decode(errors="surrogatepass"))
+    except Exception as error:  # Whatever a rater sent, the others' work must get through.
+        return [], ascii(str(error))[1:-1][:300] or type(error).__name__
+    unanswered = Counter((a, b) for a, b in submission.pairs)
+    rows, problem = [], None
+    for reply in replies:
+        pair = (min(reply.a, reply.b), max(reply.a, reply.b))
+        try:
+            if not unanswered[pair]:
+                raise ValueError("An answer is to a pair that was not asked.")
+            rows.append(answer_row(scale, reply))
+            unanswered[pair] -= 1
+        except ValueError as error:
+            problem = str(error)
+    return rows, problem
+
+
+def answer_row(scale: Scale, reply: Reply) -> dict[str, Any]:
+    rating = reply.rating
+    return {
+        "a": min(reply.a, reply.b),
+        "b": max(reply.a, reply.b),
+        "rating": scale.centre(rating),
+        "low": rating.low if isinstance(rating, Range) else None,
+        "high": rating.high if isinstance(rating, Range) else None,
+        "histogram": list(rating.weights) if isinstance(rating, Histogram) else None,
+        "seconds": reply.seconds,
+    }
+
+
+def add_answers(connection: Connection, campaign: Campaign, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
+        connection.execute(answers.insert().values(campaign_id=campaign.id), rows)
+        campaign.update(connection, answers=campaigns.c.answers + len(rows))
+
+
+def register_raters(
+    connection: Connection, campaign: Campaign, workers: Iterable[str], imported: bool = False
+) -> dict[str, int]:
+    """Each worker's rater id. A newcomer gets the next pseudonym."""
+    wanted = list(dict.fromkeys(workers))
+    mine = raters.c.campaign_id == campaign.id
+    query = select(raters.c.worker, raters.c.id).where(mine, raters.c.imported == imported)
+    ids: dict[str, int] = {}
+    for start in range(0, len(wanted), _IDS_PER_QUERY):
+        some = raters.c.worker.in_(wanted[start : start + _IDS_PER_QUERY])
+        ids.update((row.worker, row.id) for row in connection.execute(query.where(some)))
+    if newcomers := [worker for worker in wanted if worker not in ids]:
+        known = connection.execute(select(func.count()).where(mine)).scalar_one()
+        rows = [
+            {"worker": worker, "pseudonym": f"rater-{number:04}"}
+            for number, worker in enumerate(newcomers, known + 1)
+        ]
+        insert = raters.insert().values(campaign_id=campaign.id, imported=imported)
+        added = connection.execute(insert.returning(raters.c.worker, raters.c.id), rows)
+        ids.update((row.worker, row.id) for row in added)
+    return ids

@@ -1,0 +1,1 @@
+"""The database that is a campaign's only record."""

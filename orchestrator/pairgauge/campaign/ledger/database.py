@@ -1,0 +1,135 @@
+"""Opening a ledger, and its transactions."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError
+
+from pairgauge.errors import InputError
+
+FORMAT_VERSION = 1
+"""Also the name of the latest Alembic revision."""
+URL_VARIABLE = "PAIRGAUGE_DATABASE_URL"
+FILE_NAME = "ledger.sqlite"
+_MIGRATION_LOCK = 0x70616972
+
+
+def ledger_url(folder: Path | None) -> URL:
+    """The ledger that the environment names, or else the one in `folder`."""
+    if named := os.environ.get(URL_VARIABLE):
+        return _parse_url(named)
+    if folder is None:
+        raise InputError(f"Which ledger? Give --out DIR, or set {URL_VARIABLE}.")
+    return URL.create("sqlite", database=str(folder.resolve() / FILE_NAME))
+
+
+def _parse_url(named: str) -> URL:
+    advice = (
+        f"{URL_VARIABLE} must look like sqlite:///ledger.sqlite or postgresql://user@host/name."
+    )
+    try:
+        url = make_url(named)
+    except (ArgumentError, ValueError):
+        raise InputError(advice) from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return URL.create("sqlite", database=str(Path(url.database or "").resolve()))
+    raise InputError(advice)
+
+
+def sqlite_file(url: URL) -> Path | None:
+    return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+
+
+class Ledger:
+    """Opening creates or upgrades the database. One from a newer version is left untouched."""
+
+    def __init__(self, url: URL) -> None:
+        self.url = url
+        self.file = sqlite_file(url)
+        self._one_writer: AbstractContextManager[Any] = nullcontext()
+        if self.file is None:
+            self._writer = create_engine(
+                url, hide_parameters=True, pool_pre_ping=True, connect_args={"connect_timeout": 10}
+            )
+            self._reader = self._writer.execution_options(isolation_level="REPEATABLE READ")
+        else:
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            if not self.file.exists():
+                self.file.touch(mode=0o600)  # It holds raters' platform ids and the links' secrets.
+            engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 60})
+            event.listen(engine, "connect", _configure_sqlite)
+            event.listen(engine, "begin", _begin_sqlite)
+            self._reader, self._writer = engine, engine.execution_options(writes=True)
+            # Threads queue here, which is far quicker than SQLite's sleep and retry.
+            self._one_writer = threading.Lock()
+        if self._stored_version() != FORMAT_VERSION:
+            self._upgrade()
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """A consistent view, which blocks nobody."""
+        return self._reader.begin()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A durable transaction. Make no network call inside it, and open no second one."""
+        with self._one_writer, self._writer.begin() as connection:
+            yield connection
+
+    def close(self) -> None:
+        self._writer.dispose()
+
+    def _stored_version(self) -> int:
+        with self.read() as connection:
+            if not inspect(connection).has_table("alembic_version"):
+                return 0
+            stored = str(connection.scalar(text("SELECT version_num FROM alembic_version")))
+        if not stored.isdigit() or int(stored) > FORMAT_VERSION:
+            self.close()
+            raise InputError(
+                f"The ledger {self.file or self.url} has format {stored}, from a newer pairgauge; "
+                f"this one reads up to format {FORMAT_VERSION}. Upgrade pairgauge. "
+                "The ledger was not changed."
+            )
+        return int(stored)
+
+    def _upgrade(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+
+        config = Config()
+        config.set_main_option("script_location", "pairgauge.campaign.ledger:migrations")
+        with FileLock(f"{self.file}.lock") if self.file else nullcontext():
+            if self.file:
+                with self._reader.connect() as connection:
+                    connection.connection.cursor().execute("PRAGMA journal_mode=WAL")
+            with self.write() as connection:
+                if not self.file:
+                    connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+                config.attributes["connection"] = connection
+                command.upgrade(config, "head")
+
+
+def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that takes an ON CONFLICT clause."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def _configure_sqlite(driver_connection: Any, _record: object) -> None:
+    driver_connection.isolation_level = None
+    driver_connection.execute("PRAGMA synchronous=FULL")
+    driver_connection.execute("PRAGMA foreign_keys=ON")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A deferred transaction would read a balance that another writer then changes.
+    writes = connection.get_execution_options().get("writes")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

@@ -1,0 +1,10 @@
+from alembic import context
+
+from pairgauge.campaign.ledger.tables import metadata
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=metadata,
+    render_as_batch=True,
+)
+context.run_migrations()

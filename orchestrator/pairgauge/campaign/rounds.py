@@ -1,0 +1,67 @@
+"""The record of each fit, and how large the next round should be."""
+
+import math
+import time
+
+from sqlalchemy import Connection, select
+
+from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.ledger.tables import rounds
+from pairgauge.estimate import Estimate
+
+ANSWERS_PER_ITEM = 2
+GROWTH = 0.2
+FEWEST_ROUNDS = 5
+MOST_TASKS = 1000
+
+
+def size(config: Config, n_items: int, answers: int, total_tasks: int, places: int) -> int:
+    """Tasks in the next round. Small rounds adapt sooner; large ones wait less for people."""
+    if config.mode == "online":
+        return 1
+    if config.tasks_per_round:
+        return config.tasks_per_round
+    wanted = max(ANSWERS_PER_ITEM * n_items, GROWTH * answers) / (
+        config.pay.pairs_per_task * places
+    )
+    return max(2, math.ceil(min(wanted, total_tasks / FEWEST_ROUNDS, MOST_TASKS)))
+
+
+def latest(connection: Connection, campaign: Campaign) -> AnyRow | None:
+    query = select(rounds).filter_by(campaign_id=campaign.id).order_by(rounds.c.number.desc())
+    return connection.execute(query.limit(1)).first()
+
+
+def history(connection: Connection, campaign: Campaign) -> list[AnyRow]:
+    query = select(rounds).filter_by(campaign_id=campaign.id).order_by(rounds.c.number)
+    return list(connection.execute(query))
+
+
+def measure(estimate: Estimate) -> dict[str, object]:
+    """An estimate's part of a round's row."""
+    over, forecast = estimate.settings.over, estimate.forecast
+    return {
+        "variance": estimate.variance(over),
+        "unasked_variance": estimate.unasked_variance(over),
+        "forecast_error": forecast and forecast.error,
+        "forecast_expected": forecast and forecast.expected,
+        "notes": list(estimate.fit.notes),
+    }
+
+
+def record(
+    connection: Connection,
+    campaign: Campaign,
+    totals: AnyRow,
+    measures: dict[str, object],
+    tasks: int = 0,
+) -> None:
+    """Add a round, or bring the last one up to date if no answer has come since."""
+    last = latest(connection, campaign)
+    number = 0 if last is None else last.number + (last.answers != totals.answers)
+    connection.execute(rounds.delete().filter_by(campaign_id=campaign.id, number=number))
+    row = {"at": time.time(), "answers": totals.answers, "spent": totals.spent, "tasks": tasks}
+    connection.execute(
+        rounds.insert().values(campaign_id=campaign.id, number=number, **row, **measures)
+    )

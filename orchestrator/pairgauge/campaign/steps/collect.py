@@ -1,0 +1,48 @@
+"""The collect step: bring in the work on open tasks, and end those that can get no more."""
+
+import time
+
+from pairgauge.campaign import intake, tasks
+from pairgauge.campaign.ledger.tables import CampaignState, TaskState
+from pairgauge.campaign.platform import Progress, Task
+from pairgauge.campaign.steps import queue
+from pairgauge.campaign.steps.context import Context
+
+SHORTEST_POLL = 0.05
+
+
+def collect(context: Context, lease: queue.Lease) -> None:
+    campaign, platform = context.campaign, context.platform
+    with campaign.ledger.read() as connection:
+        running = campaign.row(connection).state == CampaignState.RUNNING
+        rows = {
+            r.id: r for r in tasks.load(connection, lease.subjects) if r.state == TaskState.OPEN
+        }
+
+    def look(task: Task) -> Progress:
+        if not running:
+            platform.close(task)
+        return platform.collect(task)
+
+    open_tasks = {task_id: tasks.as_task(campaign, row) for task_id, row in rows.items()}
+    progress, failures = context.call_each(look, open_tasks)
+
+    # The raw work and the debt for it are committed before anything tries to read it.
+    if work := {
+        task_id: seen.submissions for task_id, seen in progress.items() if seen.submissions
+    }:
+        with lease.write() as connection:
+            intake.store(connection, campaign, context.terms, work)
+
+    with lease.write() as connection:
+        intake.parse(connection, campaign, platform.parse, list(rows))
+        tasks.end(connection, campaign, [task for task, seen in progress.items() if seen.finished])
+        # Young tasks are looked at often, and old ones rarely.
+        waits = {
+            task: max(
+                SHORTEST_POLL, min((time.time() - rows[task].created_at) / 4, platform.poll_seconds)
+            )
+            for task, seen in progress.items()
+            if not seen.finished
+        }
+        lease.settle(connection, {**waits, **failures})

@@ -1,0 +1,63 @@
+"""What a process keeps at hand for one campaign's steps."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+import structlog
+
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.platform import Platform, Terms
+from pairgauge.errors import PairgaugeError
+
+if TYPE_CHECKING:
+    from pairgauge.campaign.knowledge import Knowledge
+
+Given = TypeVar("Given")
+Result = TypeVar("Result")
+log = structlog.get_logger()
+
+
+class Context:
+    def __init__(self, campaign: Campaign, platform_type: type[Platform]) -> None:
+        self.campaign = campaign
+        self.platform_type = platform_type
+
+    @cached_property
+    def terms(self) -> Terms:
+        return self.platform_type.quote(self.campaign.config, self.campaign.items)
+
+    @cached_property
+    def platform(self) -> Platform:
+        return self.platform_type(self.campaign)
+
+    @cached_property
+    def knowledge(self) -> "Knowledge":
+        from pairgauge.campaign.knowledge import Knowledge
+
+        return Knowledge(self.campaign)
+
+    def call_each(
+        self, call: Callable[[Given], Result], subjects: Mapping[int, Given]
+    ) -> tuple[dict[int, Result], dict[int, Exception]]:
+        """Make one platform call for each subject. Gives the results and the failures."""
+        with ThreadPoolExecutor(self.platform.concurrency) as pool:
+            try:
+                futures = {subject: pool.submit(call, given) for subject, given in subjects.items()}
+                results: dict[int, Result] = {}
+                failures: dict[int, Exception] = {}
+                for subject, future in futures.items():
+                    try:
+                        results[subject] = future.result()
+                    except Exception as error:
+                        failures[subject] = error
+                        self.log_failure(error, subject=subject)
+            finally:
+                pool.shutdown(cancel_futures=True)  # Ctrl-C starts no further call.
+        return results, failures
+
+    def log_failure(self, error: Exception, **facts: object) -> None:
+        unexpected = None if isinstance(error, PairgaugeError) else error
+        name = self.campaign.config.name
+        log.warning("step failed", campaign=name, reason=str(error), exc_info=unexpected, **facts)

@@ -1,0 +1,82 @@
+"""Running a batch of steps. The embedded loop and the Celery task both come here."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import structlog
+from sqlalchemy.exc import SQLAlchemyError
+
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.database import Ledger
+from pairgauge.campaign.platform import Platform, RefusedError
+from pairgauge.campaign.steps import queue
+from pairgauge.campaign.steps.collect import collect
+from pairgauge.campaign.steps.context import Context
+from pairgauge.campaign.steps.pay import pay
+from pairgauge.campaign.steps.plan import plan
+from pairgauge.campaign.steps.post import post
+from pairgauge.campaign.steps.queue import Batch, Kind, Lease, LeaseLostError
+
+STEPS: dict[Kind, Callable[[Context, Lease], None]] = {
+    "plan": plan,
+    "post": post,
+    "collect": collect,
+    "pay": pay,
+}
+log = structlog.get_logger()
+
+
+class Executor:
+    def __init__(self, ledger: Ledger, platform_type: Callable[[str], type[Platform]]) -> None:
+        self.ledger = ledger
+        self._platform_type = platform_type
+        self._contexts: dict[int, Context] = {}
+
+    def context(self, campaign_id: int) -> Context:
+        known = self._contexts.get(campaign_id)
+        campaign = known.campaign.refreshed() if known else Campaign.load(self.ledger, campaign_id)
+        if known is None or campaign is not known.campaign:
+            platform_type = self._platform_type(campaign.config.platform.kind)
+            self._contexts[campaign_id] = Context(campaign, platform_type)
+        return self._contexts[campaign_id]
+
+    def run(self, batch: Batch) -> None:
+        """Safe to call with a batch that is stale, or that someone else is running."""
+        lease = Lease.claim(self.context(batch.campaign_id).campaign, batch)
+        if not lease.subjects:
+            return
+        # Read after the claim: a later change to the campaign then wakes the step again.
+        context = self.context(batch.campaign_id)
+        facts = {"campaign": context.campaign.config.name, "step": batch.kind}
+        try:
+            with _kept_alive(lease):
+                if min(lease.attempts.values()) > queue.MAX_ATTEMPTS:
+                    raise RefusedError(
+                        "The process dies each time it runs this step. Out of memory?"
+                    )
+                STEPS[batch.kind](context, lease)
+            log.info("steps ran", count=len(lease.subjects), **facts)
+        except LeaseLostError:
+            log.warning("lease lost", **facts)
+        except Exception as error:
+            context.log_failure(error, step=batch.kind)
+            with suppress(LeaseLostError), lease.write() as connection:
+                lease.settle(connection, dict.fromkeys(lease.subjects, error))
+
+
+@contextmanager
+def _kept_alive(lease: Lease) -> Iterator[None]:
+    """Leases are short, so that a dead process is noticed soon; a live one renews its own."""
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(queue.LEASE_SECONDS / 4):
+            with suppress(SQLAlchemyError):
+                lease.renew()
+
+    threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

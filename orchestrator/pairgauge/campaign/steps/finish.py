@@ -1,0 +1,45 @@
+"""The end of a campaign: once all work is in and paid for, write the results."""
+
+from pairgauge.campaign import payroll, rounds, tasks
+from pairgauge.campaign.ledger.tables import CampaignState, PaymentState
+from pairgauge.campaign.steps import queue
+from pairgauge.campaign.steps.context import Context
+
+
+def finish(context: Context, lease: queue.Lease) -> None:
+    """Does nothing while work or pay is outstanding; the last of it wakes the step again."""
+    campaign = context.campaign
+    with campaign.ledger.read() as connection:
+        outstanding = tasks.count_in_flight(connection, campaign) + payroll.count(
+            connection, campaign, PaymentState.DUE, PaymentState.UNFUNDED
+        )
+        held = payroll.count(connection, campaign, PaymentState.HELD)
+    if outstanding:
+        with lease.write() as connection:
+            lease.settle(connection, {})
+    elif held:
+        top_up = context.platform.top_up()
+        with lease.write() as connection:
+            payroll.resolve_top_ups(connection, campaign, context.terms, top_up)
+            lease.settle(connection, {0: 0.0})
+    else:
+        _write_results(context, lease)
+
+
+def _write_results(context: Context, lease: queue.Lease) -> None:
+    from pairgauge.campaign.export import export
+
+    campaign = context.campaign
+    totals = campaign.peek()
+    study = context.knowledge.study()
+    snapshot, measures = context.knowledge.snapshot(study), rounds.measure(study.estimate())
+    with lease.write() as connection:
+        context.knowledge.save(connection, snapshot)
+        rounds.record(connection, campaign, totals, measures)
+    # The files come first, so that whoever sees `finished` finds them.
+    export(context, campaign.folder, finishing=True)
+    with lease.write() as connection:
+        unchanged = campaign.row(connection) == totals
+        if unchanged:
+            campaign.update(connection, state=CampaignState.FINISHED)
+        lease.settle(connection, {0: None if unchanged else 0.0})

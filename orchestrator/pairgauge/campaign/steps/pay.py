@@ -1,0 +1,61 @@
+"""The pay step: send what is due. Nothing counts as paid until the platform confirms it."""
+
+import time
+
+from sqlalchemy import select
+
+from pairgauge.campaign import budget
+from pairgauge.campaign.campaign import AnyRow
+from pairgauge.campaign.ledger.tables import (
+    CampaignState,
+    PaymentState,
+    payments,
+    raters,
+    submissions,
+)
+from pairgauge.campaign.platform import Payment, WaitError
+from pairgauge.campaign.steps import intent, queue
+from pairgauge.campaign.steps.context import Context
+
+_UNSETTLED = (
+    select(payments, submissions.c.external_id, raters.c.worker)
+    .select_from(payments.join(submissions).join(raters))
+    .where(payments.c.state.in_([PaymentState.DUE, PaymentState.UNFUNDED]))
+    .order_by(payments.c.id)
+)
+_NO_ROOM = "Work arrived that the budget does not cover. Raise budget.money to pay for it."
+
+
+def pay(context: Context, lease: queue.Lease) -> None:
+    campaign = context.campaign
+    rows, waiting = [], {}
+    with lease.write() as connection:
+        for row in connection.execute(_UNSETTLED.where(payments.c.id.in_(lease.subjects))).all():
+            if row.state == PaymentState.UNFUNDED:
+                if not budget.has_room(campaign.row(connection), row.amount + row.fee):
+                    waiting[row.id] = WaitError(_NO_ROOM)
+                    continue
+                budget.reserve(connection, campaign, row.amount + row.fee)
+                funded = payments.update().where(payments.c.id == row.id)
+                connection.execute(funded.values(state=PaymentState.DUE))
+            rows.append(row)
+        intent.declare(connection, payments, rows)
+
+    settled, failures = context.call_each(context.platform.pay, {r.id: _payment(r) for r in rows})
+
+    with lease.write() as connection:
+        for state in set(settled.values()):
+            which = payments.c.id.in_([key for key, value in settled.items() if value == state])
+            done = {"state": state, "unsure_since": None, "settled_at": time.time()}
+            connection.execute(payments.update().where(which).values(done))
+        budget.spend(connection, campaign, sum(r.amount + r.fee for r in rows if r.id in settled))
+        intent.retract(connection, payments, rows, failures)
+        if settled and campaign.row(connection).state == CampaignState.STOPPING:
+            queue.wake(connection, campaign, "plan")
+        lease.settle(connection, {**waiting, **failures})
+
+
+def _payment(row: AnyRow) -> Payment:
+    return Payment(
+        row.token, row.kind, row.amount, row.worker, row.external_id, row.reason, row.unsure_since
+    )

@@ -1,0 +1,157 @@
+"""The plan step: fit the answers so far, then stop or choose the next questions."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, select
+
+from pairgauge.campaign import control, questions, rounds, tasks
+from pairgauge.campaign.campaign import AnyRow
+from pairgauge.campaign.control import StopReason
+from pairgauge.campaign.ledger.tables import CampaignState, raters
+from pairgauge.campaign.questions import Pair
+from pairgauge.campaign.steps import queue
+from pairgauge.campaign.steps.context import Context
+from pairgauge.campaign.steps.finish import finish
+from pairgauge.estimate import Estimate
+from pairgauge.study import Study
+
+# The next round does not wait for the slowest fifth of the last.
+STRAGGLER_SHARE = 0.2
+# Raters who arrive on demand must find questions waiting while the next fit runs.
+ROUNDS_IN_STOCK = 4
+
+
+@dataclass(frozen=True)
+class Situation:
+    totals: AnyRow
+    last_round: AnyRow | None
+    in_flight: int
+    affordable: int
+    """Further tasks that the whole budget allows."""
+    round_size: int
+    queued: int
+
+
+def plan(context: Context, lease: queue.Lease) -> None:
+    campaign = context.campaign
+    with campaign.ledger.read() as connection:
+        now = _situation(connection, context)
+    if now.totals.state == CampaignState.STOPPING:
+        finish(context, lease)
+    elif now.totals.state == CampaignState.RUNNING and _is_time(context, now):
+        _plan_round(context, lease, now)
+    else:
+        with lease.write() as connection:
+            lease.settle(connection, {})
+
+
+def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
+    campaign = context.campaign
+    study = context.knowledge.study()
+    estimate = study.estimate()
+    reason = _reason_to_stop(context, estimate, now)
+    chosen = [] if reason or estimate.fit.settled else _choose(context, study, now)
+    snapshot, measures = context.knowledge.snapshot(study), rounds.measure(estimate)
+
+    with lease.write() as connection:
+        totals = campaign.row(connection)
+        # Whatever paused, stopped or changed the campaign meanwhile has woken this step again.
+        if (totals.state, totals.revision) == (CampaignState.RUNNING, campaign.revision):
+            context.knowledge.save(connection, snapshot)
+            if campaign.config.mode != "offline":
+                questions.clear(connection, campaign)
+            questions.add(connection, campaign, chosen)
+            opened = 0 if reason else _open_tasks(connection, context, now.round_size)
+            rounds.record(connection, campaign, now.totals, measures, opened)
+            if reason:
+                control.begin_stopping(connection, campaign, reason)
+        lease.settle(connection, {})
+
+
+def _places(context: Context) -> int:
+    return 1 if context.platform_type.on_demand else context.campaign.config.raters_per_pair
+
+
+def _situation(connection: Connection, context: Context) -> Situation:
+    campaign, places = context.campaign, _places(context)
+    totals = campaign.row(connection)
+    affordable = _affordable(connection, context)
+    total_tasks = totals.places // places + affordable
+    return Situation(
+        totals=totals,
+        last_round=rounds.latest(connection, campaign),
+        in_flight=tasks.count_in_flight(connection, campaign),
+        affordable=affordable,
+        round_size=rounds.size(
+            campaign.config, len(campaign.items), totals.answers, total_tasks, places
+        ),
+        queued=questions.count(connection, campaign),
+    )
+
+
+def _affordable(connection: Connection, context: Context) -> int:
+    campaign, places = context.campaign, _places(context)
+    affordable = tasks.affordable(connection, campaign, context.terms, places)
+    most_raters = campaign.config.budget.raters
+    if most_raters is None or context.platform_type.on_demand:
+        return affordable
+    # Anyone may take an open place, so each one counts as a new rater until it is filled.
+    seen = select(func.count()).where(raters.c.campaign_id == campaign.id, ~raters.c.imported)
+    open_places = sum(task.unfilled for task in tasks.in_flight(connection, campaign))
+    room = most_raters - connection.execute(seen).scalar_one() - open_places
+    return max(0, min(affordable, room // places))
+
+
+def _is_time(context: Context, now: Situation) -> bool:
+    if now.last_round is None or not now.in_flight:
+        return True
+    if context.platform_type.on_demand:
+        one_round = now.round_size * context.campaign.config.pay.pairs_per_task
+        running_low = now.affordable > 0 and now.queued < one_round
+        return running_low or now.totals.answers - now.last_round.answers >= one_round
+    return now.affordable > 0 and now.in_flight <= STRAGGLER_SHARE * now.last_round.tasks
+
+
+def _reason_to_stop(context: Context, estimate: Estimate, now: Situation) -> StopReason | None:
+    target = context.campaign.config.target
+    if target and estimate.meets(target.variance, target.over):
+        return "target"
+    if now.in_flight:
+        return None  # Those tasks may yet expire and free their money.
+    if estimate.fit.settled:
+        return "target"
+    if not now.affordable:
+        return "budget"
+    return "exhausted" if context.platform.exhausted() else None
+
+
+def _choose(context: Context, study: Study, now: Situation) -> list[Pair]:
+    """The pairs to add to the queue."""
+    campaign, config = context.campaign, context.campaign.config
+    on_demand, page = context.platform_type.on_demand, config.pay.pairs_per_task
+    wanted = page * min(now.affordable, now.round_size * (ROUNDS_IN_STOCK if on_demand else 1))
+    with campaign.ledger.read() as connection:
+        flying = tasks.in_flight(connection, campaign)
+        expected = [(a, b) for task in flying for a, b in task.pairs * task.unfilled]
+        if config.mode == "offline":
+            if now.queued >= wanted:
+                return []
+            expected += questions.queued(connection, campaign) * _places(context)
+            wanted = page * now.affordable - now.queued
+    ids = study.item_ids
+    study.expect((ids[a], ids[b]) for a, b in expected)
+    # A task with one place needs a queue entry for each rater of a pair.
+    entries = config.raters_per_pair // _places(context)
+    asked = study.ask(-(-wanted // entries), config.raters_per_pair)
+    position = {item_id: number for number, item_id in enumerate(ids)}
+    return [(position[a], position[b]) for a, b in asked for _ in range(entries)]
+
+
+def _open_tasks(connection: Connection, context: Context, round_size: int) -> int:
+    if context.platform_type.on_demand:
+        return 0
+    campaign = context.campaign
+    pages = questions.take_pages(
+        connection, campaign, min(round_size, _affordable(connection, context))
+    )
+    return len(tasks.create(connection, campaign, context.terms, pages, _places(context)))

@@ -1,0 +1,24 @@
+import os
+
+import pytest
+
+pytest_plugins = ["tests.support.services"]
+
+# Set on import, so that fixtures of any scope and child processes never find real credentials.
+for name in list(os.environ):
+    if name.startswith(("AWS_", "PAIRGAUGE_", "PROLIFIC_")):
+        del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="dummy",
+    AWS_SECRET_ACCESS_KEY="dummy",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    OPENBLAS_NUM_THREADS="1",
+)
+
+
+@pytest.fixture(autouse=True)
+def scratch_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
