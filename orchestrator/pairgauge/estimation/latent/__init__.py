@@ -1,0 +1,1 @@
+"""The default estimator: items as points, a rating as a noisy, personal view of their distance."""
