@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
+from pairgauge.campaign import control
 from pairgauge.campaign.draft import Draft
 from pairgauge.campaign.enrolment import enrol
 from pairgauge.campaign.ledger.database import Ledger, ledger_url
@@ -75,6 +76,7 @@ class Driver:
         self.id = enrol(self.ledger, Draft.read(Path(path), platform_type), self.out).id
         self.executor = Executor(self.ledger, platform_type)
         self.platform.prepare()
+        control.begin(self.campaign)
 
     @property
     def context(self):

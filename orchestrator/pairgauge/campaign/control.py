@@ -10,7 +10,13 @@ from pairgauge.campaign.ledger.tables import CampaignState, TaskState
 from pairgauge.campaign.steps import queue
 
 StopReason = Literal["budget", "target", "exhausted", "user"]
-ACTIVE = (CampaignState.RUNNING, CampaignState.PAUSED)
+ACTIVE = (CampaignState.NEW, CampaignState.RUNNING, CampaignState.PAUSED)
+
+
+def begin(campaign: Campaign) -> None:
+    with campaign.write() as connection:
+        if campaign.row(connection).state == CampaignState.NEW:
+            enter_state(connection, campaign, CampaignState.RUNNING)
 
 
 def pause(campaign: Campaign) -> None:
@@ -24,7 +30,7 @@ def resume(campaign: Campaign) -> None:
     """Go on after a pause or a stop, and try again whatever was failing."""
     with campaign.write() as connection:
         queue.retry(connection, campaign)
-        if campaign.row(connection).state != CampaignState.RUNNING:
+        if campaign.row(connection).state not in (CampaignState.NEW, CampaignState.RUNNING):
             enter_state(connection, campaign, CampaignState.RUNNING)
 
 

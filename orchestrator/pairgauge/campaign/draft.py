@@ -92,7 +92,8 @@ class Draft:
             raise InputError("budget.raters is below raters_per_pair. Raise it.")
         if not self.most_places:
             raise InputError(
-                "Tasks cost nothing, so budget.money sets no limit. Add budget.answers or pay.per_task."
+                "Tasks cost nothing, so budget.money sets no limit. "
+                "Add budget.answers or pay.per_task."
             )
         if self.most_answers > MAX_ASKED:
             raise InputError(

@@ -37,7 +37,7 @@ EXTENDING = ("budget.", "target", "raters.max_tasks", "items")
 START_AFRESH = "Undo the change, or start a new campaign with another name."
 
 
-def enrol(ledger: Ledger, draft: Draft, folder: Path, paused: bool = False) -> Campaign:
+def enrol(ledger: Ledger, draft: Draft, folder: Path) -> Campaign:
     """Record the campaign or, if the ledger has it, bring it in line with the draft."""
     config = draft.config
     with ledger.write() as connection:
@@ -46,7 +46,7 @@ def enrol(ledger: Ledger, draft: Draft, folder: Path, paused: bool = False) -> C
             key=secrets.token_hex(16),
             config=config.model_dump(mode="json"),
             folder=str(folder.resolve()),
-            state=CampaignState.PAUSED if paused else CampaignState.RUNNING,
+            state=CampaignState.NEW,
             budget=budget.money_limit(config),
             created_at=time.time(),
         )
@@ -54,8 +54,8 @@ def enrol(ledger: Ledger, draft: Draft, folder: Path, paused: bool = False) -> C
         if new is not None:
             campaign = Campaign(ledger, new.id, new.key, new.revision, config, Path(new.folder))
             _add_items(connection, campaign, draft, draft.stored_items, first_position=0)
+            campaign.remember(connection, "currency", draft.terms.currency)
             _add_ratings(connection, campaign, draft)
-            queue.wake(connection, campaign, "plan")
             return campaign
     known = Campaign.find(ledger, config.name)
     assert known is not None

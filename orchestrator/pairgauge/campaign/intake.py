@@ -67,11 +67,12 @@ def _owe(
     unfilled = {task_id: row.unfilled for task_id, row in rows.items()}
     entries = []
     for submission_id, task_id, found in arrivals:
-        funded = unfilled[task_id] > 0
-        if funded:
+        funded, cost = True, rows[task_id].place_cost
+        if unfilled[task_id]:
             unfilled[task_id] -= 1
-        else:
-            budget.reserve(connection, campaign, 0, places=1)
+        else:  # More work than was offered. The person is still owed for it.
+            funded = budget.has_room(campaign.row(connection), cost)
+            budget.reserve(connection, campaign, cost if funded else 0, places=1)
         entries += [
             payroll.entry(
                 campaign, submission_id, charge, found.external_id, found.worker, funded=funded

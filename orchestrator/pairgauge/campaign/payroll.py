@@ -21,6 +21,7 @@ from pairgauge.campaign.steps import queue
 from pairgauge.errors import InputError
 from pairgauge.money import to_decimal
 
+LONGEST_REASON = 500
 REASONS = {
     "reward": "Thank you for your ratings.",
     "bonus": "The bonus for your ratings. Thank you.",

@@ -83,6 +83,8 @@ class Progress:
     """All of the task's submissions so far."""
     finished: bool
     """No further submission can come, so the money for unfilled places may be released."""
+    at_work: int = 0
+    """People who have started and not yet submitted."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ ANSWERS_PER_ITEM = 2
 GROWTH = 0.2
 FEWEST_ROUNDS = 5
 MOST_TASKS = 1000
+MEASURES = ("variance", "unasked_variance", "forecast_error", "forecast_expected")
 
 
 def size(config: Config, n_items: int, answers: int, total_tasks: int, places: int) -> int:
@@ -39,14 +40,12 @@ def history(connection: Connection, campaign: Campaign) -> list[AnyRow]:
 
 
 def measure(estimate: Estimate) -> dict[str, object]:
-    """An estimate's part of a round's row."""
     over, forecast = estimate.settings.over, estimate.forecast
     return {
         "variance": estimate.variance(over),
         "unasked_variance": estimate.unasked_variance(over),
         "forecast_error": forecast and forecast.error,
         "forecast_expected": forecast and forecast.expected,
-        "notes": list(estimate.fit.notes),
     }
 
 
@@ -54,14 +53,20 @@ def record(
     connection: Connection,
     campaign: Campaign,
     totals: AnyRow,
-    measures: dict[str, object],
+    estimate: Estimate,
     tasks: int = 0,
 ) -> None:
     """Add a round, or bring the last one up to date if no answer has come since."""
     last = latest(connection, campaign)
     number = 0 if last is None else last.number + (last.answers != totals.answers)
     connection.execute(rounds.delete().filter_by(campaign_id=campaign.id, number=number))
-    row = {"at": time.time(), "answers": totals.answers, "spent": totals.spent, "tasks": tasks}
+    row = {
+        "at": time.time(),
+        "answers": totals.answers,
+        "spent": totals.spent,
+        "tasks": tasks,
+        "notes": list(estimate.fit.notes),
+    }
     connection.execute(
-        rounds.insert().values(campaign_id=campaign.id, number=number, **row, **measures)
+        rounds.insert().values(campaign_id=campaign.id, number=number, **row, **measure(estimate))
     )

@@ -27,6 +27,10 @@ def ledger_url(folder: Path | None) -> URL:
         return _parse_url(named)
     if folder is None:
         raise InputError(f"Which ledger? Give --out DIR, or set {URL_VARIABLE}.")
+    return embedded_url(folder)
+
+
+def embedded_url(folder: Path) -> URL:
     return URL.create("sqlite", database=str(folder.resolve() / FILE_NAME))
 
 

@@ -22,6 +22,8 @@ from sqlalchemy import (
 
 
 class CampaignState(StrEnum):
+    NEW = "new"
+    """Recorded, but out of the workers' reach until its platform has answered."""
     RUNNING = "running"
     PAUSED = "paused"
     STOPPING = "stopping"
@@ -143,6 +145,8 @@ tasks = Table(
     required("places", Integer),
     # The places for which money is still reserved.
     required("unfilled", Integer),
+    # People who have started and not yet submitted, as the platform last said.
+    required("at_work", Integer, 0),
     required("place_cost", BigInteger),
     required("state", Text),
     Column("external_id", Text),

@@ -3,6 +3,7 @@
 import time
 
 from pairgauge.campaign import intake, tasks
+from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import CampaignState, TaskState
 from pairgauge.campaign.platform import Progress, Task
 from pairgauge.campaign.steps import queue
@@ -36,6 +37,10 @@ def collect(context: Context, lease: queue.Lease) -> None:
 
     with lease.write() as connection:
         intake.parse(connection, campaign, platform.parse, list(rows))
+        for task, seen in progress.items():
+            if seen.at_work != rows[task].at_work:
+                this = tables.tasks.update().where(tables.tasks.c.id == task)
+                connection.execute(this.values(at_work=seen.at_work))
         tasks.end(connection, campaign, [task for task, seen in progress.items() if seen.finished])
         # Young tasks are looked at often, and old ones rarely.
         waits = {

@@ -32,10 +32,10 @@ def _write_results(context: Context, lease: queue.Lease) -> None:
     campaign = context.campaign
     totals = campaign.peek()
     study = context.knowledge.study()
-    snapshot, measures = context.knowledge.snapshot(study), rounds.measure(study.estimate())
+    snapshot = context.knowledge.snapshot(study)
     with lease.write() as connection:
         context.knowledge.save(connection, snapshot)
-        rounds.record(connection, campaign, totals, measures)
+        rounds.record(connection, campaign, totals, study.estimate())
     # The files come first, so that whoever sees `finished` finds them.
     export(context, campaign.folder, finishing=True)
     with lease.write() as connection:

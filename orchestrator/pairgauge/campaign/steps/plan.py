@@ -51,7 +51,7 @@ def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
     estimate = study.estimate()
     reason = _reason_to_stop(context, estimate, now)
     chosen = [] if reason or estimate.fit.settled else _choose(context, study, now)
-    snapshot, measures = context.knowledge.snapshot(study), rounds.measure(estimate)
+    snapshot = context.knowledge.snapshot(study)
 
     with lease.write() as connection:
         totals = campaign.row(connection)
@@ -62,7 +62,7 @@ def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
                 questions.clear(connection, campaign)
             questions.add(connection, campaign, chosen)
             opened = 0 if reason else _open_tasks(connection, context, now.round_size)
-            rounds.record(connection, campaign, now.totals, measures, opened)
+            rounds.record(connection, campaign, now.totals, estimate, opened)
             if reason:
                 control.begin_stopping(connection, campaign, reason)
         lease.settle(connection, {})

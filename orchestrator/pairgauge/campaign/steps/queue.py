@@ -102,6 +102,13 @@ def dispatch(ledger: Ledger) -> list[Batch]:
     return batches
 
 
+def resend_soon(ledger: Ledger, batch: Batch) -> None:
+    """For a worker that received the batch but has no room for it."""
+    with ledger.write() as connection:
+        sent = steps.update().where(steps.c.id.in_(batch.step_ids))
+        connection.execute(sent.values(sent_until=time.time() + 1))
+
+
 def _is_due() -> ColumnElement[bool]:
     longest_wait = case((steps.c.parked, PARKED_SECONDS), else_=LONGEST_BACKOFF)
     return _has_passed(steps.c.due_at, 2 * longest_wait) & _has_passed(

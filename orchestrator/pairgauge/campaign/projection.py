@@ -1,0 +1,36 @@
+"""What reaching the target is likely to take, if the recent rounds' trend holds."""
+
+import math
+from collections.abc import Sequence
+from statistics import linear_regression
+from typing import Any
+
+from pairgauge.campaign.campaign import AnyRow
+from pairgauge.money import to_decimal
+
+FEWEST_ROUNDS = 3
+FARTHEST = 100
+"""How many times the answers so far the trend may be carried."""
+
+
+def project(history: Sequence[AnyRow], target: float) -> dict[str, Any] | None:
+    """Further answers, money and seconds, from a power law through the latest rounds."""
+    fitted = [row for row in history if row.answers and row.variance]
+    if len(fitted) < FEWEST_ROUNDS:
+        return None
+    last = fitted[-1]
+    recent = [row for row in fitted if row.answers >= last.answers / 3]
+    recent = max(recent, fitted[-FEWEST_ROUNDS:], key=len)
+    slope, _ = linear_regression(
+        [math.log(row.answers) for row in recent], [math.log(row.variance) for row in recent]
+    )
+    gap = max(0.0, math.log(last.variance / target))
+    if slope >= 0 or gap / -slope > math.log(FARTHEST):
+        return None
+    more = last.answers * math.expm1(gap / -slope)
+    share = more / (last.answers - recent[0].answers)
+    return {
+        "answers": math.ceil(more),
+        "money": to_decimal(math.ceil(share * (last.spent - recent[0].spent))),
+        "seconds": round(share * (last.at - recent[0].at)),
+    }

@@ -1,0 +1,3 @@
+from pairgauge_workers.cli import main
+
+main()

@@ -1,0 +1,75 @@
+"""The `pairgauge` command. Exit status: 0 done, 2 bad input, 1 anything else."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from pairgauge.errors import InputError, PairgaugeError
+from pairgauge_workers.commands import inspecting, services, starting, steering
+
+INTERRUPTED = 130
+COMMANDS = {
+    "Start": [starting.check, starting.run, starting.launch],
+    "Follow": [inspecting.status, inspecting.export, inspecting.audit],
+    "Steer": [
+        steering.pause,
+        steering.resume,
+        steering.stop,
+        starting.update,
+        steering.retry,
+        steering.bonus,
+    ],
+    "Services": [services.worker, services.serve],
+}
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+for panel, commands in COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"pairgauge {version('pairgauge')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show it.")
+    ] = False,
+) -> None:
+    """Learn the distance between every pair of items from people's ratings of a few pairs."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="pairgauge")
+    except SystemExit as leaving:
+        if leaving.code != INTERRUPTED:
+            raise
+        _fail("Interrupted. Nothing is lost: the same command resumes.", 1)
+    except PairgaugeError as error:
+        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        mistaken_path = (FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError)
+        _fail(str(error), 2 if isinstance(error, (*mistaken_path, PermissionError)) else 1)
+    except Exception as error:
+        from sqlalchemy.exc import DatabaseError
+
+        if not isinstance(error, DatabaseError):
+            raise
+        _fail(
+            f"The ledger cannot be used: {str(error.orig).strip()}. What it holds is safe. Check "
+            "the disk or the database server, and run the same command again.",
+            1,
+        )
+
+
+def _fail(message: str, status: int) -> None:
+    typer.echo(f"Error: {message}", err=True)
+    sys.exit(status)

@@ -1,0 +1,68 @@
+"""The arguments that most commands share, and finding the campaign that they name."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pairgauge.errors import InputError
+from pairgauge.money import to_decimal
+
+if TYPE_CHECKING:
+    from pairgauge.campaign.campaign import Campaign
+    from pairgauge.campaign.platform import Terms
+    from pairgauge.campaign.steps.context import Context
+
+RUNS = Path("runs")
+File = Annotated[Path, typer.Argument(help="The campaign file.", metavar="FILE")]
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        help="The folder of the ledger and results.", metavar="DIR", show_default="runs/NAME"
+    ),
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Spend real money without asking.")]
+
+
+def confirm_spending(terms: "Terms", cents: int, yes: bool) -> None:
+    if terms.real_money and not yes:
+        typer.echo(
+            f"Spend up to {terms.currency}{to_decimal(cents)} of real money? [y/N] ", nl=False
+        )
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise InputError("Not confirmed, so nothing was spent. Answer y, or pass --yes.")
+
+
+def find_campaign(name: str, folder: Path) -> "Campaign | None":
+    """Creates no ledger where there is none."""
+    from pairgauge.campaign.campaign import Campaign
+    from pairgauge.campaign.ledger.database import Ledger, ledger_url, sqlite_file
+
+    url = ledger_url(folder)
+    file = sqlite_file(url)
+    return None if file and not file.exists() else Campaign.find(Ledger(url), name)
+
+
+def open_campaign(file: Path, out: Path | None) -> "Campaign":
+    """The campaign as the ledger has it. Only its name is taken from the file."""
+    from pairgauge.campaign.config.reading import read_config
+
+    name = read_config(file).name
+    folder = out or RUNS / name
+    campaign = find_campaign(name, folder)
+    if campaign is None:
+        raise InputError(
+            f"No campaign named {name!r} has started in {folder}. Start it with `pairgauge run` or "
+            "`pairgauge launch`, or give the --out folder that it was started with."
+        )
+    return campaign
+
+
+def open_context(file: Path, out: Path | None) -> "Context":
+    """The campaign with its platform and its study."""
+    from pairgauge.campaign.steps.context import Context
+    from pairgauge_tasks.platforms import platform_type
+
+    campaign = open_campaign(file, out)
+    return Context(campaign, platform_type(campaign.config.platform.kind))

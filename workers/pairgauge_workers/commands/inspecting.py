@@ -1,0 +1,103 @@
+"""Commands that show a started campaign: status, export and audit."""
+
+import json
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pairgauge.errors import PairgaugeError
+from pairgauge.money import to_decimal
+from pairgauge_workers.commands.common import File, Out, open_campaign, open_context
+
+if TYPE_CHECKING:
+    from pairgauge.campaign.audit import Audit
+
+WATCH_SECONDS = 1
+
+
+def status(
+    file: File,
+    out: Out = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep showing it until the end.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary.json object.")] = False,
+) -> None:
+    """Show progress, money and the queue."""
+    from pairgauge_workers.display import Watch, print_summary
+    from pairgauge_workers.monitor import observe
+
+    campaign = open_campaign(file, out)
+    if not watch:
+        summary = observe(campaign)
+        typer.echo(json.dumps(summary, indent=2)) if as_json else print_summary(summary)
+        return
+    with Watch() as screen:
+        while True:
+            summary = observe(campaign := campaign.refreshed())
+            typer.echo(json.dumps(summary)) if as_json else screen.show(summary)
+            if summary["state"] == "finished":
+                return
+            time.sleep(WATCH_SECONDS)
+
+
+def export(
+    file: File,
+    out: Out = None,
+    to: Annotated[
+        str | None, typer.Option(help="Write to this folder or s3://bucket/prefix instead.")
+    ] = None,
+    formats: Annotated[
+        list[str] | None, typer.Option("--format", help="csv, parquet or npy; may be repeated.")
+    ] = None,
+) -> None:
+    """Write the result files from the answers so far."""
+    from pairgauge.campaign.export import export as write
+
+    if str(out).startswith("s3:/"):  # A path keeps only one of the slashes.
+        out, to = None, str(out).replace("s3:/", "s3://", 1)
+    context = open_context(file, out)
+    destination = to or str(out or context.campaign.folder)
+    if destination.startswith("s3://"):
+        from pairgauge_workers.s3 import upload_folder
+
+        with TemporaryDirectory() as folder:
+            write(context, Path(folder), formats or ["csv"])
+            upload_folder(Path(folder), destination)
+    else:
+        write(context, Path(destination), formats or ["csv"])
+    typer.echo(f"The results are in {destination}")
+
+
+def audit(
+    file: File,
+    out: Out = None,
+    fix: Annotated[bool, typer.Option("--fix", help="Repair what is safe to repair.")] = False,
+) -> None:
+    """Compare the ledger with the platform: orphaned tasks, uncollected work, pay and money."""
+    from pairgauge.campaign import audit as books
+    from pairgauge_workers.embedded import catch_up
+
+    context = open_context(file, out)
+    found = books.audit(context)
+    _print_findings(found)
+    if fix and found.findings:
+        books.repair(context, found)
+        catch_up(context.campaign)
+        typer.echo("After the repair:")
+        _print_findings(found := books.audit(context))
+    for worker, cents in found.to_hand_over.items():
+        typer.echo(f"owed, for you to hand over: {to_decimal(cents)} to {worker!r}")
+    if found.findings:
+        advice = "These need a person." if fix else "`--fix` repairs what it safely can."
+        raise PairgaugeError(f"The ledger and the platform differ. {advice}")
+
+
+def _print_findings(found: "Audit") -> None:
+    for finding in found.findings:
+        typer.echo(f"{finding.kind}: {finding.detail}")
+    typer.echo(
+        f"Checked {found.tasks:,} tasks and {found.submissions:,} submissions. "
+        f"Differences: {len(found.findings) or 'none'}."
+    )

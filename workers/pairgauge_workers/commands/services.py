@@ -1,0 +1,82 @@
+"""Commands that keep running: the Celery worker and the web server."""
+
+import os
+import socket
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pairgauge.errors import InputError
+from pairgauge_workers.commands.common import RUNS, Out, open_campaign
+
+LOOK_FOR_CAMPAIGNS_SECONDS = 2
+
+
+def worker(
+    out: Annotated[Path | None, typer.Option(help="Serve the ledger in this folder.")] = None,
+    only: Annotated[
+        str | None, typer.Option(help="Take only `fits`, or only the quick `steps`.")
+    ] = None,
+    concurrency: Annotated[int, typer.Option(min=1, max=256, help="Processes.")] = 3,
+) -> None:
+    """Run a Celery worker, with a dispatcher, for every campaign in the ledger."""
+    from pairgauge.campaign.ledger.database import URL_VARIABLE, Ledger, ledger_url
+
+    if only not in (None, "fits", "steps"):
+        raise InputError(f"--only is {only!r}; give `fits` or `steps`.")
+    url = ledger_url(out or _only_run())
+    Ledger(url).close()  # Created or refused once, before any process is forked.
+    os.environ[URL_VARIABLE] = url.render_as_string(hide_password=False)
+
+    from pairgauge_workers.celery.app import app
+    from pairgauge_workers.celery.broker import queue_name
+
+    arguments = ["worker", f"--concurrency={concurrency}", "--without-mingle", "--without-gossip"]
+    arguments.append(f"--hostname=pairgauge-{os.getpid()}@{socket.gethostname()}")
+    app.worker_main([*arguments, f"--queues={queue_name(only, url)}"] if only else arguments)
+
+
+def serve(
+    file: Annotated[Path | None, typer.Argument(help="By default, every campaign.")] = None,
+    out: Out = None,
+    host: Annotated[str, typer.Option(help="The dashboard's address.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free port.")] = 0,
+) -> None:
+    """Serve the dashboard, and the rating page of a launched campaign."""
+    from pairgauge_tasks.page.hosting import host_page
+
+    from pairgauge.campaign.campaign import Campaign
+    from pairgauge.campaign.ledger.database import Ledger, ledger_url
+    from pairgauge_tasks.serving import Server
+    from pairgauge_workers.dashboard.access import TOKEN_VARIABLE, dashboard_token
+    from pairgauge_workers.dashboard.app import dashboard
+    from pairgauge_workers.logs import configure_logs
+
+    configure_logs()
+    named = open_campaign(file, out) if file else None
+    ledger = named.ledger if named else Ledger(ledger_url(out or _only_run()))
+    token = dashboard_token()
+    with ExitStack() as servers:
+        url = servers.enter_context(Server(dashboard(ledger, token), host, port)).url
+        shown = f"${TOKEN_VARIABLE}" if TOKEN_VARIABLE in os.environ else token
+        typer.echo(f"Dashboard: {url}/?token={shown}")
+        hosted: set[int] = set()
+        while True:
+            for campaign in [named] if named else Campaign.all(ledger):
+                if campaign.id not in hosted and campaign.peek().state != "new":
+                    hosted.add(campaign.id)
+                    if page := host_page(campaign):
+                        servers.enter_context(page)
+                        typer.echo(f"The rating page of {campaign.config.name} is on {page.url}")
+            time.sleep(LOOK_FOR_CAMPAIGNS_SECONDS)
+
+
+def _only_run() -> Path | None:
+    """The folder under runs/ that has a ledger, if there is just one."""
+    from pairgauge.campaign.ledger.database import FILE_NAME
+
+    ledgers = list(RUNS.glob(f"*/{FILE_NAME}"))
+    return ledgers[0].parent if len(ledgers) == 1 else None

@@ -1,0 +1,183 @@
+"""Commands that take a campaign file to the ledger: check, run, launch and update."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pairgauge.errors import InputError, PairgaugeError
+from pairgauge.money import to_decimal
+from pairgauge_workers.commands.common import (
+    RUNS,
+    File,
+    Out,
+    Yes,
+    confirm_spending,
+    find_campaign,
+    open_campaign,
+)
+
+if TYPE_CHECKING:
+    from pairgauge.campaign.campaign import Campaign
+    from pairgauge.campaign.draft import Draft
+
+Rehearse = Annotated[
+    bool, typer.Option("--rehearse", help="Use simulated raters and a folder apart; spend nothing.")
+]
+REHEARSAL_MARK = ".rehearsal"
+
+
+def check(
+    file: File,
+    forecast: Annotated[bool, typer.Option(help="Simulate what error the budget buys.")] = True,
+) -> None:
+    """Validate a campaign and show the most that it can cost. Spends nothing."""
+    from pairgauge.outlook import likely_error
+
+    draft = _read(file)
+    config = draft.config
+    typer.echo(f"{file} is valid.")
+    typer.echo("\n".join(_describe(draft)))
+    if forecast and config.question.kind == "rating":
+        answers = draft.most_answers + len(draft.ratings.rows if draft.ratings else ())
+        outlook = likely_error(len(draft.items), answers, config.estimator, config.seed)
+        typer.echo(
+            f"Forecast: the whole budget is likely to buy an error (RMSE, on distances from 0 to 1) "
+            f"of {outlook.low:.3f} to {outlook.high:.3f}. {outlook.assumptions}"
+        )
+        if config.target and config.target.over == "mean":
+            typer.echo(f"The target is an error of {config.target.variance**0.5:.3f}.")
+
+
+def run(file: File, out: Out = None, yes: Yes = False, rehearse: Rehearse = False) -> None:
+    """Run a campaign to its end, with no other service. Run it again to resume."""
+    from pairgauge.campaign.enrolment import enrol
+    from pairgauge.campaign.ledger.database import Ledger, embedded_url
+    from pairgauge_workers.embedded import run_to_end
+
+    draft = _read(file)
+    if rehearse:
+        draft = _as_rehearsal(draft)
+        folder = _fresh_rehearsal(
+            out / "rehearsal" if out else RUNS / f"{draft.config.name}-rehearsal"
+        )
+        typer.echo("This is a rehearsal: the raters are simulated, and the money is the sandbox's.")
+        campaign = _prepare(enrol(Ledger(embedded_url(folder)), draft, folder), draft)
+    else:
+        campaign = _start(draft, out, yes, runner="embedded")
+    run_to_end(campaign)
+
+
+def launch(file: File, out: Out = None, yes: Yes = False) -> None:
+    """Record a campaign for Celery workers to run, and return."""
+    from pairgauge.campaign.status import current_summary
+
+    campaign = _start(_read(file), out, yes, runner="celery")
+    summary = current_summary(campaign)
+    embedded = campaign.ledger.file and campaign.ledger.file.parent == campaign.folder
+    worker = f"pairgauge worker --out {campaign.folder}" if embedded else "pairgauge worker"
+    typer.echo(f"{summary['name']} is {summary['state']}. `{worker}` does the work.")
+    if summary["join_url"]:
+        typer.echo(f"Raters join at {summary['join_url']} once `pairgauge serve` is running.")
+
+
+def update(file: File, out: Out = None, yes: Yes = False) -> None:
+    """Apply changes in the file to a started campaign: its budget, target, caps or new items."""
+    from pairgauge.campaign.enrolment import differences
+
+    draft = _read(file)
+    if differences(open_campaign(file, out), draft):
+        _start(draft, out, yes, runner=None)
+    else:
+        typer.echo("The campaign already matches the file.")
+
+
+def _read(file: Path) -> "Draft":
+    from pairgauge.campaign.draft import Draft
+    from pairgauge_tasks.platforms import platform_type
+
+    return Draft.read(file, platform_type)
+
+
+def _describe(draft: "Draft") -> list[str]:
+    from pairgauge.arrays import pair_count
+
+    config, sign = draft.config, draft.terms.currency
+    n_items, pay = len(draft.items), config.pay
+    hourly = round((pay.reward_cents + pay.bonus_cents) * 3600 / pay.expected_seconds)
+    return [
+        f"{config.name}: {n_items:,} items, {pair_count(n_items):,} pairs, on {config.platform.kind}, "
+        f"{config.mode}, with the {config.estimator} estimator.",
+        f"A task of {pay.pairs_per_task} pairs costs {sign}{to_decimal(draft.place_cost)} with fees, "
+        f"and pays about {sign}{to_decimal(hourly)} an hour.",
+        f"The most it can cost is {sign}{to_decimal(draft.most_cost)}, for {draft.most_answers:,} "
+        f"answers{'' if draft.terms.real_money else ' (no real money)'}.",
+        *(draft.ratings.notes if draft.ratings else ()),
+        *draft.terms.notes,
+    ]
+
+
+def _start(draft: "Draft", out: Path | None, yes: bool, runner: str | None) -> "Campaign":
+    from pairgauge.campaign.enrolment import differences, enrol
+    from pairgauge.campaign.ledger.database import Ledger, ledger_url
+
+    folder = out or RUNS / draft.config.name
+    known = find_campaign(draft.config.name, folder)
+    changes = differences(known, draft) if known else []
+    if known and not changes and known.peek().state == "finished":
+        return enrol(known.ledger, draft, folder)
+    typer.echo("\n".join([*_describe(draft), *(f"Change: {change}" for change in changes)]))
+    confirm_spending(draft.terms, draft.most_cost, yes)
+    campaign = enrol(known.ledger if known else Ledger(ledger_url(folder)), draft, folder)
+    if runner:
+        with campaign.write() as connection:
+            campaign.remember(connection, "runner", runner)
+    return _prepare(campaign, draft)
+
+
+def _prepare(campaign: "Campaign", draft: "Draft") -> "Campaign":
+    from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+    from pairgauge.campaign import control
+    from pairgauge.campaign.platform import PlatformError
+    from pairgauge_tasks.platforms import platform_type
+
+    balance = Retrying(
+        retry=retry_if_exception_type(PlatformError),
+        stop=stop_after_attempt(6),
+        wait=wait_exponential(0.1),
+        reraise=True,
+    )(platform_type(campaign.config.platform.kind)(campaign).prepare)
+    row = campaign.peek()
+    if balance is not None and balance < draft.most_cost - row.spent - row.reserved:
+        has = f"The account has {draft.terms.currency}{to_decimal(balance)}"
+        if not row.places and balance < draft.place_cost * draft.places:
+            raise PairgaugeError(f"{has}, too little for one task. Add funds, and try again.")
+        typer.echo(f"{has}, less than the budget. The campaign waits if the funds run out.")
+    control.begin(campaign)
+    return campaign
+
+
+def _as_rehearsal(draft: "Draft") -> "Draft":
+    from pairgauge.campaign.config.platforms import SandboxOptions
+    from pairgauge.campaign.draft import Draft
+    from pairgauge_tasks.platforms import platform_type
+
+    config = draft.config
+    if config.platform.kind == "sandbox":
+        return draft
+    # The sandbox's fees differ, so the real campaign's limit in answers stands in for its money.
+    budget = config.budget.model_copy(update={"money": None, "answers": draft.most_answers})
+    changes = {"platform": SandboxOptions(kind="sandbox"), "budget": budget}
+    return Draft.of(config.model_copy(update=changes), platform_type)
+
+
+def _fresh_rehearsal(folder: Path) -> Path:
+    if (folder / REHEARSAL_MARK).exists():
+        shutil.rmtree(folder)
+    elif folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} holds something other than a rehearsal. Give another --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / REHEARSAL_MARK).touch()
+    return folder

@@ -1,0 +1,111 @@
+"""Commands that act on a started campaign: pause, resume, stop, retry and bonus."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pairgauge.errors import InputError, PairgaugeError
+from pairgauge_workers.commands.common import (
+    File,
+    Out,
+    Yes,
+    confirm_spending,
+    open_campaign,
+    open_context,
+)
+
+if TYPE_CHECKING:
+    from pairgauge.campaign.campaign import Campaign
+
+
+def pause(file: File, out: Out = None) -> None:
+    """Withdraw the tasks that nobody has started. Work under way is still collected and paid."""
+    from pairgauge.campaign import control
+
+    campaign = open_campaign(file, out)
+    control.pause(campaign)
+    settle(campaign)
+
+
+def resume(file: File, out: Out = None) -> None:
+    """Go on after a pause or a stop."""
+    from pairgauge.campaign import control
+
+    campaign = open_campaign(file, out)
+    control.resume(campaign)
+    typer.echo(f"{campaign.config.name} is running. `pairgauge run` or a worker does the work.")
+
+
+def stop(file: File, out: Out = None) -> None:
+    """End the campaign, pay for the work that is in, and name anything that is still open."""
+    from pairgauge.campaign import control
+
+    context = open_context(file, out)
+    control.stop(context.campaign)
+    settle(context.campaign)
+    if not context.campaign.peek().places and context.campaign.peek().state == "finished":
+        return
+    unfinished = [found for found in context.platform.books() if not found.progress.finished]
+    for listing in unfinished:
+        why = "is still on offer" if listing.on_offer else "is withdrawn; work may still come in"
+        typer.echo(f"Task {listing.task.number} ({listing.task.external_id}) {why}.")
+    if any(listing.on_offer for listing in unfinished):
+        raise PairgaugeError("Tasks are still on offer. `pairgauge audit --fix` withdraws them.")
+    if not unfinished:
+        typer.echo("Nothing is left open on the platform.")
+    if context.campaign.peek().state != "finished":
+        typer.echo("Keep `pairgauge run` or a worker going until the campaign has finished.")
+
+
+def retry(file: File, out: Out = None) -> None:
+    """Try parked and failing steps again, now."""
+    from pairgauge.campaign.steps import queue
+
+    campaign = open_campaign(file, out)
+    with campaign.write() as connection:
+        count = queue.retry(connection, campaign)
+    typer.echo(f"Steps to try again: {count}.")
+    settle(campaign)
+
+
+def bonus(
+    file: File,
+    rater: Annotated[str, typer.Argument(help="A worker id or a pseudonym, as in payments.csv.")],
+    amount: Annotated[str, typer.Argument(help="In the campaign's currency, such as 0.50.")],
+    reason: Annotated[str, typer.Option(help="Shown to the rater. One bonus for each reason.")],
+    out: Out = None,
+    yes: Yes = False,
+) -> None:
+    """Pay a rater something extra from the budget, as thanks or compensation."""
+    from pydantic import TypeAdapter, ValidationError
+
+    from pairgauge.campaign import payroll
+    from pairgauge.campaign.config.section import Amount
+    from pairgauge.money import to_cents
+
+    try:
+        cents = to_cents(TypeAdapter(Amount).validate_python(amount))
+    except ValidationError:
+        cents = 0
+    if not cents:
+        raise InputError(f"{amount!r} is no amount to pay. Write it like 0.50.")
+    if not (reason.isprintable() and 0 < len(reason) <= payroll.LONGEST_REASON):
+        raise InputError(f"Give a reason of one line, up to {payroll.LONGEST_REASON} characters.")
+    context = open_context(file, out)
+    confirm_spending(context.terms, cents + context.terms.fee("bonus", cents, 1), yes)
+    if not payroll.grant_bonus(context.campaign, context.terms, rater, cents, reason):
+        typer.echo("This bonus was granted before, and is not paid twice.")
+    settle(context.campaign)
+
+
+def settle(campaign: "Campaign") -> None:
+    """Do what needs no waiting for people, so that a command works with no runner alive."""
+    from pairgauge.campaign.status import current_summary
+    from pairgauge_workers.display import print_summary
+    from pairgauge_workers.embedded import catch_up
+
+    catch_up(campaign)
+    summary = current_summary(campaign)
+    print_summary(summary)
+    if failing := summary["queue"]["failing"] + summary["queue"]["parked"]:
+        raise PairgaugeError(f"Steps that failed: {failing}. `pairgauge retry` tries them again.")

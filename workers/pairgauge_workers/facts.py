@@ -1,0 +1,77 @@
+"""A summary in words. The terminal and the dashboard both show these."""
+
+from collections.abc import Iterator
+
+from pairgauge.campaign.status import Summary
+
+STOP_REASONS = {
+    "budget": "the budget is used",
+    "target": "the target is met",
+    "exhausted": "nobody is left who may answer",
+    "user": "you stopped it",
+}
+
+
+def headline(summary: Summary) -> str:
+    reason = STOP_REASONS.get(summary["stopped_because"])
+    return f"{summary['state']}: {reason}" if reason else str(summary["state"])
+
+
+def progress_line(summary: Summary) -> str:
+    return (
+        f"round {summary['round']}: {summary['answers']:,} answers, "
+        f"{summary['currency']}{summary['spent']} spent, error {_error(summary)}"
+        + (f", forecast error {_forecast(summary)}" if summary["forecast_error"] else "")
+    )
+
+
+def facts(summary: Summary) -> Iterator[tuple[str, str]]:
+    sign, budget, tasks, queue = (summary[key] for key in ("currency", "budget", "tasks", "queue"))
+    yield "Round", f"{summary['round']} ({summary['mode']}, {summary['estimator']})"
+    yield "Answers", _of(summary["answers"], budget["answers"])
+    yield "Raters", _of(summary["raters"], budget["raters"]) + ", simulated" * summary["simulated"]
+    money = f"{sign}{summary['spent']} spent, {sign}{summary['reserved']} reserved"
+    if budget["money"] is not None:
+        money += f", {sign}{summary['left']} left of {sign}{budget['money']}"
+    yield "Money", money
+    if float(summary["owed"]):
+        yield "Owed to raters", f"{sign}{summary['owed']}"
+    yield "Error", _error(summary)
+    if summary["forecast_error"] is not None:
+        yield "Forecast error", _forecast(summary)
+    if ahead := summary["to_target"]:
+        cost = f"{ahead['answers']:,} more answers, {sign}{ahead['money']}"
+        yield "To the target", f"about {cost} and {_duration(ahead['seconds'])}"
+    yield "Tasks", ", ".join(f"{n:,} {state.replace('_', ' ')}" for state, n in tasks.items())
+    oldest = f" (the oldest for {_duration(queue['oldest_seconds'])})" if queue["depth"] else ""
+    others = ", ".join(f"{queue[state]:,} {state}" for state in ("running", "failing", "parked"))
+    yield "Steps", f"{queue['depth']:,} waiting{oldest}, {others}"
+    if "workers" in summary:
+        workers = summary["workers"]
+        yield "Celery workers", "unknown" if workers is None else ", ".join(workers) or "none"
+    if summary["join_url"]:
+        yield "Raters join at", summary["join_url"]
+
+
+def _of(count: int, limit: int | None) -> str:
+    return f"{count:,}" if limit is None else f"{count:,} of {limit:,}"
+
+
+def _error(summary: Summary) -> str:
+    variance, target = summary["variance"], summary["target"]
+    if variance is None:
+        return "not estimated yet"
+    text = f"{variance**0.5:.3f} (variance {variance:.2g}"
+    return f"{text}, {target['over']} target {target['variance']:g})" if target else f"{text})"
+
+
+def _forecast(summary: Summary) -> str:
+    error, expected = summary["forecast_error"] ** 0.5, summary["forecast_expected"] ** 0.5
+    return f"{error:.3f} on fresh answers ({expected:.3f} expected)"
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.0f} s"
