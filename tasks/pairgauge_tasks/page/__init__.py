@@ -1,0 +1,1 @@
+"""The rating page, which HITs, the panel and Prolific all show."""

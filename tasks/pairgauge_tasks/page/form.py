@@ -1,0 +1,109 @@
+"""The fields that the rating page submits.
+
+A field is named `<part>_<slot>_<left>_<right>`, as in `rating_0_7_3`. The slot tells repeats of a
+pair apart, and the other two are the items' positions, on the sides where the rater saw them.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pairgauge.answers import Histogram, Range, Rating
+from pairgauge.campaign.platform import Pairs, Reply
+
+_NAME = re.compile(
+    r"(rating|upto|histogram|skip|seconds)_(\d{1,6})_(\d{1,6})_(\d{1,6})", flags=re.ASCII
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The fields about one pair on the page, by part."""
+
+    a: int
+    b: int
+    parts: Mapping[str, str]
+
+    @property
+    def answered(self) -> bool:
+        return "rating" in self.parts or "histogram" in self.parts
+
+    @property
+    def skipped(self) -> bool:
+        return "skip" in self.parts and not self.answered
+
+    def reply(self) -> Reply:
+        """Raises ValueError if there is no readable rating."""
+        seconds = None
+        with suppress(ValueError):
+            seconds = max(0.0, _number(self.parts.get("seconds", "")))
+        return Reply(self.a, self.b, self._rating(), seconds)
+
+    def _rating(self) -> Rating:
+        if "histogram" in self.parts:
+            return Histogram([_number(weight) for weight in self.parts["histogram"].split()])
+        value = _number(self.parts.get("rating", ""))
+        if "upto" not in self.parts:
+            return value
+        return Range(*sorted((value, _number(self.parts["upto"]))))
+
+
+def field_key(slot: int, left: int, right: int) -> str:
+    """What follows the part in the names of one pair's fields."""
+    return f"{slot}_{left}_{right}"
+
+
+def to_fields(replies: Iterable[Reply], skipped: Pairs = ()) -> dict[str, str]:
+    """What a browser submits for these answers."""
+    filled = [(reply.a, reply.b, _parts(reply)) for reply in replies]
+    filled += [(a, b, {"skip": "yes"}) for a, b in skipped]
+    return {
+        f"{part}_{field_key(slot, a, b)}": value
+        for slot, (a, b, parts) in enumerate(filled)
+        for part, value in parts.items()
+    }
+
+
+def to_entries(fields: Mapping[str, str]) -> list[Entry]:
+    """In the order of their slots. Blank fields, and those that are not ours, are left out."""
+    found: defaultdict[tuple[int, ...], dict[str, str]] = defaultdict(dict)
+    for name, value in fields.items():
+        if value.strip() and (match := _NAME.fullmatch(name)):
+            part, *numbers = match.groups()
+            found[tuple(map(int, numbers))][part] = value
+    return [Entry(a, b, parts) for (_, a, b), parts in sorted(found.items())]
+
+
+def to_replies(fields: Mapping[str, str]) -> list[Reply]:
+    """Every answer that can be read. Raises ValueError if no pair was answered or skipped."""
+    entries, replies = to_entries(fields), []
+    for entry in entries:
+        with suppress(ValueError):
+            replies.append(entry.reply())
+    if not replies and not any(entry.skipped for entry in entries):
+        raise ValueError("The submission holds no readable answer.")
+    return replies
+
+
+def _parts(reply: Reply) -> dict[str, str]:
+    match reply.rating:
+        case Range(low, high):
+            parts = {"rating": _text(low), "upto": _text(high)}
+        case Histogram(weights):
+            parts = {"histogram": " ".join(map(_text, weights))}
+        case value:
+            parts = {"rating": _text(value)}
+    return parts if reply.seconds is None else {**parts, "seconds": _text(reply.seconds)}
+
+
+def _text(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
+
+
+def _number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text!r} is not a finite number.")
+    return number

@@ -1,0 +1,74 @@
+"""Turning a question and its items into HTML. Every page is one document, with nothing linked."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from pairgauge.campaign.config.model import Config
+from pairgauge.items import Item
+from pairgauge_tasks.page.widget import widget_for
+
+OVERVIEW_ITEMS = 36
+OVERVIEW_CLIPS = 12
+_INDENTS_AND_COMMENTS = re.compile(r"^ *(//.*\n|/\*.*\*/\n|\n)?", flags=re.MULTILINE)
+_MARKDOWN = MarkdownIt("js-default")  # Shows HTML as text, and drops script links.
+
+
+@cache
+def asset(name: str) -> Markup:
+    """A script or style sheet, made compact for inlining."""
+    source = (files(__package__) / "static" / name).read_text(encoding="ascii")
+    return Markup(_INDENTS_AND_COMMENTS.sub("", source))
+
+
+@lru_cache(maxsize=32)
+def markdown(text: str) -> Markup:
+    tokens = _MARKDOWN.parse(text)
+    for token in tokens:
+        if token.tag == "h1":  # The page has its own.
+            token.tag = "h2"
+        for child in token.children or ():
+            if child.type == "link_open":  # Following a link must not leave the task.
+                child.attrs.update(target="_blank", rel="noopener noreferrer")
+    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("pairgauge_tasks.page"),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=StrictUndefined,
+)
+_TEMPLATES.globals["asset"] = asset
+_TEMPLATES.filters["markdown"] = markdown
+
+
+def render(template: str, config: Config, **values: Any) -> str:
+    question = config.question
+    return _TEMPLATES.get_template(template).render(
+        question=question,
+        title=question.title or "Compare pairs",
+        widget=widget_for(question),
+        **values,
+    )
+
+
+def addressed(item: Item, media_url: Callable[[str], str]) -> Item:
+    """The item with its local media named by URL."""
+    return replace(item, **{kind: media_url(name) for kind, name in item.local_media.items()})
+
+
+def overview(items: Sequence[Item]) -> list[int]:
+    """Which of these items to show beforehand: all, or an even spread if they are many."""
+    clips = any(item.audio or item.video for item in items)
+    shown = min(len(items), OVERVIEW_CLIPS if clips else OVERVIEW_ITEMS)
+    return [n * len(items) // shown for n in range(shown)]

@@ -1,0 +1,39 @@
+// Lays out a HIT's pairs, which our own server does itself, and points the form at MTurk.
+{
+  const form = document.querySelector("form");
+  const task = JSON.parse(document.querySelector("#task").textContent);
+  const query = new URLSearchParams(location.search);
+  const assignment = query.get("assignmentId") ?? "";
+  const site = query.get("turkSubmitTo") ?? "";
+
+  form.elements.assignmentId.value = assignment;
+  if (assignment && assignment !== "ASSIGNMENT_ID_NOT_AVAILABLE" && /^https?:\/\//.test(site)) {
+    form.action = site.replace(/\/$/, "") + "/mturk/externalSubmit";
+    // An abandoned assignment's id can pass to another worker.
+    form.dataset.draft = `${assignment}-${query.get("workerId")}`;
+  } else {
+    document.querySelector("#preview").hidden = false;
+    document.querySelector("#send").disabled = true;
+  }
+
+  // Seeded, so that a reload keeps the order and the sides.
+  let state = 1;
+  const random = () => (state = (state * 48271) % 2147483647) / 2147483647;
+  for (const letter of assignment) state = ((state * 31 + letter.charCodeAt(0)) % 2147483646) + 1;
+
+  const figures = document.querySelector("#items").content.children;
+  const figure = (index) => document.importNode(figures[index], true);
+  const positions = Object.keys(task.ids).map(Number);
+  document.querySelector(".overview").append(...task.overview.map(figure));
+
+  const dealt = task.pairs.map((pair, slot) => ({ pair, slot, rank: random() }));
+  dealt.sort((one, other) => one.rank - other.rank);
+  dealt.forEach(({ pair, slot }, place) => {
+    const sides = random() < 0.5 ? pair : [pair[1], pair[0]];
+    const step = document.importNode(document.querySelector("#pair").content, true);
+    step.querySelector("small").textContent = `Pair ${place + 1} of ${dealt.length}`;
+    step.querySelector(".sides").append(...sides.map((side) => figure(positions.indexOf(side))));
+    for (const input of step.querySelectorAll("[name]")) input.name += [slot, ...sides].join("_");
+    document.querySelector("#last").before(step);
+  });
+}
