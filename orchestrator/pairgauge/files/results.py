@@ -17,12 +17,16 @@ from pairgauge.estimate import Estimate
 from pairgauge.files.writing import from_frame, replacing, write_csv, write_parquet
 from pairgauge.results import Results
 
-__all__ = ["FORMATS", "Results", "check_formats", "matrix_pieces", "write_results"]
+__all__ = ["FORMATS", "RESULT_FILES", "Results", "check_formats", "matrix_pieces", "write_results"]
 
 FORMATS = ("csv", "parquet", "npy")
 TABLES = ("answers", "payments", "raters", "rounds", "distances", "pdfs", "clusters", "matrix")
+RESULT_FILES = (
+    *(f"{name}.{suffix}" for name in TABLES for suffix in ("csv", "parquet")),
+    *("ids.npy", "matrix.npy", "sd.npy", "report.html", "summary.json"),
+)
 ANSWER_COLUMNS = ["worker", "a", "b", "rating", "low", "high", "histogram"]
-PAYMENT_COLUMNS = ["worker", "task", "kind", "amount", "fee", "state"]
+PAYMENT_COLUMNS = ["worker", "rater", "kind", "amount", "fee", "state"]
 DECIMALS = 6
 _PAIRS_AT_ONCE = 250_000
 _MATRIX_ROWS_AT_ONCE = 1_000

@@ -1,0 +1,113 @@
+"""The `estimate` command: results from ratings that the user already has."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pairgauge.answers import High, Scale
+from pairgauge.errors import InputError
+from pairgauge.methods import DEFAULT_ESTIMATOR, METHODS
+from pairgauge.methods.base import Aggregation, Settings
+from pairgauge.study import DEFAULT_CORRECTNESS
+
+_HISTOGRAMS = "Histogram estimators"
+Column = Annotated[
+    str | None, typer.Option(metavar="NAME", rich_help_panel="Columns with unusual names")
+]
+
+
+def estimate(
+    ratings: Annotated[
+        Path, typer.Argument(help="A table, a matrix or an MTurk batch file.", metavar="RATINGS")
+    ],
+    scale: Annotated[
+        tuple[float, float], typer.Option(help="The ends of the rating scale.", metavar="MIN MAX")
+    ],
+    high: Annotated[High, typer.Option(help="What a high rating means.")],
+    out: Annotated[Path, typer.Option(help="The folder for the results.", metavar="DIR")],
+    items: Annotated[
+        Path | None,
+        typer.Option(help="The items, for their order, labels and pictures.", metavar="PATH"),
+    ] = None,
+    estimator: Annotated[str, typer.Option(help=", ".join(METHODS))] = DEFAULT_ESTIMATOR,
+    seed: int = 0,
+    formats: Annotated[
+        list[str] | None, typer.Option("--format", help="Also write parquet or npy. Repeatable.")
+    ] = None,
+    worker_column: Column = None,
+    a_column: Column = None,
+    b_column: Column = None,
+    rating_column: Column = None,
+    buckets: Annotated[
+        int, typer.Option(help="Slices of each histogram.", rich_help_panel=_HISTOGRAMS)
+    ] = Settings.buckets,
+    correctness: Annotated[
+        float, typer.Option(help="The chance that an answer is right.", rich_help_panel=_HISTOGRAMS)
+    ] = DEFAULT_CORRECTNESS,
+    aggregation: Annotated[
+        Aggregation, typer.Option(help="How a pair's answers combine.", rich_help_panel=_HISTOGRAMS)
+    ] = Settings.aggregation,
+    relaxation: Annotated[
+        float, typer.Option(help="The triangle inequality's c.", rich_help_panel=_HISTOGRAMS)
+    ] = Settings.relaxation,
+    least_squares_weight: Annotated[
+        float, typer.Option(help="The λ of ls-maxent-cg.", rich_help_panel=_HISTOGRAMS)
+    ] = Settings.least_squares_weight,
+) -> None:
+    """Estimate every distance from ratings that you already have."""
+    from pairgauge.files.estimating import estimate_ratings
+    from pairgauge.files.items import read_items
+    from pairgauge.files.layouts import Columns
+    from pairgauge.files.ratings import read_ratings
+    from pairgauge.files.results import check_formats, write_results
+    from pairgauge.items import Item
+
+    bounds = Scale(*scale, high=high)
+    check_formats(formats or ())
+    _check_folder(out, [ratings, *filter(None, [items])])
+    listed = read_items(items) if items else None
+    columns = Columns(worker_column, a_column, b_column, rating_column)
+    found = read_ratings(ratings, bounds, [item.id for item in listed] if listed else None, columns)
+    results = estimate_ratings(
+        ratings.stem,
+        found,
+        listed or [Item(item_id) for item_id in found.item_ids],
+        bounds,
+        estimator=estimator,
+        seed=seed,
+        buckets=buckets,
+        correctness=correctness,
+        aggregation=aggregation,
+        relaxation=relaxation,
+        least_squares_weight=least_squares_weight,
+    )
+    write_results(out, results, formats or ())
+    summary = results.summary
+    for note in summary["notes"]:
+        typer.echo(f"Note: {note}")
+    typer.echo(
+        f"Estimated the distances among {summary['items']:,} items from {summary['answers']:,} "
+        f"ratings. Typical error, by the model: {summary['variance'] ** 0.5:.3f} on a scale of 0 "
+        f"to 1.\nOpen {out / 'report.html'}"
+    )
+
+
+def _check_folder(out: Path, inputs: list[Path]) -> None:
+    """Refuse, before the work, a folder where the results would replace anything but their like."""
+    from pairgauge.files.estimating import holds_an_estimate
+    from pairgauge.files.results import RESULT_FILES
+
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Give --out a folder.")
+    present = [out / name for name in RESULT_FILES if (out / name).exists()]
+    for source in filter(Path.exists, inputs):
+        if any(map(source.samefile, present)):
+            raise InputError(f"The results would overwrite {source}. Give another --out folder.")
+    if any(out.glob("ledger.*")):
+        raise InputError(f"{out} belongs to a campaign. Give another --out folder.")
+    if present and not holds_an_estimate(out):
+        raise InputError(
+            f"The results would overwrite {present[0]}, which is not from an earlier estimate. "
+            "Give another --out folder."
+        )
