@@ -16,6 +16,7 @@ from pairgauge.forecast import ForecastRecord
 from pairgauge.items import MAX_ITEMS, MIN_ITEMS
 from pairgauge.methods import DEFAULT_ESTIMATOR, create_method
 from pairgauge.methods.base import Aggregation, Fit, Over, Selection, Settings
+from pairgauge.raters.correctness import Correctness
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 Pair = tuple[Any, Any]
 Row = tuple[Any, Any, Any, Rating]
 COLUMNS = ["worker", "a", "b", "rating"]
-DEFAULT_CORRECTNESS = 0.8
+DEFAULT_CORRECTNESS = None  # Learnt for each rater.
 MAX_BUCKETS = 64
 MAX_ASKED = 10_000_000
 _FITTING, _ASKING = range(2)
@@ -47,7 +48,7 @@ class Study:
         selection: Selection = "best",
         buckets: int = Settings.buckets,
         aggregation: Aggregation = Settings.aggregation,
-        correctness: float = DEFAULT_CORRECTNESS,
+        correctness: float | None = DEFAULT_CORRECTNESS,
         rater_correctness: Mapping[Any, float] | None = None,
         relaxation: float = Settings.relaxation,
         least_squares_weight: float = Settings.least_squares_weight,
@@ -57,19 +58,16 @@ class Study:
         self.item_ids: list[Any] = list(item_ids)
         self.scale = Scale(*scale, high=high)
         self._position = _positions(self.item_ids)
-        self._rater_correctness = dict(rater_correctness or {})
-        self._correctness = correctness
+        self._correctness = Correctness(correctness, dict(rater_correctness or {}), buckets)
         self._selection = selection
         self._seed = seed
         n_items = len(self.item_ids)
-        probabilities = [correctness, *self._rater_correctness.values()]
         for holds, rule in (
             (seed >= 0, "seed must be 0 or more"),
             (over in get_args(Over), "over must be 'mean' or 'max'"),
             (selection in get_args(Selection), "selection must be 'best' or 'random'"),
             (aggregation in get_args(Aggregation), "aggregation must be convolution or average"),
             (2 <= buckets <= MAX_BUCKETS, f"buckets must be from 2 to {MAX_BUCKETS}"),
-            (all(0 < p <= 1 for p in probabilities), "correctness must be above 0 and at most 1"),
             (relaxation >= 1, "relaxation must be 1 or more"),
             (0 < least_squares_weight < 1, "least_squares_weight must be between 0 and 1"),
             (len(texts) in (0, n_items), "texts must have one entry for each item"),
@@ -136,15 +134,36 @@ class Study:
         self._pending -= Counter(pairs.tolist())
         self._append(pairs, raters, values, ratings)
 
+    def screen(self, results: Mapping[Any, tuple[int, int]]) -> None:
+        """Give each worker's checks so far, as (passed, asked), which set their correctness."""
+        if results != self._correctness.checks:
+            self._correctness = replace(self._correctness, checks=dict(results))
+            self._fitted_answers = self._fitted_answers and -1  # The fit is out of date.
+
     def estimate(self) -> Estimate:
+        fit = self._current_fit()
         return Estimate(
             item_ids=self.item_ids,
             workers=list(self._rater_number),
             answers=self._answers,
-            fit=self._current_fit(),
+            fit=fit,
             settings=self._method.settings,
             forecast=self._forecasts.check(),
         )
+
+    def groups(self) -> list[Estimate]:
+        """An estimate for each group of raters with a view of its own, largest first; often none."""
+        from pairgauge.raters.groups import split
+
+        self._update_correctness()
+        workers, method, estimates = list(self._rater_number), self._method, []
+        for members, answers in split(self._answers):
+            names, fit = (
+                [workers[m] for m in members],
+                method.fit(answers, None, self._rng(_FITTING)),
+            )
+            estimates.append(Estimate(self.item_ids, names, answers, fit, method.settings, None))
+        return estimates
 
     def snapshot(self) -> bytes:
         """The current fit, as plain arrays, for `restore` in another process."""
@@ -157,14 +176,20 @@ class Study:
         """Go on from a snapshot, after telling the answers that its study had been told."""
         state = dict(np.load(io.BytesIO(snapshot), allow_pickle=False))
         self._forecasts = ForecastRecord(state.pop("forecast_record"))
+        self._update_correctness()
         self._fit = self._method.restore(self._answers, state, self._rng(_FITTING))
         self._fitted_answers = len(self._answers)
 
     def _current_fit(self) -> Fit:
         if self._fit is None or self._fitted_answers != len(self._answers):
+            self._update_correctness()
             self._fit = self._method.fit(self._answers, self._fit, self._rng(_FITTING))
             self._fitted_answers = len(self._answers)
         return self._fit
+
+    def _update_correctness(self) -> None:
+        correctness = self._correctness.of(list(self._rater_number), self._answers)
+        self._answers = replace(self._answers, correctness=correctness)
 
     def _rng(self, *purpose: int) -> np.random.Generator:
         # Derived from the study's state, so that a restored study draws the same numbers.
@@ -200,16 +225,13 @@ class Study:
             elif isinstance(rating, Histogram):
                 pdf = np.asarray(rating.weights, dtype=float) / sum(rating.weights)
                 histograms[len(old) + row] = pdf[::-1] if self.scale.high == "similar" else pdf
-        correctness = [
-            self._rater_correctness.get(w, self._correctness) for w in self._rater_number
-        ]
         self._answers = replace(
             old,
             pair=np.concatenate([old.pair, pairs]),
             rater=np.concatenate([old.rater, raters]),
             value=np.concatenate([old.value, values]),
             half_width=np.concatenate([old.half_width, half_widths]),
-            correctness=np.array(correctness, dtype=float),
+            correctness=np.ones(len(self._rater_number)),  # Worked out before each fit.
             histograms=histograms,
         )
 

@@ -14,7 +14,7 @@ from pairgauge.campaign.config.section import Amount, FilePath, Section
 from pairgauge.methods import DEFAULT_ESTIMATOR, check_estimator
 from pairgauge.methods.base import Aggregation, Over, Selection, Settings
 from pairgauge.money import to_cents
-from pairgauge.study import DEFAULT_CORRECTNESS, MAX_ASKED, MAX_BUCKETS
+from pairgauge.study import MAX_ASKED, MAX_BUCKETS
 
 PlatformOptions = Annotated[
     MTurkOptions | SandboxOptions | PanelOptions | ProlificOptions, Field(discriminator="kind")
@@ -97,7 +97,8 @@ class Config(Section):
     seed: int = Field(0, ge=0)
     buckets: int = Field(Settings.buckets, ge=2, le=MAX_BUCKETS)
     aggregation: Aggregation = Settings.aggregation
-    correctness: float = Field(DEFAULT_CORRECTNESS, gt=0, le=1)
+    correctness: float | None = Field(None, gt=0, le=1)
+    """The same for every rater. By default each one's own, from screening or agreement."""
     relaxation: float = Field(Settings.relaxation, ge=1)
     least_squares_weight: float = Field(Settings.least_squares_weight, gt=0, lt=1)
 

@@ -1,0 +1,1 @@
+"""Who rates well, and who sees the items differently. Arrays in, arrays out."""

@@ -1,0 +1,124 @@
+"""UCB1, and Liu and Liu's U_full and U_part, which also learn from other users.
+
+A user chooses the options of highest index. An option never tried has an infinite one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pairgauge.arrays import Floats, Ints
+
+LOWEST_REWARD, HIGHEST_REWARD = 0.01, 0.99
+"""The distortion takes logarithms of rewards, which must be neither zero nor infinite."""
+EXPLORATION = 2.0
+"""The L of UCB1, for rewards that may fall anywhere from 0 to 1."""
+GROUP_WEIGHT = 0.7
+"""The α of U_part, as a share of UCB1's bonus."""
+OUTSIDER_DISCOUNT = 0.1
+
+
+@dataclass(frozen=True)
+class Experience:
+    """One user's rewards, with the option that gave each."""
+
+    n_options: int
+    option: Ints
+    reward: Floats
+
+    @property
+    def counts(self) -> Floats:
+        return self.totals(np.ones(len(self.option)))
+
+    @property
+    def means(self) -> Floats:
+        """NaN for an option never tried."""
+        return _ratio(self.totals(self.reward), self.counts, np.nan)
+
+    @property
+    def log_means(self) -> Floats:
+        logs = np.log(self.reward.clip(LOWEST_REWARD, HIGHEST_REWARD))
+        return _ratio(self.totals(logs), self.counts, np.nan)
+
+    def totals(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.option, values, self.n_options), dtype=np.float64)
+
+    def joined(self, others: Sequence["Experience"]) -> "Experience":
+        parts = [self, *others]
+        option = np.concatenate([part.option for part in parts])
+        return Experience(self.n_options, option, np.concatenate([part.reward for part in parts]))
+
+
+def distortion(own: Experience, other: Experience, by_option: bool = True) -> Floats:
+    """For each option, the power δ that turns the other's rewards into one's own.
+
+    An option that only one of them has tried gets the δ of all that both have tried, or 1. Without
+    `by_option`, every option does: a δ of its own only ever repeats what one's own rewards say.
+    """
+    mine, theirs = own.log_means, other.log_means
+    both = ~np.isnan(mine + theirs)
+    overall = mine[both].sum() / theirs[both].sum() if both.any() else 1.0
+    return np.where(both & by_option, mine / theirs, overall)
+
+
+def pooled(own: Experience, others: Sequence[Experience], by_option: bool = True) -> Experience:
+    """One's own rewards with the others' converted ones. U_full is UCB1 on these."""
+    return own.joined(
+        [
+            Experience(o.n_options, o.option, o.reward ** distortion(own, o, by_option)[o.option])
+            for o in others
+        ]
+    )
+
+
+def ucb1(own: Experience, time: int, exploration: float = EXPLORATION) -> Floats:
+    return u_part(own, np.ones(own.n_options), time, exploration)
+
+
+def u_full(own: Experience, others: Sequence[Experience], time: int) -> Floats:
+    return ucb1(pooled(own, others), time)
+
+
+def u_part(own: Experience, shares: Floats, time: int, exploration: float = EXPLORATION) -> Floats:
+    """UCB1, with less benefit of the doubt for options that have a small share β of the choices."""
+    counts = own.counts
+    bonus = np.sqrt(exploration * np.log(max(time, 1)) / np.maximum(counts, 1))
+    return np.where(counts > 0, own.means + (1 - GROUP_WEIGHT * (1 - shares)) * bonus, np.inf)
+
+
+def choice_shares(choices: Floats, user: int = 0, preferences: Floats | None = None) -> Floats:
+    """β, from how often each user (a row) chose each option.
+
+    Without `preferences` all users form one group. With them, the choices of those outside the
+    group of `user` are discounted.
+    """
+    say = np.ones(len(choices))
+    if preferences is not None:
+        groups = preference_groups(choices, preferences)
+        say[groups != groups[user]] = OUTSIDER_DISCOUNT
+    totals = say @ choices
+    return _ratio(totals, totals.sum(), 0)
+
+
+def preference_groups(choices: Floats, preferences: Floats) -> Ints:
+    """For each user, the row of `preferences` whose order best matches that of their choices."""
+    misfit = ((_ranks(choices)[:, None] - _ranks(preferences)[None]) ** 2).sum(axis=2)
+    return np.asarray(np.argmin(misfit, axis=1))
+
+
+def _ranks(rows: Floats) -> Floats:
+    """Ties share their mean rank."""
+    ordered = np.sort(rows, axis=1)
+    return np.array(
+        [
+            (np.searchsorted(known, row) + np.searchsorted(known, row, side="right")) / 2
+            for known, row in zip(ordered, rows, strict=True)
+        ]
+    )
+
+
+def _ratio(top: Floats, bottom: Floats, otherwise: float) -> Floats:
+    return np.asarray(
+        np.divide(top, bottom, out=np.full(len(top), float(otherwise)), where=bottom > 0)
+    )

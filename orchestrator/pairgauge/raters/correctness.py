@@ -1,0 +1,75 @@
+"""The probability that a rater's answer is right, which Conv-Inp-Aggr needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pairgauge.answers import Answers
+from pairgauge.arrays import Bools, Floats
+from pairgauge.errors import InputError
+from pairgauge.raters.cells import Cells
+
+PRIOR_CORRECTNESS = 0.8
+# The default counts for as much as this many of a rater's own answers, and fewer comparisons
+# with other raters do not move it.
+PRIOR_ANSWERS = 5
+TOLERANCE = 0.25
+
+
+def agrees(distance: Floats | float, reference: Floats | float) -> Bools:
+    """Whether two ratings are within a quarter of the scale of each other."""
+    return np.asarray(np.abs(distance - reference) <= TOLERANCE + 1e-9)
+
+
+@dataclass(frozen=True)
+class Correctness:
+    """What the user states is used as it is. Otherwise checks decide, or else agreement."""
+
+    stated: float | None
+    stated_by_worker: Mapping[Any, float]
+    buckets: int
+    checks: Mapping[Any, tuple[int, int]] = field(default_factory=dict)
+    """Passed and asked, by worker."""
+
+    def __post_init__(self) -> None:
+        if not all(p is None or 0 < p <= 1 for p in (self.stated, *self.stated_by_worker.values())):
+            raise InputError("correctness must be above 0 and at most 1.")
+        if not all(0 <= passed <= asked for passed, asked in self.checks.values()):
+            raise InputError("Give each worker's checks as (passed, asked), with passed <= asked.")
+
+    def of(self, workers: Sequence[Any], answers: Answers) -> Floats:
+        usual = (
+            np.full(len(workers), self.stated) if self.stated else self._learnt(workers, answers)
+        )
+        stated = self.stated_by_worker
+        return np.array(
+            [stated.get(w, p) for w, p in zip(workers, usual, strict=True)], dtype=float
+        )
+
+    def _learnt(self, workers: Sequence[Any], answers: Answers) -> Floats:
+        checks = np.array([self.checks.get(worker, (0, 0)) for worker in workers]).reshape(-1, 2).T
+        agreed = _agreement_with_median(Cells.of(answers)[0].shared())
+        telling = agreed[1] >= PRIOR_ANSWERS
+        right, tried = np.where(checks[1] > 0, checks, np.where(telling, agreed, 0))
+        shrunk = PRIOR_CORRECTNESS + (right - PRIOR_CORRECTNESS * tried) / (
+            tried + PRIOR_ANSWERS
+        )
+        # At 1 / buckets an answer says nothing; below that, it would speak for the other buckets.
+        return np.asarray(np.maximum(shrunk, 1 / self.buckets))
+
+
+def _agreement_with_median(cells: Cells) -> tuple[Floats, Floats]:
+    """Answers that agree with the median of the other raters, and answers compared."""
+    order = np.lexsort((cells.value, cells.pair))
+    value, rater, sizes = cells.value[order], cells.rater[order], np.bincount(cells.pair)
+    start, others = (np.cumsum(sizes) - sizes)[cells.pair], sizes[cells.pair] - 1
+    agreed = np.zeros(len(value))
+    # Each of the two middle answers has half a say, so that an even split is half an agreement.
+    for middle in (start + (others - 1) // 2, start + others // 2):
+        agreed += agrees(value, value[middle + (middle >= np.arange(len(value)))]) / 2
+    # In a quarrel between two raters, either may be the one who is wrong.
+    weight = np.where(others > 1, 1, (1 + agreed) / 2)
+    size = cells.n_raters
+    return np.bincount(rater, weight * agreed, size), np.bincount(rater, weight, size)
