@@ -129,3 +129,10 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=program, args=[*quiet, loopback_only])
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def any_database(request, monkeypatch):
+    if request.param == "postgresql":
+        url = request.getfixturevalue("postgres").new_database()
+        monkeypatch.setenv("PAIRGAUGE_DATABASE_URL", url)

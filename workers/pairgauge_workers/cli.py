@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from pairgauge.errors import InputError, PairgaugeError
-from pairgauge_workers.commands import inspecting, services, starting, steering
+from pairgauge_workers.commands import estimate, init, inspecting, services, starting, steering
 
 INTERRUPTED = 130
 COMMANDS = {
-    "Start": [starting.check, starting.run, starting.launch],
+    "Start": [init.init, starting.check, starting.run, starting.launch],
     "Follow": [inspecting.status, inspecting.export, inspecting.audit],
     "Steer": [
         steering.pause,
@@ -20,6 +20,7 @@ COMMANDS = {
         steering.retry,
         steering.bonus,
     ],
+    "Use the distances": [estimate.estimate],
     "Services": [services.worker, services.serve],
 }
 

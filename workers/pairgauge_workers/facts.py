@@ -1,6 +1,7 @@
 """A summary in words. The terminal and the dashboard both show these."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from pairgauge.campaign.status import Summary
 
@@ -51,6 +52,10 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Celery workers", "unknown" if workers is None else ", ".join(workers) or "none"
     if summary["join_url"]:
         yield "Raters join at", summary["join_url"]
+
+
+def moment(epoch_seconds: float) -> str:
+    return f"{datetime.fromtimestamp(epoch_seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _of(count: int, limit: int | None) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign import budget, intake, tasks
+from pairgauge.campaign import budget, control, intake, tasks
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import (
@@ -157,8 +157,8 @@ def repair(context: Context, found: Audit) -> None:
         )
         connection.execute(unsent.values(unsure_since=campaign.row(connection).created_at))
         queue.retry(connection, campaign)
-        if listings and campaign.row(connection).state == CampaignState.FINISHED:
-            campaign.update(connection, state=CampaignState.STOPPING)
+        if listings:
+            control.finish_again(connection, campaign)
 
 
 def _adopt(connection: Connection, context: Context, listing: Listing) -> AnyRow:

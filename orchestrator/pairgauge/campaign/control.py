@@ -34,6 +34,25 @@ def resume(campaign: Campaign) -> None:
             enter_state(connection, campaign, CampaignState.RUNNING)
 
 
+def reopen(campaign: Campaign, to_ask_more: bool) -> None:
+    """After a change to an ended campaign: go on, or else only write its results again."""
+    with campaign.write() as connection:
+        row = campaign.row(connection)
+        if row.state in ACTIVE:
+            return
+        if to_ask_more:
+            enter_state(connection, campaign, CampaignState.RUNNING)
+        else:
+            finish_again(connection, campaign)
+
+
+def finish_again(connection: Connection, campaign: Campaign) -> None:
+    """Have a finished campaign settle what has just been added, and rewrite its results."""
+    if campaign.row(connection).state == CampaignState.FINISHED:
+        campaign.update(connection, state=CampaignState.STOPPING)
+        queue.wake(connection, campaign, "plan")
+
+
 def stop(campaign: Campaign) -> None:
     with campaign.write() as connection:
         queue.retry(connection, campaign)

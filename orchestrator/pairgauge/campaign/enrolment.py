@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from pairgauge.campaign import budget, control, intake
+from pairgauge.campaign import budget, intake
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.draft import Draft, file_digest
 from pairgauge.campaign.ledger import tables
@@ -32,7 +32,6 @@ FIXED = (
     "pay.pairs_per_task",
     "pay.bonus",
 )
-# A change to one of these gives a finished campaign a reason to go on.
 EXTENDING = ("budget.", "target", "raters.max_tasks", "items")
 START_AFRESH = "Undo the change, or start a new campaign with another name."
 
@@ -82,6 +81,11 @@ def differences(campaign: Campaign, draft: Draft) -> list[str]:
     return found
 
 
+def extends(changes: Sequence[str]) -> bool:
+    """Whether these differences give a finished campaign a reason to go on."""
+    return any(change.startswith(EXTENDING) for change in changes)
+
+
 def _amend(campaign: Campaign, draft: Draft, folder: Path) -> None:
     changes, added = differences(campaign, draft), _added_items(campaign, draft)
     # The results follow an embedded ledger when its folder is moved.
@@ -106,9 +110,6 @@ def _amend(campaign: Campaign, draft: Draft, folder: Path) -> None:
             campaign.record_change(connection, change)
         queue.retry(connection, campaign)
         queue.wake(connection, campaign, "plan")
-        extended = any(change.startswith(EXTENDING) for change in changes)
-        if extended and row.state not in control.ACTIVE and row.stopped_because != "user":
-            control.enter_state(connection, campaign, CampaignState.RUNNING)
 
 
 def _check_limits(connection: Connection, campaign: Campaign, draft: Draft) -> None:

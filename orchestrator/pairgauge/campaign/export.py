@@ -21,6 +21,7 @@ from pairgauge.campaign.ledger.tables import (
 from pairgauge.campaign.status import summarise
 from pairgauge.campaign.steps.context import Context
 from pairgauge.files.results import Results, write_results
+from pairgauge.files.writing import from_frame, write_csv
 from pairgauge.money import to_decimal
 
 
@@ -47,7 +48,10 @@ def export(
                 | (rounds.measure(estimate) if estimate else {}),
                 read_media=campaign.read_media,
             )
+            unreadable = _unreadable(connection, campaign)
         write_results(folder, results, formats)
+        if len(unreadable):
+            write_csv(folder / "unreadable.csv", [from_frame(unreadable)])
 
 
 def _frame(connection: Connection, query: Select[Any]) -> pd.DataFrame:
@@ -100,6 +104,17 @@ def _payments(connection: Connection, campaign: Campaign) -> pd.DataFrame:
         fee=frame["fee"].map(to_decimal),
         settled_at=settled.dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
     )
+
+
+def _unreadable(connection: Connection, campaign: Campaign) -> pd.DataFrame:
+    query = (
+        select(raters.c.pseudonym.label("worker"), submissions.c.problem, submissions.c.raw)
+        .select_from(submissions.join(raters))
+        .where(submissions.c.campaign_id == campaign.id, submissions.c.problem.is_not(None))
+        .order_by(submissions.c.id)
+    )
+    frame = _frame(connection, query)
+    return frame.assign(raw=[raw.decode(errors="backslashreplace") for raw in frame["raw"]])
 
 
 def _rounds(connection: Connection, campaign: Campaign) -> pd.DataFrame:

@@ -6,11 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign import budget
+from pairgauge.campaign import budget, control
 from pairgauge.campaign.budget import Charge
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import (
-    CampaignState,
     PaymentState,
     payments,
     raters,
@@ -96,8 +95,7 @@ def grant_bonus(campaign: Campaign, terms: Terms, worker: str, cents: int, reaso
         row = entry(campaign, work.id, charge, work.worker, str(cents), reason) | {"reason": reason}
         if connection.scalar(select(payments.c.id).filter_by(token=row["token"])):
             return False
-        totals = campaign.row(connection)
-        if not budget.has_room(totals, charge.total):
+        if not budget.has_room(campaign.row(connection), charge.total):
             raise InputError(
                 f"With its fee the bonus costs {to_decimal(charge.total)}, which the budget has no "
                 "room for. Raise budget.money, run `pairgauge update`, and try again."
@@ -105,6 +103,5 @@ def grant_bonus(campaign: Campaign, terms: Terms, worker: str, cents: int, reaso
         budget.reserve(connection, campaign, charge.total)
         enter(connection, campaign, [row])
         campaign.record_change(connection, f"bonus of {to_decimal(cents)} for {work.pseudonym}")
-        if totals.state == CampaignState.FINISHED:  # The result files must show it.
-            campaign.update(connection, state=CampaignState.STOPPING)
+        control.finish_again(connection, campaign)
     return True

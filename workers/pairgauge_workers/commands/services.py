@@ -1,7 +1,6 @@
 """Commands that keep running: the Celery worker and the web server."""
 
 import os
-import socket
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,6 +20,7 @@ def worker(
         str | None, typer.Option(help="Take only `fits`, or only the quick `steps`.")
     ] = None,
     concurrency: Annotated[int, typer.Option(min=1, max=256, help="Processes.")] = 3,
+    name: Annotated[str | None, typer.Option(help="Its name in Celery, before the @.")] = None,
 ) -> None:
     """Run a Celery worker, with a dispatcher, for every campaign in the ledger."""
     from pairgauge.campaign.ledger.database import URL_VARIABLE, Ledger, ledger_url
@@ -35,7 +35,7 @@ def worker(
     from pairgauge_workers.celery.broker import queue_name
 
     arguments = ["worker", f"--concurrency={concurrency}", "--without-mingle", "--without-gossip"]
-    arguments.append(f"--hostname=pairgauge-{os.getpid()}@{socket.gethostname()}")
+    arguments.append(f"--hostname={name or f'pairgauge-{os.getpid()}'}@%h")
     app.worker_main([*arguments, f"--queues={queue_name(only, url)}"] if only else arguments)
 
 

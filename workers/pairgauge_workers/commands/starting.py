@@ -43,8 +43,8 @@ def check(
         answers = draft.most_answers + len(draft.ratings.rows if draft.ratings else ())
         outlook = likely_error(len(draft.items), answers, config.estimator, config.seed)
         typer.echo(
-            f"Forecast: the whole budget is likely to buy an error (RMSE, on distances from 0 to 1) "
-            f"of {outlook.low:.3f} to {outlook.high:.3f}. {outlook.assumptions}"
+            f"Forecast: the whole budget is likely to buy an error (RMSE, on distances from 0 "
+            f"to 1) of {outlook.low:.3f} to {outlook.high:.3f}. {outlook.assumptions}"
         )
         if config.target and config.target.over == "mean":
             typer.echo(f"The target is an error of {config.target.variance**0.5:.3f}.")
@@ -84,13 +84,17 @@ def launch(file: File, out: Out = None, yes: Yes = False) -> None:
 
 def update(file: File, out: Out = None, yes: Yes = False) -> None:
     """Apply changes in the file to a started campaign: its budget, target, caps or new items."""
-    from pairgauge.campaign.enrolment import differences
+    from pairgauge.campaign.enrolment import differences, enrol
 
-    draft = _read(file)
-    if differences(open_campaign(file, out), draft):
-        _start(draft, out, yes, runner=None)
-    else:
+    draft, campaign = _read(file), open_campaign(file, out)
+    changes = differences(campaign, draft)
+    if not changes:
         typer.echo("The campaign already matches the file.")
+        return
+    _agree(draft, changes, yes)
+    campaign = _prepare(enrol(campaign.ledger, draft, campaign.folder), draft)
+    if campaign.peek().state == "finished":
+        typer.echo("The campaign stays finished. `pairgauge resume` continues it.")
 
 
 def _read(file: Path) -> "Draft":
@@ -107,10 +111,10 @@ def _describe(draft: "Draft") -> list[str]:
     n_items, pay = len(draft.items), config.pay
     hourly = round((pay.reward_cents + pay.bonus_cents) * 3600 / pay.expected_seconds)
     return [
-        f"{config.name}: {n_items:,} items, {pair_count(n_items):,} pairs, on {config.platform.kind}, "
-        f"{config.mode}, with the {config.estimator} estimator.",
-        f"A task of {pay.pairs_per_task} pairs costs {sign}{to_decimal(draft.place_cost)} with fees, "
-        f"and pays about {sign}{to_decimal(hourly)} an hour.",
+        f"{config.name}: {n_items:,} items, {pair_count(n_items):,} pairs, "
+        f"on {config.platform.kind}, {config.mode}, with the {config.estimator} estimator.",
+        f"A task of {pay.pairs_per_task} pairs costs {sign}{to_decimal(draft.place_cost)} "
+        f"with fees, and pays about {sign}{to_decimal(hourly)} an hour.",
         f"The most it can cost is {sign}{to_decimal(draft.most_cost)}, for {draft.most_answers:,} "
         f"answers{'' if draft.terms.real_money else ' (no real money)'}.",
         *(draft.ratings.notes if draft.ratings else ()),
@@ -118,8 +122,14 @@ def _describe(draft: "Draft") -> list[str]:
     ]
 
 
-def _start(draft: "Draft", out: Path | None, yes: bool, runner: str | None) -> "Campaign":
-    from pairgauge.campaign.enrolment import differences, enrol
+def _agree(draft: "Draft", changes: list[str], yes: bool) -> None:
+    typer.echo("\n".join([*_describe(draft), *(f"Change: {change}" for change in changes)]))
+    confirm_spending(draft.terms, draft.most_cost, yes)
+
+
+def _start(draft: "Draft", out: Path | None, yes: bool, runner: str) -> "Campaign":
+    from pairgauge.campaign import control
+    from pairgauge.campaign.enrolment import differences, enrol, extends
     from pairgauge.campaign.ledger.database import Ledger, ledger_url
 
     folder = out or RUNS / draft.config.name
@@ -127,13 +137,15 @@ def _start(draft: "Draft", out: Path | None, yes: bool, runner: str | None) -> "
     changes = differences(known, draft) if known else []
     if known and not changes and known.peek().state == "finished":
         return enrol(known.ledger, draft, folder)
-    typer.echo("\n".join([*_describe(draft), *(f"Change: {change}" for change in changes)]))
-    confirm_spending(draft.terms, draft.most_cost, yes)
-    campaign = enrol(known.ledger if known else Ledger(ledger_url(folder)), draft, folder)
-    if runner:
-        with campaign.write() as connection:
-            campaign.remember(connection, "runner", runner)
-    return _prepare(campaign, draft)
+    _agree(draft, changes, yes)
+    campaign = _prepare(
+        enrol(known.ledger if known else Ledger(ledger_url(folder)), draft, folder), draft
+    )
+    with campaign.write() as connection:
+        campaign.remember(connection, "runner", runner)
+    if changes:
+        control.reopen(campaign, to_ask_more=extends(changes))
+    return campaign
 
 
 def _prepare(campaign: "Campaign", draft: "Draft") -> "Campaign":

@@ -16,6 +16,7 @@ from pairgauge_workers.commands.common import (
 
 if TYPE_CHECKING:
     from pairgauge.campaign.campaign import Campaign
+    from pairgauge.campaign.status import Summary
 
 
 def pause(file: File, out: Out = None) -> None:
@@ -42,8 +43,8 @@ def stop(file: File, out: Out = None) -> None:
 
     context = open_context(file, out)
     control.stop(context.campaign)
-    settle(context.campaign)
-    if not context.campaign.peek().places and context.campaign.peek().state == "finished":
+    summary = settle(context.campaign)
+    if not any(summary["tasks"].values()):
         return
     unfinished = [found for found in context.platform.books() if not found.progress.finished]
     for listing in unfinished:
@@ -53,7 +54,7 @@ def stop(file: File, out: Out = None) -> None:
         raise PairgaugeError("Tasks are still on offer. `pairgauge audit --fix` withdraws them.")
     if not unfinished:
         typer.echo("Nothing is left open on the platform.")
-    if context.campaign.peek().state != "finished":
+    if summary["state"] != "finished":
         typer.echo("Keep `pairgauge run` or a worker going until the campaign has finished.")
 
 
@@ -98,7 +99,7 @@ def bonus(
     settle(context.campaign)
 
 
-def settle(campaign: "Campaign") -> None:
+def settle(campaign: "Campaign") -> "Summary":
     """Do what needs no waiting for people, so that a command works with no runner alive."""
     from pairgauge.campaign.status import current_summary
     from pairgauge_workers.display import print_summary
@@ -109,3 +110,4 @@ def settle(campaign: "Campaign") -> None:
     print_summary(summary)
     if failing := summary["queue"]["failing"] + summary["queue"]["parked"]:
         raise PairgaugeError(f"Steps that failed: {failing}. `pairgauge retry` tries them again.")
+    return summary

@@ -68,8 +68,19 @@ def _plain(path: Path, node: Node | None, where: Location, lines: dict[Location,
         if (*where, name) in lines:
             raise InputError(f"{path}, line {line}: {name!r} is given twice. Keep one of them.")
         lines[*where, name] = line
-        if (value := _plain(path, child, (*where, name), lines)) is not None:
+        value = _plain(path, child, (*where, name), lines)
+        if value is not None:
             mapping[name] = value
+        elif name[:1].isdigit():  # Between braces, YAML reads 0,30 as a 0 and then a key 30.
+            raise InputError(
+                f"{path}, line {line}: write numbers with a decimal point and no comma."
+            )
+        elif child.value == "":  # A limit that was left blank must not mean no limit.
+            dotted = ".".join(map(str, (*where, name)))
+            raise InputError(
+                f"{path}, line {line}: {dotted} has no value. Give one, in quotes if it starts "
+                "with '#', or remove the key."
+            )
     return mapping
 
 

@@ -1,0 +1,115 @@
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import squareform
+
+from pairgauge import Histogram, InputError, Range, Study
+from pairgauge.arrays import pair_items, pair_numbers
+from tests.support.campaigns import true_distances
+
+IDS = [f"p{number}" for number in range(10)]
+TRUTH = squareform(true_distances(len(IDS)))
+both_estimators = pytest.mark.parametrize("estimator", ["latent", "tri-exp"])
+
+
+def answered(pairs):
+    return [
+        (f"w{n % 4}", a, b, TRUTH[IDS.index(a), IDS.index(b)]) for n, (a, b) in enumerate(pairs)
+    ]
+
+
+@pytest.mark.parametrize("n_items", [3, 4, 17])
+def test_pairs_are_numbered_in_scipys_order(n_items):
+    first, second = np.array(list(combinations(range(n_items), 2))).T
+    numbers = np.arange(len(first))
+    assert (pair_numbers(n_items, second, first) == numbers).all()
+    assert np.array_equal(pair_items(n_items, numbers), (first, second))
+
+
+@both_estimators
+@pytest.mark.parametrize("count", [0, 1, 45, 200])
+def test_ask_gives_exactly_what_was_asked_for(estimator, count):
+    pairs = Study(IDS, estimator=estimator).ask(count)
+    assert len(pairs) == count
+    assert all(a != b and {a, b} <= set(IDS) for a, b in pairs)
+
+
+@pytest.mark.parametrize("options", [{}, {"estimator": "tri-exp"}, {"selection": "random"}])
+def test_ask_allows_for_questions_that_are_still_out(options):
+    study = Study(IDS, **options)
+    assert not set(study.ask(10)) & set(study.ask(10))
+
+
+@both_estimators
+def test_a_restored_study_goes_on_exactly_as_the_original(estimator):
+    original = Study(IDS, estimator=estimator, seed=3)
+    told = []
+    for _ in range(2):
+        told += (rows := answered(original.ask(20)))
+        original.tell(rows)
+    restored = Study(IDS, estimator=estimator, seed=3)
+    restored.tell(told)
+    restored.restore(original.snapshot())
+
+    pairs = original.ask(15)
+    assert restored.ask(15) == pairs
+    for study in (original, restored):
+        study.tell(answered(pairs))
+    assert np.array_equal(restored.estimate().matrix, original.estimate().matrix)
+    assert restored.estimate().forecast == original.estimate().forecast
+
+
+def test_a_similarity_scale_mirrors_a_difference_scale():
+    different = Study(IDS, scale=(1, 9), estimator="tri-exp")
+    similar = Study(IDS, scale=(1, 9), high="similar", estimator="tri-exp")
+    for study, ratings in (
+        (different, [2.5, Range(1, 4), Histogram([3, 1, 0])]),
+        (similar, [7.5, Range(6, 9), Histogram([0, 1, 3])]),
+    ):
+        study.tell([("w", "p0", other, r) for other, r in zip(IDS[1:], ratings, strict=False)])
+    assert different.estimate().matrix == pytest.approx(similar.estimate().matrix)
+    assert different.estimate().matrix[0, 1] < 0.4
+
+
+def test_a_data_frame_is_read_by_column_name_and_repeats_are_kept():
+    study = Study(IDS, estimator="tri-exp")
+    study.tell(pd.DataFrame({"rating": [0.2, 0.3], "b": "p0", "a": "p1", "worker": "w", "x": 1}))
+    assert study.estimate().answers.counts()[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (("w", "p0", "p11", 0.5), "no item 'p11'. Did you mean 'p1'"),
+        (("w", "p0", "p1", 1.5), "off the scale"),
+        (("w", "p0", "p1", float("nan")), "off the scale"),
+        (("w", "p0", "p1", Range(0.8, 0.2)), "backwards"),
+        (("w", "p0", "p1", Histogram([0, 0])), "some positive"),
+        (("w", "p0", "p1", "high"), "give .worker, a, b, rating"),
+        (("p0", "p1", 0.5), "give .worker, a, b, rating"),
+    ],
+)
+def test_one_bad_row_is_named_and_nothing_is_taken(row, message):
+    study = Study(IDS, estimator="tri-exp")
+    with pytest.raises(InputError, match=f"Row 2.*{message}"):
+        study.tell([("w", "p0", "p1", 0.5), row])
+    assert len(study.estimate().answers) == 0
+
+
+@pytest.mark.parametrize(
+    ("ids", "options", "message"),
+    [
+        (["a", "b"], {}, "needs 3 to"),
+        (["a", "b", "a"], {}, "'a' occurs 2 times"),
+        (IDS, {"scale": (5, 1)}, "min must be below max"),
+        (IDS, {"high": "same"}, "'different' or 'similar'"),
+        (IDS, {"estimator": "triexp"}, "Did you mean 'tri-exp'"),
+        (IDS, {"buckets": 1}, "buckets"),
+        (IDS, {"correctness": 0}, "correctness"),
+    ],
+)
+def test_bad_settings_are_refused(ids, options, message):
+    with pytest.raises(InputError, match=message):
+        Study(ids, **options)

@@ -1,0 +1,69 @@
+"""The `pairgauge` command, in this process or as a real one."""
+
+import io
+import os
+import signal
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+from pairgauge_workers.cli import main
+
+PROGRAMS = Path(sys.executable).parent
+
+
+@dataclass
+class Outcome:
+    status: int
+    output: str
+    errors: str
+
+
+def pairgauge(*arguments, expect=0, typed=""):
+    output, errors, status = io.StringIO(), io.StringIO(), 0
+    with (
+        mock.patch.object(sys, "argv", ["pairgauge", *map(str, arguments)]),
+        mock.patch.object(sys, "stdin", io.StringIO(typed)),
+        redirect_stdout(output),
+        redirect_stderr(errors),
+    ):
+        try:
+            main()
+        except SystemExit as leaving:
+            status = leaving.code
+    assert status == expect, output.getvalue() + errors.getvalue()
+    return Outcome(status, output.getvalue(), errors.getvalue())
+
+
+class Process:
+    """A real process in a group of its own, so that killing it takes its children too."""
+
+    def __init__(self, *arguments, log, program="pairgauge", **options):
+        self.log = Path(log)
+        with self.log.open("ab") as file:
+            self.popen = subprocess.Popen(
+                [PROGRAMS / program, *map(str, arguments)],
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                start_new_session=True,
+                **options,
+            )
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.popen.pid, signal.SIGKILL)
+        self.popen.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
