@@ -10,7 +10,7 @@ from pairgauge.arrays import Bools, Floats, Ints, pair_numbers
 
 class HistogramEstimator(Protocol):
     def estimate(self, pdfs: Floats, known: Bools) -> Floats:
-        """Every pair's pdf, from the rows of `pdfs` that are `known`."""
+        """Every pair's pdf, from the `known` rows of `pdfs`, which stay as they are."""
 
     def work(self, n_known: int) -> float:
         """Roughly the seconds that `estimate` takes: a formula, so that plans are repeatable."""

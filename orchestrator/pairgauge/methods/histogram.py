@@ -12,12 +12,18 @@ from pairgauge.aggregation.histograms import means, quantiles, variances
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, pair_count
 from pairgauge.errors import InputError
+from pairgauge.estimation.cells import MAX_CELLS, Cells, too_many_cells
+from pairgauge.estimation.max_entropy import LeastSquares, Scaling, conflicting_items
 from pairgauge.estimation.tri_exp import TriangleWalk, walk_work
 from pairgauge.estimation.triangles import HistogramEstimator
 from pairgauge.methods.base import Fit, Method, Settings
 from pairgauge.selection.next_best import NextBest, ask_again
 
 _MOST_WALK_WORK = walk_work(n_items=1000, buckets=4, n_known=0)
+
+
+class ConflictError(InputError):
+    """No distribution that obeys the triangle inequality matches the answers."""
 
 
 class HistogramFit(Fit):
@@ -67,7 +73,7 @@ class HistogramFit(Fit):
 class HistogramMethod(Method):
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
         estimator = self._estimator(rng)
-        next_best = NextBest(estimator, answers.n_items, self.settings.over)
+        next_best = NextBest(estimator, self.settings.over)
         return HistogramFit(answers, estimator.estimate(*self._aggregate(answers)), next_best)
 
     @abstractmethod
@@ -106,3 +112,48 @@ class BLRandom(TriExp):
         settings = self.settings
         order = rng.permutation(pair_count(settings.n_items))
         return TriangleWalk(settings.n_items, settings.buckets, settings.relaxation, order)
+
+
+class LSMaxEntCG(HistogramMethod):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        if too_many_cells(settings.n_items, settings.buckets, settings.relaxation):
+            raise InputError(
+                f"{settings.n_items:,} items with {settings.buckets} buckets are too many for "
+                f"ls-maxent-cg and maxent-ips, which take up to {MAX_CELLS:,} valid cells (6 items "
+                "with 4 buckets, or 11 with 2). Use the estimator 'tri-exp' or 'latent'."
+            )
+
+    def _estimator(self, rng: np.random.Generator) -> HistogramEstimator:
+        return self._least_squares
+
+    @cached_property
+    def _least_squares(self) -> LeastSquares:
+        settings = self.settings
+        cells = Cells(settings.n_items, settings.buckets, settings.relaxation)
+        return LeastSquares(cells, settings.least_squares_weight)
+
+
+class MaxEntIPS(LSMaxEntCG):
+    def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
+        pdfs, known = self._aggregate(answers)
+        nearest = self._least_squares
+        if (matched := Scaling(nearest).match(pdfs, known)) is not None:
+            return HistogramFit(answers, matched, NextBest(Scaling(nearest), self.settings.over))
+
+        conflict = self._describe_conflict(pdfs, known)
+        if not self.settings.tolerate_conflicts:
+            raise ConflictError(
+                f"{conflict}, so maxent-ips has no solution. "
+                "Use the estimator 'ls-maxent-cg', or raise the relaxation."
+            )
+        fit = super().fit(answers, previous, rng)
+        fit.notes = [f"{conflict}, so these results come from ls-maxent-cg, not maxent-ips."]
+        return fit
+
+    def _describe_conflict(self, pdfs: Floats, known: Bools) -> str:
+        settings = self.settings
+        items = conflicting_items(settings.n_items, settings.relaxation, pdfs, known)
+        names = ", ".join(repr(settings.item_ids[item]) for item in items)
+        where = "the triangle" if len(items) == 3 else "the triangles among"
+        return f"The answers conflict: they break the triangle inequality in {where} {names}"

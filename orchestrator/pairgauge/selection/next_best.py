@@ -6,20 +6,22 @@ from typing import Literal
 import numpy as np
 
 from pairgauge.aggregation.histograms import means, point_masses, variances
-from pairgauge.arrays import Bools, Floats, Ints, pair_items
+from pairgauge.arrays import Bools, Floats, Ints
 from pairgauge.estimation.triangles import HistogramEstimator
 
-EFFORT = 0.4
+EFFORT = 0.2
 """The work allowed for one batch of questions, in the estimators' rough seconds."""
 
+# The full look-ahead is the paper's own choice, so it may take this many times the effort.
+_FULL_ALLOWANCE = 4
 # Variances that agree to this many places are tied, whatever the rounding on this machine.
-_PLACES = 10
+_PLACES = 9
+_TIE = 10.0**-_PLACES
 
 
 @dataclass(frozen=True)
 class NextBest:
     estimator: HistogramEstimator
-    n_items: int
     over: Literal["mean", "max"] = "mean"
     effort: float = EFFORT
 
@@ -38,14 +40,16 @@ class NextBest:
         chosen: list[int] = []
         while len(chosen) < count:
             if chosen or len(pending):
-                pdfs = np.where(known[:, None], pdfs, self.estimator.estimate(pdfs, known))
+                pdfs = self.estimator.estimate(pdfs, known)
             runs = self.effort / count / self.estimator.work(int(known.sum()))
-            ranked = self._most_uncertain(pdfs, known, rng)
-            if runs >= 3:
-                shortlist = np.sort(ranked[: int(min(runs - 1, len(ranked)))])
-                step = shortlist[[self.look_ahead(pdfs, known, shortlist).argmin()]]
+            ranked = _most_uncertain(pdfs, known, rng)
+            length = len(ranked) if len(ranked) <= _FULL_ALLOWANCE * runs else int(runs - 1)
+            if length > 1:
+                shortlist = np.sort(ranked[:length])
+                remaining = self.look_ahead(pdfs, known, shortlist)
+                step = shortlist[remaining <= remaining.min() + _TIE][:1]
             else:
-                step = ranked[: min(int(np.ceil(1 / runs)), count - len(chosen))]
+                step = ranked[: min(int(1 / runs) + 1, count - len(chosen))]
             pdfs, known = _anticipate(pdfs, known, step)
             chosen += step.tolist()
         return np.array(chosen, dtype=np.int64)
@@ -58,20 +62,7 @@ class NextBest:
                 answered, now_known = _anticipate(pdfs, known, candidate)
                 left = variances(self.estimator.estimate(answered, now_known)[~now_known])
                 remaining[row] = left.max() if self.over == "max" else left.mean()
-        return remaining.round(_PLACES)
-
-    def _most_uncertain(self, pdfs: Floats, known: Bools, rng: np.random.Generator) -> Ints:
-        """The unknown pairs by falling variance, with the items taking turns.
-
-        Pairs that share an item share triangles, so one answer would change the other's variance.
-        """
-        pairs = rng.permutation(np.flatnonzero(~known))
-        pairs = pairs[np.argsort(-variances(pdfs[pairs]).round(_PLACES), kind="stable")]
-        ends = np.column_stack(pair_items(self.n_items, pairs)).ravel()
-        by_item = np.argsort(ends, kind="stable")
-        turn = np.empty_like(ends)
-        turn[by_item] = np.arange(len(ends)) - np.searchsorted(ends[by_item], ends[by_item])
-        return pairs[np.argsort(turn.reshape(-1, 2).max(axis=1), kind="stable")]
+        return remaining
 
 
 def ask_again(pdfs: Floats, answers: Ints, expected: Ints, count: int, copies: int) -> Ints:
@@ -82,8 +73,15 @@ def ask_again(pdfs: Floats, answers: Ints, expected: Ints, count: int, copies: i
     within_bucket = 1 / (12 * pdfs.shape[1] ** 2)
     total = np.maximum(answers + expected, 1)
     variance = (variances(pdfs) + within_bucket) * np.maximum(answers, 1) / total
-    gain = (variance * copies / (total + copies)).round(_PLACES)
+    # Single precision, so that equal gains are tied whatever the rounding.
+    gain = (variance * copies / (total + copies)).astype(np.float32)
     return np.resize(np.argsort(-gain, kind="stable"), count)
+
+
+def _most_uncertain(pdfs: Floats, known: Bools, rng: np.random.Generator) -> Ints:
+    """The unknown pairs by falling variance. Ties are shuffled to spread them over the items."""
+    pairs = rng.permutation(np.flatnonzero(~known))
+    return pairs[np.argsort(-variances(pdfs[pairs]).round(_PLACES), kind="stable")]
 
 
 def _anticipate(pdfs: Floats, known: Bools, pairs: Ints) -> tuple[Floats, Bools]:
