@@ -11,6 +11,8 @@ from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.reading import read_config
 from pairgauge.campaign.knowledge import study_arguments
 from pairgauge.campaign.platform import Platform, Terms
+from pairgauge.campaign.raters.screening import check_screening
+from pairgauge.campaign.raters.siblings import check_siblings
 from pairgauge.errors import InputError
 from pairgauge.files.items import read_items
 from pairgauge.files.ratings import Ratings, read_ratings
@@ -37,6 +39,8 @@ class Draft:
     def of(cls, config: Config, platform_type: Callable[[str], type[Platform]]) -> "Draft":
         items = read_items(config.items)
         Study(**study_arguments(config, items))  # Refuses sizes that the estimator cannot serve.
+        check_screening(config, items)
+        check_siblings(config)
         ratings = config.ratings and read_ratings(
             config.ratings, config.question.scale.bounds, [item.id for item in items]
         )

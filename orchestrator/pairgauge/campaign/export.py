@@ -18,6 +18,7 @@ from pairgauge.campaign.ledger.tables import (
     submissions,
     tasks,
 )
+from pairgauge.campaign.raters.overview import note_findings, rater_overview
 from pairgauge.campaign.status import summarise
 from pairgauge.campaign.steps.context import Context
 from pairgauge.files.results import Results, write_results
@@ -33,7 +34,8 @@ def export(
     try:
         estimate = context.knowledge.study().estimate()
     finally:
-        items = campaign.items
+        items, overview = campaign.items, rater_overview(campaign, estimate)
+        note_findings(campaign, overview)
         with campaign.ledger.read() as connection:
             results = Results(
                 name=campaign.config.name,
@@ -44,6 +46,7 @@ def export(
                 answers=_answers(connection, campaign),
                 payments=_payments(connection, campaign),
                 rounds=_rounds(connection, campaign),
+                raters=overview,
                 summary=summarise(connection, campaign, finishing and estimate is not None)
                 | (rounds.measure(estimate) if estimate else {}),
                 read_media=campaign.read_media,

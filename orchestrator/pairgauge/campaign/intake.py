@@ -12,6 +12,7 @@ from pairgauge.campaign import budget, payroll
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger.tables import answers, campaigns, raters, submissions, tasks
 from pairgauge.campaign.platform import Reply, Submission, Terms
+from pairgauge.campaign.raters import screening
 
 _FILL = tasks.update().where(tasks.c.id == bindparam("task"))
 _MARK_PARSED = submissions.update().where(submissions.c.id == bindparam("submission"))
@@ -107,7 +108,7 @@ def parse(
         marks.append({"submission": submission.id, "parsed": True, "problem": problem})
     if marks:
         connection.execute(_MARK_PARSED, marks)
-    add_answers(connection, campaign, rows)
+    add_answers(connection, campaign, screening.mark(connection, campaign, rows))
 
 
 def _read(

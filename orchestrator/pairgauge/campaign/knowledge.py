@@ -11,6 +11,7 @@ from pairgauge.answers import Histogram, Range, Rating
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import answers, fits, raters
+from pairgauge.campaign.raters import screening
 from pairgauge.items import Item
 from pairgauge.study import Study
 
@@ -64,8 +65,10 @@ class Knowledge:
             fresh = self._read(connection)
         if snapshot is not None:
             study.tell(fitted)
+            study.screen(screening.results(self._campaign, saved_id))
             study.restore(snapshot)
         study.tell(fresh)
+        study.screen(screening.results(self._campaign, self._last_answer_id))
         self._study, self._saved_answer_id = study, saved_id
         return study
 

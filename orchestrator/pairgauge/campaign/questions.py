@@ -7,6 +7,8 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import questions
+from pairgauge.campaign.raters.screening import ordinary_per_task, screened
+from pairgauge.campaign.raters.testers import with_testers
 
 Pair = tuple[int, int]
 _FRONT = (
@@ -39,18 +41,20 @@ def queued(connection: Connection, campaign: Campaign) -> list[Pair]:
 
 def take_pages(connection: Connection, campaign: Campaign, pages: int) -> list[list[Pair]]:
     """Deal the front of the queue into full pages, with a pair's repeats on different pages."""
-    size = campaign.config.pay.pairs_per_task
+    size = ordinary_per_task(campaign.config)
     rows = connection.execute(_FRONT.limit(pages * size), {"campaign": campaign.id}).all()
     pages = len(rows) // size
     rows = rows[: pages * size]
     _remove(connection, [row.id for row in rows])
     repeats_together = list(Counter((row.a, row.b) for row in rows).elements())
-    return [repeats_together[page::pages] for page in range(pages)]
+    dealt = [repeats_together[page::pages] for page in range(pages)]
+    dealt = with_testers(connection, campaign, dealt, set(), campaign.config.raters_per_pair)
+    return screened(campaign, dealt, set())
 
 
 def take_page(connection: Connection, campaign: Campaign, avoid: set[Pair]) -> list[Pair]:
     """Up to a page of different pairs for one rater, none of them in `avoid`."""
-    size = campaign.config.pay.pairs_per_task
+    size = ordinary_per_task(campaign.config)
     depth = size * SEARCH_DEPTH * campaign.config.raters_per_pair
     taken: dict[Pair, int] = {}
     with connection.execute(_FRONT.limit(depth), {"campaign": campaign.id}) as rows:
@@ -60,7 +64,7 @@ def take_page(connection: Connection, campaign: Campaign, avoid: set[Pair]) -> l
                 if len(taken) == size:
                     break
     _remove(connection, list(taken.values()))
-    return list(taken)
+    return screened(campaign, with_testers(connection, campaign, [list(taken)], avoid, 1), avoid)[0]
 
 
 def _remove(connection: Connection, ids: list[int]) -> None:

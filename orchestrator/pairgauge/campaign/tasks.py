@@ -9,6 +9,7 @@ from pairgauge.campaign import budget, questions
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger.tables import IN_FLIGHT, TaskState, tasks
 from pairgauge.campaign.platform import Pairs, Task, Terms
+from pairgauge.campaign.raters.screening import without_checks
 from pairgauge.campaign.steps import queue
 
 
@@ -76,7 +77,8 @@ def end(connection: Connection, campaign: Campaign, ids: Sequence[int]) -> None:
         connection, campaign, sum(row.unfilled * row.place_cost for row in rows), unfilled
     )
     untouched = [row for row in rows if row.unfilled == row.places]
-    questions.add(connection, campaign, (pair for row in untouched for pair in row.pairs))
+    unanswered = (pair for row in untouched for pair in without_checks(campaign, row.pairs))
+    questions.add(connection, campaign, unanswered)
     for state, group in ((TaskState.DONE, rows), (TaskState.UNFILLED, untouched)):
         if group:
             ended = tasks.c.id.in_([row.id for row in group])

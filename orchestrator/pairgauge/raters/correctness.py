@@ -53,9 +53,7 @@ class Correctness:
         agreed = _agreement_with_median(Cells.of(answers)[0].shared())
         telling = agreed[1] >= PRIOR_ANSWERS
         right, tried = np.where(checks[1] > 0, checks, np.where(telling, agreed, 0))
-        shrunk = PRIOR_CORRECTNESS + (right - PRIOR_CORRECTNESS * tried) / (
-            tried + PRIOR_ANSWERS
-        )
+        shrunk = PRIOR_CORRECTNESS + (right - PRIOR_CORRECTNESS * tried) / (tried + PRIOR_ANSWERS)
         # At 1 / buckets an answer says nothing; below that, it would speak for the other buckets.
         return np.asarray(np.maximum(shrunk, 1 / self.buckets))
 

@@ -1,10 +1,14 @@
 """Who gets further tasks: the best set, and everyone who may yet belong to it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 
+from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints
+from pairgauge.methods.base import Fit
+from pairgauge.raters.agreement import answer_scores
 from pairgauge.raters.bandits import (
     HIGHEST_REWARD,
     LOWEST_REWARD,
@@ -14,10 +18,14 @@ from pairgauge.raters.bandits import (
     u_part,
 )
 from pairgauge.raters.cells import means
+from pairgauge.raters.correctness import agrees
 from pairgauge.raters.labelers import Schedule
-from pairgauge.raters.voting import best_set
+from pairgauge.raters.voting import Voting, best_set, majority_rating, vote_weights
 
+Pair = tuple[int, int]
 SCHEDULE = Schedule(testers_per_log=1, tests_per_log=2)
+MOST_OF_A_PAGE = 0.2
+FEWEST_VOTERS = 2
 CHANCE = 0.5
 FEWEST_ANSWERS = 10
 FEWEST_RATERS = 5
@@ -28,13 +36,64 @@ EXPLORATION = 1 / 16
 _MOST_VOTERS = 201
 
 
-def task_rewards(n_raters: int, task: Ints, rater: Ints, scores: Floats) -> Experience:
-    """A reward for each rater's task: the mean of the scores of its answers, where any is known."""
-    keys, submission = np.unique(task * n_raters + rater, return_inverse=True)
-    reward = means(submission, scores, len(keys))
-    known = ~np.isnan(reward)
-    raters = keys[known] % max(n_raters, 1)
-    return Experience(n_raters, raters, reward[known].clip(LOWEST_REWARD, HIGHEST_REWARD))
+class Testers:
+    """Chooses the testers, and puts them on pages for as long as the schedule says to explore."""
+
+    def __init__(self, tasks: int = 0, offered: Iterable[Sequence[int]] = ()) -> None:
+        self.tasks = tasks
+        self.offered = {(a, b): times for a, b, times in offered}
+
+    def fill(self, page: Sequence[Pair], seen: Container[Pair] = (), places: int = 1) -> list[Pair]:
+        """The page, with testers that its rater has not `seen` in place of its last pairs."""
+        self.tasks += places
+        offered, room = self.offered, int(len(page) * MOST_OF_A_PAGE)
+        for pair in page[:room]:
+            if len(offered) < SCHEDULE.testers(self.tasks):
+                offered.setdefault(pair, 0)
+        due = [p for p in offered if offered[p] < SCHEDULE.tests(self.tasks) and p not in seen]
+        chosen = sorted(due, key=offered.__getitem__)[:room]
+        offered |= {pair: offered[pair] + places for pair in chosen}
+        rest = Counter(page) - Counter(chosen)
+        return [*list(rest.elements())[: len(page) - len(chosen)], *chosen]
+
+
+def tester_results(answers: Answers, testers: Ints, accuracy: Floats, voting: Voting) -> Ints:
+    """For each rater, the testers on which they agreed with the others' vote, and those judged."""
+    weights = vote_weights(accuracy, voting)
+    results = np.zeros((2, answers.n_raters), dtype=np.int64)
+    for tester in testers:
+        asked = answers.pair == tester
+        raters, rater = np.unique(answers.rater[asked], return_inverse=True)
+        values = means(rater, answers.value[asked], len(raters))
+        for own in range(len(raters) if len(raters) > FEWEST_VOTERS else 0):
+            vote = majority_rating(np.delete(values, own), np.delete(weights[raters], own))
+            results[:, raters[own]] += (int(agrees(values[own], vote)), 1)
+    return results
+
+
+def task_rewards(
+    answers: Answers, fit: Fit, answers_per_task: int, testers: Ints, voting: Voting, checks: Ints
+) -> Experience:
+    """A reward for each task's worth of a rater's answers, which is a half for guessing.
+
+    It is (1 + agreement) / 2, in which each tester and each of `checks` (a row of those passed and
+    a row of those asked) counts as one more answer.
+    """
+    size, scores = answers.n_raters, answer_scores(answers, fit)
+    accuracy = np.nan_to_num(means(answers.rater, scores, size), nan=CHANCE)
+    passed, asked = checks + tester_results(answers, testers, accuracy, voting)
+    scored = np.flatnonzero(~np.isnan(scores))
+    scored = scored[np.argsort(answers.rater[scored], kind="stable")]
+    rater, counts = answers.rater[scored], np.bincount(answers.rater[scored], minlength=size)
+    blended = (counts[rater] * scores[scored] + passed[rater]) / (counts + asked)[rater]
+    tasks = np.maximum(np.rint(counts / answers_per_task), counts >= FEWEST_ANSWERS).astype(int)
+    turn = np.arange(len(rater)) - (np.cumsum(counts) - counts)[rater]
+    task = (np.cumsum(tasks) - tasks)[rater] + turn * tasks[rater] // counts[rater]
+    enough = tasks[rater] > 0
+    reward = means(task[enough], blended[enough], tasks.sum())
+    return Experience(
+        size, np.repeat(np.arange(size), tasks), reward.clip(LOWEST_REWARD, HIGHEST_REWARD)
+    )
 
 
 def unwanted(

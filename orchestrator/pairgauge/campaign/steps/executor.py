@@ -11,6 +11,7 @@ from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.platform import Platform, RefusedError
 from pairgauge.campaign.steps import queue
+from pairgauge.campaign.steps.bar import after_bars, bar
 from pairgauge.campaign.steps.collect import collect
 from pairgauge.campaign.steps.context import Context
 from pairgauge.campaign.steps.pay import pay
@@ -20,9 +21,10 @@ from pairgauge.campaign.steps.queue import Batch, Kind, Lease, LeaseLostError
 
 STEPS: dict[Kind, Callable[[Context, Lease], None]] = {
     "plan": plan,
-    "post": post,
+    "post": after_bars(post),
     "collect": collect,
     "pay": pay,
+    "bar": bar,
 }
 log = structlog.get_logger()
 

@@ -9,6 +9,8 @@ from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.control import StopReason
 from pairgauge.campaign.ledger.tables import CampaignState, raters
 from pairgauge.campaign.questions import Pair
+from pairgauge.campaign.raters import selection
+from pairgauge.campaign.raters.screening import without_checks
 from pairgauge.campaign.steps import queue
 from pairgauge.campaign.steps.context import Context
 from pairgauge.campaign.steps.finish import finish
@@ -52,6 +54,7 @@ def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
     reason = _reason_to_stop(context, estimate, now)
     chosen = [] if reason or estimate.fit.settled else _choose(context, study, now)
     snapshot = context.knowledge.snapshot(study)
+    review = None if reason else selection.review(campaign, estimate)
 
     with lease.write() as connection:
         totals = campaign.row(connection)
@@ -63,6 +66,7 @@ def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
             questions.add(connection, campaign, chosen)
             opened = 0 if reason else _open_tasks(connection, context, now.round_size)
             rounds.record(connection, campaign, now.totals, estimate, opened)
+            selection.enforce(connection, campaign, review)
             if reason:
                 control.begin_stopping(connection, campaign, reason)
         lease.settle(connection, {})
@@ -132,7 +136,7 @@ def _choose(context: Context, study: Study, now: Situation) -> list[Pair]:
     wanted = page * min(now.affordable, now.round_size * (ROUNDS_IN_STOCK if on_demand else 1))
     with campaign.ledger.read() as connection:
         flying = tasks.in_flight(connection, campaign)
-        expected = [(a, b) for task in flying for a, b in task.pairs * task.unfilled]
+        expected = [p for t in flying for p in without_checks(campaign, t.pairs) * t.unfilled]
         if config.mode == "offline":
             if now.queued >= wanted:
                 return []

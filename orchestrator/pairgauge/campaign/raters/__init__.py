@@ -1,0 +1,1 @@
+"""How a campaign screens, describes, selects and excludes its raters."""

@@ -1,0 +1,20 @@
+"""A matrix for each group of raters."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pairgauge.estimate import Estimate
+from pairgauge.files.results import DECIMALS, matrix_pieces
+from pairgauge.files.writing import write_csv
+from pairgauge.raters.groups import MOST_GROUPS
+
+
+def write_groups(folder: Path, groups: Sequence[Estimate]) -> list[Path]:
+    """Also removes the matrices of groups that no longer exist."""
+    paths = [folder / f"matrix-group-{number + 1}.csv" for number in range(MOST_GROUPS + 1)]
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, group in zip(paths, groups, strict=False):
+        write_csv(path, matrix_pieces(group.item_ids, group.matrix, DECIMALS))
+    for path in paths[len(groups) :]:
+        path.unlink(missing_ok=True)
+    return paths[: len(groups)]

@@ -1,0 +1,128 @@
+"""One row for each of a campaign's raters."""
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection, func, select
+
+from pairgauge.answers import Answers
+from pairgauge.arrays import pair_numbers
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.standings import checks
+from pairgauge.campaign.ledger.tables import answers, submissions
+from pairgauge.campaign.raters import record
+from pairgauge.campaign.raters.notes import add_notes
+from pairgauge.campaign.raters.screening import PASSED
+from pairgauge.campaign.raters.testers import tester_pairs
+from pairgauge.estimate import Estimate
+from pairgauge.raters.cells import correlations
+from pairgauge.raters.profile import describe_groups, profile
+from pairgauge.raters.roster import tester_results
+
+HASTY_SECONDS = 0.7
+CHECKS = {"gold": "gold", "identical": "identical", "repeat": "repeats"}
+
+
+def rater_overview(campaign: Campaign, estimate: Estimate | None) -> pd.DataFrame:
+    """`worker` is the pseudonym, and `seconds` the median for one answer.
+
+    Each kind of check that was used has columns like `gold_passed` and `gold_asked`. Without an
+    estimate, agreement is with the other raters of the same pairs.
+    """
+    rows = record.everyone(campaign)
+    columns = ["id", "pseudonym", "tasks", "excluded", "barred"]
+    table = pd.DataFrame(
+        [[getattr(row, name) for name in columns] for row in rows], columns=columns
+    )
+    table = table.rename(columns={"pseudonym": "worker"}).set_index("id")
+    with campaign.ledger.read() as connection:
+        given = _given(connection, campaign, table.index)
+        table["seconds"] = given.groupby("rater_id")["seconds"].median()
+        screened = _screened(connection, campaign)
+    table = table.join(screened).join(_judged(campaign, estimate, table, given), on="worker")
+    table = table.fillna({"flag": "", "reason": ""}).astype({"excluded": bool, "barred": bool})
+    table["group"] = table["group"].astype("Int64").replace(0, pd.NA)
+    table["reason"] = [_reason(row) for _, row in table.iterrows()]
+    first, last = (
+        ["worker", "tasks", "agreement", "seconds"],
+        ["excluded", "barred", "group", "flag", "reason"],
+    )
+    middle = [column for column in table.columns if column not in first + last]
+    return table[first + middle + last].reset_index(drop=True)
+
+
+def note_findings(campaign: Campaign, overview: pd.DataFrame) -> None:
+    """Have the campaign's status mention groups and bars."""
+    advice = "`pairgauge raters --groups` writes one for each."
+    found = describe_groups(overview["group"].fillna(0).to_numpy(dtype=np.int64))
+    if found or campaign.config.raters.select:
+        with campaign.write() as connection:
+            add_notes(connection, campaign, [f"{sentence} {advice}" for sentence in found])
+
+
+def _given(connection: Connection, campaign: Campaign, rater_ids: pd.Index) -> pd.DataFrame:
+    # A page that does not time each answer still has the time of the whole task.
+    share = submissions.c.seconds / campaign.config.pay.pairs_per_task
+    query = (
+        select(*answers.c["rater_id", "a", "b", "rating"])
+        .add_columns(func.coalesce(answers.c.seconds, share).label("seconds"))
+        .select_from(answers.outerjoin(submissions, answers.c.submission_id == submissions.c.id))
+        .where(answers.c.campaign_id == campaign.id)
+    )
+    kinds = {"rater_id": int, "a": int, "b": int, "rating": float, "seconds": float}
+    given = pd.DataFrame(connection.execute(query).all(), columns=list(kinds)).astype(kinds)
+    return given[given["rater_id"].isin(rater_ids)]
+
+
+def _screened(connection: Connection, campaign: Campaign) -> pd.DataFrame:
+    query = select(checks.c.rater_id, checks.c.kind, PASSED, func.count())
+    query = query.filter_by(campaign_id=campaign.id).group_by(checks.c.rater_id, checks.c.kind)
+    columns: dict[str, dict[int, int]] = {}
+    for rater_id, kind, passed, asked in connection.execute(query.order_by(checks.c.kind)):
+        columns.setdefault(f"{CHECKS[kind]}_passed", {})[rater_id] = passed
+        columns.setdefault(f"{CHECKS[kind]}_asked", {})[rater_id] = asked
+    return pd.DataFrame(columns, dtype="Int64")
+
+
+def _judged(
+    campaign: Campaign, estimate: Estimate | None, table: pd.DataFrame, given: pd.DataFrame
+) -> pd.DataFrame:
+    """By pseudonym, what the answers say of each rater."""
+    n_items = len(campaign.items)
+    recorded = Answers(
+        n_items,
+        pair_numbers(n_items, given["a"].to_numpy(), given["b"].to_numpy()),
+        table.index.get_indexer(pd.Index(given["rater_id"])).astype(np.int64),
+        campaign.config.question.scale.bounds.distances(given["rating"].to_numpy()),
+        np.zeros(len(given)),
+        np.ones(len(table)),
+    )
+    if estimate is None:
+        return pd.DataFrame(profile(recorded, None), index=table["worker"])
+    judged = pd.DataFrame(profile(estimate.answers, estimate.fit), index=list(estimate.workers))
+    if len(testers := tester_pairs(campaign)):
+        accuracy = (1 + judged["agreement"].fillna(0.5).to_numpy()) / 2
+        tests = tester_results(estimate.answers, testers, accuracy, campaign.config.raters.voting)
+        judged["testers_passed"], judged["testers_asked"] = pd.array(tests[0]), pd.array(tests[1])
+    # The estimate owes nothing to an excluded rater, so it is from everyone else as it stands.
+    fitted = estimate.fit.mean[recorded.pair]
+    direct, _ = correlations(recorded.rater, recorded.value, fitted, len(table))
+    judged = judged.reindex(table["worker"])
+    judged["agreement"] = np.where(table["excluded"], direct, judged["agreement"])
+    return judged
+
+
+def _reason(row: "pd.Series[object]") -> str:
+    counts = row.dropna()
+    passed, asked = (
+        sum(counts.get(f"{name}_{part}", 0) for name in CHECKS.values())
+        for part in ("passed", "asked")
+    )
+    reasons = {
+        "excluded by you": row["excluded"],
+        row["reason"]: row["reason"],
+        f"failed {asked - passed} of {asked} checks": 2 * passed < asked,
+        "agrees less than the best raters": row["barred"]
+        and not (row["excluded"] or row["reason"]),
+        "very fast": row["seconds"] < HASTY_SECONDS,
+    }
+    return "; ".join(reason for reason, holds in reasons.items() if holds)

@@ -1,0 +1,144 @@
+"""Gold pairs, identical items and repeats: putting them on a page, and marking the answers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, case, func, select
+
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.ledger.standings import checks
+from pairgauge.campaign.ledger.tables import answers, raters
+from pairgauge.errors import InputError, suggestion
+from pairgauge.items import Item
+from pairgauge.raters.correctness import agrees
+from pairgauge.raters.roster import Pair
+
+AnswerRow = dict[str, Any]
+PASSED = func.sum(case((checks.c.passed, 1), else_=0))
+
+
+def ordinary_per_task(config: Config) -> int:
+    return config.pay.pairs_per_task - config.raters.screening.per_task
+
+
+def check_screening(config: Config, items: Sequence[Item]) -> None:
+    """Refuse settings that could not be put on a page."""
+    screening = config.raters.screening
+    if ordinary_per_task(config) < max(1, screening.repeats_per_task):
+        raise InputError(
+            f"raters.screening takes {screening.per_task} of a task's {config.pay.pairs_per_task} "
+            "pairs, which leaves too few ordinary ones. Ask for fewer, or raise pay.pairs_per_task."
+        )
+    if len(gold_pairs(config, items)) < len(screening.gold):
+        raise InputError("raters.screening.gold has the same pair twice. Keep one of them.")
+
+
+def gold_pairs(config: Config, items: Sequence[Item]) -> dict[Pair, float]:
+    if not (listed := config.raters.screening.gold):
+        return {}
+    position, found = {item.id: number for number, item in enumerate(items)}, {}
+    for number, gold in enumerate(listed, 1):
+        where = f"raters.screening.gold, pair {number}"
+        for name in (gold.a, gold.b):
+            if name not in position:
+                hint = suggestion(name, position)
+                raise InputError(f"{where}: {config.items} has no item {name!r}.{hint}")
+        if gold.a == gold.b:
+            raise InputError(f"{where}: a and b are the same. Use identical_per_task for that.")
+        first, second = sorted((position[gold.a], position[gold.b]))
+        try:
+            found[first, second] = config.question.scale.bounds.centre(gold.rating)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+    return found
+
+
+def screened(campaign: Campaign, pages: list[list[Pair]], seen: set[Pair]) -> list[list[Pair]]:
+    """The pages with their checks. Gold pairs that the rater has not `seen` come first."""
+    config, screening = campaign.config, campaign.config.raters.screening
+    if not screening.per_task:
+        return pages
+    gold = list(gold_pairs(config, campaign.items))
+
+    def with_checks(page: list[Pair]) -> list[Pair]:
+        rng = np.random.default_rng([config.seed, len(seen), *np.ravel(page)])
+        shuffled = [gold[number] for number in rng.permutation(len(gold))]
+        unseen_first = sorted(shuffled, key=lambda pair: (pair in page, pair in seen))
+        items = rng.integers(len(campaign.items), size=screening.identical_per_task).tolist()
+        # A repeated pair opens the page and closes it, so that it is not answered from memory.
+        repeated, rest = page[: screening.repeats_per_task], page[screening.repeats_per_task :]
+        rest += unseen_first[: screening.golds_per_task] + [(item, item) for item in items]
+        return [*repeated, *(rest[number] for number in rng.permutation(len(rest))), *repeated]
+
+    return [with_checks(page) if page else page for page in pages]
+
+
+def without_checks(campaign: Campaign, page: Sequence[Sequence[int]]) -> list[Pair]:
+    """The pairs of a page that are about the distances."""
+    pairs = [(a, b) for a, b in page if a != b]
+    return (
+        list(dict.fromkeys(pairs)) if campaign.config.raters.screening.repeats_per_task else pairs
+    )
+
+
+def mark(connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]) -> list[AnswerRow]:
+    """Record the checks among these answers, and give the answers that count for the distances.
+
+    A rater's first answer to a gold pair is an ordinary rating as well, so the pair is not lost.
+    """
+    config, scale = campaign.config, campaign.config.question.scale.bounds
+    gold = gold_pairs(config, campaign.items)
+    golds_seen = _golds_seen(connection, campaign, rows) if gold else set()
+    earlier: dict[tuple[int, Pair], float] = {}
+    ordinary, marked = [], []
+    for row in rows:
+        pair = (row["a"], row["b"])
+        on_page, by_rater = (row["submission_id"], pair), (row["rater_id"], pair)
+        if row["a"] == row["b"]:
+            kind, right = "identical", scale.min if scale.high == "different" else scale.max
+        elif pair in gold:
+            kind, right = "gold", gold[pair]
+            if by_rater not in golds_seen:
+                ordinary.append(row)
+                golds_seen.add(by_rater)
+        elif config.raters.screening.repeats_per_task and on_page in earlier:
+            kind, right = "repeat", earlier[on_page]
+        else:
+            ordinary.append(row)
+            earlier[on_page] = row["rating"]
+            continue
+        passed = bool(agrees(*scale.distances(np.array([row["rating"], right]))))
+        kept = {name: row[name] for name in ("submission_id", "rater_id", "a", "b", "rating")}
+        marked.append({**kept, "kind": kind, "passed": passed})
+    if marked:
+        connection.execute(checks.insert().values(campaign_id=campaign.id), marked)
+    return ordinary
+
+
+def _golds_seen(
+    connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]
+) -> set[tuple[int, Pair]]:
+    theirs = checks.c.rater_id.in_({row["rater_id"] for row in rows})
+    query = select(checks.c["rater_id", "a", "b"]).filter_by(campaign_id=campaign.id, kind="gold")
+    return {(rater, (a, b)) for rater, a, b in connection.execute(query.where(theirs))}
+
+
+def results(campaign: Campaign, up_to_answer: int | None = None) -> dict[str, tuple[int, int]]:
+    """Checks passed and asked, by pseudonym, in the work that had arrived with that answer."""
+    query = (
+        select(raters.c.pseudonym, PASSED, func.count())
+        .select_from(checks.join(raters))
+        .where(checks.c.campaign_id == campaign.id)
+        .group_by(raters.c.pseudonym)
+    )
+    with campaign.ledger.read() as connection:
+        if connection.execute(query.limit(1)).first() is None:
+            return {}
+        if up_to_answer is not None:
+            arrived = select(answers.c.submission_id).filter_by(campaign_id=campaign.id)
+            query = query.where(
+                checks.c.submission_id.in_(arrived.where(answers.c.id <= up_to_answer))
+            )
+        return {name: (int(passed), asked) for name, passed, asked in connection.execute(query)}

@@ -1,0 +1,50 @@
+"""What can be said of each rater from the answers alone."""
+
+import numpy as np
+
+from pairgauge.answers import Answers
+from pairgauge.arrays import Ints, NamedArrays
+from pairgauge.methods.base import Fit
+from pairgauge.raters.agreement import agreement
+from pairgauge.raters.groups import NO_GROUP, find_groups
+
+UNRELATED = 0.15
+FEWEST_TO_REMARK_ON = 20
+REASONS = {
+    "random": "answers look unrelated to the items",
+    "constant": "gives nearly the same answer to everything",
+    "reversed": "seems to use the scale back to front",
+}
+
+
+def profile(answers: Answers, fit: Fit | None) -> NamedArrays:
+    """The columns `agreement`, `group` (0 for none), `flag` and `reason`.
+
+    The flag is the estimator's, except that nobody is flagged for sharing a minority's view.
+    """
+    agreeing, groups = agreement(answers, fit), find_groups(answers)
+    table = fit.rater_table() if fit else {}
+    flags = np.where(groups > 1, "", table.get("flag", np.full(answers.n_raters, "")))
+    counts = np.bincount(answers.rater, minlength=answers.n_raters)
+    unrelated = (agreeing < UNRELATED) & (counts >= FEWEST_TO_REMARK_ON)
+    reasons = [_reason(*facts) for facts in zip(flags, groups, unrelated, strict=True)]
+    return {"agreement": agreeing, "group": groups, "flag": flags, "reason": np.array(reasons, str)}
+
+
+def describe_groups(groups: Ints) -> list[str]:
+    """A sentence if there are groups, and otherwise none."""
+    if not groups.any():
+        return []
+    *first, last = map(str, np.bincount(groups[groups != NO_GROUP])[1:])
+    return [
+        f"The raters fall into groups of {', '.join(first)} and {last} that see the items "
+        "differently, so one matrix cannot suit them all."
+    ]
+
+
+def _reason(flag: str, group: int, unrelated: bool) -> str:
+    if group > 1:
+        return f"sees the items as group {group} does"
+    if flag:
+        return REASONS.get(flag, str(flag))
+    return "does not agree with the others" if unrelated else ""
