@@ -1,0 +1,107 @@
+"""Calls to the requester API, with each failure sorted by whether it may have taken effect."""
+
+import time
+from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from botocore import exceptions as boto
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_random_exponential
+
+from pairgauge.campaign.platform import DeclinedError, PlatformError, RefusedError, WaitError
+from pairgauge.campaign.throttle import Throttle
+from pairgauge.errors import InputError
+from pairgauge_tasks.mturk import endpoints
+
+Json = dict[str, Any]
+PAGE_SIZE = 100
+THROTTLING = ("ThrottlingException", "Throttling", "TooManyRequestsException")
+# The service is slow to learn of its own new records.
+NOT_YET = ("AssignmentDoesNotExist", "QualificationTypeDoesNotExist")
+
+
+class RequestError(RefusedError):
+    """The service understood the request and said no. `code` says why."""
+
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, PlatformError) and not isinstance(error, RefusedError | WaitError)
+
+
+class Client:
+    def __init__(self, endpoint: str, connections: int, throttle: Throttle | None) -> None:
+        self.endpoint = endpoint
+        self._throttle = throttle
+        self._advice = f" {endpoints.CLOSED}" if endpoints.is_amazon(endpoint) else ""
+        try:
+            session = endpoints.open_session(endpoint)
+        except InputError as error:
+            raise InputError(f"{error}{self._advice}") from None
+        self._boto = endpoints.open_client(session, "mturk", endpoint, connections)
+
+    def call(self, operation: str, **parameters: Any) -> Json:
+        """One attempt. The operation has its boto3 name."""
+        if self._throttle:
+            self._throttle.wait()
+        try:
+            reply: Json = getattr(self._boto, operation)(**parameters)
+        except boto.ClientError as error:
+            raise self._answered(error) from None
+        except (
+            boto.EndpointConnectionError,
+            boto.ConnectTimeoutError,
+            boto.ProxyConnectionError,
+        ):
+            raise DeclinedError(f"Cannot connect to {self.endpoint}.{self._advice}") from None
+        except (boto.ParamValidationError, boto.NoCredentialsError) as error:
+            raise RefusedError(str(error)) from None
+        except boto.BotoCoreError as error:
+            raise PlatformError(f"No reply from {self.endpoint}: {error}{self._advice}") from None
+        return reply
+
+    @retry(
+        retry=retry_if_exception(_may_pass),
+        stop=stop_after_attempt(6),
+        wait=wait_random_exponential(0.05),
+        reraise=True,
+    )
+    def insist(self, operation: str, **parameters: Any) -> Json:
+        """A few attempts at a call that is harmless to repeat, so that a long listing can end."""
+        return self.call(operation, **parameters)
+
+    def pages(self, operation: str, **parameters: Any) -> Iterator[Json]:
+        parameters["MaxResults"] = PAGE_SIZE
+        while True:
+            page = self.insist(operation, **parameters)
+            yield page
+            if not page.get("NextToken"):
+                return
+            parameters["NextToken"] = page["NextToken"]
+
+    def each(self, operation: str, field: str, **parameters: Any) -> Iterator[Json]:
+        for page in self.pages(operation, **parameters):
+            yield from page.get(field, ())
+
+    def _answered(self, error: boto.ClientError) -> PlatformError:
+        reply: Any = error.response
+        status = reply["ResponseMetadata"]["HTTPStatusCode"]
+        kind = reply["Error"].get("Code") or str(status)
+        code = (reply.get("TurkErrorCode") or kind).rpartition(".")[2]
+        message = f"{error.operation_name} failed with {code}: {reply['Error'].get('Message')}"
+        if kind in THROTTLING or status == 429 or code in NOT_YET:
+            return DeclinedError(message)
+        if status >= 500 or status == 408 or kind == "ServiceFault":
+            return PlatformError(message + self._advice)
+        if code == "InsufficientFunds":
+            return WaitError(f"The account is out of funds. Add some to go on. {message}")
+        return RequestError(message if kind == "RequestError" else message + self._advice, code)
+
+
+def server_time(reply: Json) -> float:
+    """When the service answered, by its own clock: ours may jump."""
+    date = reply["ResponseMetadata"]["HTTPHeaders"].get("date")
+    return parsedate_to_datetime(date).timestamp() if date else time.time()

@@ -1,0 +1,92 @@
+"""What an endpoint's address says about it, and a boto3 client that talks to that address only."""
+
+import os
+from ipaddress import ip_address
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError
+
+from pairgauge.campaign.config.platforms import AMAZON_SANDBOX
+from pairgauge.errors import InputError
+
+REGION = "us-east-1"
+CONNECT_SECONDS = 5
+READ_SECONDS = 30
+CLOSED = (
+    "Amazon closed Mechanical Turk on 30 September 2026. Set platform.kind to sandbox (simulated "
+    "raters), panel (your own raters) or prolific."
+)
+
+
+def host(url: str) -> str:
+    return (urlsplit(url).hostname or "").rstrip(".")
+
+
+def is_loopback(url: str) -> bool:
+    try:
+        return ip_address(host(url)).is_loopback
+    except ValueError:
+        return host(url) == "localhost"
+
+
+def is_amazon(url: str) -> bool:
+    return host(url).endswith((".amazonaws.com", ".api.aws"))
+
+
+def is_amazon_sandbox(url: str) -> bool:
+    return host(url) == host(AMAZON_SANDBOX)
+
+
+def check_endpoint(setting: str, url: str) -> None:
+    try:
+        _ = urlsplit(url).port
+    except ValueError as error:
+        raise InputError(f"{setting} is {url!r}, which is no address: {error}.") from None
+    if url.startswith("http://") and not is_loopback(url):
+        raise InputError(
+            f"{setting} is {url!r}. Plain http would expose signed requests and raters' answers, "
+            "so it is allowed on this machine only. Use https."
+        )
+
+
+def open_session(endpoint: str | None) -> boto3.Session:
+    """Loopback needs no credentials, so none are looked for beyond the environment."""
+    try:
+        if endpoint and is_loopback(endpoint):
+            return boto3.Session(
+                aws_access_key_id=os.environ.get("AWS_ACCESS_KEY_ID") or "loopback",
+                aws_secret_access_key=os.environ.get("AWS_SECRET_ACCESS_KEY") or "loopback",
+            )
+        session = boto3.Session()
+        if session.get_credentials() is not None:
+            return session
+        problem = "There are no AWS credentials"
+    except BotoCoreError as error:
+        problem = str(error).rstrip(".")
+    raise InputError(
+        f"{problem}. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, to reach "
+        f"{endpoint or 'S3'}."
+    )
+
+
+def open_client(
+    session: boto3.Session,
+    service: Literal["mturk", "s3"],
+    endpoint: str | None,
+    connections: int,
+    region: str = REGION,
+) -> Any:
+    config = Config(
+        # A silent retry would hide that the first attempt may have taken effect.
+        retries={"total_max_attempts": 1, "mode": "standard"},
+        connect_timeout=CONNECT_SECONDS,
+        read_timeout=READ_SECONDS,
+        max_pool_connections=connections,
+        defaults_mode="legacy",  # The mode "auto" would ask the instance metadata service.
+        proxies={} if endpoint and is_loopback(endpoint) else None,
+        signature_version="s3v4" if service == "s3" else None,
+    )
+    return session.client(service, region_name=region, endpoint_url=endpoint, config=config)

@@ -1,0 +1,81 @@
+"""What all of a campaign's HITs share: their wording, pay, fees and qualifications."""
+
+import math
+import re
+
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.config.platforms import HitOptions, MTurkOptions
+from pairgauge.campaign.platform import PaymentKind
+from pairgauge.money import to_decimal
+from pairgauge_tasks.mturk.client import Json
+from pairgauge_tasks.mturk.endpoints import is_amazon_sandbox
+
+APPROVAL_PERCENT = "000000000000000000L0"
+APPROVED_COUNT = "00000000000000000040"
+LOCALE = "00000000000000000071"
+ADULT = "00000000000000000060"
+MASTERS = "2F1QJWKUDD8XADTFD2Q0G6UTO95ALH"
+SANDBOX_MASTERS = "2ARFPLSP75KLA8M8DH1HTEQVJT3SY6"
+MAX_TITLE = 128
+# The service refuses control characters and four-byte UTF-8, which includes emoji.
+REFUSED_CHARACTERS = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd]")
+
+
+def hit_options(config: Config) -> HitOptions:
+    return config.platform if isinstance(config.platform, HitOptions) else HitOptions()
+
+
+def fee(kind: PaymentKind, cents: int, places: int, masters: bool) -> int:
+    percent = 20
+    if kind == "reward":
+        percent += (20 if places >= 10 else 0) + (5 if masters else 0)
+    return max(1, (cents * percent + 50) // 100)
+
+
+def plain(text: str) -> str:
+    """One line of the characters that the service accepts outside a question."""
+    return " ".join(REFUSED_CHARACTERS.sub("", text).split())
+
+
+def hit_type(config: Config, bar: str | None) -> Json:
+    """The parameters of CreateHITType. Holders of the qualification `bar` are not offered it."""
+    options, question = hit_options(config), config.question
+    pairs = f"Compare {config.pay.pairs_per_task} pairs."
+    return {
+        "Title": plain(question.title or question.prompt)[:MAX_TITLE] or pairs,
+        "Description": plain(options.description or "") or plain(f"{pairs} {question.prompt}"),
+        "Keywords": plain(options.keywords),
+        "Reward": to_decimal(config.pay.reward_cents),
+        "AssignmentDurationInSeconds": math.ceil(config.pay.allowed_seconds),
+        "AutoApprovalDelayInSeconds": round(options.auto_approve_days * 86_400),
+        "QualificationRequirements": requirements(options, bar),
+    }
+
+
+def requirements(options: HitOptions, bar: str | None) -> list[Json]:
+    wanted, found = options.qualifications, []
+
+    def require(type_id: str, comparator: str, *values: int, **more: object) -> None:
+        integers = {"IntegerValues": list(values)} if values else {}
+        found.append({"QualificationTypeId": type_id, "Comparator": comparator, **integers, **more})
+
+    if wanted.locales:
+        require(LOCALE, "In", LocaleValues=[locale(code) for code in wanted.locales])
+    if wanted.min_approval_percent is not None:
+        require(APPROVAL_PERCENT, "GreaterThanOrEqualTo", wanted.min_approval_percent)
+    if wanted.min_approved is not None:
+        require(APPROVED_COUNT, "GreaterThanOrEqualTo", wanted.min_approved)
+    if wanted.adult:
+        require(ADULT, "EqualTo", 1, ActionsGuarded="PreviewAndAccept")
+    if wanted.masters:
+        at_sandbox = isinstance(options, MTurkOptions) and is_amazon_sandbox(options.endpoint)
+        require(SANDBOX_MASTERS if at_sandbox else MASTERS, "Exists")
+    for custom in wanted.custom:
+        require(custom.id, custom.comparator, *custom.values)
+    if bar:
+        require(bar, "DoesNotExist", ActionsGuarded="DiscoverPreviewAndAccept")
+    return found
+
+
+def locale(code: str) -> dict[str, str]:
+    return dict(zip(("Country", "Subdivision"), code.split("-"), strict=False))

@@ -1,0 +1,215 @@
+"""A campaign on Mechanical Turk, or on anything that speaks its protocol. A task is one HIT."""
+
+import math
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Literal
+
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.config.platforms import MTurkOptions
+from pairgauge.campaign.platform import (
+    Listing,
+    Pairs,
+    Payment,
+    Platform,
+    PlatformError,
+    Posted,
+    Progress,
+    Reply,
+    Task,
+    Terms,
+)
+from pairgauge.campaign.throttle import Throttle
+from pairgauge.items import Item
+from pairgauge.money import to_cents
+from pairgauge_tasks.mturk import bar, documents, media, payments, quoting
+from pairgauge_tasks.mturk.client import Client, Json, RequestError, server_time
+from pairgauge_tasks.mturk.endpoints import host, is_loopback
+from pairgauge_tasks.mturk.hit_type import hit_options, hit_type
+from pairgauge_tasks.mturk.progress import Closings, as_submission, is_on_offer, read_assignments
+from pairgauge_tasks.page.form import to_replies
+from pairgauge_tasks.page.hit import hit_page, read_page
+
+REMOTE_CALLS_PER_SECOND = 5
+LONG_AGO = datetime(2015, 1, 1, tzinfo=UTC)
+EXISTING_HIT = re.compile(r"ID\W+([A-Z0-9]+)")
+
+
+class MTurk(Platform):
+    def __init__(self, campaign: Campaign) -> None:
+        super().__init__(campaign)
+        self.options = hit_options(campaign.config)
+        self.concurrency = self.options.concurrency
+        self._closings = Closings()
+        self._search_lock = threading.Lock()
+        self._searched_at = -math.inf
+        self._by_token: dict[str, Posted] = {}
+        remote = isinstance(self.options, MTurkOptions) and not is_loopback(self.options.endpoint)
+        self.poll_seconds = 30 if remote else 1
+        self._rate = self.options.calls_per_second or (REMOTE_CALLS_PER_SECOND if remote else None)
+
+    @property
+    def endpoint(self) -> str:
+        assert isinstance(self.options, MTurkOptions)
+        return self.options.endpoint
+
+    @cached_property
+    def client(self) -> Client:
+        # One account is assumed at each host, so that a second key cannot double the rate.
+        account = f"mturk {host(self.endpoint)}"
+        throttle = Throttle(self.campaign.ledger, account, self._rate) if self._rate else None
+        return Client(self.endpoint, self.concurrency, throttle)
+
+    @classmethod
+    def quote(cls, config: Config, items: Sequence[Item]) -> Terms:
+        return quoting.quote(config, items)
+
+    def prepare(self) -> int:
+        balance = to_cents(self.client.insist("get_account_balance")["AvailableBalance"])
+        names = {name for item in self.campaign.items for name in item.local_media.values()}
+        with ThreadPoolExecutor(self.concurrency) as pool:
+            list(pool.map(self._media_link, names))
+        return balance
+
+    def post(self, task: Task) -> Posted:
+        # The token lasts a day, and only our own clock could say how long ago that attempt was.
+        if task.unsure_since is not None and (found := self._search(task.token)):
+            return found
+        page = hit_page(self.campaign.config, self.campaign.items, task.pairs, self._media_link)
+        try:
+            hit = self.client.call(
+                "create_hit_with_hit_type",
+                HITTypeId=self._hit_type_id,
+                MaxAssignments=task.places,
+                LifetimeInSeconds=round(self.options.lifetime_minutes * 60),
+                Question=documents.write_question(page),
+                RequesterAnnotation=task.token,
+                UniqueRequestToken=task.token,
+            )["HIT"]
+        except RequestError as error:
+            if error.code != "HitAlreadyExists":
+                raise
+            return self._existing(task, str(error))
+        return Posted(hit["HITId"], task.pairs)
+
+    def collect(self, task: Task) -> Progress:
+        assert task.external_id is not None
+        work, listed_at = read_assignments(self.client, task.external_id, task.places)
+        finished = len(work) == task.places
+        if not finished:
+            reply = self.client.insist("get_hit", HITId=task.external_id)
+            hit, seen_at = reply["HIT"], server_time(reply)
+            finished = self._closings.is_finished(hit, seen_at, len(work), listed_at)
+        return Progress([as_submission(one) for one in work], finished)
+
+    def parse(self, raw: str) -> Sequence[Reply]:
+        return to_replies(documents.read_answers(raw))
+
+    def pay(self, payment: Payment) -> Literal["paid", "owed"]:
+        if payment.kind == "reward":
+            return payments.approve(self.client, payment)
+        return payments.send_bonus(self.client, payment)
+
+    def close(self, task: Task) -> None:
+        if task.external_id is None or task.external_id in self._closings:
+            return
+        try:
+            self.client.insist(
+                "update_expiration_for_hit", HITId=task.external_id, ExpireAt=LONG_AGO
+            )
+        except RequestError as error:
+            if error.code != "InvalidHITState":  # Someone has deleted it.
+                raise
+
+    def books(self) -> Sequence[Listing]:
+        with ThreadPoolExecutor(self.concurrency) as pool:
+            listings = [pool.submit(self._listing, *found) for found in self._own_hits()]
+        return sorted((listing.result() for listing in listings), key=lambda one: one.task.number)
+
+    def set_barred(self, worker: str, barred: bool) -> None:
+        if self._bar:
+            bar.set_barred(self.client, self._bar, worker, barred)
+
+    @cached_property
+    def _bar(self) -> str | None:
+        if not self.campaign.config.raters.select:
+            return None
+        return bar.qualification_id(self.client, self.campaign)
+
+    @cached_property
+    def _hit_type_id(self) -> str:
+        parameters = hit_type(self.campaign.config, self._bar)
+        return str(self.client.insist("create_hit_type", **parameters)["HITTypeId"])
+
+    @cached_property
+    def _media_link(self) -> Callable[[str], str]:
+        options, needed = self.options, any(item.local_media for item in self.campaign.items)
+        if needed and isinstance(options, MTurkOptions) and options.bucket:
+            return media.Bucket(self.campaign, options.bucket, options.bucket_endpoint).link
+        return media.sandbox_link
+
+    def _own_hits(self) -> Iterator[tuple[Json, Pairs, float]]:
+        """Each of the campaign's HITs, with its pairs and the service's time of reading it."""
+        own = re.compile(rf"{self.campaign.key}-\d+")
+        for page in self.client.pages("list_hits"):
+            for hit in page.get("HITs", ()):
+                if own.fullmatch(hit.get("RequesterAnnotation", "")):
+                    yield hit, _pairs(hit.pop("Question")), server_time(page)
+
+    def _search(self, token: str) -> Posted | None:
+        """Threads that wait together share one reading of the whole account."""
+        asked_at = time.monotonic()
+        with self._search_lock:
+            if token not in self._by_token and self._searched_at <= asked_at:
+                began = time.monotonic()
+                self._by_token = {
+                    hit["RequesterAnnotation"]: Posted(hit["HITId"], pairs)
+                    for hit, pairs, _ in self._own_hits()
+                }
+                self._searched_at = began
+            return self._by_token.get(token)
+
+    def _existing(self, task: Task, refusal: str) -> Posted:
+        """The HIT that already has the task's token."""
+        try:
+            if named := EXISTING_HIT.search(refusal):
+                hit = self.client.insist("get_hit", HITId=named[1])["HIT"]
+                return Posted(hit["HITId"], _pairs(hit["Question"]))
+            if found := self._search(task.token):
+                return found
+        except PlatformError as error:
+            refusal = str(error)
+        # Never a DeclinedError, which would let the campaign forget a HIT that is on offer.
+        raise PlatformError(f"Task {task.number} is posted but cannot be read yet. {refusal}")
+
+    def _listing(self, hit: Json, pairs: Pairs, seen_at: float) -> Listing:
+        hit_id, token, places = hit["HITId"], hit["RequesterAnnotation"], hit["MaxAssignments"]
+        work, listed_at = read_assignments(self.client, hit_id, places)
+        paid = {
+            (one["AssignmentId"], one["WorkerId"]): to_cents(hit["Reward"])
+            for one in work
+            if one["AssignmentStatus"] == "Approved"
+        }
+        for bonus in self.client.each("list_bonus_payments", "BonusPayments", HITId=hit_id):
+            payee = (bonus["AssignmentId"], bonus["WorkerId"])
+            paid[payee] = paid.get(payee, 0) + to_cents(bonus["BonusAmount"])
+        finished = self._closings.is_finished(hit, seen_at, len(work), listed_at)
+        return Listing(
+            Task(int(token.rpartition("-")[2]), token, pairs, places, hit_id),
+            Progress([as_submission(one) for one in work], finished),
+            on_offer=is_on_offer(hit, seen_at) and not finished,
+            paid=paid,
+        )
+
+
+def _pairs(question: str) -> Pairs:
+    shown = read_page(documents.question_html(question))
+    if shown is None:
+        raise PlatformError("A HIT has this campaign's annotation but does not show its page.")
+    return shown.pairs

@@ -1,0 +1,94 @@
+"""Checking offline all that could make a HIT fail, so that nothing fails after money is spent."""
+
+import heapq
+import json
+from collections.abc import Sequence
+from dataclasses import astuple
+from functools import partial
+from html import escape
+
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.config.platforms import MTurkOptions
+from pairgauge.campaign.platform import Terms
+from pairgauge.errors import InputError
+from pairgauge.items import Item
+from pairgauge_tasks.mturk import endpoints, media
+from pairgauge_tasks.mturk.documents import MAX_QUESTION_BYTES, write_question
+from pairgauge_tasks.mturk.hit_type import fee, hit_options, requirements
+from pairgauge_tasks.page.hit import hit_page
+
+MAX_REQUIREMENTS = 10
+SHORTEST_ASSIGNMENT_SECONDS = 30
+# Room for a late retry, and for a clock that is somewhat off.
+LINK_SLACK_SECONDS = 12 * 3600
+# The widest position and the punctuation around it, in the list of pairs and of ids.
+BYTES_PER_POSITION = 8
+
+
+def quote(config: Config, items: Sequence[Item]) -> Terms:
+    options, notes = hit_options(config), []
+    real_money, link = False, media.sandbox_link("0" * 72)
+    if isinstance(options, MTurkOptions):
+        endpoint = options.endpoint
+        endpoints.check_endpoint("platform.endpoint", endpoint)
+        real_money = not (endpoints.is_loopback(endpoint) or endpoints.is_amazon_sandbox(endpoint))
+        if endpoints.is_amazon(endpoint):
+            notes.append(endpoints.CLOSED)
+        if with_media := next((item for item in items if item.local_media), None):
+            _check_bucket(config, options, with_media)
+            if options.bucket:
+                link = media.longest_link(options.bucket, options.bucket_endpoint)
+    if config.pay.allowed_seconds < SHORTEST_ASSIGNMENT_SECONDS:
+        raise InputError("A HIT must allow 30 seconds or more. Set pay.minutes_allowed to 0.5.")
+    count = len(requirements(options, "bar" if config.raters.select else None))
+    if count > MAX_REQUIREMENTS:
+        raise InputError(
+            f"A HIT takes at most {MAX_REQUIREMENTS} qualifications, and this one needs {count} "
+            "(raters.select uses one). Remove some from platform.qualifications."
+        )
+    _check_size(config, items, link)
+    if config.raters_per_pair >= 10:
+        notes.append("With raters_per_pair at 10 or more, the fee on rewards is 40%, not 20%.")
+    return Terms(real_money, partial(fee, masters=options.qualifications.masters), notes=notes)
+
+
+def _check_bucket(config: Config, options: MTurkOptions, item: Item) -> None:
+    if options.bucket is None:
+        if endpoints.is_loopback(options.endpoint):
+            return
+        raise InputError(
+            f"{config.items}: the item {item.id!r} has a local file, which raters cannot reach. "
+            "Set platform.bucket to an S3 bucket of yours, or give a URL."
+        )
+    if options.bucket_endpoint:
+        endpoints.check_endpoint("platform.bucket_endpoint", options.bucket_endpoint)
+    needed = options.lifetime_minutes * 60 + config.pay.allowed_seconds
+    if needed > media.LINK_SECONDS - LINK_SLACK_SECONDS:
+        raise InputError(
+            "Links to S3 last a week, so platform.lifetime_minutes and pay.minutes_allowed may "
+            f"add up to {(media.LINK_SECONDS - LINK_SLACK_SECONDS) // 60:,} at most. Lower them."
+        )
+
+
+def _check_size(config: Config, items: Sequence[Item], link: str) -> None:
+    """Build the largest page that the planner could ask for."""
+
+    def size(position: int) -> int:
+        item = items[position]
+        in_page = escape("".join(astuple(item)[1:])) + link * len(item.local_media)
+        # The id is in the task's data, and also stands in for an item with nothing else to show.
+        shown = (in_page or escape(item.id)).encode("ascii", "xmlcharrefreplace")
+        return len(shown) + len(json.dumps(item.id))
+
+    slots = 2 * config.pay.pairs_per_task
+    longest = heapq.nlargest(slots, range(len(items)), key=size)
+    ends = [longest[slot % len(longest)] for slot in range(slots)]
+    pairs = list(zip(ends[::2], ends[1::2], strict=True))
+    page = write_question(hit_page(config, items, pairs, lambda _: link))
+    needed = len(page) + slots * BYTES_PER_POSITION
+    if needed > MAX_QUESTION_BYTES:
+        raise InputError(
+            f"A HIT holds {MAX_QUESTION_BYTES:,} bytes, and one with the longest items, such as "
+            f"{items[longest[0]].id!r}, would need {needed:,}. Lower pay.pairs_per_task, or "
+            "shorten the items or the instructions."
+        )

@@ -1,0 +1,97 @@
+"""The MTurk client against our own server, which each process starts for itself."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from random import Random
+
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.platform import Progress, Task, Terms
+from pairgauge.errors import InputError
+from pairgauge.items import Item
+from pairgauge_tasks.crowd.reading import caveats, read_beliefs
+from pairgauge_tasks.mturk.hit_type import requirements
+from pairgauge_tasks.mturk.platform import MTurk
+from pairgauge_tasks.sandbox.eligibility import qualifies
+from pairgauge_tasks.sandbox.server import create_app
+from pairgauge_tasks.sandbox.simulation import open_market, worker_id
+from pairgauge_tasks.sandbox.state import State
+from pairgauge_tasks.serving import Server
+
+MEMO = "sandbox created"
+_servers: dict[tuple[int, Path, str], tuple[State, Server]] = {}
+_starting = threading.Lock()
+
+
+class Sandbox(MTurk):
+    def __init__(self, campaign: Campaign) -> None:
+        super().__init__(campaign)
+        self.folder = campaign.folder / "sandbox"
+        self.poll_seconds = 0.5
+
+    @classmethod
+    def quote(cls, config: Config, items: Sequence[Item]) -> Terms:
+        terms, size = super().quote(config, items), config.crowd and config.crowd.raters
+        notes = list(terms.notes)
+        if size == 0:
+            notes.append("crowd.raters is 0, so HITs wait for people on the sandbox's worker site.")
+        elif size and size < config.raters_per_pair:
+            raise InputError("crowd.raters is below raters_per_pair. Raise it, or leave it out.")
+        # A process without the campaign's files has the crowd from the sandbox's state.
+        elif config.items.exists():
+            notes += caveats(read_beliefs(config, [item.id for item in items]))
+        return replace(terms, notes=notes)
+
+    def prepare(self) -> int:
+        campaign = self.campaign
+        with campaign.ledger.read() as connection:
+            created = campaign.recall(connection, MEMO)
+        state = State(self.folder) if created else State.create(self.folder)
+        if not created or campaign.config.items.exists():
+            beliefs = read_beliefs(campaign.config, [item.id for item in campaign.items])
+            state.install(campaign.config, beliefs)
+        names = {name for item in campaign.items for name in item.local_media.values()}
+        state.add_media(names, campaign.read_media)
+        state.disconnect()
+        with campaign.write() as connection:
+            campaign.remember(connection, MEMO, True)
+        return super().prepare()
+
+    @property
+    def endpoint(self) -> str:
+        """Also the address of the worker site."""
+        return self._serve()[1].url
+
+    def collect(self, task: Task) -> Progress:
+        progress = super().collect(task)
+        if not progress.finished and self.exhausted():
+            self.close(task)  # Or it would wait out its lifetime for raters who do not exist.
+        return progress
+
+    def exhausted(self) -> bool:
+        config = self.campaign.config
+        if not (config.crowd and config.crowd.raters):
+            return False
+        wanted = requirements(self.options, self._bar)
+        with open_market(self._serve()[0]) as market:
+            everyone = map(worker_id, market.raters.arrivals(Random(0)))
+            eligible = (worker for worker in everyone if qualifies(market, worker, wanted))
+            return len(list(islice(eligible, config.raters_per_pair))) < config.raters_per_pair
+
+    def _serve(self) -> tuple[State, Server]:
+        # A forked child inherits the entries of its parent, but not their threads.
+        key = os.getpid(), self.folder, self.campaign.key
+        with _starting:
+            if key not in _servers:
+                state = State(self.folder)
+                _servers[key] = state, Server(create_app(state))
+            return _servers[key]
+
+
+os.register_at_fork(
+    before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_starting.release
+)
