@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from collections.abc import Sequence
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -10,9 +11,14 @@ from pairgauge.errors import InputError
 
 
 class Server:
-    """Accepts connections as soon as it is made. Port 0 means any free port."""
+    """Accepts connections as soon as it is made. Port 0 means any free port.
 
-    def __init__(self, app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> None:
+    Only the addresses and networks in `proxies` may name the client in X-Forwarded-For.
+    """
+
+    def __init__(
+        self, app: ASGIApp, host: str = "127.0.0.1", port: int = 0, proxies: Sequence[str] = ()
+    ) -> None:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             listener = socket.create_server((host, port), family=family, backlog=1024)
@@ -26,7 +32,13 @@ class Server:
         self.url = http_url(host, self.port)
         # No access log: the paths hold the links' secrets.
         config = uvicorn.Config(
-            app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=5
+            app,
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            timeout_graceful_shutdown=5,
+            proxy_headers=bool(proxies),
+            forwarded_allow_ips=list(proxies),
         )
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)

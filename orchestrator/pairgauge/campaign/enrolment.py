@@ -32,7 +32,7 @@ FIXED = (
     "pay.pairs_per_task",
     "pay.bonus",
 )
-EXTENDING = ("budget.", "target", "raters.max_tasks", "items")
+EXTENDING = ("budget.", "target", "raters.max_tasks", "platform.invitations", "items")
 START_AFRESH = "Undo the change, or start a new campaign with another name."
 
 
@@ -65,9 +65,12 @@ def enrol(ledger: Ledger, draft: Draft, folder: Path) -> Campaign:
 def differences(campaign: Campaign, draft: Draft) -> list[str]:
     """What `enrol` would change, in words. Raises InputError if that would corrupt the run."""
     found = []
+    # Settings that the platform refused at the start must be open to correction.
+    started = campaign.peek().state != CampaignState.NEW
+    platform_keys = campaign.config.platform.FIXED if started else ()
     for name, old, new in _changed(campaign.config.model_dump(), draft.config.model_dump()):
         change = f"{name}: {_show(old)} -> {_show(new)}"
-        if name in FIXED or name in {f"platform.{key}" for key in campaign.config.platform.FIXED}:
+        if name in FIXED or name in {f"platform.{key}" for key in platform_keys}:
             raise InputError(
                 f"The campaign has started, so this cannot change: {change}. {START_AFRESH}"
             )

@@ -130,6 +130,7 @@ class Platform(ABC):
     """How many calls may run at once, on threads."""
     poll_seconds: float = 10
     """The longest wait between two looks at an open task."""
+    shortest_poll: float = 0.05
 
     def __init__(self, campaign: Campaign) -> None:
         self.campaign = campaign
@@ -180,3 +181,7 @@ class Platform(ABC):
     def top_up(self) -> int:
         """What each finished task must be paid on top, asked once all work is in."""
         return 0
+
+    def conclude(self) -> None:
+        """Tidy up once everybody is paid. The campaign may yet be given more to do."""
+        return

@@ -9,8 +9,6 @@ from pairgauge.campaign.platform import Progress, Task
 from pairgauge.campaign.steps import queue
 from pairgauge.campaign.steps.context import Context
 
-SHORTEST_POLL = 0.05
-
 
 def collect(context: Context, lease: queue.Lease) -> None:
     campaign, platform = context.campaign, context.platform
@@ -45,7 +43,8 @@ def collect(context: Context, lease: queue.Lease) -> None:
         # Young tasks are looked at often, and old ones rarely.
         waits = {
             task: max(
-                SHORTEST_POLL, min((time.time() - rows[task].created_at) / 4, platform.poll_seconds)
+                platform.shortest_poll,
+                min((time.time() - rows[task].created_at) / 4, platform.poll_seconds),
             )
             for task, seen in progress.items()
             if not seen.finished

@@ -23,6 +23,7 @@ def finish(context: Context, lease: queue.Lease) -> None:
             payroll.resolve_top_ups(connection, campaign, context.terms, top_up)
             lease.settle(connection, {0: 0.0})
     else:
+        context.platform.conclude()
         _write_results(context, lease)
 
 

@@ -120,6 +120,8 @@ def _reason_to_stop(context: Context, estimate: Estimate, now: Situation) -> Sto
     target = context.campaign.config.target
     if target and estimate.meets(target.variance, target.over):
         return "target"
+    if estimate.fit.settled and context.platform_type.on_demand:
+        return "target"  # Raters may keep arriving, so there may always be a task in flight.
     if now.in_flight:
         return None  # Those tasks may yet expire and free their money.
     if estimate.fit.settled:
