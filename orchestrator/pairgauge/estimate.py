@@ -7,14 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats, NamedArrays
+from pairgauge.arrays import Floats, Ints, NamedArrays
+from pairgauge.distances import Distances
 from pairgauge.errors import InputError
 from pairgauge.forecast import ForecastCheck
 from pairgauge.methods.base import Fit, Over, Settings
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Estimate:
+class Estimate(Distances):
     """Distances are on [0, 1], 1 being most different. Matrices follow the order of `item_ids`."""
 
     item_ids: Sequence[str]
@@ -32,6 +33,10 @@ class Estimate:
     @cached_property
     def sd(self) -> Floats:
         return self._square(np.sqrt(self.fit.variance))
+
+    @cached_property
+    def entities(self) -> Ints | None:
+        return self.fit.clusters
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
         if not 0 < level < 1:

@@ -6,11 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pairgauge.answers import Scale
+from pairgauge.arrays import Floats
 from pairgauge.estimate import Estimate
 from pairgauge.items import Item
+
+_FEWEST_TO_CORRELATE = 5
 
 
 def read_local_media(name: str) -> bytes | None:
@@ -38,6 +42,11 @@ class Results:
     prompt: str = ""
     read_media: Callable[[str], bytes | None] = read_local_media
 
+    @property
+    def names_raters(self) -> bool:
+        """False for ratings from a file that does not say who gave them."""
+        return self.summary.get("raters", 0) is not None
+
     @cached_property
     def rater_table(self) -> pd.DataFrame:
         """Everyone who answered. Those whom the estimate left out have no weight."""
@@ -45,6 +54,7 @@ class Results:
         table = pd.DataFrame({"answers": counts, "weight": float("nan")})
         if self.estimate is not None:
             fitted = pd.DataFrame(self.estimate.raters, index=list(self.estimate.workers))
+            fitted["agreement"] = _agreement(self.estimate)
             table = table[["answers"]].join(fitted.drop(columns="answers"))
             table = table.fillna({"weight": 0.0})
         if self.raters is not None:
@@ -55,3 +65,20 @@ class Results:
         first = ["answers", "weight"]
         ordered = table[first + [column for column in table.columns if column not in first]]
         return ordered.rename_axis("worker").reset_index()
+
+
+def _agreement(estimate: Estimate) -> Floats:
+    """The correlation of each rater's answers with the estimate, NaN where it has no meaning."""
+    answers, n_raters = estimate.answers, len(estimate.workers)
+
+    def totals(values: Floats | None) -> Floats:
+        return np.bincount(answers.rater, values, minlength=n_raters).astype(np.float64)
+
+    counts = totals(None)
+    said, fitted = (
+        values - (totals(values) / counts)[answers.rater]
+        for values in (answers.value, estimate.fit.mean[answers.pair])
+    )
+    spread = np.sqrt(totals(said**2) * totals(fitted**2))
+    usable = (counts >= _FEWEST_TO_CORRELATE) & (spread > 1e-9)
+    return totals(said * fitted) / np.where(usable, spread, np.nan)

@@ -20,7 +20,7 @@ MEDIA_SUFFIXES = {
     "audio": (".mp3", ".wav", ".ogg", ".oga", ".opus", ".flac", ".m4a", ".aac"),
     "video": (".mp4", ".webm", ".ogv", ".mov", ".m4v"),
 }
-HEX_COLOUR = re.compile(r"#([0-9a-f]{3}|[0-9a-f]{6})", re.IGNORECASE)
+_HEX_COLOUR = re.compile(r"#([0-9a-f]{3}|[0-9a-f]{6})", re.IGNORECASE)
 # In the order in which a column stands in for a missing id.
 _COLUMNS = {
     "id": ("id", "itemid", "stimulusid", "recordid", "item", "items", "stimulus", "stimuli", "ids"),
@@ -134,7 +134,7 @@ def _has_id(row: Cells) -> bool:
 
 def _listed(entry: str) -> dict[str, str]:
     """A line of a plain list is its own id, and may be a colour or a link to media."""
-    if HEX_COLOUR.fullmatch(entry):
+    if _HEX_COLOUR.fullmatch(entry):
         return {"id": entry, "color": entry}
     return {"id": entry, "media": entry} if is_url(entry) and media_kind(entry) else {"id": entry}
 
@@ -163,7 +163,7 @@ def _colour(text: str) -> str:
     from PIL import ImageColor
 
     for spelling in (text, f"#{text}"):
-        if HEX_COLOUR.fullmatch(spelling):
+        if _HEX_COLOUR.fullmatch(spelling):
             return spelling
     try:
         channels = ImageColor.getrgb(text)[:3]

@@ -59,8 +59,13 @@ def write_results(folder: Path, results: Results, formats: Sequence[str] = ("csv
                 write_csv(folder / f"{name}.csv", pieces())
                 if parquet and name != "matrix":
                     write_parquet(folder / f"{name}.parquet", pieces())
-            if results.estimate is not None and npy:
-                _write_arrays(folder, results.estimate)
+            if (estimate := results.estimate) is not None:
+                if estimate.entities is None:
+                    for stale in ("clusters.csv", "clusters.parquet"):
+                        (folder / stale).unlink(missing_ok=True)
+                if npy:
+                    _write_arrays(folder, estimate)
+                _write_report(folder, results, estimate)
             with replacing(folder / "summary.json") as file:
                 file.write(json.dumps(results.summary, indent=2).encode() + b"\n")
     except OSError as error:
@@ -90,8 +95,8 @@ def _tables(results: Results) -> Iterator[tuple[str, Pieces]]:
     yield "distances", lambda: _distances(estimate)
     yield "matrix", lambda: matrix_pieces(estimate.item_ids, estimate.matrix, DECIMALS)
     yield "pdfs", lambda: _pdfs(estimate)
-    if estimate.fit.clusters is not None:
-        entities = {"id": list(map(str, estimate.item_ids)), "cluster": estimate.fit.clusters}
+    if estimate.entities is not None:
+        entities = {"id": list(map(str, estimate.item_ids)), "cluster": estimate.entities}
         yield "clusters", whole(pd.DataFrame(entities))
 
 
@@ -134,3 +139,10 @@ def _write_arrays(folder: Path, estimate: Estimate) -> None:
     for name, array in (("ids", ids), ("sd", estimate.sd), ("matrix", estimate.matrix)):
         with replacing(folder / f"{name}.npy") as file:
             np.save(file, array, allow_pickle=False)
+
+
+def _write_report(folder: Path, results: Results, estimate: Estimate) -> None:
+    from pairgauge.report.page import render
+
+    with replacing(folder / "report.html") as file:
+        file.write(render(results, estimate).encode())

@@ -1,0 +1,49 @@
+"""Average-linkage clustering."""
+
+import numpy as np
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from pairgauge.arrays import Floats, Ints
+
+_MOST_TRIED = 40
+_NEARLY_BEST = 0.95
+
+
+def tree(matrix: Floats) -> Floats:
+    """A SciPy linkage matrix."""
+    return np.asarray(hierarchy.linkage(squareform(matrix, checks=False), "average"), np.float64)
+
+
+def cut(linkage: Floats, count: int) -> Ints:
+    """Exactly `count` clusters, numbered from 1 in the order of their first items."""
+    by_step = linkage.copy()
+    by_step[:, 2] = np.arange(1, len(linkage) + 1)  # Equal heights could not be cut between.
+    labels = hierarchy.fcluster(by_step, len(linkage) + 1 - count, "distance")
+    _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
+    return np.asarray(first.argsort().argsort()[inverse] + 1, dtype=np.int64)
+
+
+def count_within(linkage: Floats, distance: float) -> int:
+    """How many clusters are left once those within `distance` of each other have merged."""
+    return 1 + int((linkage[:, 2] > distance).sum())
+
+
+def natural_count(matrix: Floats, linkage: Floats) -> int:
+    """The largest count whose silhouette is nearly the best, since two often wins by a hair."""
+    counts = np.arange(2, min(max(len(matrix) // 2, 2), _MOST_TRIED) + 1)
+    scores = np.array([silhouette(matrix, cut(linkage, count)) for count in counts])
+    if scores.max() <= 0:
+        return 1
+    return int(counts[scores >= _NEARLY_BEST * scores.max()][-1])
+
+
+def silhouette(matrix: Floats, labels: Ints) -> float:
+    """From -1 to 1: how much nearer items are to their own cluster than to the next."""
+    members = labels[:, None] == np.unique(labels)
+    sizes, totals = members.sum(axis=0), matrix @ members
+    others = (members @ sizes) - 1
+    own = totals[members] / np.maximum(others, 1)
+    rival = np.where(members, np.inf, totals / sizes).min(axis=1)
+    scores = (rival - own) / np.maximum(np.maximum(rival, own), np.finfo(float).tiny)
+    return float(np.where(others > 0, scores, 0).mean())

@@ -1,0 +1,98 @@
+"""Commands that use a results folder: neighbours, clusters, coordinates and repair."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import pairgauge
+from pairgauge.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from pyarrow import Table
+
+# Enough that rounding breaks no triangle by more than a computer's own arithmetic would.
+_METRIC_DECIMALS = 15
+
+Folder = Annotated[Path, typer.Argument(help="A results folder.", metavar="DIR")]
+Out = Annotated[
+    Path | None,
+    typer.Option(help="The CSV file to write.", metavar="FILE", show_default="standard output"),
+]
+
+
+def neighbours(
+    folder: Folder,
+    item: Annotated[str | None, typer.Argument(help="An id.", show_default="every item")] = None,
+    k: Annotated[int, typer.Option("-k", "--top", help="How many neighbours.")] = 5,
+    out: Out = None,
+) -> None:
+    """List the nearest items, with the probability that each belongs in the top k."""
+    _write_frame(pairgauge.read_results(folder).neighbours(item, k), folder, out)
+
+
+def clusters(
+    folder: Folder,
+    count: Annotated[
+        int | None, typer.Option(help="How many.", show_default="chosen by silhouette")
+    ] = None,
+    within: Annotated[
+        float | None, typer.Option(help="Or merge clusters up to this mean distance apart.")
+    ] = None,
+    out: Out = None,
+) -> None:
+    """Put the items in clusters."""
+    labels = pairgauge.read_results(folder).clusters(count, within)
+    _write_frame(labels.reset_index(), folder, out)
+    typer.echo(f"Clusters: {labels.nunique():,}.", err=True)
+
+
+def coordinates(
+    folder: Folder,
+    dimensions: Annotated[int, typer.Option(help="How many axes.")] = 2,
+    out: Out = None,
+) -> None:
+    """Place the items as points whose distances match the estimate."""
+    points = pairgauge.read_results(folder).coordinates(dimensions)
+    _write_frame(points.reset_index(), folder, out)
+    typer.echo(f"Stress: {points.attrs['stress']:.3f} (0 is a perfect fit).", err=True)
+
+
+def repair(folder: Folder, out: Out = None) -> None:
+    """Write a matrix that satisfies the triangle inequality, and say how far it moved."""
+    from pairgauge.files.results import matrix_pieces
+
+    distances = pairgauge.read_results(folder)
+    metric = distances.repair()
+    _write(matrix_pieces(distances.item_ids, metric.matrix, _METRIC_DECIMALS), folder, out)
+    typer.echo(
+        f"Distances moved by {metric.rms_move:.2g} (root mean square), and by at most "
+        f"{metric.largest_move:.2g}.",
+        err=True,
+    )
+
+
+def _write_frame(frame: "DataFrame", folder: Path, out: Path | None) -> None:
+    from pairgauge.files.results import DECIMALS
+    from pairgauge.files.writing import from_frame
+
+    _write([from_frame(frame.round(DECIMALS))], folder, out)
+
+
+def _write(pieces: Iterable["Table"], folder: Path, out: Path | None) -> None:
+    from pairgauge.files.results import RESULT_FILES
+    from pairgauge.files.writing import stream_csv, write_csv
+
+    if out is None:
+        stream_csv(sys.stdout.buffer, pieces)
+        sys.stdout.buffer.flush()
+        return
+    if out.suffix.lower() != ".csv":
+        raise InputError(f"--out is {out}; give the name of a file that ends in .csv.")
+    if out.name in RESULT_FILES and out.parent.resolve() == folder.resolve():
+        raise InputError(f"{out} is the name of a result file. Choose another name or folder.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_csv(out, pieces)
