@@ -65,9 +65,10 @@ def _read_recording(path: Path, scale: Scale, item_ids: Sequence[str], needs_all
     rows = [row for row in ratings.rows if row[1] in position and row[2] in position]
     rated = {item_id for row in rows for item_id in row[1:3]}
     if needs_all and (missing := [item_id for item_id in item_ids if item_id not in rated]):
+        hint = suggestion(missing[0], set(ratings.item_ids) - set(item_ids))
         raise InputError(
-            f"{path} has no rating of the item {missing[0]!r} against another of the items. Add "
-            f"some, or remove the item.{suggestion(missing[0], set(ratings.item_ids) - {*item_ids})}"
+            f"{path} has no rating of the item {missing[0]!r} against another of the items. "
+            f"Add some, or remove the item.{hint}"
         )
     ends = np.sort(np.array([(position[a], position[b]) for _, a, b, _ in rows], np.int64))
     pair = ends.reshape(-1, 2) @ np.array([len(item_ids), 1])

@@ -1,5 +1,6 @@
 """The protocol's XML: the question that goes out and the answers that come back."""
 
+import re
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape
@@ -12,6 +13,7 @@ EXTERNAL_QUESTION = f"{SCHEMAS}2006-07-14/ExternalQuestion.xsd"
 QUESTION_FORM = f"{SCHEMAS}2005-10-01/QuestionForm.xsd"
 ANSWERS = f"{SCHEMAS}2005-10-01/QuestionFormAnswers.xsd"
 MAX_QUESTION_BYTES = 65_535
+NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def parse_xml(document: str) -> Element:
@@ -42,7 +44,7 @@ def write_answers(fields: Mapping[str, str]) -> str:
         for name, value in fields.items()
     )
     document = f'<QuestionFormAnswers xmlns="{ANSWERS}">{answers}</QuestionFormAnswers>'
-    in_ascii = document.encode("ascii", "xmlcharrefreplace").decode()
+    in_ascii = NOT_XML.sub("", document).encode("ascii", "xmlcharrefreplace").decode()
     return f'<?xml version="1.0" encoding="ASCII"?>{in_ascii}'
 
 

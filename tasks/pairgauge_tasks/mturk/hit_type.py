@@ -17,6 +17,7 @@ ADULT = "00000000000000000060"
 MASTERS = "2F1QJWKUDD8XADTFD2Q0G6UTO95ALH"
 SANDBOX_MASTERS = "2ARFPLSP75KLA8M8DH1HTEQVJT3SY6"
 MAX_TITLE = 128
+SHORTEST_ASSIGNMENT_SECONDS = 30
 # The service refuses control characters and four-byte UTF-8, which includes emoji.
 REFUSED_CHARACTERS = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd]")
 
@@ -40,13 +41,14 @@ def plain(text: str) -> str:
 def hit_type(config: Config, bar: str | None) -> Json:
     """The parameters of CreateHITType. Holders of the qualification `bar` are not offered it."""
     options, question = hit_options(config), config.question
+    allowed = max(SHORTEST_ASSIGNMENT_SECONDS, config.pay.allowed_seconds)
     pairs = f"Compare {config.pay.pairs_per_task} pairs."
     return {
         "Title": plain(question.title or question.prompt)[:MAX_TITLE] or pairs,
         "Description": plain(options.description or "") or plain(f"{pairs} {question.prompt}"),
         "Keywords": plain(options.keywords),
         "Reward": to_decimal(config.pay.reward_cents),
-        "AssignmentDurationInSeconds": math.ceil(config.pay.allowed_seconds),
+        "AssignmentDurationInSeconds": math.ceil(allowed),
         "AutoApprovalDelayInSeconds": round(options.auto_approve_days * 86_400),
         "QualificationRequirements": requirements(options, bar),
     }

@@ -81,7 +81,7 @@ class MTurk(Platform):
         # The token lasts a day, and only our own clock could say how long ago that attempt was.
         if task.unsure_since is not None and (found := self._search(task.token)):
             return found
-        page = hit_page(self.campaign.config, self.campaign.items, task.pairs, self._media_link)
+        page = hit_page(*self._shown, task.pairs, self._media_link)
         try:
             hit = self.client.call(
                 "create_hit_with_hit_type",
@@ -101,12 +101,10 @@ class MTurk(Platform):
     def collect(self, task: Task) -> Progress:
         assert task.external_id is not None
         work, listed_at = read_assignments(self.client, task.external_id, task.places)
-        finished = len(work) == task.places
-        if not finished:
-            reply = self.client.insist("get_hit", HITId=task.external_id)
-            hit, seen_at = reply["HIT"], server_time(reply)
-            finished = self._closings.is_finished(hit, seen_at, len(work), listed_at)
-        return Progress([as_submission(one) for one in work], finished)
+        if len(work) == task.places:
+            return Progress([as_submission(one) for one in work], finished=True)
+        reply = self.client.insist("get_hit", HITId=task.external_id)
+        return self._closings.progress(reply["HIT"], server_time(reply), work, listed_at)
 
     def parse(self, raw: str) -> Sequence[Reply]:
         return to_replies(documents.read_answers(raw))
@@ -135,6 +133,11 @@ class MTurk(Platform):
     def set_barred(self, worker: str, barred: bool) -> None:
         if self._bar:
             bar.set_barred(self.client, self._bar, worker, barred)
+
+    @property
+    def _shown(self) -> tuple[Config, Sequence[Item]]:
+        """The question and the items, as HITs show them."""
+        return self.campaign.config, self.campaign.items
 
     @cached_property
     def _bar(self) -> str | None:
@@ -199,11 +202,11 @@ class MTurk(Platform):
         for bonus in self.client.each("list_bonus_payments", "BonusPayments", HITId=hit_id):
             payee = (bonus["AssignmentId"], bonus["WorkerId"])
             paid[payee] = paid.get(payee, 0) + to_cents(bonus["BonusAmount"])
-        finished = self._closings.is_finished(hit, seen_at, len(work), listed_at)
+        progress = self._closings.progress(hit, seen_at, work, listed_at)
         return Listing(
             Task(int(token.rpartition("-")[2]), token, pairs, places, hit_id),
-            Progress([as_submission(one) for one in work], finished),
-            on_offer=is_on_offer(hit, seen_at) and not finished,
+            progress,
+            on_offer=is_on_offer(hit, seen_at) and not progress.finished,
             paid=paid,
         )
 

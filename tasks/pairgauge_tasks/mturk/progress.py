@@ -1,6 +1,6 @@
 """Reading a HIT's work, and deciding when no more can come."""
 
-from pairgauge.campaign.platform import Submission
+from pairgauge.campaign.platform import Progress, Submission
 from pairgauge_tasks.mturk.client import Client, Json, server_time
 
 SLOWEST_VISIBILITY_SECONDS = 300
@@ -39,8 +39,13 @@ class Closings:
     def __contains__(self, hit_id: str) -> bool:
         return hit_id in self._sure_at
 
-    def is_finished(self, hit: Json, seen_at: float, submitted: int, listed_at: float) -> bool:
+    def progress(self, hit: Json, seen_at: float, work: list[Json], listed_at: float) -> Progress:
         """Both times are the service's: of reading the HIT, and of listing its work."""
+        finished = self._is_finished(hit, seen_at, len(work), listed_at)
+        at_work = 0 if finished else hit["NumberOfAssignmentsPending"]
+        return Progress([as_submission(one) for one in work], finished, at_work)
+
+    def _is_finished(self, hit: Json, seen_at: float, submitted: int, listed_at: float) -> bool:
         hit_id, places = hit["HITId"], hit["MaxAssignments"]
         if is_on_offer(hit, seen_at) and submitted < places:
             self._sure_at.pop(hit_id, None)

@@ -3,9 +3,10 @@
 import heapq
 import json
 from collections.abc import Sequence
-from dataclasses import astuple
-from functools import partial
-from html import escape
+from dataclasses import astuple, replace
+from functools import cache, partial
+
+from markupsafe import escape
 
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.platforms import MTurkOptions
@@ -14,11 +15,16 @@ from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge_tasks.mturk import endpoints, media
 from pairgauge_tasks.mturk.documents import MAX_QUESTION_BYTES, write_question
-from pairgauge_tasks.mturk.hit_type import fee, hit_options, requirements
+from pairgauge_tasks.mturk.hit_type import (
+    SHORTEST_ASSIGNMENT_SECONDS,
+    fee,
+    hit_options,
+    requirements,
+)
 from pairgauge_tasks.page.hit import hit_page
+from pairgauge_tasks.page.rendering import addressed
 
 MAX_REQUIREMENTS = 10
-SHORTEST_ASSIGNMENT_SECONDS = 30
 # Room for a late retry, and for a clock that is somewhat off.
 LINK_SLACK_SECONDS = 12 * 3600
 # The widest position and the punctuation around it, in the list of pairs and of ids.
@@ -39,7 +45,7 @@ def quote(config: Config, items: Sequence[Item]) -> Terms:
             if options.bucket:
                 link = media.longest_link(options.bucket, options.bucket_endpoint)
     if config.pay.allowed_seconds < SHORTEST_ASSIGNMENT_SECONDS:
-        raise InputError("A HIT must allow 30 seconds or more. Set pay.minutes_allowed to 0.5.")
+        notes.append("No HIT can allow under 30 seconds, so pay.minutes_allowed counts as 0.5.")
     count = len(requirements(options, "bar" if config.raters.select else None))
     if count > MAX_REQUIREMENTS:
         raise InputError(
@@ -73,12 +79,17 @@ def _check_bucket(config: Config, options: MTurkOptions, item: Item) -> None:
 def _check_size(config: Config, items: Sequence[Item], link: str) -> None:
     """Build the largest page that the planner could ask for."""
 
+    @cache
+    def size_of_markup(*has_field: bool) -> int:
+        item = Item(*("x" * present for present in has_field))
+        return len(hit_page(config, [item], [(0, 0)], str))
+
     def size(position: int) -> int:
-        item = items[position]
-        in_page = escape("".join(astuple(item)[1:])) + link * len(item.local_media)
-        # The id is in the task's data, and also stands in for an item with nothing else to show.
-        shown = (in_page or escape(item.id)).encode("ascii", "xmlcharrefreplace")
-        return len(shown) + len(json.dumps(item.id))
+        item = addressed(items[position], lambda _: link)
+        fields = astuple(replace(item, text="") if item.text == item.label else item)
+        shown = escape("".join(fields[1:]) or item.id).encode("ascii", "xmlcharrefreplace")
+        in_data = len(json.dumps(item.id)) + 5 * sum(map(item.id.count, "<>&"))
+        return size_of_markup(*map(bool, fields)) + len(shown) + in_data
 
     slots = 2 * config.pay.pairs_per_task
     longest = heapq.nlargest(slots, range(len(items)), key=size)

@@ -23,14 +23,14 @@ ORDERINGS = {
 }
 
 
-def is_own_type(market: Market, type_id: str) -> bool:
+def _is_own_type(market: Market, type_id: str) -> bool:
     return market.one("SELECT 1 FROM qualification_types WHERE id = ?", type_id) is not None
 
 
 def is_assumed(market: Market, type_id: str) -> bool:
-    """A qualification from elsewhere that the campaign file asks for, so that it can be rehearsed."""
+    """Everybody meets the campaign file's qualifications from elsewhere, for a rehearsal's sake."""
     named = any(custom.id == type_id for custom in market.wanted.custom)
-    return named and not is_own_type(market, type_id)
+    return named and not _is_own_type(market, type_id)
 
 
 def qualifies(market: Market, worker: str, requirements: Sequence[dict[str, Any]]) -> bool:

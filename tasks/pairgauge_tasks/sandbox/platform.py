@@ -1,15 +1,14 @@
 """The MTurk client against our own server, which each process starts for itself."""
 
-import os
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from random import Random
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.config.platforms import SandboxOptions
 from pairgauge.campaign.platform import Progress, Task, Terms
 from pairgauge.errors import InputError
 from pairgauge.items import Item
@@ -17,14 +16,11 @@ from pairgauge_tasks.crowd.reading import caveats, read_beliefs
 from pairgauge_tasks.mturk.hit_type import requirements
 from pairgauge_tasks.mturk.platform import MTurk
 from pairgauge_tasks.sandbox.eligibility import qualifies
-from pairgauge_tasks.sandbox.server import create_app
+from pairgauge_tasks.sandbox.hosting import Host, host
 from pairgauge_tasks.sandbox.simulation import open_market, worker_id
 from pairgauge_tasks.sandbox.state import State
-from pairgauge_tasks.serving import Server
 
 MEMO = "sandbox created"
-_servers: dict[tuple[int, Path, str], tuple[State, Server]] = {}
-_starting = threading.Lock()
 
 
 class Sandbox(MTurk):
@@ -35,10 +31,13 @@ class Sandbox(MTurk):
 
     @classmethod
     def quote(cls, config: Config, items: Sequence[Item]) -> Terms:
-        terms, size = super().quote(config, items), config.crowd and config.crowd.raters
-        notes = list(terms.notes)
+        terms = super().quote(*_as_shown(config, items))
+        notes, size = list(terms.notes), config.crowd and config.crowd.raters
         if size == 0:
-            notes.append("crowd.raters is 0, so HITs wait for people on the sandbox's worker site.")
+            notes.append(
+                "crowd.raters is 0, so HITs wait for people. "
+                "`pairgauge sandbox` serves the site where they take them."
+            )
         elif size and size < config.raters_per_pair:
             raise InputError("crowd.raters is below raters_per_pair. Raise it, or leave it out.")
         # A process without the campaign's files has the crowd from the sandbox's state.
@@ -64,7 +63,7 @@ class Sandbox(MTurk):
     @property
     def endpoint(self) -> str:
         """Also the address of the worker site."""
-        return self._serve()[1].url
+        return self._host.url
 
     def collect(self, task: Task) -> Progress:
         progress = super().collect(task)
@@ -77,21 +76,22 @@ class Sandbox(MTurk):
         if not (config.crowd and config.crowd.raters):
             return False
         wanted = requirements(self.options, self._bar)
-        with open_market(self._serve()[0]) as market:
+        with open_market(self._host.state) as market:
             everyone = map(worker_id, market.raters.arrivals(Random(0)))
             eligible = (worker for worker in everyone if qualifies(market, worker, wanted))
             return len(list(islice(eligible, config.raters_per_pair))) < config.raters_per_pair
 
-    def _serve(self) -> tuple[State, Server]:
-        # A forked child inherits the entries of its parent, but not their threads.
-        key = os.getpid(), self.folder, self.campaign.key
-        with _starting:
-            if key not in _servers:
-                state = State(self.folder)
-                _servers[key] = state, Server(create_app(state))
-            return _servers[key]
+    @cached_property
+    def _host(self) -> Host:
+        return host(self.folder, self.campaign.key)
+
+    @cached_property
+    def _shown(self) -> tuple[Config, Sequence[Item]]:
+        return _as_shown(self.campaign.config, self.campaign.items)
 
 
-os.register_at_fork(
-    before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_starting.release
-)
+def _as_shown(config: Config, items: Sequence[Item]) -> tuple[Config, Sequence[Item]]:
+    if not (isinstance(config.platform, SandboxOptions) and config.platform.ids_only):
+        return config, items
+    question = config.question.model_copy(update={"instructions": "", "consent": ""})
+    return config.model_copy(update={"question": question}), [Item(item.id) for item in items]

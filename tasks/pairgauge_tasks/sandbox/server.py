@@ -5,6 +5,7 @@ import json
 import uuid
 
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect, Request
@@ -12,6 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from pairgauge_tasks.sandbox.api.dispatch import dispatch
+from pairgauge_tasks.sandbox.site import Site, show_error
 from pairgauge_tasks.sandbox.state import State
 
 MAX_BODY_BYTES = 1_000_000
@@ -36,5 +38,9 @@ def create_app(state: State, faulty: bool = True) -> Starlette:
 
     # It checks no signature, so a web page must not reach it under a name of its own.
     own_names = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
-    routes = [Route("/", api, methods=["POST"])]
-    return Starlette(routes=routes, middleware=[own_names], max_body_size=MAX_BODY_BYTES)
+    return Starlette(
+        routes=[Route("/", api, methods=["POST"]), *Site(state).routes()],
+        middleware=[own_names],
+        exception_handlers={HTTPException: show_error},
+        max_body_size=MAX_BODY_BYTES,
+    )

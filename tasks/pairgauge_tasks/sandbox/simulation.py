@@ -15,6 +15,7 @@ from pairgauge_tasks.sandbox.state import State
 # Ends the visits to a HIT that everybody hands back.
 MOST_VISITS_PER_PLACE = 200
 LATE_SECONDS = 1
+SIMULATED = "ASIMULATED"
 
 
 @contextmanager
@@ -26,7 +27,7 @@ def open_market(state: State, faulty: bool = False) -> Iterator[Market]:
 
 
 def worker_id(rater: int) -> str:
-    return f"ASIMULATED{rater + 1:05}"
+    return f"{SIMULATED}{rater + 1:05}"
 
 
 def catch_up(market: Market) -> None:
@@ -56,9 +57,8 @@ def recruit(
 ) -> None:
     """Have simulated raters accept the HIT's open places. Each decides now what they will do."""
     hit = market.hit(number)
-    if not hit["live"] or hit["expires"] <= at or hit["visits"] >= _most_visits(hit):
-        return
-    if (page := _page(market, hit)) is None:
+    shunned = hit["visits"] >= hit["places"] * MOST_VISITS_PER_PLACE
+    if not hit["live"] or hit["expires"] <= at or shunned or not (page := _page(market, hit)):
         return
     # The annotation ends in the task's number. The rest of it differs from run to run.
     task = (hit["annotation"] or f"-{number}").rpartition("-")[2]
@@ -82,10 +82,6 @@ def recruit(
     market.run("UPDATE hits SET visits = ? WHERE number = ?", visits, number)
     if late:
         market.expire(market.hit(number))
-
-
-def _most_visits(hit: Row) -> int:
-    return int(hit["places"] * MOST_VISITS_PER_PLACE)
 
 
 def _page(market: Market, hit: Row) -> Shown | None:

@@ -84,3 +84,5 @@ class MTurkOptions(HitOptions):
 
 class SandboxOptions(HitOptions):
     kind: Literal["sandbox"]
+    ids_only: bool = False
+    """HITs name the items but do not show them, so that items too long for a HIT can be tried."""

@@ -1,0 +1,44 @@
+"""The MTurk-protocol server on its own."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pairgauge_workers.commands.common import RUNS, File
+
+
+def sandbox(
+    file: File,
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 means any free port.")] = 8700,
+    state: Annotated[
+        Path | None,
+        typer.Option(
+            help="The server's own folder.", metavar="DIR", show_default="runs/NAME/sandbox"
+        ),
+    ] = None,
+    faults: Annotated[bool, typer.Option(help="Whether calls meet crowd.faults.")] = True,
+) -> None:
+    """Serve the MTurk protocol on loopback, with FILE's simulated raters and a site for people."""
+    from pairgauge.campaign.config.reading import read_config
+    from pairgauge.campaign.draft import file_digest
+    from pairgauge.files.items import read_items
+    from pairgauge_tasks.crowd.reading import caveats, read_beliefs
+    from pairgauge_tasks.sandbox.server import create_app
+    from pairgauge_tasks.sandbox.state import State
+    from pairgauge_tasks.serving import Server
+
+    config = read_config(file)
+    items = read_items(config.items)
+    beliefs = read_beliefs(config, [item.id for item in items])
+    folder = State.create(state or RUNS / config.name / "sandbox")
+    folder.install(config, beliefs)
+    local = {Path(path) for item in items for path in item.local_media.values()}
+    paths = {file_digest(path) + path.suffix.lower(): path for path in local}
+    folder.add_media(paths, lambda name: paths[name].read_bytes())
+    with Server(create_app(folder, faults), port=port) as server, suppress(KeyboardInterrupt):
+        typer.echo(f"The sandbox's API and worker site are at {server.url}. Ctrl-C stops it.")
+        for caveat in caveats(beliefs):
+            typer.echo(caveat)
+        server.wait()
