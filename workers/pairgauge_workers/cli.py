@@ -1,27 +1,37 @@
 """The `pairgauge` command. Exit status: 0 done, 2 bad input, 1 anything else."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from pairgauge.errors import InputError, PairgaugeError
-from pairgauge_workers.commands import estimate, init, inspecting, services, starting, steering
+from pairgauge_workers.commands import (
+    analysis,
+    estimate,
+    init,
+    inspecting,
+    raters,
+    sandbox,
+    services,
+    starting,
+    steering,
+)
 
 INTERRUPTED = 130
-COMMANDS = {
+COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start": [init.init, starting.check, starting.run, starting.launch],
-    "Follow": [inspecting.status, inspecting.export, inspecting.audit],
+    "Follow": [inspecting.status, inspecting.export, inspecting.audit, raters.raters],
     "Steer": [
-        steering.pause,
-        steering.resume,
-        steering.stop,
-        starting.update,
-        steering.retry,
-        steering.bonus,
+        *(steering.pause, steering.resume, steering.stop, starting.update),
+        *(steering.retry, steering.bonus, raters.exclude, raters.restore),
     ],
-    "Use the distances": [estimate.estimate],
-    "Services": [services.worker, services.serve],
+    "Use the distances": [
+        estimate.estimate,
+        *(analysis.neighbours, analysis.clusters, analysis.coordinates, analysis.repair),
+    ],
+    "Services": [services.worker, services.serve, sandbox.sandbox],
 }
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)

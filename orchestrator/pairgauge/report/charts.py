@@ -72,11 +72,23 @@ def learning_curve(rounds: pd.DataFrame, target: float | None) -> Markup:
         if errors.notna().any():
             marker = "o" if dashes == "-" and len(rounds) <= _MOST_MARKERS else ""
             axes.plot(rounds["answers"], errors, dashes + marker, c=colour, ms=3.5, label=label)
+    axes.xaxis.set(major_locator=MaxNLocator(6, integer=True))
+    axes.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"))
+    return _with_target(axes, target)
+
+
+def error_by_spend(spent: Floats, variances: Floats, target: float | None) -> Markup:
+    axes = _axes("Spent" if spent.any() else "Round", "Error, on distances from 0 to 1")
+    across = spent if spent.any() else np.arange(len(spent))
+    marker = "o" if len(spent) <= _MOST_MARKERS else ""
+    axes.plot(across, np.sqrt(variances), f"-{marker}", c=ACCENT, ms=3.5, label="Error")
+    return _with_target(axes, target)
+
+
+def _with_target(axes: Axes, target: float | None) -> Markup:
     if target:
         axes.axhline(target**0.5, color=MUTED, linestyle="--", linewidth=1, label="Target")
     axes.set(xlim=(0, None), ylim=(0, 1.25 * axes.get_ylim()[1]))
-    axes.xaxis.set(major_locator=MaxNLocator(6, integer=True))
-    axes.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"))
     return _with_legend(axes)
 
 

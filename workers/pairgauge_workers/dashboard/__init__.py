@@ -1,0 +1,1 @@
+"""The dashboard: every campaign of a ledger, in a browser."""

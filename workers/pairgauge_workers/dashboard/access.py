@@ -1,0 +1,49 @@
+"""Who may see the dashboard: whoever has its token, even on loopback."""
+
+import hashlib
+import hmac
+import os
+import secrets
+
+from starlette.requests import Request
+
+from pairgauge.errors import InputError
+
+TOKEN_VARIABLE = "PAIRGAUGE_DASHBOARD_TOKEN"
+SHORTEST_TOKEN = 16
+
+
+def dashboard_token() -> str:
+    token = os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(24)
+    if len(token) < SHORTEST_TOKEN:
+        raise InputError(f"{TOKEN_VARIABLE} must be at least {SHORTEST_TOKEN} characters long.")
+    return token
+
+
+class Access:
+    def __init__(self, token: str) -> None:
+        self._token = token
+        # Browsers send a host's cookies to all of its ports, so the cookie is not the token, and
+        # it cannot change anything without the form key from one of our own pages.
+        self.cookie = self._derive("cookie")
+        self.cookie_name = f"pairgauge-{self._derive('name')[:8]}"
+        self.form_key = self._derive("form")
+
+    def has_token(self, request: Request) -> bool:
+        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+        return _same(request.query_params.get("token", bearer), self._token)
+
+    def may_read(self, request: Request) -> bool:
+        return self.has_token(request) or _same(
+            request.cookies.get(self.cookie_name, ""), self.cookie
+        )
+
+    def may_act(self, request: Request) -> bool:
+        return self.has_token(request) or _same(request.query_params.get("key", ""), self.form_key)
+
+    def _derive(self, purpose: str) -> str:
+        return hmac.new(self._token.encode(), purpose.encode(), hashlib.sha256).hexdigest()
+
+
+def _same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(), expected.encode())

@@ -1,0 +1,26 @@
+"""The dashboard's chart, drawn once for each new round."""
+
+import threading
+from functools import lru_cache
+
+import numpy as np
+from markupsafe import Markup
+
+from pairgauge.campaign.status import Summary
+
+_one_at_a_time = threading.Lock()  # Matplotlib's settings are global.
+
+
+def error_chart(summary: Summary) -> Markup | None:
+    points = tuple((float(point["spent"]), point["variance"]) for point in summary["curve"])
+    target = summary["target"] and summary["target"]["variance"]
+    return _draw(points, target) if len(points) > 1 else None
+
+
+@lru_cache(maxsize=64)
+def _draw(points: tuple[tuple[float, float], ...], target: float | None) -> Markup:
+    from pairgauge.report.charts import error_by_spend
+
+    spent, variances = np.array(points).T
+    with _one_at_a_time:
+        return error_by_spend(spent, variances, target)
