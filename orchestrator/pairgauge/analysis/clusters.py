@@ -7,7 +7,7 @@ from scipy.spatial.distance import squareform
 from pairgauge.arrays import Floats, Ints
 
 _MOST_TRIED = 40
-_NEARLY_BEST = 0.95
+_NEARLY_BEST = 0.85
 
 
 def tree(matrix: Floats) -> Floats:
@@ -30,12 +30,13 @@ def count_within(linkage: Floats, distance: float) -> int:
 
 
 def natural_count(matrix: Floats, linkage: Floats) -> int:
-    """The largest count whose silhouette is nearly the best, since two often wins by a hair."""
+    """The count with the best silhouette. Two wins too easily, so a close second takes its place."""
     counts = np.arange(2, min(max(len(matrix) // 2, 2), _MOST_TRIED) + 1)
     scores = np.array([silhouette(matrix, cut(linkage, count)) for count in counts])
     if scores.max() <= 0:
         return 1
-    return int(counts[scores >= _NEARLY_BEST * scores.max()][-1])
+    rising = np.where(np.diff(scores, prepend=np.inf) > 0, scores, 0)
+    return int(counts[rising.argmax()]) if rising.max() >= _NEARLY_BEST * scores.max() else 2
 
 
 def silhouette(matrix: Floats, labels: Ints) -> float:

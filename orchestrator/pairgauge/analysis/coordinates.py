@@ -13,7 +13,6 @@ _POWER_STEPS = 6
 
 
 def embed(matrix: Floats, dimensions: int) -> Floats:
-    """Centred, and turned so that the first axis has the widest spread."""
     points = _classical(matrix, dimensions)
     for _ in range(int(np.clip(_WORK // matrix.size, _FEWEST_STEPS, _MOST_STEPS))):
         pull = cdist(points, points)
@@ -22,8 +21,14 @@ def embed(matrix: Floats, dimensions: int) -> Floats:
         points = (pull.sum(axis=1, keepdims=True) * points - pull @ points) / len(points)
         if np.abs(points - before).max() < _SETTLED:
             break
+    return upright(points)
+
+
+def upright(points: Floats) -> Floats:
+    """Centred, and turned so that the first axis has the widest spread."""
+    points = points - points.mean(axis=0)
     points = points @ np.linalg.svd(points, full_matrices=False).Vh.T
-    farthest = points[np.abs(points).argmax(axis=0), np.arange(dimensions)]
+    farthest = points[np.abs(points).argmax(axis=0), np.arange(points.shape[1])]
     return np.asarray(points * np.where(farthest < 0, -1, 1), dtype=np.float64)
 
 

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from scipy.cluster.hierarchy import leaves_list, optimal_leaf_ordering
 
-from pairgauge.analysis import clusters
+from pairgauge.analysis import clusters, neighbourhoods
 from pairgauge.analysis.coordinates import embed, stress
 from pairgauge.analysis.neighbours import nearest
 from pairgauge.arrays import Floats, Ints, pair_items
@@ -29,7 +29,8 @@ _LONGEST_NAME = 80
 _MOST_ORDERED = 400
 _MAP_SHAPE = np.array([4, 3])
 _IS_COLOUR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}").fullmatch
-_MAP_FILL = 0.9
+_MAP_FILL = 0.87
+_FEWEST_FOR_NEIGHBOURHOODS = 20
 _TEMPLATES = Environment(
     loader=PackageLoader("pairgauge.report", "assets"),
     autoescape=True,
@@ -58,6 +59,7 @@ def render(results: Results, estimate: Estimate) -> str:
         tree = optimal_leaf_ordering(tree, estimate.condensed)
     order = leaves_list(tree).astype(np.int64)
     members = [order[groups[order] == group] for group in dict.fromkeys(groups[order])]
+    members.sort(key=len, reverse=True)
     shades = np.empty(len(groups), dtype=object)
     for number, positions in enumerate(members):
         shades[positions] = charts.CLUSTER_COLOURS[number % len(charts.CLUSTER_COLOURS)]
@@ -112,22 +114,29 @@ def _tiles(results: Results, estimate: Estimate) -> list[tuple[str, str]]:
 
 
 def _map(estimate: Estimate) -> dict[str, Any]:
-    """Each item's place, in per cent of the map's sides, and its neighbours."""
+    """Each item's place in each view, the first being shown, and its neighbours."""
     matrix, n_items = estimate.matrix, len(estimate.item_ids)
     points = embed(matrix, 2)
-    centred = (points - (points.max(axis=0) + points.min(axis=0)) / 2) / _MAP_SHAPE
-    places = 50 + 100 * _MAP_FILL * centred / (np.ptp(centred, axis=0).max() or 1)
+    views = {"Distances": _placed(points)}
+    if _FEWEST_FOR_NEIGHBOURHOODS <= n_items <= neighbourhoods.MAX_ITEMS:
+        views = {"Neighbourhoods": _placed(neighbourhoods.lay_out(matrix, points)), **views}
     everyone = np.arange(n_items)
     near, chance = nearest(matrix, estimate.sd, everyone, min(NEIGHBOURS, n_items - 1))
     columns = near, matrix[everyone[:, None], near].round(2), (100 * chance).round().astype(int)
     return {
-        "places": places.round(2).tolist(),
+        "views": views,
         "stress": stress(matrix, points),
         "neighbours": [
             list(zip(*row, strict=True))
             for row in zip(*(column.tolist() for column in columns), strict=True)
         ],
     }
+
+
+def _placed(points: Floats) -> Any:
+    """In per cent of the map's sides, with one scale for both."""
+    centred = (points - (points.max(axis=0) + points.min(axis=0)) / 2) / _MAP_SHAPE
+    return (50 + 100 * _MAP_FILL * centred / (np.ptp(centred, axis=0).max() or 1)).round(2).tolist()
 
 
 def _typical_first(matrix: Floats, group: Ints) -> list[int]:

@@ -7,11 +7,11 @@ const LABEL_HEIGHT = 13;
 const LETTER_WIDTH = 6.2;
 
 const find = (selector) => document.querySelector(selector);
-const { neighbours, order } = JSON.parse(find("script[type='application/json']").textContent);
+const { neighbours, order, views } = JSON.parse(find("script[type='application/json']").textContent);
 const viewport = find(".viewport");
 const plane = find(".plane");
 const marks = [...plane.querySelectorAll("a")];
-const places = marks.map((mark) => [parseFloat(mark.style.left), parseFloat(mark.style.top)]);
+let places = views[find(".views button").value];
 let zoom = 1;
 let chosen = 0;
 
@@ -69,22 +69,39 @@ function label() {
   const first = [chosen, ...neighbours[chosen].map(([other]) => other)];
   const gap = marks.length > 100 ? 14 : 0;
   const [width, height] = [plane.clientWidth / 100, plane.clientHeight / 100];
-  const boxes = [];
+  // A box is a centre and half its sides. Where there is room, labels keep off the marks too.
+  const boxes = (gap ? [] : marks).map(({ offsetWidth }, at) => {
+    const [x, y] = places[at];
+    return [x * width, y * height, offsetWidth / 2 - 1, offsetWidth / 2 - 1];
+  });
+  const isFree = ([x, y, across, up]) =>
+    boxes.every(
+      (box) =>
+        Math.abs(box[0] - x) >= box[2] + across + gap || Math.abs(box[1] - y) >= box[3] + up + gap,
+    );
   const labels = [];
   for (const at of new Set([...first, ...marks.keys()])) {
     const { title, classList, offsetHeight } = marks[at];
     const speaksForItself = gap || classList.contains("picture") || title.startsWith("#");
-    if (speaksForItself && !classList.contains("plain") && at !== chosen) continue;
+    const isQuiet = classList.contains("faded") || (speaksForItself && !classList.contains("plain"));
+    if (isQuiet && at !== chosen) continue;
     const name = title.length > LONGEST_LABEL ? `${title.slice(0, LONGEST_LABEL - 1)}…` : title;
     const half = (name.length * LETTER_WIDTH) / 2;
-    const x = Math.min(Math.max(places[at][0] * width, half), 100 * width - half);
-    const y = places[at][1] * height + offsetHeight / 2 + 3;
-    const collides = (box) =>
-      Math.abs(box.x - x) < box.half + half + gap && Math.abs(box.y - y) < LABEL_HEIGHT + gap;
-    if (boxes.some(collides)) continue;
-    boxes.push({ x, y, half });
+    const [x, y] = [places[at][0] * width, places[at][1] * height];
+    const reach = offsetHeight / 2 + 3;
+    const spot = [
+      [x, y + reach + LABEL_HEIGHT / 2],
+      [x, y - reach - LABEL_HEIGHT / 2],
+      [x + reach + half, y],
+      [x - reach - half, y],
+    ]
+      .slice(0, gap ? 1 : undefined)
+      .map((middle) => [...middle, half, LABEL_HEIGHT / 2])
+      .find((box) => box[0] >= half && box[0] + half <= 100 * width && isFree(box));
+    if (!spot) continue;
+    boxes.push(spot);
     labels.push(element("bdi", "", name));
-    labels.at(-1).style.cssText = `left: ${x / width}%; top: ${y / height}%`;
+    labels.at(-1).style.cssText = `left: ${spot[0] / width}%; top: ${spot[1] / height}%`;
   }
   plane.querySelectorAll("bdi").forEach((old) => old.remove());
   plane.append(...labels);
@@ -92,6 +109,19 @@ function label() {
 
 marks.forEach((mark, at) => mark.addEventListener("click", () => choose(at)));
 addEventListener("resize", label);
+
+document.querySelectorAll(".views button").forEach((button, _, buttons) =>
+  button.addEventListener("click", () => {
+    buttons.forEach((other) => other.setAttribute("aria-pressed", other === button));
+    for (const caption of document.querySelectorAll("[data-view]")) {
+      caption.hidden = caption.dataset.view !== button.value;
+    }
+    places = views[button.value];
+    places.forEach(([x, y], at) => (marks[at].style.cssText = `left: ${x}%; top: ${y}%`));
+    choose(chosen);
+    centre();
+  }),
+);
 
 find(".zoom").addEventListener("click", ({ target }) => {
   zoom = Math.min(Math.max(zoom * (target.value ?? 1), 1), MOST_ZOOM);
@@ -106,6 +136,8 @@ find("#neighbours input").addEventListener("input", ({ target }) => {
   const matches = [...marks.keys()]
     .filter((at) => wanted && marks[at].title.toLowerCase().includes(wanted))
     .sort((a, b) => marks[a].title.length - marks[b].title.length);
+  const found = new Set(matches);
+  marks.forEach((mark, at) => mark.classList.toggle("faded", found.size > 1 && !found.has(at)));
   if (matches.length) {
     choose(matches[0]);
     centre();
