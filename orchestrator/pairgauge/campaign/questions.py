@@ -1,7 +1,7 @@
 """The queue of pairs that are planned but not yet in a task, most useful first."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -52,8 +52,16 @@ def take_pages(connection: Connection, campaign: Campaign, pages: int) -> list[l
     return screened(campaign, dealt, set())
 
 
-def take_page(connection: Connection, campaign: Campaign, avoid: set[Pair]) -> list[Pair]:
-    """Up to a page of different pairs for one rater, none of them in `avoid`."""
+def take_page(
+    connection: Connection,
+    campaign: Campaign,
+    avoid: set[Pair],
+    spare: Callable[[int, set[Pair]], Iterable[Pair]] = lambda _count, _avoid: (),
+) -> list[Pair]:
+    """Up to a page of different pairs for one rater, none of them in `avoid`.
+
+    Where the queue has too few, `spare` gives that many more, outside the set that it is passed.
+    """
     size = ordinary_per_task(campaign.config)
     depth = size * SEARCH_DEPTH * campaign.config.raters_per_pair
     taken: dict[Pair, int] = {}
@@ -64,7 +72,8 @@ def take_page(connection: Connection, campaign: Campaign, avoid: set[Pair]) -> l
                 if len(taken) == size:
                     break
     _remove(connection, list(taken.values()))
-    return screened(campaign, with_testers(connection, campaign, [list(taken)], avoid, 1), avoid)[0]
+    page = [*taken, *spare(size - len(taken), avoid | set(taken))]
+    return screened(campaign, with_testers(connection, campaign, [page], avoid, 1), avoid)[0]
 
 
 def _remove(connection: Connection, ids: list[int]) -> None:
