@@ -6,14 +6,16 @@ pair apart, and the other two are the items' positions, on the sides where the r
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from urllib.parse import parse_qsl
 
-from pairgauge.answers import Histogram, Range, Rating
+from pairgauge.answers import Histogram, Range, Rating, Scale
 from pairgauge.campaign.platform import Pairs, Reply
 
+MAX_FIELDS = 5000
 _NAME = re.compile(
     r"(rating|upto|histogram|skip|seconds)_(\d{1,6})_(\d{1,6})_(\d{1,6})", flags=re.ASCII
 )
@@ -56,6 +58,11 @@ def field_key(slot: int, left: int, right: int) -> str:
     return f"{slot}_{left}_{right}"
 
 
+def decode(body: str) -> dict[str, str]:
+    """The fields in a request's body. Raises ValueError if they are too many."""
+    return dict(parse_qsl(body, max_num_fields=MAX_FIELDS))
+
+
 def to_fields(replies: Iterable[Reply], skipped: Pairs = ()) -> dict[str, str]:
     """What a browser submits for these answers."""
     filled = [(reply.a, reply.b, _parts(reply)) for reply in replies]
@@ -86,6 +93,19 @@ def to_replies(fields: Mapping[str, str]) -> list[Reply]:
     if not replies and not any(entry.skipped for entry in entries):
         raise ValueError("The submission holds no readable answer.")
     return replies
+
+
+def is_complete(fields: Mapping[str, str], pairs: Pairs, skippable: Pairs, scale: Scale) -> bool:
+    """Whether every pair is dealt with. Raises ValueError for what the page could not have sent."""
+    waiting = Counter((a, b) for a, b in pairs)
+    for entry in to_entries(fields):
+        pair = (min(entry.a, entry.b), max(entry.a, entry.b))
+        if not waiting[pair] or (entry.skipped and pair not in skippable):
+            raise ValueError("The task has no such pair to answer or skip.")
+        if entry.answered:
+            scale.centre(entry.reply().rating)
+        waiting[pair] -= entry.answered or entry.skipped
+    return not waiting.total()
 
 
 def _parts(reply: Reply) -> dict[str, str]:

@@ -26,7 +26,10 @@
   const positions = Object.keys(task.ids).map(Number);
   document.querySelector(".overview").append(...task.overview.map(figure));
 
-  const dealt = task.pairs.map((pair, slot) => ({ pair, slot, rank: random() }));
+  // A pair's repeats go to opposite ends.
+  const names = task.pairs.map(String);
+  const apart = (name, slot) => (names.indexOf(name) < slot) - (names.lastIndexOf(name) > slot);
+  const dealt = task.pairs.map((pair, slot) => ({ pair, slot, rank: random() + apart(names[slot], slot) }));
   dealt.sort((one, other) => one.rank - other.rank);
   dealt.forEach(({ pair, slot }, place) => {
     const sides = random() < 0.5 ? pair : [pair[1], pair[0]];

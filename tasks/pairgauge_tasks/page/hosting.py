@@ -1,0 +1,68 @@
+"""Serving a campaign's rating page."""
+
+import sys
+import threading
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import structlog
+from sqlalchemy.exc import SQLAlchemyError
+
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.config.page_platforms import PageOptions
+from pairgauge_tasks.platforms import platform_type
+from pairgauge_tasks.serving import Server
+
+BEAT_SECONDS = 10
+BEATS_BEFORE_GIVING_UP = 6
+# A request lets go of the interpreter at every statement and socket call. Beside a fit, each of
+# those would cost it Python's usual 5 ms to get back in.
+SWITCH_SECONDS = 0.0002
+log = structlog.get_logger()
+
+
+def host_page(campaign: Campaign) -> Server | None:
+    """Serve the rating page on a background thread. None if the platform shows its own."""
+    return PageServer(campaign) if isinstance(campaign.config.platform, PageOptions) else None
+
+
+class PageServer(Server):
+    def __init__(self, campaign: Campaign) -> None:
+        # Imported here, so that campaigns on other platforms start without them.
+        from pairgauge_tasks.page.app import Site
+        from pairgauge_tasks.page.platform import PagePlatform
+
+        platform = platform_type(campaign.config.platform.kind)(campaign)
+        assert isinstance(platform, PagePlatform)
+        options = platform.page_options
+        self._media = TemporaryDirectory(prefix="pairgauge-media-")
+        self._site = Site(platform, Path(self._media.name))
+        self._closing = threading.Event()
+        self._pulse = threading.Thread(target=self._beat, daemon=True)
+        sys.setswitchinterval(SWITCH_SECONDS)
+        proxies = [str(network) for network in options.proxies]
+        super().__init__(self._site.app, options.host, platform.port, proxies)
+        platform.page_started()
+        self._pulse.start()
+
+    def close(self) -> None:
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        self._pulse.join()
+        self._site.desk.platform.page_stopped()
+        super().close()
+        self._media.cleanup()
+
+    def _beat(self) -> None:
+        missed = 0
+        while not self._closing.wait(BEAT_SECONDS):
+            platform = self._site.desk.platform
+            try:
+                platform.page_alive()
+                missed = 0
+            except SQLAlchemyError as error:
+                log.error("the rating page cannot write to the ledger", reason=str(error))
+                missed += 1
+                if missed >= BEATS_BEFORE_GIVING_UP:
+                    platform.page_stopped()

@@ -1,0 +1,169 @@
+"""What the platforms that use our own rating page have in common."""
+
+import secrets
+import socket
+import time
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+from sqlalchemy import Connection, select
+
+from pairgauge.campaign import tasks
+from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.config.page_platforms import PageOptions
+from pairgauge.campaign.ledger import tables
+from pairgauge.campaign.ledger.visits import VisitState
+from pairgauge.campaign.platform import Platform, Posted, Reply, Task, Terms
+from pairgauge.campaign.steps import queue
+from pairgauge_tasks.page import form, visits
+from pairgauge_tasks.serving import http_url
+
+SECONDS_TO_RECONNECT = 120
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """Somebody at the door, as their request shows them."""
+
+    link: str
+    query: Mapping[str, str]
+    cookie: str
+    address: str
+
+
+@dataclass(frozen=True)
+class Greeting:
+    """What the welcome page should say to an arrival."""
+
+    resume: str | None = None
+    """The token of a visit that they should go back to instead."""
+    ask_name: bool = False
+    known_as: str | None = None
+    """Who last used this browser, which somebody else may be using now."""
+    done: bool = False
+    """That person may do no more."""
+
+
+@dataclass(frozen=True)
+class Farewell:
+    """What the thank-you page should offer."""
+
+    code: str | None = None
+    return_url: str | None = None
+    """Where the rater goes to hand in the code."""
+    again_url: str | None = None
+
+
+class PagePlatform(Platform):
+    knows_by_cookie = False
+    """Nothing but a cookie tells one rater from another."""
+
+    def __init__(self, campaign: Campaign) -> None:
+        super().__init__(campaign)
+        options = campaign.config.platform
+        assert isinstance(options, PageOptions)
+        self.page_options = options
+        self.limiter = FixedWindowRateLimiter(MemoryStorage())
+        self.grace_seconds = (
+            campaign.config.pay.allowed_seconds / 2
+            if options.grace_minutes is None
+            else options.grace_minutes * 60
+        )
+
+    @abstractmethod
+    def greet(self, arrival: Arrival) -> Greeting:
+        """Changes nothing, since link previewers come here too. Raises NoticeError."""
+
+    @abstractmethod
+    def admit(self, arrival: Arrival, name: str) -> str:
+        """Begin a visit, or find the one under way. Gives its token, or raises NoticeError."""
+
+    @abstractmethod
+    def farewell(self, visit: AnyRow) -> Farewell: ...
+
+    def page_started(self) -> None:
+        """Browsers that could not reach us are still trying to send their answers."""
+        with self.campaign.write() as connection:
+            until = time.time() + min(SECONDS_TO_RECONNECT, self.grace_seconds)
+            visits.extend_to(connection, self.campaign, until)
+
+    def page_alive(self) -> None:
+        """Called every few seconds while the page is served."""
+
+    def page_stopped(self) -> None:
+        """Called when the page closes, or cannot store answers any more."""
+
+    @cached_property
+    def terms(self) -> Terms:
+        return self.quote(self.campaign.config, self.campaign.items)
+
+    @cached_property
+    def _site(self) -> Mapping[str, str]:
+        """The port and the secrets, which whoever asks first fixes for good."""
+        with self.campaign.ledger.read() as connection:
+            site: Mapping[str, str] | None = self.campaign.recall(connection, "page")
+        if site is None:
+            with self.campaign.write() as connection:
+                site = self.campaign.recall(connection, "page") or _new_site()
+                self.campaign.remember(connection, "page", site)
+        return site
+
+    @property
+    def port(self) -> int:
+        return self.page_options.port or int(self._site["port"])
+
+    @property
+    def link(self) -> str:
+        """The secret in the link that every rater shares."""
+        return self._site["link"]
+
+    @property
+    def secret(self) -> bytes:
+        """A key that no rater ever sees."""
+        return self._site["secret"].encode()
+
+    def join_url(self, link: str) -> str:
+        host = self.page_options.host
+        local = http_url(socket.gethostname() if host in ("0.0.0.0", "::") else host, self.port)
+        return f"{(self.page_options.public_url or local).rstrip('/')}/join/{link}"
+
+    def post(self, task: Task) -> Posted:
+        """An open task in the ledger is all that the page needs."""
+        return Posted(task.token, task.pairs)
+
+    def parse(self, raw: str) -> Sequence[Reply]:
+        return form.to_replies(form.decode(raw))
+
+    def set_barred(self, worker: str, barred: bool) -> None:
+        with self.campaign.write() as connection:
+            self.campaign.remember(connection, f"barred {worker}", barred)
+            queue.wake(connection, self.campaign, "plan")  # Perhaps nobody is left.
+
+    def may_do_more(self, connection: Connection, history: Sequence[AnyRow]) -> bool:
+        """Whether the person who made these visits is under the cap and not barred."""
+        if not history:
+            return True
+        done = len(history) - len(visits.in_state(history, VisitState.LAPSED))
+        barred = self.campaign.recall(connection, f"barred {history[0].worker}")
+        return done < self.campaign.config.raters.max_tasks and not barred
+
+    def tasks_with_visits(self) -> list[tuple[Task, Sequence[AnyRow]]]:
+        """Every task that has been offered."""
+        table = tables.tasks
+        offered = select(table).where(
+            table.c.campaign_id == self.campaign.id, table.c.external_id.is_not(None)
+        )
+        with self.campaign.ledger.read() as connection:
+            by_task = visits.grouped(connection, self.campaign, "task_id")
+            rows = connection.execute(offered.order_by(table.c.number)).all()
+        return [(tasks.as_task(self.campaign, row), by_task.get(row.id, [])) for row in rows]
+
+
+def _new_site() -> dict[str, str]:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    return {"port": str(port), "link": secrets.token_hex(12), "secret": secrets.token_hex(32)}

@@ -1,0 +1,126 @@
+"""A visit's life in the ledger: opened, and then either submitted or lapsed.
+
+Both endings are writes to the same row under the campaign's lock, so they cannot race.
+"""
+
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+
+from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.ledger.tables import submissions as collected
+from pairgauge.campaign.ledger.tables import tasks
+from pairgauge.campaign.ledger.visits import VisitState, visits
+from pairgauge.campaign.platform import Submission
+from pairgauge.campaign.steps import queue
+
+_MINE = (
+    select(visits, tasks.c.number, tasks.c.pairs)
+    .join(tasks)
+    .where(visits.c.campaign_id == bindparam("campaign"))
+    .order_by(visits.c.id)
+)
+_BY_TOKEN = _MINE.where(visits.c.token == bindparam("token"))
+_BY_PERSON = _MINE.where(visits.c.person == bindparam("person"))
+_BY_TASK = _MINE.where(
+    tasks.c.campaign_id == bindparam("campaign"), tasks.c.number == bindparam("number")
+)
+_OPEN_AT = select(func.count()).where(
+    visits.c.campaign_id == bindparam("campaign"), visits.c.address == bindparam("address")
+)
+_CHANGE_IF_OPEN = visits.update().where(
+    visits.c.id == bindparam("visit"), visits.c.state == VisitState.OPEN
+)
+
+
+def find(connection: Connection, campaign: Campaign, token: str) -> AnyRow | None:
+    return connection.execute(_BY_TOKEN, {"campaign": campaign.id, "token": token}).first()
+
+
+def of_person(connection: Connection, campaign: Campaign, person: str) -> Sequence[AnyRow]:
+    return connection.execute(_BY_PERSON, {"campaign": campaign.id, "person": person}).all()
+
+
+def of_task(connection: Connection, campaign: Campaign, number: int) -> Sequence[AnyRow]:
+    return connection.execute(_BY_TASK, {"campaign": campaign.id, "number": number}).all()
+
+
+def grouped(connection: Connection, campaign: Campaign, by: str) -> dict[Any, list[AnyRow]]:
+    """All of the campaign's visits, by the value of one column."""
+    groups = defaultdict(list)
+    for visit in connection.execute(_MINE, {"campaign": campaign.id}):
+        groups[getattr(visit, by)].append(visit)
+    return groups
+
+
+def holding(campaign: Campaign) -> ColumnElement[bool]:
+    """Picks the visits that have a place."""
+    return (visits.c.campaign_id == campaign.id) & (visits.c.state != VisitState.LAPSED)
+
+
+def count_people(connection: Connection, campaign: Campaign) -> int:
+    query = select(func.count(visits.c.person.distinct())).where(holding(campaign))
+    return connection.execute(query).scalar_one()
+
+
+def count_open_at(connection: Connection, campaign: Campaign, address: str) -> int:
+    return connection.execute(_OPEN_AT, {"campaign": campaign.id, "address": address}).scalar_one()
+
+
+def add(connection: Connection, campaign: Campaign, **columns: Any) -> str:
+    """Open a visit. Gives its token."""
+    token = secrets.token_urlsafe(18)
+    row = {"campaign_id": campaign.id, "token": token, "state": VisitState.OPEN, **columns}
+    connection.execute(visits.insert(), row)
+    return token
+
+
+def change(connection: Connection, visit: AnyRow, **columns: Any) -> bool:
+    """Gives False, and changes nothing, if the visit is no longer open."""
+    return bool(connection.execute(_CHANGE_IF_OPEN, {"visit": visit.id, **columns}).rowcount)
+
+
+def submit(connection: Connection, campaign: Campaign, visit: AnyRow, raw: bytes) -> None:
+    ending = {"state": VisitState.SUBMITTED, "submitted_at": time.time(), "address": None}
+    if change(connection, visit, raw=raw, **ending):
+        queue.wake(connection, campaign, "collect", [visit.task_id])
+
+
+def lapse(connection: Connection, visit: AnyRow) -> None:
+    change(connection, visit, state=VisitState.LAPSED, address=None)
+
+
+def extend_to(connection: Connection, campaign: Campaign, moment: float) -> None:
+    """Let no open visit expire before this moment."""
+    sooner = (
+        holding(campaign) & (visits.c.state == VisitState.OPEN) & (visits.c.expires_at < moment)
+    )
+    connection.execute(visits.update().where(sooner).values(expires_at=moment))
+
+
+def has_uncollected(connection: Connection, rows: Sequence[AnyRow]) -> bool:
+    """Whether one task's visits hold work that the core has not taken in."""
+    if not (done := in_state(rows, VisitState.SUBMITTED)):
+        return False
+    query = select(func.count()).where(collected.c.task_id == done[0].task_id)
+    return connection.execute(query).scalar_one() < len(done)
+
+
+def in_state(rows: Sequence[AnyRow], state: VisitState) -> list[AnyRow]:
+    return [visit for visit in rows if visit.state == state]
+
+
+def submissions(rows: Sequence[AnyRow]) -> list[Submission]:
+    return [
+        Submission(
+            visit.external_id,
+            visit.worker,
+            visit.raw.decode(errors="replace"),
+            visit.started_at and max(0.0, visit.submitted_at - visit.started_at),
+        )
+        for visit in in_state(rows, VisitState.SUBMITTED)
+    ]

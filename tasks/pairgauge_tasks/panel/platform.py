@@ -1,0 +1,226 @@
+"""The panel as a platform. Each task has one place, and is made when a rater presses Start."""
+
+import hmac
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+from limits import RateLimitItemPerMinute
+from sqlalchemy import Connection
+
+from pairgauge.campaign import tasks
+from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.config.page_platforms import PanelOptions
+from pairgauge.campaign.ledger.tables import CampaignState
+from pairgauge.campaign.ledger.visits import VisitState
+from pairgauge.campaign.platform import Listing, Payment, Progress, Task, Terms
+from pairgauge.campaign.steps import queue
+from pairgauge.items import Item
+from pairgauge_tasks.page import dealing, notices, visits
+from pairgauge_tasks.page.notices import Notice, NoticeError
+from pairgauge_tasks.page.platform import Arrival, Farewell, Greeting, PagePlatform
+from pairgauge_tasks.panel import identity
+from pairgauge_tasks.panel.invitations import write_invitations
+
+MAX_NO_SHOWS = 3
+ARRIVAL_WINDOW_MINUTES = 10
+# One address may hold this many unfinished tasks for each one that it leaves to everybody else.
+HELD_PER_TASK_LEFT = 4
+
+
+class Panel(PagePlatform):
+    on_demand = True
+
+    def __init__(self, campaign: Campaign) -> None:
+        super().__init__(campaign)
+        self.options = _options(campaign.config)
+        self.knows_by_cookie = not self.options.invitations
+        # A submission wakes its own step, so looking only serves to find abandoned tasks.
+        self.poll_seconds = self.shortest_poll = min(30, campaign.config.pay.allowed_seconds / 4)
+        self._rate = RateLimitItemPerMinute(
+            self.options.arrivals_per_address, ARRIVAL_WINDOW_MINUTES
+        )
+
+    @classmethod
+    def quote(cls, config: Config, items: Sequence[Item]) -> Terms:
+        options, notes = _options(config), []
+        paid = bool(config.pay.reward_cents + config.pay.bonus_cents)
+        if paid:
+            notes.append("You pay the panel yourself: payments.csv lists who is owed what.")
+        if options.invitations:
+            notes.append("Each rater's personal link goes to invitations.csv, with the results.")
+        return Terms(paid, fee=lambda *_: 0, currency=options.currency, notes=notes)
+
+    def prepare(self) -> None:
+        links = {name: self.join_url(link) for link, name in self._invited.items()}
+        open_link = None if links else self.join_url(self.link)
+        with self.campaign.write() as connection:
+            self.campaign.remember(connection, "join_url", open_link)
+        write_invitations(self.campaign.folder, links)
+
+    def greet(self, arrival: Arrival) -> Greeting:
+        person = self._person(arrival)
+        with self.campaign.ledger.read() as connection:
+            history = visits.of_person(connection, self.campaign, person)
+            if under_way := visits.in_state(history, VisitState.OPEN):
+                return Greeting(resume=under_way[0].token)
+            refusal = self._refusal(connection, history)
+        if refusal not in (None, notices.NOTHING_MORE):
+            raise NoticeError(refusal)
+        return Greeting(
+            ask_name=self.knows_by_cookie and self.terms.real_money and not history,
+            known_as=history[0].worker if history and self.knows_by_cookie else None,
+            done=refusal is not None,
+        )
+
+    def admit(self, arrival: Arrival, name: str) -> str:
+        campaign, person = self.campaign, self._person(arrival)
+        network = (
+            identity.network_of(self.secret, arrival.address) if self.knows_by_cookie else None
+        )
+        with campaign.write() as connection:
+            history = visits.of_person(connection, campaign, person)
+            if under_way := visits.in_state(history, VisitState.OPEN):
+                return str(under_way[0].token)
+            if refusal := self._refusal(connection, history, network):
+                raise NoticeError(refusal)
+            if network and not history and not self.limiter.hit(self._rate, network):
+                raise NoticeError(notices.CROWDED)
+            task_id = dealing.open_task(
+                connection, campaign, self.terms, dealing.pairs_had(history)
+            )
+            queue.wake(connection, campaign, "plan")
+            named = f"{person} {name}" if name and self.knows_by_cookie else person
+            return visits.add(
+                connection,
+                campaign,
+                task_id=task_id,
+                person=person,
+                worker=history[0].worker if history else named,
+                external_id=f"visit-{task_id}",
+                address=network,
+                started_at=time.time(),
+                expires_at=time.time() + campaign.config.pay.allowed_seconds + self.grace_seconds,
+            )
+
+    def farewell(self, visit: AnyRow) -> Farewell:
+        with self.campaign.ledger.read() as connection:
+            history = visits.of_person(connection, self.campaign, visit.person)
+            welcome = (
+                self.campaign.row(connection).state == CampaignState.RUNNING
+                and self.may_do_more(connection, history)
+                and self._room(connection, history) > 0
+            )
+        personal = identity.invitation_link(self.secret, visit.person)
+        link = self.link if self.knows_by_cookie else personal
+        return Farewell(
+            code=visit.person if self.knows_by_cookie and self.terms.real_money else None,
+            again_url=f"../join/{link}" if welcome else None,
+        )
+
+    def collect(self, task: Task) -> Progress:
+        with self.campaign.ledger.read() as connection:
+            rows = visits.of_task(connection, self.campaign, task.number)
+        if any(_is_abandoned(visit) for visit in rows):
+            with self.campaign.write() as connection:
+                for visit in filter(
+                    _is_abandoned, visits.of_task(connection, self.campaign, task.number)
+                ):
+                    visits.lapse(connection, visit)
+                rows = visits.of_task(connection, self.campaign, task.number)
+        return _progress(rows)
+
+    def pay(self, payment: Payment) -> Literal["paid", "owed"]:
+        return "owed" if payment.amount else "paid"
+
+    def close(self, task: Task) -> None:
+        """Nothing is on offer: a task is somebody's from its first moment."""
+
+    def books(self) -> Sequence[Listing]:
+        return [
+            Listing(task, _progress(rows), on_offer=False, paid={})
+            for task, rows in self.tasks_with_visits()
+        ]
+
+    def may_do_more(self, connection: Connection, history: Sequence[AnyRow]) -> bool:
+        return (
+            len(visits.in_state(history, VisitState.LAPSED)) < MAX_NO_SHOWS
+            and dealing.has_fresh_page(self.campaign, dealing.pairs_had(history))
+            and super().may_do_more(connection, history)
+        )
+
+    def exhausted(self) -> bool:
+        with self.campaign.ledger.read() as connection:
+            histories = visits.grouped(connection, self.campaign, "person")
+            if self.knows_by_cookie:
+                candidates = [[], *histories.values()]
+            else:
+                candidates = [histories.get(name, []) for name in self.options.invitations]
+            return not any(
+                self.may_do_more(connection, history) and self._seats_for(connection, history) != 0
+                for history in candidates
+            )
+
+    @cached_property
+    def _invited(self) -> dict[str, str]:
+        """Names by link."""
+        names = self.options.invitations
+        return {identity.invitation_link(self.secret, name): name for name in names}
+
+    def _person(self, arrival: Arrival) -> str:
+        if self.knows_by_cookie and hmac.compare_digest(arrival.link, self.link):
+            return identity.rater_code(self.secret, arrival.cookie)
+        if arrival.link in self._invited:
+            return self._invited[arrival.link]
+        raise NoticeError(notices.UNKNOWN_LINK)
+
+    def _refusal(
+        self, connection: Connection, history: Sequence[AnyRow], network: str | None = None
+    ) -> Notice | None:
+        """Why the person who made these visits cannot start a task now."""
+        campaign = self.campaign
+        state = campaign.row(connection).state
+        if state != CampaignState.RUNNING:
+            over = state in (CampaignState.STOPPING, CampaignState.FINISHED)
+            return notices.CLOSED if over else notices.PAUSED
+        if not self.may_do_more(connection, history):
+            return notices.NOTHING_MORE
+        room = self._room(connection, history)
+        online = campaign.config.mode == "online"
+        if not room or (online and tasks.count_in_flight(connection, campaign)):
+            return notices.FULL
+        if (
+            network
+            and visits.count_open_at(connection, campaign, network) >= HELD_PER_TASK_LEFT * room
+        ):
+            return notices.CROWDED
+        return None
+
+    def _room(self, connection: Connection, history: Sequence[AnyRow]) -> int:
+        """How many more tasks the budget has for people like this one."""
+        affordable = tasks.affordable(connection, self.campaign, self.terms, 1)
+        seats = self._seats_for(connection, history)
+        return affordable if seats is None else min(affordable, seats)
+
+    def _seats_for(self, connection: Connection, history: Sequence[AnyRow]) -> int | None:
+        """How many more people `budget.raters` admits. None if it does not bind this person."""
+        most = self.campaign.config.budget.raters
+        if most is None or visits.in_state(history, VisitState.SUBMITTED):
+            return None
+        return max(0, most - visits.count_people(connection, self.campaign))
+
+
+def _options(config: Config) -> PanelOptions:
+    assert isinstance(config.platform, PanelOptions)
+    return config.platform
+
+
+def _is_abandoned(visit: AnyRow) -> bool:
+    return bool(visit.state == VisitState.OPEN and visit.expires_at < time.time())
+
+
+def _progress(rows: Sequence[AnyRow]) -> Progress:
+    at_work = len(visits.in_state(rows, VisitState.OPEN))
+    return Progress(visits.submissions(rows), finished=not at_work, at_work=at_work)

@@ -1,0 +1,1 @@
+"""Prolific: our rating page, with recruitment and payment through its API."""

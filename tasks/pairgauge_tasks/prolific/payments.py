@@ -1,0 +1,141 @@
+"""Paying through Prolific: by approval where it can, and otherwise by a bonus that is sent once."""
+
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import select
+
+from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.ledger.database import upsert
+from pairgauge.campaign.ledger.visits import bonuses
+from pairgauge.campaign.platform import (
+    DeclinedError,
+    Payment,
+    PlatformError,
+    RefusedError,
+    WaitError,
+)
+from pairgauge.money import to_decimal
+from pairgauge_tasks.page import visits
+from pairgauge_tasks.prolific import quoting
+from pairgauge_tasks.prolific.client import Client, Json
+
+Outcome = Literal["paid", "owed"]
+UNSETTLED = ("RESERVED", "ACTIVE", "PROCESSING")
+
+
+@dataclass(frozen=True)
+class Cashier:
+    campaign: Campaign
+    client: Client
+
+    def pay(self, payment: Payment) -> Outcome:
+        submission = self._read(payment)
+        status = submission["status"]
+        if submission["participant"] != payment.worker:
+            return "owed"  # The money would go to somebody who did not do the work.
+        if self._entered(payment):
+            return self._bonus(payment, submission)
+        if payment.kind == "reward" and status == "APPROVED":
+            return "paid"
+        if status in UNSETTLED:
+            raise WaitError(f"{payment.worker} has yet to press Finish. They are paid afterwards.")
+        if not self._has_answers(payment) or status == "REJECTED":
+            return "owed"  # Whether to pay is the researcher's decision.
+        if payment.kind != "reward" or status in ("TIMED-OUT", "RETURNED"):
+            return self._bonus(payment, submission)
+        return self._approve(payment) if status == "AWAITING REVIEW" else "owed"
+
+    def _read(self, payment: Payment) -> Json:
+        return self.client.get(f"submissions/{payment.submission_id}/")
+
+    def _approve(self, payment: Payment) -> Outcome:
+        path = f"submissions/{payment.submission_id}/transition/"
+        if self.client.call("POST", path, {"action": "APPROVE"}).get("status") != "APPROVED":
+            raise WaitError(f"Prolific has yet to confirm its approval of {payment.submission_id}.")
+        return "paid"
+
+    def _bonus(self, payment: Payment, submission: Json) -> Outcome:
+        """Prolific shows only amounts, so the n-th bonus of an amount is confirmed by n of them."""
+        alike = self._alike(payment)
+        rank = next((n for n, row in enumerate(alike) if row.token == payment.token), len(alike))
+        if _shown(submission, payment) > rank:
+            # With no entry, it was sent by hand or before a backup was restored.
+            self._enter(payment)
+            return "paid"
+        if rank == len(alike):
+            self._send(payment, submission["study_id"])
+            if _shown(self._read(payment), payment) > rank:
+                return "paid"
+        elif self._overdue(alike[rank]):
+            return "owed"
+        raise WaitError(
+            f"Prolific does not show the bonus for {payment.submission_id} yet. It is never sent "
+            "twice: if it does not appear, payments.csv will list it as owed."
+        )
+
+    def _send(self, payment: Payment, study_id: str) -> None:
+        # The order is in pounds or dollars, and its total comes back in pence or cents.
+        line = f"{payment.submission_id},{to_decimal(payment.amount)}"
+        order = self.client.call(
+            "POST", "submissions/bonus-payments/", {"study_id": study_id, "csv_bonuses": line}
+        )
+        reserved = payment.amount + quoting.fee(self.campaign.config, payment.amount)
+        if not payment.amount <= round(order["total_amount"]) <= reserved:
+            raise RefusedError(
+                f"Prolific would charge {to_decimal(round(order['total_amount']))} for a bonus of "
+                f"{to_decimal(payment.amount)}, where {to_decimal(reserved)} is reserved, so it was "
+                f"not sent. Pay that bonus for {payment.submission_id} by hand, then retry."
+            )
+
+        def claim() -> None:
+            if not self._enter(payment):
+                raise PlatformError("Another process is sending this bonus.")
+
+        try:
+            self.client.call("POST", f"bulk-bonus-payments/{order['id']}/pay/", just_before=claim)
+        except DeclinedError:
+            with self.campaign.write() as connection:
+                connection.execute(bonuses.delete().where(bonuses.c.token == payment.token))
+            raise
+
+    def _enter(self, payment: Payment) -> bool:
+        """Gives False if it was entered before."""
+        with self.campaign.write() as connection:
+            insert = upsert(connection, bonuses).values(
+                campaign_id=self.campaign.id,
+                token=payment.token,
+                submission=payment.submission_id,
+                amount=payment.amount,
+                sent_at=time.time(),
+            )
+            new = connection.execute(insert.on_conflict_do_nothing().returning(bonuses.c.id))
+            return new.first() is not None
+
+    def _entered(self, payment: Payment) -> bool:
+        return any(row.token == payment.token for row in self._alike(payment))
+
+    def _alike(self, payment: Payment) -> list[AnyRow]:
+        query = select(bonuses).filter_by(
+            campaign_id=self.campaign.id, submission=payment.submission_id, amount=payment.amount
+        )
+        with self.campaign.ledger.read() as connection:
+            return list(connection.execute(query.order_by(bonuses.c.id)))
+
+    def _overdue(self, entry: AnyRow) -> bool:
+        patience = 60 * quoting.options_of(self.campaign.config).bonus_wait_minutes
+        return bool(time.time() - entry.sent_at > patience)
+
+    def _has_answers(self, payment: Payment) -> bool:
+        with self.campaign.ledger.read() as connection:
+            history = visits.of_person(connection, self.campaign, payment.worker)
+        return any(visit.raw and visit.external_id == payment.submission_id for visit in history)
+
+
+def bonuses_shown(submission: Json) -> list[int]:
+    return [round(cents) for cents in submission.get("bonus_payments") or ()]
+
+
+def _shown(submission: Json, payment: Payment) -> int:
+    return bonuses_shown(submission).count(payment.amount)

@@ -1,0 +1,238 @@
+"""Prolific as a platform. It recruits and pays; the answers only ever come to our own page."""
+
+import hmac
+import re
+import statistics
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal
+from functools import cached_property
+from http import HTTPStatus
+
+import structlog
+from limits import RateLimitItemPerMinute
+from sqlalchemy.exc import SQLAlchemyError
+
+from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.ledger.tables import CampaignState
+from pairgauge.campaign.ledger.visits import VisitState
+from pairgauge.campaign.platform import (
+    Listing,
+    Payment,
+    PlatformError,
+    Progress,
+    Reply,
+    Task,
+    Terms,
+)
+from pairgauge.campaign.steps import queue
+from pairgauge.errors import PairgaugeError
+from pairgauge.items import Item
+from pairgauge.money import to_decimal
+from pairgauge_tasks.page import notices, visits
+from pairgauge_tasks.page.notices import Notice, NoticeError
+from pairgauge_tasks.page.platform import Arrival, Farewell, Greeting, PagePlatform
+from pairgauge_tasks.prolific import account, quoting
+from pairgauge_tasks.prolific.books import books
+from pairgauge_tasks.prolific.client import Client, NotFoundError
+from pairgauge_tasks.prolific.payments import Cashier, Outcome
+from pairgauge_tasks.prolific.seating import COMPLETE, LIVE, Seating
+from pairgauge_tasks.prolific.steering import Steering, TurnTakenError
+from pairgauge_tasks.prolific.studies import URL_PARAMETERS, Memos, Studies
+
+COMPLETION_URL = "https://app.prolific.com/submissions/complete"
+# Each check of an unknown session is a call to Prolific, which payments must not queue behind.
+CHECKS_PER_ADDRESS = RateLimitItemPerMinute(120)
+NOT_FROM_PROLIFIC = Notice(
+    HTTPStatus.FORBIDDEN,
+    "Prolific does not know this session",
+    "Please open the study from your Prolific account. If you just did, try again in a moment.",
+    passing=True,
+)
+NO_SEAT = Notice(
+    HTTPStatus.CONFLICT,
+    "We have no task for you just now",
+    "We are sorry. Please try once more, and otherwise return the study on Prolific. "
+    "A return does not count against you.",
+    passing=True,
+)
+_ID = re.compile(r"[0-9A-Za-z]{1,64}")
+log = structlog.get_logger()
+
+
+class Prolific(PagePlatform):
+    def __init__(self, campaign: Campaign) -> None:
+        super().__init__(campaign)
+        self.poll_seconds = quoting.options_of(campaign.config).poll_seconds
+        self.shortest_poll = self.poll_seconds / 2
+        self._memos = Memos(campaign)
+        self._last_look: tuple[float, str, PlatformError | None] | None = None
+
+    @classmethod
+    def quote(cls, config: Config, items: Sequence[Item]) -> Terms:
+        return quoting.quote(config)
+
+    @cached_property
+    def _client(self) -> Client:
+        return Client(self.campaign.ledger, quoting.options_of(self.campaign.config))
+
+    @cached_property
+    def _studies(self) -> Studies:
+        code = hmac.digest(self.secret, b"completion", "sha256").hex()[:8].upper()
+        return Studies(self.campaign, self._client, self.join_url(self.link), code)
+
+    def prepare(self) -> int:
+        balance = account.checked_balance(self._client, self.campaign.config)
+        if self.campaign.config.raters.select:
+            self._studies.blocked_group()
+        return balance
+
+    def collect(self, task: Task) -> Progress:
+        failure = self._look()
+        with self.campaign.ledger.read() as connection:
+            rows = visits.of_task(connection, self.campaign, task.number)
+            finished = task.number in Seating(self, connection).closed()
+            uncollected = visits.has_uncollected(connection, rows)
+        # Stored answers come in even while Prolific is out of reach.
+        if failure and not (finished or uncollected):
+            raise failure
+        at_work = len(visits.in_state(rows, VisitState.OPEN))
+        return Progress(visits.submissions(rows), finished, at_work)
+
+    def close(self, task: Task) -> None:
+        """The study has no place of this task's own: it pauses as a whole, with the campaign."""
+        self._look()
+
+    def parse(self, raw: str) -> Sequence[Reply]:
+        if not raw:
+            raise ValueError("Finished on Prolific with no answers. Not approved: review it there.")
+        return super().parse(raw)
+
+    def pay(self, payment: Payment) -> Outcome:
+        return Cashier(self.campaign, self._client).pay(payment)
+
+    def top_up(self) -> int:
+        listed = self._studies.submissions(self._studies.read())
+        times = [s["time_taken"] for s in listed if s["status"] in COMPLETE and s.get("time_taken")]
+        due = quoting.shortfall(self.campaign.config, Decimal(statistics.median(times or [0])))
+        if due > self.terms.top_up:
+            with self.campaign.write() as connection:
+                beyond = to_decimal(due - self.terms.top_up)
+                self.campaign.record_change(
+                    connection, f"Prolific may demand {beyond} a task beyond the reserved top-up"
+                )
+        return due
+
+    def conclude(self) -> None:
+        for study in self._studies.read():
+            self._studies.end(study)
+
+    def set_barred(self, worker: str, barred: bool) -> None:
+        super().set_barred(worker, barred)
+        if group := self._memos["group"]:
+            path = f"participant-groups/{group}/participants/"
+            self._client.call("POST" if barred else "DELETE", path, {"participant_ids": [worker]})
+
+    def books(self) -> Sequence[Listing]:
+        return books(self, self._studies)
+
+    def greet(self, arrival: Arrival) -> Greeting:
+        visit = self._visit(*self._session(arrival))
+        begun = visit is not None and (visit.started_at or visit.state != VisitState.OPEN)
+        return Greeting(resume=visit.token if visit and begun else None)
+
+    def admit(self, arrival: Arrival, name: str) -> str:
+        session = self._session(arrival)
+        if self._visit(*session) is None:
+            if not self.limiter.hit(CHECKS_PER_ADDRESS, arrival.address):
+                raise NoticeError(notices.CROWDED)
+            self._seat(*session)
+        if (visit := self._visit(*session)) is None:
+            raise NoticeError(NO_SEAT)
+        if visit.started_at is None:
+            with self.campaign.write() as connection:
+                visits.change(connection, visit, started_at=time.time())
+        return str(visit.token)
+
+    def farewell(self, visit: AnyRow) -> Farewell:
+        code = self._studies.completion_code
+        return Farewell(code, f"{COMPLETION_URL}?cc={code}")
+
+    def page_started(self) -> None:
+        super().page_started()
+        self.page_alive()
+        with self.campaign.write() as connection:
+            queue.retry(connection, self.campaign)
+
+    def page_alive(self) -> None:
+        self._memos.note(page_seen=time.time())
+
+    def page_stopped(self) -> None:
+        """Nobody should be sent to a dead link. This must work even on a full disk."""
+        study_id = None
+        with suppress(SQLAlchemyError):
+            study_id = self._memos["current"]
+            self._memos.note(page_seen=0)
+        try:
+            if (
+                study_id
+                and self._client.send("GET", f"studies/{study_id}/", None)["status"] == "ACTIVE"
+            ):
+                with suppress(SQLAlchemyError):
+                    self._memos.note(held=True)
+                self._client.send("POST", f"studies/{study_id}/transition/", {"action": "PAUSE"})
+        except PairgaugeError as error:
+            log.error("pause the study on Prolific by hand", study=study_id, reason=str(error))
+
+    def _look(self, afresh: bool = False) -> PlatformError | None:
+        """Steer the study, unless that has just been done for another task. Gives any failure."""
+        state, last = self.campaign.peek().state, self._last_look
+        recent = last and time.monotonic() - last[0] < self.shortest_poll and last[1] == state
+        if last and recent and not afresh:
+            return last[2]
+        failure = None
+        try:
+            Steering(self, self._studies).run()
+        except TurnTakenError:
+            return None
+        except PlatformError as error:
+            failure = error
+        self._last_look = (time.monotonic(), state, failure)
+        return failure
+
+    def _session(self, arrival: Arrival) -> tuple[str, str, str]:
+        """The participant, study and submission that the address names."""
+        if not hmac.compare_digest(arrival.link, self.link):
+            raise NoticeError(notices.UNKNOWN_LINK)
+        person, study, submission = (arrival.query.get(name, "") for name in URL_PARAMETERS)
+        ours = study in (self._memos["studies"] or ())
+        if not (ours and _ID.fullmatch(person) and _ID.fullmatch(submission)):
+            raise NoticeError(NOT_FROM_PROLIFIC)
+        return person, study, submission
+
+    def _visit(self, person: str, study: str, submission: str) -> AnyRow | None:
+        with self.campaign.ledger.read() as connection:
+            history = visits.of_person(connection, self.campaign, person)
+        mine = [
+            visit for visit in history if (visit.study, visit.external_id) == (study, submission)
+        ]
+        return mine[-1] if mine else None
+
+    def _seat(self, person: str, study: str, submission: str) -> None:
+        try:
+            found = self._client.get(f"submissions/{submission}/")
+        except NotFoundError:
+            raise NoticeError(NOT_FROM_PROLIFIC) from None
+        if (found["participant"], found["study_id"]) != (person, study):
+            raise NoticeError(NOT_FROM_PROLIFIC)
+        if found["status"] not in LIVE:
+            raise NoticeError(notices.EXPIRED)
+        with self.campaign.ledger.read() as connection:
+            room = any(free > 0 for _, free in Seating(self, connection).free_seats())
+        if not room:
+            self._look(afresh=True)  # Perhaps they have the place of somebody who has just left.
+        with self.campaign.write() as connection:
+            if self.campaign.row(connection).state != CampaignState.FINISHED:
+                Seating(self, connection).seat({**found, "participant_id": person})

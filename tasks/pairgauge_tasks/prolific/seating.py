@@ -1,0 +1,172 @@
+"""Matching Prolific's submissions with the places that the ledger has reserved.
+
+A seat is a reserved place in an open task. Each submission that can still be paid holds one, through
+a visit. Everything here happens inside one transaction.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection, func, select
+
+from pairgauge.campaign import tasks
+from pairgauge.campaign.campaign import AnyRow
+from pairgauge.campaign.ledger import visits as tables
+from pairgauge.campaign.ledger.tables import TaskState
+from pairgauge.campaign.ledger.visits import VisitState
+from pairgauge_tasks.page import dealing, visits
+from pairgauge_tasks.page.platform import PagePlatform
+from pairgauge_tasks.prolific import quoting
+from pairgauge_tasks.prolific.client import Json
+
+LIVE = ("RESERVED", "ACTIVE")
+COMPLETE = ("AWAITING REVIEW", "PROCESSING", "APPROVED", "PARTIALLY APPROVED")
+HOLDING = LIVE + COMPLETE
+"""In any other state, a submission's place is open to somebody else."""
+TIME_OUT_WARNING_SECONDS = 60
+_CLOSED = "prolific closed tasks"
+
+
+@dataclass(frozen=True)
+class Tally:
+    free: int
+    """Seats that nobody holds."""
+    firm: int
+    """Places in the current study that Prolific is not about to offer again."""
+    pending: int
+    """Seats and places that are in doubt, and will soon be settled one way or the other."""
+
+
+@dataclass(frozen=True)
+class Seating:
+    platform: PagePlatform
+    connection: Connection
+
+    def free_seats(self) -> list[tuple[AnyRow, int]]:
+        """Each open task that is not closed, with how many of its seats are free."""
+        campaign, column = self.platform.campaign, tables.visits.c.task_id
+        closed = self.closed()
+        rows = [
+            task
+            for task in tasks.in_flight(self.connection, campaign)
+            if task.state == TaskState.OPEN and task.number not in closed
+        ]
+        held = select(column, func.count()).where(
+            visits.holding(campaign), column.in_([task.id for task in rows])
+        )
+        taken = dict(self.connection.execute(held.group_by(column)).tuples().all())
+        return [(task, min(task.unfilled, task.places - taken.get(task.id, 0))) for task in rows]
+
+    def closed(self) -> set[int]:
+        """The numbers of tasks that can get no more work, and that the core has yet to end."""
+        return set(self.platform.campaign.recall(self.connection, _CLOSED) or ())
+
+    def seat(self, submission: Json) -> None:
+        """Give the submission a visit, unless it has one, may not, or no seat can be reserved."""
+        campaign, person = self.platform.campaign, submission["participant_id"]
+        history = visits.of_person(self.connection, campaign, person)
+        kept = [visit for visit in history if visit.state != VisitState.LAPSED]
+        if any(visit.external_id == submission["id"] for visit in kept):
+            return
+        if submission["status"] in LIVE and not self.platform.may_do_more(self.connection, history):
+            return
+        had, done = dealing.pairs_had(history), {visit.task_id for visit in kept}
+        # By how many of its pairs they have had already, and then the oldest.
+        choices = [
+            (sum((a, b) in had for a, b in task.pairs), task.id)
+            for task, free in self.free_seats()
+            if free > 0 and task.id not in done
+        ]
+        task_id = min(choices)[1] if choices else self.add_seat(had)
+        if task_id is not None:
+            who = {"person": person, "worker": person, "study": submission["study_id"]}
+            visits.add(
+                self.connection, campaign, task_id=task_id, external_id=submission["id"], **who
+            )
+
+    def add_seat(self, avoid: set[tuple[int, int]]) -> int | None:
+        """Reserve a task beyond the planner's, if the budget has room. Gives its id."""
+        campaign, terms = self.platform.campaign, self.platform.terms
+        if not tasks.affordable(self.connection, campaign, terms, 1):
+            return None
+        if (most := campaign.config.budget.raters) is not None:
+            free = sum(free for _, free in self.free_seats())
+            if visits.count_people(self.connection, campaign) + free >= most:
+                return None
+        avoid = avoid if dealing.has_fresh_page(campaign, avoid) else set()
+        return dealing.open_task(self.connection, campaign, terms, avoid)
+
+    def follow(self, listed: Mapping[str, Json]) -> None:
+        """Bring the visits in line with Prolific's submissions, which are given by id."""
+        held = self._held()
+        for visit in visits.in_state(held, VisitState.OPEN):
+            if visit.external_id in listed:
+                self._follow(visit, listed[visit.external_id]["status"])
+        seated = {visit.external_id for visit in held}
+        for submission in listed.values():
+            if submission["status"] in HOLDING and submission["id"] not in seated:
+                self.seat(submission)
+
+    def tally(self, listed: Mapping[str, Json], study_id: str | None) -> Tally:
+        campaign, held = self.platform.campaign, self._held()
+        seated = {visit.external_id for visit in held}
+        limit = 60 * quoting.minutes_allowed(campaign.config) - TIME_OUT_WARNING_SECONDS
+        # Somebody who has just been seated may not be listed yet.
+        firm = sum(visit.study == study_id and visit.external_id not in listed for visit in held)
+        pending = sum(visit.state == VisitState.OPEN and bool(visit.expires_at) for visit in held)
+        for submission in listed.values():
+            if submission["study_id"] == study_id and submission["status"] in HOLDING:
+                doubtful = submission["status"] in LIVE and (
+                    submission["id"] not in seated or _age(submission) > limit
+                )
+                pending += doubtful
+                firm += not doubtful
+        flying = tasks.in_flight(self.connection, campaign)
+        pending += sum(task.places for task in flying if task.state == TaskState.PLANNED)
+        return Tally(sum(free for _, free in self.free_seats()), firm, pending)
+
+    def close_tasks(self, listed: Mapping[str, Json], withdrawn: bool) -> None:
+        """Note the tasks that are over. With the study `withdrawn`, free seats keep none open."""
+        campaign = self.platform.campaign
+        # Until Prolific sees somebody finish, their place may reopen and must be watched.
+        busy = Counter(
+            visit.task_id
+            for visit in self._held()
+            if visit.state == VisitState.OPEN
+            or listed.get(visit.external_id, {"status": "ACTIVE"})["status"] in LIVE
+        )
+        over = {
+            task.number
+            for task, free in self.free_seats()
+            if not busy[task.id] and (withdrawn or free <= 0)
+        }
+        flying = {task.number for task in tasks.in_flight(self.connection, campaign)}
+        campaign.remember(self.connection, _CLOSED, sorted(over | (self.closed() & flying)))
+
+    def _held(self) -> Sequence[AnyRow]:
+        columns = [column for column in tables.visits.c if column.name != "raw"]
+        query = select(*columns).where(visits.holding(self.platform.campaign))
+        return self.connection.execute(query).all()
+
+    def _follow(self, visit: AnyRow, status: str) -> None:
+        if status in LIVE:
+            return
+        still_working = status in ("TIMED-OUT", "UNKNOWN") and visit.started_at is not None
+        if not (still_working or status in COMPLETE):
+            visits.lapse(self.connection, visit)
+        elif visit.expires_at is None:
+            expires_at = time.time() + self.platform.grace_seconds
+            visits.change(self.connection, visit, expires_at=expires_at)
+        elif visit.expires_at < time.time():
+            if still_working:
+                visits.lapse(self.connection, visit)
+            else:  # Prolific pays unreviewed work in the end, so its money must stay set aside.
+                visits.submit(self.connection, self.platform.campaign, visit, b"")
+
+
+def _age(submission: Json) -> float:
+    started = submission["started_at"]
+    return time.time() - datetime.fromisoformat(started).timestamp() if started else 0

@@ -1,0 +1,239 @@
+"""A strict fake of Prolific's API on loopback, with seeded faults and simulated participants."""
+
+import json
+import random
+import re
+import threading
+import time
+from dataclasses import dataclass
+
+import httpx
+from starlette.applications import Starlette
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from pairgauge_tasks.serving import Server
+from tests.support.page import PageRater, is_thanks
+from tests.support.prolific_market import LIVE, ApiError, Market, Session, new_id, require
+
+TOKEN = "dummy-prolific-token"
+
+
+@dataclass
+class Faults:
+    """The first three are the chance for each call, and `Crowd` draws on the last four."""
+
+    throttled: float = 0
+    server_error: float = 0
+    """A 503 before the call takes effect."""
+    lost_reply: float = 0
+    """A 504 after it has."""
+    list_delay: float = 0
+    """Seconds before a new submission is listed."""
+    bonus_delay: float = 0
+    """Seconds before a bonus shows."""
+    returns: float = 0
+    """Takes a place, starts, and returns it, so that it passes to somebody else."""
+    abandons: float = 0
+    """Starts, and times out."""
+    late: float = 0
+    """Sends the answers after timing out."""
+    no_answers: float = 0
+    """Finishes on Prolific without doing the task."""
+
+
+class FakeProlific:
+    """`platform(...)` is the campaign's section, and PROLIFIC_API_TOKEN must be `TOKEN`.
+
+    `market` has the books. `script` holds one-off faults, as (pattern of "METHOD path", fault).
+    """
+
+    def __init__(self, funds=1_000_000, fee="0.428", currency="GBP", faults=None, seed=0):
+        self.market, self.faults = Market(funds, fee, currency), faults or Faults()
+        self.script, self.calls = [], []
+        self.lock, self._draw = threading.RLock(), random.Random(seed)
+        methods = ["GET", "POST", "PATCH", "DELETE"]
+        self._server = Server(
+            Starlette(routes=[Route("/api/v1/{path:path}", self._serve, methods=methods)])
+        )
+        self.url = f"{self._server.url}/api/v1"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._server.close()
+
+    def platform(self, **options):
+        quick = {"poll_seconds": 0.05, "calls_per_second": 10_000}
+        return {"kind": "prolific", "endpoint": self.url, **quick, **options}
+
+    def take_place(self, participant=None):
+        """A new submission, or None if this person can have no place."""
+        participant = participant or new_id()
+        with self.lock:
+            for study in self.market.studies.values():
+                if self.market.admits(study, participant):
+                    session = Session(study, participant, time.time() + self.faults.list_delay)
+                    self.market.sessions[session.id] = session
+                    return session
+        return None
+
+    def complete(self, session, code="NOCODE", seconds=30):
+        """Has no effect once the submission has timed out."""
+        with self.lock:
+            if session.status in LIVE:
+                session.status, session.code, session.seconds = "AWAITING REVIEW", code, seconds
+                self.market.wind_down(session.study)
+
+    def leave(self, session, status):
+        """`status` is RETURNED or TIMED-OUT."""
+        with self.lock:
+            session.status = status
+
+    async def _serve(self, request):
+        body, call = await request.body(), f"{request.method} {request.path_params['path']}"
+        with self.lock:
+            self.calls.append(call)
+            fault = self._fault(call)
+            try:
+                require(request.headers.get("authorization") == f"Token {TOKEN}", "Bad token.", 401)
+                require(fault != "throttled", "Too many requests.", 429)
+                require(fault != "server_error", "Try again later.", 503)
+                reply = self._route(call, json.loads(body) if body else {}, request)
+                require(fault != "lost_reply", "The gateway timed out.", 504)
+            except ApiError as error:
+                fields = {"status": error.status, "error_code": 0, "title": "Error"}
+                return JSONResponse({"error": {**fields, "detail": str(error)}}, error.status)
+            return JSONResponse(reply, 202 if call.endswith("/pay/") else 200)
+
+    def _fault(self, call):
+        for entry in self.script:
+            if re.search(entry[0], call):
+                self.script.remove(entry)
+                return entry[1]
+        kinds = ("throttled", "server_error", "lost_reply")
+        return next((k for k in kinds if self._draw.random() < getattr(self.faults, k)), None)
+
+    def _route(self, call, body, request):
+        market = self.market
+        require(call.endswith("/"), "Paths end in a slash.", 404)
+        match call.replace(" ", "/").split("/")[:-1]:
+            case ["GET", "workspaces"]:
+                return _page([{"id": key} for key in market.workspaces], request)
+            case ["GET", "workspaces", key, "balance"]:
+                _find(market.workspaces, key)
+                return {"currency_code": market.currency, "available_balance": market.available}
+            case ["GET", "projects", key]:
+                owners = {p: w for w, projects in market.workspaces.items() for p in projects}
+                return {"id": key, "workspace": _find(owners, key)}
+            case ["POST", "study-cost-calculator"]:
+                rewards = body["reward"] * body["total_available_places"]
+                return {"total_cost": market.with_fee(rewards)}
+            case ["GET", "studies"]:
+                return _page(list(market.studies.values()), request)
+            case ["POST", "studies"]:
+                return market.create(body)
+            case ["GET", "studies", key]:
+                return _find(market.studies, key)
+            case ["PATCH", "studies", key]:
+                return market.update(_find(market.studies, key), body)
+            case ["POST", "studies", key, "transition"]:
+                return market.transition(_find(market.studies, key), body["action"])
+            case ["GET", "submissions"]:
+                study = _find(market.studies, request.query_params.get("study"))
+                shown = [s for s in market.sessions.values() if s.visible_at <= time.time()]
+                return _page([s.listed() for s in shown if s.study is study], request)
+            case ["GET", "submissions", key]:
+                return _find(market.sessions, key).detailed()
+            case ["POST", "submissions", key, "transition"]:
+                require(body == {"action": "APPROVE"}, "pairgauge must only ever approve.")
+                return market.approve(_find(market.sessions, key))
+            case ["POST", "submissions", "bonus-payments"]:
+                return market.order_bonuses(body)
+            case ["POST", "bulk-bonus-payments", key, "pay"]:
+                market.pay_bonuses(_find(market.orders, key), self.faults.bonus_delay)
+                return "The bonuses will be paid shortly."
+            case ["POST", "participant-groups"]:
+                require(
+                    body.get("name") and body.get("workspace_id") in market.workspaces, "Bad group."
+                )
+                market.groups[key := new_id()] = set()
+                return {"id": key}
+            case ["POST" | "DELETE" as method, "participant-groups", key, "participants"]:
+                group = _find(market.groups, key)
+                (group.update if method == "POST" else group.difference_update)(
+                    body["participant_ids"]
+                )
+                return {"results": [{"participant_id": member} for member in group]}
+        raise ApiError(404, "No such path.")
+
+
+def _find(things, key):
+    require(key in things, "Not found.", 404)
+    return things[key]
+
+
+def _page(entries, request):
+    number = int(request.query_params.get("page", 1))
+    size = int(request.query_params.get("page_size", 20))
+    require(number == 1 or (number - 1) * size < len(entries), "Invalid page.", 404)
+    more = number * size < len(entries)
+    following = str(request.url.include_query_params(page=number + 1)) if more else None
+    return {
+        "results": entries[(number - 1) * size : number * size],
+        "_links": {"next": {"href": following}},
+    }
+
+
+def completion_code(response):
+    return re.search(r"complete\?cc=(\w+)", response.text)[1]
+
+
+class Crowd:
+    """Simulated participants, who behave as the fake's `faults` say.
+
+    `thanked` has the answers of each submission that the page accepted, by its id.
+    """
+
+    def __init__(self, fake, seed=0, **rater_options):
+        self.fake, self.thanked = fake, {}
+        self._draw, self._options = random.Random(seed), rater_options
+
+    def send_one(self, participant=None, seconds=30):
+        """One person's whole visit. Gives their submission, or None if there was no place."""
+        fake = self.fake
+        if not (session := fake.take_place(participant)):
+            return None
+        kinds = ("returns", "abandons", "late", "no_answers")
+        habit = next((k for k in kinds if self._draw.random() < getattr(fake.faults, k)), None)
+        if habit == "no_answers":
+            fake.complete(session, seconds=seconds)
+            return session
+        rater = PageRater(session.url, **self._options)
+        self.insist(rater.start)
+        if not rater.pairs or habit == "returns":
+            fake.leave(session, "RETURNED")
+            return session
+        if habit:
+            fake.leave(session, "TIMED-OUT")
+        if habit != "abandons":
+            if is_thanks(response := self.insist(rater.submit)):
+                self.thanked[session.id] = rater.answers()
+                fake.complete(session, completion_code(response), seconds)
+            elif not habit:
+                fake.leave(session, "RETURNED")
+        return session
+
+    @staticmethod
+    def insist(request, seconds=90):
+        """Repeat a request while the page is down or failing, as its own script does."""
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                if (response := request()).status_code < 500:
+                    return response
+            except httpx.TransportError:
+                pass
+            assert time.monotonic() < deadline, "the page did not come back"
+            time.sleep(0.05)
