@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import boto3
@@ -11,12 +11,14 @@ from sqlalchemy import func, select
 
 from pairgauge.campaign.config.reading import read_config
 from pairgauge.campaign.ledger import tables
+from pairgauge.campaign.platform import Task
 from pairgauge.files.items import read_items
 from pairgauge.money import to_cents
 from pairgauge_tasks.crowd.reading import read_beliefs
 from pairgauge_tasks.sandbox.server import create_app
 from pairgauge_tasks.sandbox.state import State
 from pairgauge_tasks.serving import Server
+from tests.support.campaigns import Driver, write_campaign
 
 OPENING_BALANCE = 1_000_000
 
@@ -85,3 +87,26 @@ def check_books(campaign, folder=None):
     assert (books.spent, totals.reserved) == (totals.spent, 0), "the money differs"
     assert totals.budget is None or books.spent <= totals.budget, "over budget"
     return books
+
+
+def start(folder, crowd=(), **settings):
+    """A small campaign of five tasks on the sandbox. `crowd` adds to its recording."""
+    usual = {"n_items": 8, "estimator": "tri-exp", "budget": {"answers": 50}}
+    crowd = {"replay": "ratings.csv", **dict(crowd)}
+    return Driver(write_campaign(folder, **{**usual, **settings}, crowd=crowd))
+
+
+def a_task(driver, number=1, places=1, pairs=((0, 1), (2, 3)), **more):
+    return Task(number, f"{driver.campaign.key}-{number}", list(pairs), places, **more)
+
+
+def posted(driver, *arguments, **keywords):
+    """A task that is posted straight to the platform, behind the ledger's back."""
+    task = a_task(driver, *arguments, **keywords)
+    return replace(task, external_id=driver.platform.post(task).external_id)
+
+
+def rows(driver, sql):
+    """What the sandbox keeps and its API does not show."""
+    with State(driver.out / "sandbox").transaction() as db:
+        return [tuple(row) for row in db.execute(sql)]

@@ -6,7 +6,13 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from botocore import exceptions as boto
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_random_exponential
+from tenacity import (
+    retry,
+    retry_if_exception,
+    stop_after_attempt,
+    stop_after_delay,
+    wait_random_exponential,
+)
 
 from pairgauge.campaign.platform import DeclinedError, PlatformError, RefusedError, WaitError
 from pairgauge.campaign.throttle import Throttle
@@ -65,7 +71,7 @@ class Client:
 
     @retry(
         retry=retry_if_exception(_may_pass),
-        stop=stop_after_attempt(6),
+        stop=stop_after_attempt(6) | stop_after_delay(5),
         wait=wait_random_exponential(0.05),
         reraise=True,
     )

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError
+from botocore.utils import is_valid_endpoint_url, is_valid_ipv6_endpoint_url
 
 from pairgauge.campaign.config.platforms import AMAZON_SANDBOX
 from pairgauge.errors import InputError
@@ -45,6 +46,8 @@ def check_endpoint(setting: str, url: str) -> None:
         _ = urlsplit(url).port
     except ValueError as error:
         raise InputError(f"{setting} is {url!r}, which is no address: {error}.") from None
+    if not (is_valid_endpoint_url(url) or is_valid_ipv6_endpoint_url(url)):
+        raise InputError(f"{setting} is {url!r}, which is no address. Check the host's name.")
     if url.startswith("http://") and not is_loopback(url):
         raise InputError(
             f"{setting} is {url!r}. Plain http would expose signed requests and raters' answers, "
