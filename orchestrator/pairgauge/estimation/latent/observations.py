@@ -108,7 +108,7 @@ def _half_widths(answers: Answers) -> Floats:
 def _count_steps(values: Floats) -> int:
     """The coarsest evenly spaced scale that holds every value."""
     if len(values) >= FEWEST_TO_SHOW_STEPS:
-        levels = np.unique(values)[: MOST_STEPS + 2]
+        levels = np.unique(values)
         for steps in range(1, MOST_STEPS + 1):
             if np.abs(levels * steps - np.rint(levels * steps)).max() < 1e-3:
                 return steps
