@@ -78,7 +78,7 @@ class Postgres:
 
     def start(self):
         command = [self.programs / "postgres", "-D", self.folder, "-p", str(self.port)]
-        command += ["-h", "127.0.0.1", "-k", self.folder]
+        command += ["-h", "127.0.0.1", "-k", self.folder, "-c", "fsync=off"]
         self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd="/", **self.owner)
         wait_until(lambda: self.execute("SELECT 1"), ignoring=psycopg.OperationalError)
 

@@ -12,7 +12,7 @@ from pairgauge.errors import PairgaugeError
 def upload_folder(folder: Path, url: str) -> None:
     """summary.json goes last, so that a reader who finds it finds the rest."""
     bucket, _, prefix = url.removeprefix("s3://").partition("/")
-    files = sorted(folder.iterdir(), key=lambda file: file.name == "summary.json")
+    files = sorted(folder.glob("[!.]*"), key=lambda file: file.name == "summary.json")
     try:
         client = boto3.client("s3")
         for file in files:
