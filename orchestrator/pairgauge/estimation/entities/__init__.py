@@ -1,0 +1,1 @@
+"""Entity resolution: same-or-different answers become clusters of records."""

@@ -1,0 +1,48 @@
+"""A cheap likeness of records, which orders the questions but never decides a merge."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from pairgauge.arrays import Ints
+
+Similarities = NDArray[np.float32]
+
+NO_TEXT = -1.0
+_LONGEST_TEXT = 2_000
+_BLOCK = 500
+
+
+def text_similarities(texts: Sequence[str]) -> Similarities:
+    """The cosine of every two texts' letter triples, rare ones weighing more; or `NO_TEXT`."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    words = [re.sub(r"[\W_]+", " ", text[:_LONGEST_TEXT]).strip() for text in texts]
+    blank = np.array([not text for text in words])
+    similarities = np.full((len(texts), len(texts)), NO_TEXT, np.float32)
+    if blank.all():
+        return similarities
+    vectors = TfidfVectorizer(
+        analyzer="char_wb", ngram_range=(3, 3), strip_accents="unicode", sublinear_tf=True
+    ).fit_transform(words)
+    for start in range(0, len(texts), _BLOCK):
+        similarities[start : start + _BLOCK] = (
+            vectors[start : start + _BLOCK] @ vectors.T
+        ).toarray()
+    similarities[blank] = similarities[:, blank] = NO_TEXT
+    return similarities
+
+
+@njit(cache=True, nogil=True)
+def closest_records(similarities: Similarities, clusters: Ints) -> Similarities:
+    """For every two clusters, the similarity of their most alike records."""
+    count = clusters.max() + 1
+    closest = np.full((count, count), NO_TEXT, np.float32)
+    for a in range(len(clusters)):
+        row = closest[clusters[a]]
+        for b in range(len(clusters)):
+            row[clusters[b]] = max(row[clusters[b]], similarities[a, b])
+    return closest
