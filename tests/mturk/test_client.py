@@ -109,13 +109,14 @@ def test_each_failure_is_sent_once_and_sorted_by_its_effect(script):
         Client(f"http://127.0.0.1:{free_port()}", 1, None).call("get_account_balance")
 
 
-def test_a_closed_service_is_explained_plainly(no_network, tmp_path):
+def test_a_closed_service_is_explained_plainly(no_network, tmp_path, monkeypatch):
+    monkeypatch.setattr(Client.insist.retry, "sleep", lambda _: None)
     with pytest.raises(DeclinedError, match=r"30 September 2026.*sandbox.*panel.*prolific"):
         start(tmp_path, platform={"kind": "mturk", "calls_per_second": 1000})
 
 
 def test_missing_credentials_are_named(no_network, no_credentials):
-    with pytest.raises(InputError, match="no AWS credentials. Set AWS_ACCESS_KEY_ID"):
+    with pytest.raises(InputError, match=r"no AWS credentials\. Set AWS_ACCESS_KEY_ID"):
         Client("https://turk.invalid", 1, None)
 
 

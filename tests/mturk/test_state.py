@@ -6,12 +6,15 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from botocore.exceptions import BotoCoreError
+from botocore.exceptions import BotoCoreError, ClientError
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.errors import InputError
 from pairgauge_tasks.sandbox.platform import Sandbox
+from pairgauge_tasks.sandbox.server import create_app
+from pairgauge_tasks.sandbox.state import State
+from pairgauge_tasks.serving import Server
 from tests.support.campaigns import Driver
 from tests.support.command_line import Process
 from tests.support.sandbox import a_task, check_books, posted, read_books, requester, start
@@ -36,6 +39,20 @@ def test_a_missing_state_is_never_replaced_by_an_empty_one(tmp_path):
     with pytest.raises(InputError, match="cannot see the sandbox's state"):
         Driver(tmp_path / "campaign.yaml")
     assert not list(tmp_path.rglob("sandbox*"))
+
+
+def test_a_damaged_state_is_named(tmp_path):
+    (tmp_path / "sandbox.sqlite").write_text("Something else entirely. " * 100)
+    with Server(create_app(State(tmp_path))) as server, pytest.raises(ClientError) as caught:
+        requester(server.url).get_account_balance()
+    assert f"state in {tmp_path} cannot be used" in str(caught.value)
+
+
+def test_prompt_answers_survive_a_clock_that_is_set_back(tmp_path, skip_ahead):
+    driver = start(tmp_path)
+    task = posted(driver)
+    skip_ahead(-3600)
+    assert driver.platform.collect(task).submissions
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

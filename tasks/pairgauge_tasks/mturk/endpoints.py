@@ -88,7 +88,8 @@ def open_client(
         connect_timeout=CONNECT_SECONDS,
         read_timeout=READ_SECONDS,
         max_pool_connections=connections,
-        defaults_mode="legacy",  # The mode "auto" would ask the instance metadata service.
+        # The mode "auto" would ask the instance metadata service. The stubs mistype this.
+        defaults_mode="legacy",  # type: ignore[arg-type]
         proxies={} if endpoint and is_loopback(endpoint) else None,
         signature_version="s3v4" if service == "s3" else None,
     )

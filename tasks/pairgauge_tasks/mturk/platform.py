@@ -51,7 +51,7 @@ class MTurk(Platform):
         self._searched_at = -math.inf
         self._by_token: dict[str, Posted] = {}
         remote = isinstance(self.options, MTurkOptions) and not is_loopback(self.options.endpoint)
-        self.poll_seconds = 30 if remote else 1
+        self.shortest_poll, self.poll_seconds = (5, 30) if remote else (self.shortest_poll, 1)
         self._rate = self.options.calls_per_second or (REMOTE_CALLS_PER_SECOND if remote else None)
 
     @property

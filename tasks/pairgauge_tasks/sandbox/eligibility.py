@@ -39,7 +39,7 @@ def qualifies(market: Market, worker: str, requirements: Sequence[dict[str, Any]
 
 
 def _meets(market: Market, worker: str, wanted: dict[str, Any]) -> bool:
-    type_id, comparator = wanted["QualificationTypeId"], wanted["Comparator"]
+    type_id, comparator = wanted["QualificationTypeId"], str(wanted["Comparator"])
     if is_assumed(market, type_id):
         return True
     if type_id == hit_type.LOCALE:

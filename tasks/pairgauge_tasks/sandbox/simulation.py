@@ -24,6 +24,7 @@ def open_market(state: State, faulty: bool = False) -> Iterator[Market]:
         market = Market(state, db, faulty)
         catch_up(market)
         yield market
+        catch_up(market)  # Prompt answers are then in, even if the clock is set back.
 
 
 def worker_id(rater: int) -> str:

@@ -54,10 +54,9 @@ class Site:
                 "SELECT hit FROM assignments WHERE due IS NOT NULL AND status = 'Accepted' "
                 "AND worker = ?"
             )
-            accepted = [market.hit(number) for (number,) in market.run(sql, worker).fetchall()]
-            offered = list(islice(_on_offer(market, worker), MOST_LISTED))
-        groups = {"accepted": map(_facts, accepted), "offered": map(_facts, offered)}
-        page = _render("hits.html", worker=worker, **{k: list(v) for k, v in groups.items()})
+            accepted = [_facts(market.hit(row[0])) for row in market.run(sql, worker).fetchall()]
+            offered = [_facts(hit) for hit in islice(_on_offer(market, worker), MOST_LISTED)]
+        page = _render("hits.html", worker=worker, accepted=accepted, offered=offered)
         return _signed_in(page, worker)
 
     async def sign_in(self, request: Request) -> Response:

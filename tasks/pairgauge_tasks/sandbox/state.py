@@ -17,7 +17,7 @@ from pairgauge.answers import Scale
 from pairgauge.campaign.config.crowd import Crowd
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.platforms import Qualifications
-from pairgauge.errors import InputError
+from pairgauge.errors import InputError, PairgaugeError
 from pairgauge_tasks.crowd.beliefs import Beliefs
 from pairgauge_tasks.crowd.raters import SimulatedRaters
 from pairgauge_tasks.mturk.hit_type import hit_options
@@ -51,6 +51,7 @@ class State:
                 f"This process cannot see the sandbox's state in {folder}. Every process of a "
                 "sandbox campaign needs that folder. Share or restore it, or start a new campaign."
             )
+        self.media.mkdir(exist_ok=True)
         self._connection: sqlite3.Connection | None = None
         self._crowd: dict[str, tuple[SimulatedRaters, Qualifications]] = {}
         with _lock:
@@ -61,7 +62,7 @@ class State:
         """Keeps the state that the folder has already."""
         draft = folder / f"{DATABASE}.new"
         try:
-            (folder / "media").mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot keep the state in {folder}: {error.strerror}.") from None
         with FileLock(folder / "lock"):
@@ -78,10 +79,14 @@ class State:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         with _lock:
-            db = self._connection = self._connection or self._connect()
-            db.execute("BEGIN IMMEDIATE")
-            with db:
-                yield db
+            try:
+                db = self._connection = self._connection or self._connect()
+                db.execute("BEGIN IMMEDIATE")
+                with db:
+                    yield db
+            except sqlite3.DatabaseError as error:
+                problem = f"The sandbox's state in {self.folder} cannot be used: {error}."
+                raise PairgaugeError(problem) from error
 
     def install(self, config: Config, beliefs: Beliefs) -> None:
         """Make this the crowd that answers from now on."""
@@ -126,13 +131,7 @@ class State:
         db = sqlite3.connect(
             f"{path.as_uri()}?mode=rw", 60, isolation_level=None, check_same_thread=False, uri=True
         )
-        try:
-            readable = db.execute("PRAGMA user_version").fetchone()[0] == FORMAT
-        except sqlite3.OperationalError:
-            raise
-        except sqlite3.DatabaseError:
-            readable = False
-        if not readable:
+        if db.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
             raise InputError(f"{path} is not the state of this version's sandbox.")
         db.row_factory = sqlite3.Row
         db.execute("PRAGMA synchronous=NORMAL")  # With WAL, a killed process loses no commit.

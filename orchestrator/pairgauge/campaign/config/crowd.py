@@ -16,13 +16,13 @@ class Faults(Section):
     """A call takes effect, but the caller gets only a gateway timeout."""
     expired_tokens: Probability = 0
     """A request token is forgotten at once, as it would be after 24 hours."""
-    visibility_seconds: float = Field(0, ge=0, le=120)
+    visibility_seconds: float = Field(default=0, ge=0, le=120)
     """How long new HITs, submissions, bonuses and qualifications stay out of listings."""
-    latency_seconds: float = Field(0, ge=0, le=120)
+    latency_seconds: float = Field(default=0, ge=0, le=120)
     """Added to each call."""
-    funds: Amount | None = Field(None, le=10_000)
+    funds: Amount | None = Field(default=None, le=10_000)
     """What the account starts with, in place of 10000.00."""
-    top_up_seconds: float = Field(1, ge=0)
+    top_up_seconds: float = Field(default=1, ge=0)
     """The rest of the 10000.00 arrives this long after `funds` first fall short."""
     late_work: Probability = 0
     """A HIT expires while a rater has it, who then submits."""
@@ -37,17 +37,17 @@ class Crowd(Section):
     """Recorded ratings, on the question's scale."""
     truth: FilePath | None = None
     """A matrix of true distances or, for a `same` question, rows of id and entity."""
-    raters: int | None = Field(None, ge=0, le=100_000)
+    raters: int | None = Field(default=None, ge=0, le=100_000)
     """How many there are; 0 leaves the HITs to people. By default there are always enough."""
-    noise: float | None = Field(None, ge=0, le=1)
+    noise: float | None = Field(default=None, ge=0, le=1)
     """The spread of each answer, as a share of the scale. By default 0.05, and none on a replay."""
-    bias: float = Field(0, ge=0, le=1)
+    bias: float = Field(default=0, ge=0, le=1)
     """The spread of the raters' own offsets, as a share of the scale."""
     wrong: Probability = 0
     """The share of wrong answers to a `same` question."""
     spam: Probability = 0
     """The share of raters who answer at random, always the same, or back to front."""
-    delay_seconds: float = Field(0, ge=0, le=86_400)
+    delay_seconds: float = Field(default=0, ge=0, le=86_400)
     """The mean time that a rater takes over a task."""
     abandonment: Probability = 0
     """The chance that a rater hands a task back undone."""

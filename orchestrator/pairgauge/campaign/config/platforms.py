@@ -27,7 +27,7 @@ Score = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 class CustomQualification(Section):
     id: str = Field(pattern=r"^[A-Z0-9]{1,64}$")
     comparator: Comparator = "Exists"
-    values: tuple[Score, ...] = Field((), max_length=15)
+    values: tuple[Score, ...] = Field(default=(), max_length=15)
 
     @model_validator(mode="after")
     def _has_the_values_to_compare(self) -> Self:
@@ -44,10 +44,10 @@ class CustomQualification(Section):
 class Qualifications(Section):
     """Who may accept a HIT. All of them must hold."""
 
-    locales: tuple[Locale, ...] = Field((), max_length=30)
+    locales: tuple[Locale, ...] = Field(default=(), max_length=30)
     """Countries such as GB, or states such as US-MN."""
-    min_approval_percent: int | None = Field(None, ge=0, le=100)
-    min_approved: int | None = Field(None, ge=0, le=1_000_000)
+    min_approval_percent: int | None = Field(default=None, ge=0, le=100)
+    min_approved: int | None = Field(default=None, ge=0, le=1_000_000)
     """The fewest approved assignments that a rater must have."""
     adult: bool = False
     """Only raters who have agreed to see adult content."""
@@ -59,24 +59,24 @@ class Qualifications(Section):
 class HitOptions(PlatformSection):
     FIXED = ("endpoint", "qualifications.masters")
 
-    lifetime_minutes: float = Field(24 * 60, ge=0.5, le=525_600)
+    lifetime_minutes: float = Field(default=24 * 60, ge=0.5, le=525_600)
     """A HIT that nobody takes in this time is withdrawn and planned again."""
-    auto_approve_days: float = Field(3, ge=0, le=30)
+    auto_approve_days: float = Field(default=3, ge=0, le=30)
     """When the platform pays by itself, should the campaign not be running."""
-    description: str | None = Field(None, min_length=1, max_length=2000)
+    description: str | None = Field(default=None, min_length=1, max_length=2000)
     """Shown in the list of HITs. By default the prompt and the number of pairs."""
-    keywords: str = Field("similarity, rating, comparison", max_length=1000)
+    keywords: str = Field(default="similarity, rating, comparison", max_length=1000)
     qualifications: Qualifications = Qualifications()
-    calls_per_second: float | None = Field(None, ge=0.5, le=10_000)
+    calls_per_second: float | None = Field(default=None, ge=0.5, le=10_000)
     """Shared by every process. By default 5, and no limit on loopback."""
-    concurrency: int = Field(16, ge=1, le=64)
+    concurrency: int = Field(default=16, ge=1, le=64)
     """How many calls one process makes at once."""
 
 
 class MTurkOptions(HitOptions):
     kind: Literal["mturk"]
     endpoint: Url = AMAZON_SANDBOX
-    bucket: str | None = Field(None, pattern=r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$")
+    bucket: str | None = Field(default=None, pattern=r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$")
     """The S3 bucket that local media is copied to. It can stay private."""
     bucket_endpoint: Url | None = None
     """For a store other than Amazon's S3."""
