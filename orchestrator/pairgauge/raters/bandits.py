@@ -5,6 +5,7 @@ A user chooses the options of highest index. An option never tried has an infini
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ LOWEST_REWARD, HIGHEST_REWARD = 0.01, 0.99
 EXPLORATION = 2.0
 """The L of UCB1, for rewards that may fall anywhere from 0 to 1."""
 GROUP_WEIGHT = 0.7
-"""The α of U_part, as a share of UCB1's bonus."""
+"""The alpha of U_part, as a share of UCB1's bonus."""
 OUTSIDER_DISCOUNT = 0.1
 
 
@@ -27,16 +28,16 @@ class Experience:
     option: Ints
     reward: Floats
 
-    @property
+    @cached_property
     def counts(self) -> Floats:
         return self.totals(np.ones(len(self.option)))
 
-    @property
+    @cached_property
     def means(self) -> Floats:
         """NaN for an option never tried."""
         return _ratio(self.totals(self.reward), self.counts, np.nan)
 
-    @property
+    @cached_property
     def log_means(self) -> Floats:
         logs = np.log(self.reward.clip(LOWEST_REWARD, HIGHEST_REWARD))
         return _ratio(self.totals(logs), self.counts, np.nan)
@@ -44,32 +45,26 @@ class Experience:
     def totals(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.option, values, self.n_options), dtype=np.float64)
 
-    def joined(self, others: Sequence["Experience"]) -> "Experience":
-        parts = [self, *others]
-        option = np.concatenate([part.option for part in parts])
-        return Experience(self.n_options, option, np.concatenate([part.reward for part in parts]))
 
-
-def distortion(own: Experience, other: Experience, by_option: bool = True) -> Floats:
-    """For each option, the power δ that turns the other's rewards into one's own.
+def distortion(mine: Floats, theirs: Floats, by_option: bool = True) -> Floats:
+    """For each option, the power δ that turns another's rewards into one's own, from log means.
 
     An option that only one of them has tried gets the δ of all that both have tried, or 1. Without
     `by_option`, every option does: a δ of its own only ever repeats what one's own rewards say.
     """
-    mine, theirs = own.log_means, other.log_means
     both = ~np.isnan(mine + theirs)
-    overall = mine[both].sum() / theirs[both].sum() if both.any() else 1.0
-    return np.where(both & by_option, mine / theirs, overall)
+    sums = [np.where(both, logs, -1e-12).sum(axis=-1, keepdims=True) for logs in (mine, theirs)]
+    return np.where(both & by_option, mine / theirs, sums[0] / sums[1])
 
 
 def pooled(own: Experience, others: Sequence[Experience], by_option: bool = True) -> Experience:
     """One's own rewards with the others' converted ones. U_full is UCB1 on these."""
-    return own.joined(
-        [
-            Experience(o.n_options, o.option, o.reward ** distortion(own, o, by_option)[o.option])
-            for o in others
-        ]
-    )
+    converted = [
+        other.reward ** distortion(own.log_means, other.log_means, by_option)[other.option]
+        for other in others
+    ]
+    option = np.concatenate([part.option for part in (own, *others)])
+    return Experience(own.n_options, option, np.concatenate([own.reward, *converted]))
 
 
 def ucb1(own: Experience, time: int, exploration: float = EXPLORATION) -> Floats:

@@ -1,13 +1,14 @@
 """Finding groups of raters who agree among themselves and not with each other.
 
-Raters are clustered on two thirds of the pairs. The clusters count as groups only if the
-remaining third confirms that each has a view of its own, so clusters of noise do not.
+Clusters of raters count as groups only if each shows a view of its own on pairs that played no
+part in forming it, which clusters of noise do not.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, eigsh
 
@@ -20,11 +21,12 @@ MOST_GROUPS = 4
 FEWEST_RATERS = 3
 FEWEST_ANSWERS = 8
 # Two views are one if, without the raters' noise, they correlate this well in either direction.
-SAME_VIEW = 0.75
+SAME_VIEW = 0.7
 # The correlation between two members below which a cluster shares no view at all.
 LEAST_COHERENCE = 0.05
 CONFIDENCE = 0.99
-_BLOCKS, _RESAMPLES, _REFINEMENTS = 40, 400, 5
+FEWEST_COMPARISONS = 40
+_FOLDS, _BLOCKS, _RESAMPLES, _REFINEMENTS = 5, 40, 1000, 5
 
 
 def find_groups(answers: Answers) -> Ints:
@@ -37,13 +39,9 @@ def find_groups(answers: Answers) -> Ints:
         return nobody
     cells = cells.where(informative[cells.rater])
     rng = np.random.default_rng(0)
-    held_out = (rng.permutation(cells.pair.max() + 1) % 3 == 0)[cells.pair]
-    training, confirming = cells.where(~held_out), cells.where(held_out)
-    directions = _directions(training, rng)
-    candidates = (
-        _confirmed(confirming, _refined(training, _clusters(directions[:, :count]), 0), rng)
-        for count in range(2, directions.shape[1] + 1)
-    )
+    directions = _directions(cells, rng)
+    counts = range(2, directions.shape[1] + 1)
+    candidates = (_confirmed(cells, _clusters(cells, directions[:, :n]), rng) for n in counts)
     best = max(candidates, key=lambda groups: int(groups.max()))
     if best.max() < 2:
         return nobody
@@ -73,7 +71,7 @@ def split(answers: Answers) -> Iterator[tuple[Ints, Answers]]:
 
 
 def _directions(cells: Cells, rng: np.random.Generator) -> Floats:
-    """Raters by the leading eigenvectors of their covariance, each rater's own variance left out."""
+    """Raters by the leading eigenvectors of their covariance, without its diagonal."""
     size = cells.n_raters
     scaled = cells.value / np.sqrt(np.bincount(cells.rater)[cells.rater])
     table, own = (
@@ -90,7 +88,7 @@ def _directions(cells: Cells, rng: np.random.Generator) -> Floats:
     return np.asarray(vectors[:, ::-1] * (own > 0)[:, None])
 
 
-def _clusters(points: Floats) -> Ints:
+def _clusters(cells: Cells, points: Floats) -> Ints:
     """As many clusters as dimensions, by direction, seeded from the raters that stand out most."""
     rest, seeds = points, []
     for _ in range(points.shape[1]):
@@ -102,7 +100,7 @@ def _clusters(points: Floats) -> Ints:
         nearest = np.argmax(points @ centres.T, axis=1)
         centres = np.eye(len(centres))[nearest].T @ points
         centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-12
-    return np.asarray(nearest + 1)
+    return _by_size(_refined(cells, nearest + 1, least_evidence=0))
 
 
 def _refined(cells: Cells, groups: Ints, least_evidence: float) -> Ints:
@@ -117,14 +115,34 @@ def _refined(cells: Cells, groups: Ints, least_evidence: float) -> Ints:
             evidence.append(np.nan_to_num(correlation) * np.sqrt(count))
         best = np.argmax(fits, axis=0)
         convincing = np.array(evidence)[best, np.arange(cells.n_raters)] > least_evidence
-        groups = np.where(convincing, best, NO_GROUP)
+        groups, before = np.where(convincing, best, NO_GROUP), groups
+        if np.array_equal(groups, before):
+            break
     return groups
 
 
-def _confirmed(cells: Cells, groups: Ints, rng: np.random.Generator) -> Ints:
-    """Keep the clusters that are coherent, and unlike every larger one that is kept."""
-    groups = _by_size(groups)
-    covariance = _resampled_covariances(cells, groups, rng)
+def _confirmed(cells: Cells, clusters: Ints, rng: np.random.Generator) -> Ints:
+    """The clusters that are groups. Most already fail on the pairs that formed them."""
+    size = int(clusters.max()) + 1
+    if len(_distinct(cells, clusters[cells.rater], size, rng)) < 2:
+        return np.full(cells.n_raters, NO_GROUP)
+    fold = (rng.permutation(cells.pair.max() + 1) % _FOLDS)[cells.pair]
+    blind = np.full(len(fold), NO_GROUP)
+    for held_out in range(_FOLDS):
+        rest = cells.where(fold != held_out)
+        again = _clusters(rest, _directions(rest, rng)[:, : size - 1])
+        overlap = np.zeros((size, size))
+        np.add.at(overlap, (again, clusters), 1)
+        names = np.append(NO_GROUP, linear_sum_assignment(overlap[1:, 1:], maximize=True)[1] + 1)
+        blind = np.where(fold == held_out, names[again][cells.rater], blind)
+    return _by_size(
+        np.where(np.isin(clusters, _distinct(cells, blind, size, rng)), clusters, NO_GROUP)
+    )
+
+
+def _distinct(cells: Cells, cluster: Ints, size: int, rng: np.random.Generator) -> list[int]:
+    """Given each cell's cluster, those that are coherent and unlike every earlier such one."""
+    covariance = _resampled_covariances(cells, cluster, size, rng)
     coherence = np.diagonal(covariance, axis1=1, axis2=2)
     scale = np.sqrt(np.maximum(coherence, 1e-9))
     likeness = np.quantile(
@@ -132,30 +150,31 @@ def _confirmed(cells: Cells, groups: Ints, rng: np.random.Generator) -> Ints:
     )
     coherent = np.quantile(coherence, 1 - CONFIDENCE, axis=0) > LEAST_COHERENCE
     kept: list[int] = []
-    for group in range(1, len(coherent)):
-        if coherent[group] and np.all(likeness[group, kept] < SAME_VIEW):
-            kept.append(group)
-    return _by_size(np.where(np.isin(groups, kept), groups, NO_GROUP))
+    for candidate in range(1, size):
+        if coherent[candidate] and np.all(likeness[candidate, kept] < SAME_VIEW):
+            kept.append(candidate)
+    return kept
 
 
-def _resampled_covariances(cells: Cells, groups: Ints, rng: np.random.Generator) -> Floats:
-    """Resamples by groups by groups: the mean product of two different raters' answers to a pair."""
-    n_groups, n_pairs = groups.max() + 1, cells.pair.max() + 1
+def _resampled_covariances(
+    cells: Cells, cluster: Ints, size: int, rng: np.random.Generator
+) -> Floats:
+    """Resamples by clusters by clusters: the mean product of two raters' answers to one pair."""
     weights = rng.dirichlet(np.ones(_BLOCKS), _RESAMPLES)
+    padded = (cells.pair.max() // _BLOCKS + 1) * _BLOCKS
 
-    def by_pair_and_group(values: Floats) -> Floats:
-        padded = -(-n_pairs // _BLOCKS) * _BLOCKS
-        sums = np.bincount(cells.pair * n_groups + groups[cells.rater], values, padded * n_groups)
-        return np.asarray(sums, dtype=float).reshape(-1, _BLOCKS, n_groups)
+    def sums(values: Floats) -> Floats:
+        by_pair = np.bincount(cells.pair * size + cluster, values, padded * size)
+        return np.asarray(by_pair, dtype=float).reshape(-1, _BLOCKS, size)
 
     def products(values: Floats) -> Floats:
-        sums, squares = by_pair_and_group(values), by_pair_and_group(values**2).sum(axis=0)
-        blocks = np.einsum("pbg,pbh->bgh", sums, sums) - squares[:, :, None] * np.eye(n_groups)
+        by_pair, own = sums(values), sums(values**2).sum(axis=0)
+        blocks = np.einsum("pbg,pbh->bgh", by_pair, by_pair) - own[:, :, None] * np.eye(size)
         return np.tensordot(weights, blocks, axes=1)
 
     counts = products(np.ones(len(cells.value)))
-    # Groups that have hardly a pair in common cannot be shown to differ, or to agree.
-    enough = counts.mean(axis=0) * _BLOCKS >= _BLOCKS / 2
+    # Clusters that have hardly a pair in common cannot be shown to differ, or to agree.
+    enough = counts.mean(axis=0) * _BLOCKS >= FEWEST_COMPARISONS
     return products(cells.value) / np.where(enough, counts, np.nan)
 
 

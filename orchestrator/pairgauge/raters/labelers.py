@@ -121,7 +121,7 @@ class LabelerSelection:
         return Outcome("keeper", paid.tolist(), int(np.argmax(tally)))
 
     def _learn(self, learners: Ints, ballots: Floats, evidence: Floats) -> None:
-        """Credit each with the probability that their label is right, given all that were bought."""
+        """Credit each with the probability that their label is right, given all the labels."""
         self._keeper_matches[learners] += ballots[learners] @ _probabilities(evidence @ ballots)
         self._keeper_tests[learners] += 1
 

@@ -49,7 +49,7 @@ def best_set(accuracy: Floats, voting: Voting = "simple", costs: Floats | None =
         evidence = (2 * accuracy - 1) * vote_weights(accuracy, "weighted")
         orders.append(np.argsort(-evidence / np.maximum(costs, 1e-12), kind="stable"))
     losses = np.array(
-        [np.cumsum(costs[order]) + [*_errors(accuracy[order], weights[order])] for order in orders]
+        [np.cumsum(costs[o]) + np.fromiter(_errors(accuracy[o], weights[o]), float) for o in orders]
     )
     if voting == "simple":
         losses[:, 1::2] = np.inf  # An even set is never better than the odd one within it.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, select
@@ -18,21 +19,54 @@ from pairgauge.raters.bandits import Experience
 from pairgauge.raters.roster import unwanted
 
 
+_SELECTING = "selecting"
+
+
 @dataclass(frozen=True)
 class Review:
-    barred: set[str]
-    """Worker ids."""
+    changes: Mapping[str, bool]
+    """By worker id, the bars of which the platform must be told."""
+    welcomes_back: bool
     notes: Sequence[str]
 
 
-def review(campaign: Campaign, estimate: Estimate) -> Review | None:
-    """Everyone is judged afresh, so a bar is lifted when a better estimate speaks for the rater."""
-    options = campaign.config.raters
-    if not options.select:
-        return None
+def review(campaign: Campaign, estimate: Estimate) -> Review:
+    """Everyone is judged afresh, so a bar is lifted when a better estimate speaks for the rater.
+
+    With selection switched off, the standings are kept, and the bar step lifts them all.
+    """
+    selecting = campaign.config.raters.select
+    query = select(standings.c.worker).filter_by(campaign_id=campaign.id, barred=True)
+    with campaign.ledger.read() as connection:
+        was = set(connection.scalars(query))
+        switched = bool(campaign.recall(connection, _SELECTING)) != selecting
+    barred, notes = _judge(campaign, estimate) if selecting else (was, [])
+    changed = was | barred if switched else was ^ barred
+    changes = {worker: worker in barred for worker in sorted(changed)}
+    return Review(changes, not all(selecting and bar for bar in changes.values()), notes)
+
+
+def enforce(connection: Connection, campaign: Campaign, found: Review) -> None:
+    """Record the bars that have changed, and have the platform told."""
+    insert = upsert(connection, standings).values(campaign_id=campaign.id).returning(standings.c.id)
+    key = [standings.c.campaign_id, standings.c.worker]
+    for worker, barred in found.changes.items():
+        row = insert.values(worker=worker, barred=barred)
+        changed = connection.scalars(
+            row.on_conflict_do_update(index_elements=key, set_={"barred": barred})
+        )
+        queue.wake(connection, campaign, "bar", changed.all())
+    if found.changes:
+        campaign.remember(connection, _SELECTING, campaign.config.raters.select)
+    add_notes(connection, campaign, found.notes)
+
+
+def _judge(campaign: Campaign, estimate: Estimate) -> tuple[set[str], list[str]]:
+    """Who is to be barred, and what the owner should know."""
     from pairgauge.raters.groups import find_groups
 
-    lessons: dict[str, list[dict[str, list[float]]]] = {"rewards": [], "choices": []}
+    options = campaign.config.raters
+    lessons: dict[str, list[dict[str, Any]]] = {"rewards": [], "choices": []}
     notes = []
     for sibling in options.siblings:
         try:
@@ -52,28 +86,7 @@ def review(campaign: Campaign, estimate: Estimate) -> Review | None:
     here = [row for row in record.everyone(campaign) if not row.imported]
     minority = {row.worker for row in here if groups.get(row.pseudonym, 0) > 1}
     excluded = {row.worker for row in here if row.excluded}
-    return Review({workers[n] for n in np.flatnonzero(poor)} - minority | excluded, notes)
-
-
-def enforce(connection: Connection, campaign: Campaign, found: Review | None) -> None:
-    """Record the bars that have changed, and have the platform told."""
-    if found is None:
-        return
-    was = set(
-        connection.scalars(
-            select(standings.c.worker).filter_by(campaign_id=campaign.id, barred=True)
-        )
-    )
-    insert = upsert(connection, standings).values(campaign_id=campaign.id)
-    changed = []
-    for worker in sorted(was ^ found.barred):
-        standing = {"barred": worker in found.barred}
-        statement = insert.values(worker=worker, **standing).on_conflict_do_update(
-            index_elements=[standings.c.campaign_id, standings.c.worker], set_=standing
-        )
-        changed.append(connection.execute(statement.returning(standings.c.id)).scalar_one())
-    queue.wake(connection, campaign, "bar", changed)
-    add_notes(connection, campaign, found.notes)
+    return ({workers[n] for n in np.flatnonzero(poor)} - minority) | excluded, notes
 
 
 def _experience(workers: Sequence[str], rewards: Mapping[str, Sequence[float]]) -> Experience:

@@ -17,8 +17,10 @@ def bar(context: Context, lease: queue.Lease) -> None:
     """A standing that changes meanwhile wakes the step again, so the last word is the ledger's."""
     with context.campaign.ledger.read() as connection:
         rows = connection.execute(select(standings).where(standings.c.id.in_(lease.subjects))).all()
+    selecting = context.campaign.config.raters.select
     _, failures = context.call_each(
-        lambda row: context.platform.set_barred(row.worker, row.barred), {r.id: r for r in rows}
+        lambda row: context.platform.set_barred(row.worker, selecting and row.barred),
+        {r.id: r for r in rows},
     )
     with lease.write() as connection:
         lease.settle(connection, failures)

@@ -51,10 +51,12 @@ def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
     campaign = context.campaign
     study = context.knowledge.study()
     estimate = study.estimate()
+    review = selection.review(campaign, estimate)
     reason = _reason_to_stop(context, estimate, now)
+    if reason == "exhausted" and review.welcomes_back:
+        reason = None
     chosen = [] if reason or estimate.fit.settled else _choose(context, study, now)
     snapshot = context.knowledge.snapshot(study)
-    review = None if reason else selection.review(campaign, estimate)
 
     with lease.write() as connection:
         totals = campaign.row(connection)
