@@ -59,7 +59,9 @@ def _plain(path: Path, node: Node | None, where: Location, lines: dict[Location,
     if len(lines) > MAX_VALUES or len(where) > MAX_DEPTH:
         raise InputError(f"{path} nests or repeats values far more than a campaign file needs.")
     if isinstance(node, ScalarNode):
-        return None if not node.style and node.value in ("", "~", "null") else node.value
+        # JSON, which is also YAML, escapes an emoji as two halves.
+        text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return None if not node.style and text in ("", "~", "null") else text
     if not isinstance(node, MappingNode):
         return [_plain(path, child, (*where, n), lines) for n, child in enumerate(node.value)]
     mapping = {}
