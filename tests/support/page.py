@@ -96,5 +96,6 @@ def hosted(folder, **settings):
     try:
         yield driver
     finally:
-        driver.page.close()
+        if driver.page:
+            driver.page.close()
         driver.ledger.close()

@@ -6,12 +6,15 @@ import re
 import threading
 import time
 from dataclasses import dataclass
+from urllib.parse import parse_qsl
 
 import httpx
+from sqlalchemy import select
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
+from pairgauge.campaign.ledger.tables import payments, submissions
 from pairgauge_tasks.serving import Server
 from tests.support.page import PageRater, is_thanks
 from tests.support.prolific_market import LIVE, ApiError, Market, Session, new_id, require
@@ -237,3 +240,25 @@ class Crowd:
                 pass
             assert time.monotonic() < deadline, "the page did not come back"
             time.sleep(0.05)
+
+
+def check_books(campaign, crowd):
+    """By the fake's books: nobody is unpaid or paid twice, and nothing is lost, open or overspent."""
+    market, totals = crowd.fake.market, campaign.peek()
+    settled = (
+        select(submissions.c.external_id, submissions.c.raw, payments.c.state, payments.c.amount)
+        .join(payments)
+        .where(payments.c.campaign_id == campaign.id)
+    )
+    with campaign.ledger.read() as connection:
+        rows = connection.execute(settled).all()
+    stored = {row.external_id: dict(parse_qsl(row.raw.decode())) for row in rows if row.raw}
+    assert stored == crowd.thanked, "work was lost"
+    for session in market.sessions.values():
+        mine = [row for row in rows if row.external_id == session.id]
+        assert {row.state for row in mine} <= {"paid", "owed"}, "unpaid work"
+        paid = sum(row.amount for row in mine if row.state == "paid")
+        assert session.paid == paid, "the money differs"
+    assert not market.fillable, "the study is still open"
+    assert market.spent <= totals.spent and totals.reserved == 0, "the money differs"
+    assert totals.budget is None or totals.spent <= totals.budget, "over budget"

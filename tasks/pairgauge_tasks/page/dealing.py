@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from itertools import combinations
 
-from sqlalchemy import Connection, bindparam
+from sqlalchemy import Connection, Text, bindparam, cast
 
 from pairgauge.arrays import pair_count
 from pairgauge.campaign import questions, tasks
@@ -16,7 +16,12 @@ from pairgauge.campaign.platform import Terms
 from pairgauge.campaign.questions import Pair
 from pairgauge.campaign.raters.screening import ordinary_per_task
 
-_NAME = tables.tasks.update().where(tables.tasks.c.id == bindparam("task"))
+# Named by its token, as posting would have named it.
+_NAME = (
+    tables.tasks.update()
+    .where(tables.tasks.c.id == bindparam("task"))
+    .values(external_id=bindparam("prefix", type_=Text) + cast(tables.tasks.c.number, Text))
+)
 
 
 def pairs_had(history: Sequence[AnyRow]) -> set[Pair]:
@@ -42,7 +47,7 @@ def open_task(connection: Connection, campaign: Campaign, terms: Terms, avoid: s
 
     page = questions.take_page(connection, campaign, avoid, spare)
     [task_id] = tasks.create(connection, campaign, terms, [page], 1, TaskState.OPEN)
-    connection.execute(_NAME, {"task": task_id, "external_id": f"page-{task_id}"})
+    connection.execute(_NAME, {"task": task_id, "prefix": f"{campaign.key}-"})
     return task_id
 
 

@@ -108,8 +108,8 @@ def page_headers() -> Mapping[str, str]:
 
 
 def media_response(path: Path, keep: bool = True) -> Response:
-    """Serves ranges too. An SVG file that is opened by itself runs no script."""
-    policy = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
+    """Serves ranges too. Whatever the file really holds, it can run no script."""
+    policy = "default-src 'none'; sandbox"
     caching = "private, max-age=86400, immutable" if keep else "no-cache"
     headers = {**_EVERYWHERE, "Content-Security-Policy": policy, "Cache-Control": caching}
     return FileResponse(path, headers=headers)

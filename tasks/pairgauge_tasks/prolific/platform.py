@@ -23,12 +23,13 @@ from pairgauge.campaign.platform import (
     Payment,
     PlatformError,
     Progress,
+    RefusedError,
     Reply,
     Task,
     Terms,
 )
 from pairgauge.campaign.steps import queue
-from pairgauge.errors import PairgaugeError
+from pairgauge.errors import InputError, PairgaugeError
 from pairgauge.items import Item
 from pairgauge.money import to_decimal
 from pairgauge_tasks.page import notices, visits
@@ -84,7 +85,10 @@ class Prolific(PagePlatform):
         return Studies(self.campaign, self._client, self.join_url(self.link), code)
 
     def prepare(self) -> int:
-        balance = account.checked_balance(self._client, self.campaign.config)
+        try:
+            balance = account.checked_balance(self._client, self.campaign.config)
+        except RefusedError as error:
+            raise InputError(str(error)) from None
         if self.campaign.config.raters.select:
             self._studies.blocked_group()
         return balance

@@ -57,7 +57,7 @@ class Seating:
         held = select(column, func.count()).where(
             visits.holding(campaign), column.in_([task.id for task in rows])
         )
-        taken = dict(self.connection.execute(held.group_by(column)).tuples().all())
+        taken = dict(self.connection.execute(held.group_by(column)).all())
         return [(task, min(task.unfilled, task.places - taken.get(task.id, 0))) for task in rows]
 
     def closed(self) -> set[int]:

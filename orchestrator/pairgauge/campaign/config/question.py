@@ -8,6 +8,7 @@ from pairgauge.answers import High, Scale
 from pairgauge.campaign.config.section import Section
 
 SAME_OR_DIFFERENT = {"min": 0, "max": 1, "step": 1, "labels": ["Same", "Different"]}
+MAX_BUTTONS = 21
 
 
 class ScaleOptions(Section):
@@ -54,3 +55,13 @@ class Question(Section):
         if isinstance(data, dict) and data.get("kind") == "same":
             return {"scale": SAME_OR_DIFFERENT, **data}
         return data
+
+    @model_validator(mode="after")
+    def _buttons_fit(self) -> Self:
+        scale = self.scale
+        steps = (scale.max - scale.min) / scale.step if scale.step else 0
+        if self.widget == "buttons" and round(steps, 6) > MAX_BUTTONS - 1:
+            raise ValueError(
+                f"the page takes at most {MAX_BUTTONS} buttons. Use a longer step, or a slider"
+            )
+        return self

@@ -1,0 +1,105 @@
+from urllib.parse import urlencode
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pairgauge.answers import Histogram, Range, Scale
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.config.question import Question
+from pairgauge.campaign.platform import Reply
+from pairgauge.items import Item
+from pairgauge_tasks.page.form import decode, to_fields, to_replies
+from pairgauge_tasks.page.hit import hit_page, read_page
+from pairgauge_tasks.page.widget import widget_for
+
+quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
+numbers = st.floats(allow_nan=False, allow_infinity=False)
+ratings = st.one_of(
+    numbers,
+    st.tuples(numbers, numbers).map(lambda ends: Range(*sorted(ends))),
+    st.lists(st.floats(0, 1), min_size=1, max_size=5).map(Histogram),
+)
+replies = st.builds(
+    Reply, st.integers(0, 2), st.integers(0, 2), ratings, st.none() | st.floats(0, 99)
+)
+
+
+def config(**question):
+    question = {"prompt": "How different?", "scale": {"min": 0, "max": 10}, **question}
+    usual = {"name": "x", "items": "x.csv", "platform": "sandbox", "budget": {"answers": 20}}
+    return Config.model_validate({**usual, "question": question})
+
+
+@quick
+@given(st.lists(replies, min_size=1, max_size=12))
+def test_answers_survive_the_form_exactly(sent):
+    assert to_replies(decode(urlencode(to_fields(sent, skipped=[(0, 1)])))) == sent
+
+
+@quick
+@given(st.sampled_from(["rating", "upto", "histogram", "seconds", "skip"]), st.text())
+def test_one_bad_field_loses_no_other_answer(part, text):
+    good = Reply(0, 1, 4.25, 1.5)
+    assert to_replies({**to_fields([good]), f"{part}_1_2_3": text, text: text})[0] == good
+
+
+@pytest.mark.parametrize("value", ["", "high", "nan", "inf"])
+def test_a_form_with_nothing_readable_is_an_error(value):
+    with pytest.raises(ValueError, match="no readable answer"):
+        to_replies({"rating_0_0_1": value, "assignmentId": "A"})
+
+
+def test_a_form_of_skips_is_readable():
+    assert to_replies(to_fields([], skipped=[(0, 1)])) == []
+
+
+@quick
+@given(
+    st.lists(st.sampled_from(["</script>", "]]>", "😀", "&", "\x0b", "<!--"]) | st.text()).map(
+        "".join
+    )
+)
+def test_any_text_makes_an_ascii_hit_that_is_safe_in_cdata(text):
+    items = [Item("a"), Item(f"b{text}", label=text, text=text), Item("c", image="x.png")]
+    pairs = [(1, 2), (0, 1), (1, 2)]
+    html = hit_page(config(instructions=text, consent=text), items, pairs, "https://m/{}".format)
+    assert html.isascii()
+    assert ElementTree.fromstring(f"<a><![CDATA[{html}]]></a>").text.split() == html.split()
+    assert html.count("</script>") == 3
+    shown = read_page(html)
+    assert (shown.pairs, shown.item_ids[1], shown.scale) == (pairs, f"b{text}", Scale(0, 10))
+
+
+def test_a_hit_of_two_hundred_pairs_fits():
+    items = [Item(f"item-{n}", label=f"Item {n}") for n in range(400)]
+    pairs = [(n, n + 200) for n in range(200)]
+    assert len(hit_page(config(allow_range=True), items, pairs, str)) < 60_000
+
+
+def test_other_documents_are_not_our_page():
+    assert read_page("<p>Hello") is None
+    assert read_page('<script type="application/json" id="task">[]</script>') is None
+
+
+@pytest.mark.parametrize(
+    ("scale", "widget", "values"),
+    [
+        ({"min": 1, "max": 4}, None, "1 2 3 4"),
+        ({"min": 0, "max": 0.3, "step": 0.1}, None, "0 0.1 0.2 0.3"),
+        ({"min": -2, "max": 3, "step": 2}, None, "-2 0 2 3"),
+        ({"min": 0, "max": 100}, "buttons", "0 10 20 30 40 50 60 70 80 90 100"),
+        ({"min": 0, "max": 100}, None, ""),
+        ({"min": 0, "max": 1}, None, ""),
+        ({"min": 1, "max": 4}, "slider", ""),
+    ],
+)
+def test_the_widget_suits_the_scale(scale, widget, values):
+    choices = widget_for(Question(prompt="?", scale=scale, widget=widget)).choices
+    assert [choice.value for choice in choices] == values.split()
+
+
+def test_too_many_buttons_are_refused():
+    with pytest.raises(ValueError, match="at most 21 buttons"):
+        Question(prompt="?", scale={"min": 0, "max": 100, "step": 1}, widget="buttons")

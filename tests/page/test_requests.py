@@ -1,0 +1,148 @@
+import re
+from pathlib import Path
+
+import httpx
+import pytest
+from PIL import Image
+from sqlalchemy import text
+
+from pairgauge.campaign.ledger import tables
+from pairgauge.campaign.ledger.visits import visits
+from tests.support.campaigns import write_rows
+from tests.support.command_line import Process
+from tests.support.page import PageRater, hosted, is_thanks, shown_pairs
+from tests.support.services import wait_until
+
+PREVIEW = "import typer, pairgauge_workers.commands.preview as m; typer.run(m.preview)"
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    with hosted(tmp_path_factory.mktemp("page"), budget={"answers": 1000}) as running:
+        yield running
+
+
+@pytest.fixture
+def rater(driver):
+    person = driver.rater()
+    person.start()
+    return person
+
+
+def pictures(folder):
+    for number in range(3):
+        Image.new("L", (2, 2), number).save(folder / f"secret-name-{number}.png")
+    rows = [(f"secret-id-{n}", f"secret-name-{n}.png") for n in range(3)]
+    write_rows(folder / "pictures.csv", [("id", "image"), *rows])
+    return "pictures.csv"
+
+
+def stored(driver, rater):
+    [visit] = [row for row in driver.rows(visits) if row.token in str(rater.task_url)]
+    return visit.raw
+
+
+@pytest.mark.parametrize("value", ["10.5", "-1", "nan", "1e999", "high"])
+def test_a_value_off_the_scale_is_refused(driver, rater, value):
+    fields = rater.answers()
+    assert rater.submit(fields | {next(iter(fields)): value}).status_code == 400
+    assert stored(driver, rater) is None
+
+
+def test_what_was_not_assigned_is_refused(driver, rater):
+    a, b = rater.pairs[0]
+    for extra in ("rating_50_0_99", f"rating_50_{a}_{b}"):
+        assert rater.submit(rater.answers() | {extra: "1"}).status_code == 400
+    assert rater.submit({f"skip_0_{a}_{b}": "yes"}).status_code == 400  # It has no media to fail.
+    assert stored(driver, rater) is None
+
+
+def test_oversized_and_garbled_bodies_are_refused(driver, rater):
+    assert rater.submit(rater.answers() | {"padding": "x" * 210_000}).status_code == 413
+    assert rater.http.post(rater.task_url, content=b"\xff\xfe").status_code == 400
+    assert rater.http.post(rater.task_url, content=b"a=1&" * 6000).status_code == 400
+    assert is_thanks(rater.submit())
+
+
+def test_an_incomplete_form_comes_back_with_its_answers(rater):
+    name = re.search(r'name="(rating_\w+)"', rater.open().text)[1]
+    response = rater.submit({name: "7"})
+    assert response.status_code == 422
+    assert re.findall(r'name="(\w+)" value="(\w+)"[^>]* checked', response.text) == [(name, "7")]
+
+
+def test_a_repeated_submission_counts_once_and_is_kept_as_it_came(driver, rater):
+    assert is_thanks(rater.submit(rater.answers() | {"note": "naïve 😀\x00"}))
+    first = stored(driver, rater)
+    rater.rate = lambda a, b: 0
+    assert is_thanks(rater.submit())
+    driver.run_until(lambda: any(row.raw == first for row in driver.rows(tables.submissions)))
+    assert stored(driver, rater) == first
+    assert b"%F0%9F%98%80%00" in first
+
+
+def test_nobody_is_thanked_unless_the_write_succeeds(driver, rater):
+    fail = "CREATE TRIGGER no_room BEFORE UPDATE ON visits BEGIN SELECT RAISE(FAIL, 'full'); END"
+    with driver.ledger.write() as connection:
+        connection.execute(text(fail))
+    refused = rater.submit()
+    with driver.ledger.write() as connection:
+        connection.execute(text("DROP TRIGGER no_room"))
+    assert (refused.status_code, is_thanks(refused)) == (503, False)
+    assert is_thanks(rater.submit())
+
+
+def test_order_and_sides_are_shuffled_and_survive_a_reload(driver):
+    people = [driver.rater() for _ in range(4)]
+    for person in people:
+        person.start()
+        assert shown_pairs(person.open().text) == person.pairs
+    assert {a < b for person in people for a, b in person.pairs} == {True, False}
+    slots = [re.findall(r'name="seconds_(\d+)', person.open().text) for person in people]
+    assert len(set(map(tuple, slots))) > 1
+
+
+def test_a_link_leads_nowhere_else(driver, rater):
+    elsewhere = ["/", "/metrics", "/answers.csv", "/media/ratings.csv", "/media/..%2Fratings.csv"]
+    elsewhere += [f"/task/{'a' * 24}", f"/join/{'a' * 24}", "/join/é", "/task/%00"]
+    assert {rater.http.get(driver.page.url + path).status_code for path in elsewhere} == {404}
+    assert httpx.get(f"{driver.page.url}/healthz").text == "ok"
+
+
+def test_pages_carry_strict_headers(driver):
+    response = driver.rater().open()
+    assert "default-src 'none'" in response.headers["content-security-policy"]
+    assert "unsafe" not in response.headers["content-security-policy"]
+    assert response.headers["referrer-policy"] == "no-referrer"
+    assert response.headers["cache-control"] == "no-store"
+    assert "HttpOnly" in response.headers["set-cookie"]
+
+
+def test_media_comes_from_the_ledger_in_ranges_and_under_no_telling_name(tmp_path):
+    with hosted(tmp_path, items=pictures(tmp_path), crowd=None) as driver:
+        for file in tmp_path.glob("*.png"):
+            file.unlink()
+        rater = driver.rater()
+        page = rater.start()
+        assert "secret" not in page.text
+        url = page.url.join(re.search(r'<img src="(.*?)"', page.text)[1])
+        part = httpx.get(url, headers={"Range": "bytes=1-3"})
+        assert (part.status_code, part.content) == (206, b"PNG")
+        assert part.headers["content-type"] == "image/png"
+        assert "sandbox" in part.headers["content-security-policy"]
+
+
+def test_preview_shows_the_page_and_stores_nothing(tmp_path):
+    question = '{prompt: "How alike?", scale: {min: 0, max: 10}}'
+    settings = f"items: {pictures(tmp_path)}\nplatform: panel\nbudget: {{answers: 20}}"
+    Path("campaign.yaml").write_text(f"name: look\nquestion: {question}\n{settings}")
+    with Process("-c", PREVIEW, "campaign.yaml", log="log", program="python") as preview:
+        url = wait_until(lambda: re.search(r"http://\S+", preview.output))[0]
+        rater = PageRater(url)
+        assert "How alike?" in rater.open().text
+        page = rater.start()
+        assert len(rater.pairs) == 3
+        picture = httpx.get(page.url.join(re.search(r'<img src="(.*?)"', page.text)[1]))
+        assert picture.content == Path("secret-name-0.png").read_bytes()
+        assert "Nothing was saved" in rater.http.post(page.url, data=rater.answers()).text
+    assert not Path("runs").exists()
