@@ -22,3 +22,9 @@ os.environ.update(
 @pytest.fixture(autouse=True)
 def scratch_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=6, help="kill -9s in each chaos test")
+    parser.addoption("--chaos-seed", type=int, default=1)
+    parser.addoption("--without", choices=["token", "reservation"], help="break the chaos runs")

@@ -1,0 +1,128 @@
+"""The loop dies after each commit and each platform call in turn, and is started again."""
+
+import time
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from unittest import mock
+
+import httpx
+import pytest
+from botocore.client import BaseClient
+
+from pairgauge.campaign.steps import queue
+from pairgauge_tasks.page.hosting import host_page
+from tests.support.campaigns import Driver
+from tests.support.sabotage import without
+from tests.support.venues import VENUES
+
+
+class Crash(BaseException):
+    pass
+
+
+class Fuse:
+    """Once it has blown, the process is dead: nothing more is committed or sent."""
+
+    def __init__(self, events):
+        self.left = events
+
+    @contextmanager
+    def guarding(self):
+        self._check()
+        try:
+            yield
+        finally:
+            self.left -= 1
+            self._check()
+
+    @contextmanager
+    def armed(self, ledger):
+        write = ledger.write
+
+        @contextmanager
+        def fused_write():
+            with self.guarding(), write() as connection:
+                yield connection
+
+        def fused(owner, name):
+            call = getattr(owner, name)
+
+            def fused_call(*arguments, **options):
+                with self.guarding():
+                    return call(*arguments, **options)
+
+            return mock.patch.object(owner, name, fused_call)
+
+        with (
+            mock.patch.object(ledger, "write", fused_write),
+            fused(BaseClient, "_make_api_call"),
+            fused(httpx.Client, "send"),
+        ):
+            yield
+
+    def _check(self):
+        if self.left <= 0:
+            raise Crash
+
+
+def drive(driver, venue, fuse):
+    deadline = time.monotonic() + 60
+    while driver.campaign.peek().state != "finished":
+        assert time.monotonic() < deadline, "the campaign is stuck"
+        with fuse.armed(driver.ledger):
+            ran = driver.step()
+        if not ran:
+            venue.send_rater(driver.campaign)
+            time.sleep(0.01)
+
+
+def survives_every_crash(kind, folder):
+    """Gives the number of boundaries."""
+    for boundary in count(1):
+        with ExitStack() as stack:
+            venue = VENUES[kind](folder / str(boundary), stack, n_items=4, budget={"answers": 5})
+            doomed, heir = Driver(venue.path), Driver(venue.path)
+            for driver in (doomed, heir):
+                stack.callback(driver.ledger.close)
+            if page := host_page(heir.campaign):
+                stack.enter_context(page)
+            try:
+                drive(doomed, venue, Fuse(boundary))
+            except Crash:
+                with heir.campaign.write() as connection:
+                    queue.break_leases(connection, heir.campaign)
+                drive(heir, venue, Fuse(float("inf")))
+                assert venue.check(heir.campaign) == 1
+                assert heir.campaign.peek().answers == 5
+            else:
+                return boundary - 1
+
+
+@pytest.fixture(autouse=True)
+def no_result_files(monkeypatch):
+    """They take most of the time, and lie on no boundary."""
+    monkeypatch.setattr("pairgauge.campaign.export.export", lambda *_, **__: None)
+
+
+@pytest.mark.parametrize("kind", VENUES)
+def test_a_crash_at_any_boundary_loses_nothing(kind, tmp_path):
+    assert survives_every_crash(kind, tmp_path) >= 12
+
+
+def test_the_check_fails_without_the_request_token(tmp_path):
+    with without("token"), pytest.raises(AssertionError, match="unpaid work"):
+        survives_every_crash("mturk", tmp_path)
+
+
+def test_the_check_fails_without_the_reservation(tmp_path):
+    def committed_while_payments_lag(folder):
+        with ExitStack() as stack:
+            venue = VENUES["mturk"](folder, stack, budget={"money": 2.10})
+            driver = Driver(venue.path)
+            for _ in range(20):
+                driver.step("plan", "post", "collect")
+            return venue.committed()
+
+    assert committed_while_payments_lag(tmp_path / "whole") <= 210
+    with without("reservation"):
+        assert committed_while_payments_lag(tmp_path / "broken") > 210
