@@ -63,11 +63,12 @@ def _agreement_with_median(cells: Cells) -> tuple[Floats, Floats]:
     order = np.lexsort((cells.value, cells.pair))
     value, rater, sizes = cells.value[order], cells.rater[order], np.bincount(cells.pair)
     start, others = (np.cumsum(sizes) - sizes)[cells.pair], sizes[cells.pair] - 1
-    agreed = np.zeros(len(value))
-    # Each of the two middle answers has half a say, so that an even split is half an agreement.
-    for middle in (start + (others - 1) // 2, start + others // 2):
-        agreed += agrees(value, value[middle + (middle >= np.arange(len(value)))]) / 2
-    # In a quarrel between two raters, either may be the one who is wrong.
-    weight = np.where(others > 1, 1, (1 + agreed) / 2)
+    lower, upper = (
+        value[middle + (middle >= np.arange(len(value)))]
+        for middle in (start + (others - 1) // 2, start + others // 2)
+    )
+    agreed = agrees(value, (lower + upper) / 2)
+    # Others who are evenly split judge nobody, and in a quarrel of two either may be wrong.
+    weight = agrees(lower, upper) * np.where(others > 1, 1, (1 + agreed) / 2)
     size = cells.n_raters
     return np.bincount(rater, weight * agreed, size), np.bincount(rater, weight, size)

@@ -36,7 +36,7 @@ EXPLORATION = 1 / 16
 _MOST_VOTERS = 201
 
 
-class Testers:
+class Exploration:
     """Chooses the testers, and puts them on pages for as long as the schedule says to explore."""
 
     def __init__(self, tasks: int = 0, offered: Iterable[Sequence[int]] = ()) -> None:

@@ -1,5 +1,7 @@
 """One row for each of a campaign's raters."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, func, select
@@ -18,7 +20,8 @@ from pairgauge.raters.cells import correlations
 from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.raters.roster import tester_results
 
-HASTY_SECONDS = 0.7
+# A share of the usual rater's time. Speed is only ever pointed out: some people are quick.
+HASTY = 0.25
 CHECKS = {"gold": "gold", "identical": "identical", "repeat": "repeats"}
 
 
@@ -41,7 +44,8 @@ def rater_overview(campaign: Campaign, estimate: Estimate | None) -> pd.DataFram
     table = table.join(screened).join(_judged(campaign, estimate, table, given), on="worker")
     table = table.fillna({"flag": "", "reason": ""}).astype({"excluded": bool, "barred": bool})
     table["group"] = table["group"].astype("Int64").replace(0, pd.NA)
-    table["reason"] = [_reason(row) for _, row in table.iterrows()]
+    usual_seconds = table["seconds"].median()
+    table["reason"] = [_reason(row, usual_seconds) for _, row in table.iterrows()]
     first, last = (
         ["worker", "tasks", "agreement", "seconds"],
         ["excluded", "barred", "group", "flag", "reason"],
@@ -111,7 +115,7 @@ def _judged(
     return judged
 
 
-def _reason(row: "pd.Series[object]") -> str:
+def _reason(row: "pd.Series[Any]", usual_seconds: float) -> str:
     counts = row.dropna()
     passed, asked = (
         sum(counts.get(f"{name}_{part}", 0) for name in CHECKS.values())
@@ -123,6 +127,6 @@ def _reason(row: "pd.Series[object]") -> str:
         f"failed {asked - passed} of {asked} checks": 2 * passed < asked,
         "agrees less than the best raters": row["barred"]
         and not (row["excluded"] or row["reason"]),
-        "very fast": row["seconds"] < HASTY_SECONDS,
+        "very fast": row["seconds"] < HASTY * usual_seconds,
     }
     return "; ".join(reason for reason, holds in reasons.items() if holds)

@@ -18,7 +18,6 @@ from pairgauge.estimate import Estimate
 from pairgauge.raters.bandits import Experience
 from pairgauge.raters.roster import unwanted
 
-
 _SELECTING = "selecting"
 
 

@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from pairgauge.arrays import Ints, pair_numbers
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.raters.roster import Pair, Testers
+from pairgauge.raters.roster import Exploration, Pair
 
 MEMO = "testers"
 
@@ -20,7 +20,7 @@ def with_testers(
     """While the schedule says to explore, testers replace the least useful pairs of each page."""
     if not campaign.config.raters.select or not any(pages):
         return pages
-    testers = Testers(**campaign.recall(connection, MEMO) or {})
+    testers = Exploration(**campaign.recall(connection, MEMO) or {})
     explored = [testers.fill(page, seen, places) for page in pages]
     offered = [(*pair, times) for pair, times in testers.offered.items()]
     campaign.remember(connection, MEMO, {"tasks": testers.tasks, "offered": offered})
