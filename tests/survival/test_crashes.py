@@ -2,7 +2,6 @@
 
 import time
 from contextlib import ExitStack, contextmanager
-from itertools import count
 from unittest import mock
 
 import httpx
@@ -78,7 +77,7 @@ def drive(driver, venue, fuse):
 
 def survives_every_crash(kind, folder):
     """Gives the number of boundaries."""
-    for boundary in count(1):
+    for boundary in range(1, 200):
         with ExitStack() as stack:
             venue = VENUES[kind](folder / str(boundary), stack, n_items=4, budget={"answers": 5})
             doomed, heir = Driver(venue.path), Driver(venue.path)
@@ -91,11 +90,13 @@ def survives_every_crash(kind, folder):
             except Crash:
                 with heir.campaign.write() as connection:
                     queue.break_leases(connection, heir.campaign)
-                drive(heir, venue, Fuse(float("inf")))
+                with mock.patch.object(queue, "LEASE_SECONDS", 2):
+                    drive(heir, venue, Fuse(float("inf")))
                 assert venue.check(heir.campaign) == 1
                 assert heir.campaign.peek().answers == 5
             else:
                 return boundary - 1
+    raise AssertionError("one task should not take this many commits and calls")
 
 
 @pytest.fixture(autouse=True)

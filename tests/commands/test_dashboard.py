@@ -1,0 +1,85 @@
+import re
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+from prometheus_client.parser import text_string_to_metric_families
+
+from pairgauge.campaign.platform import RefusedError
+from pairgauge.campaign.status import current_summary
+from pairgauge.campaign.steps import queue
+from pairgauge_tasks.serving import Server
+from pairgauge_workers.dashboard.app import dashboard
+from pairgauge_workers.facts import facts
+from tests.support.campaigns import Driver, write_campaign
+from tests.support.command_line import Process, pairgauge
+from tests.support.page import PageRater
+from tests.support.services import wait_until
+
+TOKEN = "a-token-for-the-tests"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
+
+
+@pytest.fixture
+def driver():
+    settings = {"budget": {"money": 20}, "target": {"variance": 0.001}, "tasks_per_round": 2}
+    driver = Driver(write_campaign(".", name="two words", estimator="tri-exp", **settings))
+    driver.run_until(lambda: current_summary(driver.campaign)["round"] == 2)
+    return driver
+
+
+@pytest.fixture
+def url(driver):
+    with Server(dashboard(driver.ledger, TOKEN)) as server:
+        yield server.url
+
+
+def test_nothing_but_the_health_check_answers_without_the_token(driver, url):
+    assert httpx.get(f"{url}/healthz").text == "ok"
+    for path in ("/", "/campaigns/two words", "/metrics", "/?token=wrong", "/?token=é"):
+        assert httpx.get(url + path).status_code == 401
+    with httpx.Client() as signed_in:
+        signed_in.get(f"{url}/?token={TOKEN}").raise_for_status()
+        assert signed_in.get(f"{url}/campaigns/nothing").status_code == 404
+        # Another site can make a browser send its cookie, but cannot know the form's key.
+        assert signed_in.post(f"{url}/campaigns/two words/stop").status_code == 401
+    assert driver.campaign.peek().state == "running"
+
+
+def test_the_metrics_agree_with_the_ledger(url):
+    families = text_string_to_metric_families(httpx.get(f"{url}/metrics", headers=BEARER).text)
+    values = {(s.name, s.labels.get("state")): s.value for f in families for s in f.samples}
+    assert values["pairgauge_answers", None] == 40
+    assert values["pairgauge_money", "spent"] == 1.44
+    assert values["pairgauge_tasks", "done"] == 4
+
+
+def test_a_person_watches_pauses_resumes_and_stops_in_a_browser(browser, driver, url):
+    page = browser.new_page()
+    page.goto(f"{url}/?token={TOKEN}")
+    page.get_by_role("link", name="two words").click()
+    for _, value in facts(current_summary(driver.campaign)):
+        expect(page.locator("main")).to_contain_text(value.partition(" (the oldest")[0])
+    expect(page.get_by_role("img")).to_contain_text("Target")
+
+    with driver.ledger.read() as connection:
+        lease = queue.Lease.claim(driver.campaign, queue.due(connection)[0])
+    with lease.write() as connection:
+        lease.settle(connection, dict.fromkeys(lease.subjects, RefusedError("<b>No.</b>")))
+    expect(page.locator(".attention")).to_contain_text("<b>No.</b>", timeout=30_000)
+
+    page.on("dialog", lambda dialog: dialog.accept())
+    for button, state in (("Pause", "paused"), ("Resume", "running"), ("Stop", "stopping")):
+        page.get_by_role("button", name=button).click()
+        expect(page.locator(".state")).to_contain_text(state, timeout=30_000)
+        assert driver.campaign.peek().state == state
+
+
+def test_serve_hosts_the_page_of_a_launched_panel_apart_from_the_dashboard():
+    path = write_campaign(".", platform={"kind": "panel"})
+    link = re.search(r"http://\S+", pairgauge("launch", path, "--yes").output)[0]
+    with Process("serve", path, log="serve.log") as server:
+        wait_until(lambda: "rating page" in server.output)
+        assert "points" in httpx.get(re.search(r"Dashboard: (\S+)", server.output)[1]).text
+        assert PageRater(link, "Somebody").work()
+        assert httpx.get(httpx.URL(link).join("/campaigns/points")).status_code == 404
