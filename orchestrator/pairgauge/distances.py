@@ -1,5 +1,6 @@
 """What users do with distances, labelled with their item ids."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -22,17 +23,26 @@ class Repair:
     largest_move: float
 
 
-class Distances:
+class Distances(ABC):
     """Symmetric matrices with a zero diagonal, in the order of `item_ids`.
 
     The methods import what they need, so that `import pairgauge` stays quick.
     """
 
     item_ids: Sequence[Any]
-    matrix: Floats
-    sd: Floats
-    entities: Ints | None
-    """Each item's entity, if the estimator resolves entities."""
+
+    @property
+    @abstractmethod
+    def matrix(self) -> Floats: ...
+
+    @property
+    @abstractmethod
+    def sd(self) -> Floats: ...
+
+    @property
+    @abstractmethod
+    def entities(self) -> Ints | None:
+        """Each item's entity, if the estimator resolves entities."""
 
     @property
     def condensed(self) -> Floats:

@@ -34,7 +34,7 @@ class Estimate(Distances):
     def sd(self) -> Floats:
         return self._square(np.sqrt(self.fit.variance))
 
-    @cached_property
+    @property
     def entities(self) -> Ints | None:
         return self.fit.clusters
 

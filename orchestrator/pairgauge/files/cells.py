@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 GAPS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\N{EN DASH}", "?", "."})
@@ -15,6 +16,11 @@ _TIDY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": "", "\u202f"
 def column_key(name: str) -> str:
     """A column's name without its case, spacing, punctuation or a remark in brackets."""
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name.casefold())
+
+
+def looks(text: str) -> str:
+    """Equal for texts that differ only in how their accents and spaces are encoded."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def guard(text: str) -> str:

@@ -58,7 +58,7 @@ def _answers(ratings: Ratings, scale: Scale) -> pd.DataFrame:
         rating=[r if isinstance(r, float) else scale.centre(r) for r in given],
         low=[r.low if isinstance(r, Range) else float("nan") for r in given],
         high=[r.high if isinstance(r, Range) else float("nan") for r in given],
-        histogram=[r.weights if isinstance(r, Histogram) else None for r in given],
+        histogram=pd.Series([r.weights if isinstance(r, Histogram) else None for r in given]),
     )
 
 

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from mimetypes import guess_type
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from pairgauge.errors import InputError
-from pairgauge.files.cells import column_key
+from pairgauge.files.cells import column_key, looks
 from pairgauge.files.table import Cells, Table, find_column, read_table
 from pairgauge.items import MAX_ITEMS, MEDIA_KINDS, MIN_ITEMS, Item, is_url
 
@@ -50,13 +51,14 @@ def media_kind(source: str) -> str | None:
 
 
 def _from_folder(folder: Path) -> list[Item]:
-    names = sorted(
-        (file.relative_to(folder) for file in folder.rglob("*") if media_kind(file.name)),
-        key=_natural_order,
-    )
-    names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    files = (file.relative_to(folder) for file in folder.rglob("*") if not file.is_dir())
+    visible = [name for name in files if not any(part.startswith(".") for part in name.parts)]
+    names = sorted((name for name in visible if media_kind(name.name)), key=_natural_order)
+    known = ", ".join(suffix for suffixes in MEDIA_SUFFIXES.values() for suffix in suffixes)
+    for name in visible:
+        if (guess_type(name)[0] or "").startswith(MEDIA_KINDS) and not media_kind(name.name):
+            raise InputError(f"Convert or remove {folder / name}. The known types are {known}.")
     if not names:
-        known = ", ".join(suffix for suffixes in MEDIA_SUFFIXES.values() for suffix in suffixes)
         raise InputError(f"The folder {folder} holds no media. The known types are {known}.")
     stems = Counter(name.with_suffix("") for name in names)
     ids = [name.with_suffix("") if stems[name.with_suffix("")] == 1 else name for name in names]
@@ -79,8 +81,8 @@ def _from_file(path: Path) -> list[Item]:
             item = _item(record, path.parent)
         except InputError as error:
             raise table.error(row, str(error)) from None
-        if first_row.setdefault(item.id, row) != row:
-            earlier = table.lines[first_row[item.id]]
+        if first_row.setdefault(looks(item.id), row) != row:
+            earlier = table.lines[first_row[looks(item.id)]]
             raise table.error(
                 row, f"the id {item.id!r} is a duplicate of line {earlier}. Ids must differ."
             )

@@ -15,8 +15,9 @@ _WORKERS = (
 )
 _RATINGS = (
     *("rating", "similarity", "dissimilarity", "distance", "score", "response", "answer"),
-    *("judgement", "judgment", "value", "sim", "dist", "relatedness", "difference", "mean"),
+    *("judgement", "judgment", "relatedness", "difference"),
 )
+_VAGUE_RATINGS = ("value", "sim", "dist", "mean", "human", "resp")
 _ENDS = (("a", "b"), ("1", "2"), ("left", "right"), ("first", "second"), ("i", "j"), ("x", "y"))
 _WHOLE_ENDS = (("source", "target"), ("from", "to"), ("row", "column"), ("row", "col"))
 _NOUNS = ("", "item", "id", "itemid", "stimulus", "stim", "word", "object", "image", "concept")
@@ -43,7 +44,7 @@ class Layout:
 def find_layout(whole: Table, named: Columns) -> Layout | None:
     """None if no row looks like the header of a table of ratings."""
     names = [name for name in astuple(named) if name]
-    table = whole.under_header(lambda row: _is_batch(row) or _is_header(row, named))
+    table = whole.under_header(lambda row: _is_batch(row) or bool(_questions(row, named)))
     if table is None and names:
         table = whole.under_header(lambda row: sum(map(bool, row)) >= 3)
     if table is None:
@@ -56,9 +57,8 @@ def find_layout(whole: Table, named: Columns) -> Layout | None:
     if not questions:
         raise unknown_columns(table, header)
     worker = _named(header, named.worker) if named.worker else find_column(header, _WORKERS)
-    keys = [column_key(cell) for cell in header]
     for at in (worker, *questions[0]):
-        if at is not None and header.count(header[at]) > 1 and keys[at]:
+        if at is not None and header.count(header[at]) > 1:
             raise InputError(f"{table.path} has two columns named {header[at]!r}. Rename one.")
     table.refuse_long_rows()
     return Layout(table, worker, questions)
@@ -72,10 +72,6 @@ def unknown_columns(table: Table, header: Cells) -> InputError:
         "--a-column, --b-column and --rating-column. A matrix needs the same ids in its header "
         "and first column."
     )
-
-
-def _is_header(row: Cells, named: Columns) -> bool:
-    return bool(_questions(row, named))
 
 
 def _is_batch(row: Cells) -> bool:
@@ -106,15 +102,20 @@ def _questions(header: Cells, named: Columns) -> list[tuple[int, int, int]]:
 
 
 def _rating(header: Cells) -> int | None:
-    if (exact := find_column(header, _RATINGS)) is not None:
-        return exact
-    near = [at for at, cell in enumerate(header) if column_key(cell).endswith(_RATINGS[:5])]
-    return near[0] if len(near) == 1 else None
+    """The one column with the likeliest kind of name, and none if two have an equal claim."""
+    keys = list(map(column_key, header))
+    claims = (
+        [keys.index("rating")] if "rating" in keys else [],
+        [at for at, key in enumerate(keys) if key in _RATINGS],
+        [at for at, key in enumerate(keys) if key.endswith(_RATINGS) or key in _VAGUE_RATINGS],
+    )
+    best = next(filter(None, claims), [])
+    return best[0] if len(best) == 1 else None
 
 
 def _pair(header: Cells) -> tuple[int, int] | None:
     """Two columns named alike but for their ends, such as `word1` and `word2`."""
-    position = {column_key(cell): at for at, cell in enumerate(header)}
+    position = {column_key(cell): at for at, cell in enumerate(header) if not is_number(cell)}
     usual = [
         names
         for noun in _NOUNS
@@ -165,12 +166,13 @@ def _numbered(inputs: dict[int, str], answers: dict[int, str]) -> list[tuple[int
     family = max(families.values(), key=len, default={})
     if len(family) < 2 or sum(len(other) == len(family) for other in families.values()) > 1:
         return []
+    found = []
     for place in (0, -1):
         ends: dict[int, list[int]] = defaultdict(list)
         for at, name in inputs.items():
             if numbers := re.findall(r"\d{1,6}", name):
                 ends[int(numbers[place])].append(at)
-        # With two pairs, `word1_2` could be read either way; the earlier number then names the pair.
         if all(len(ends[number]) == 2 for number in family):
-            return [(ends[n][0], ends[n][1], at) for n, at in sorted(family.items())]
-    return []
+            found.append([(ends[n][0], ends[n][1], at) for n, at in sorted(family.items())])
+    # With just two pairs, `word1_2` can be read either way.
+    return found[0] if found and found[0] == found[-1] else []

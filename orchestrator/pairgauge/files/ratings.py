@@ -13,12 +13,13 @@ from pairgauge.answers import Histogram, Range, Rating, Scale
 from pairgauge.errors import InputError
 from pairgauge.files.cells import is_gap
 from pairgauge.files.layouts import Columns, Layout, find_layout, unknown_columns
-from pairgauge.files.matrix import Grid, find_grid, unknown_item
+from pairgauge.files.matrix import Grid, find_grid, heads_matrix
+from pairgauge.files.roster import Roster
 from pairgauge.files.table import Table, find_column, read_table
-from pairgauge.items import MAX_ITEMS
 
 UNNAMED = "unnamed-"
 _MOST_UNNAMED = 50
+_ROUNDING = 1e-9
 _YES = frozenset({"true", "yes", "y", "1", "1.0", "x"})
 
 Row = tuple[str, str, str, Rating]
@@ -49,20 +50,23 @@ def read_ratings(
     """Every usable rating in the file. Without `item_ids`, the items are those that it names."""
     scale = scale if isinstance(scale, Scale) else Scale(*scale)
     table = read_table(Path(path))
-    if layout := find_layout(table, columns or Columns()):
-        rows, found_ids, notes = _from_layout(layout, scale, item_ids)
+    roster, layout = Roster(item_ids), find_layout(table, columns or Columns())
+    # Items can be called a, b and distance.
+    if layout and not (
+        len(layout.table.rows) <= len(layout.table.header)
+        and heads_matrix(layout.table.header, table)
+    ):
+        rows, notes = _from_layout(layout, scale, roster)
     elif grid := find_grid(table, item_ids, _largest(scale)):
-        rows, found_ids, notes = _from_grid(grid, scale, item_ids)
+        rows, notes = _from_grid(grid, scale, roster)
     else:
         raise unknown_columns(table, max(table.rows[:5], key=lambda row: sum(map(bool, row))))
     if not rows:
         raise InputError(" ".join([f"{path} holds no ratings.", *notes]))
-    if len(found_ids) > MAX_ITEMS:
-        raise InputError(f"{path} names {len(found_ids):,} items; the limit is {MAX_ITEMS:,}.")
     if unnamed := sum(not row[0] for row in rows):
         rows = list(_with_stand_ins(rows))
         notes.append(f"The file names no rater for {unnamed:,} of {len(rows):,} ratings.")
-    return Ratings(rows, found_ids, notes)
+    return Ratings(rows, roster.item_ids, [*table.notes, *notes, *roster.notes()])
 
 
 def _largest(scale: Scale) -> float:
@@ -84,11 +88,8 @@ def _with_stand_ins(rows: list[Row]) -> Iterator[Row]:
         yield worker, a, b, rating
 
 
-def _from_layout(
-    layout: Layout, scale: Scale, item_ids: Sequence[str] | None
-) -> tuple[list[Row], list[str], list[str]]:
+def _from_layout(layout: Layout, scale: Scale, roster: Roster) -> tuple[list[Row], list[str]]:
     table, notes = _without_disowned(layout.table)
-    known = dict.fromkeys(item_ids or ())
     workers = table.texts(layout.worker)
     rows: list[Row] = []
     blank: list[int] = []
@@ -101,20 +102,17 @@ def _from_layout(
                 if a or b or len(layout.questions) == 1:
                     blank.append(row)
                 continue
-            for item_id in (a, b):
-                if item_id not in known:
-                    if not item_id:
-                        raise table.error(row, "a rating needs two items, and one is missing.")
-                    if item_ids is not None:
-                        raise table.error(row, unknown_item(item_id, item_ids))
-                    known[item_id] = None
+            try:
+                a, b = roster[a], roster[b]
+            except InputError as error:
+                raise table.error(row, str(error)) from None
             if a == b:
                 with_itself.append(row)
             else:
                 rows.append((worker, a, b, rating))
     notes += _left_out(table, blank, "with no rating")
     notes += _left_out(table, with_itself, "comparing an item with itself")
-    return rows, list(known), notes
+    return rows, notes
 
 
 def _without_disowned(table: Table) -> tuple[Table, list[str]]:
@@ -141,7 +139,7 @@ def _ratings(table: Table, at: int, scale: Scale) -> list[Rating | None]:
     """Each row's rating, checked against the scale, or None where it has none."""
     (values,) = table.numbers([at], _largest(scale))
     ratings: list[Rating | None] = [None if math.isnan(value) else value for value in values]
-    for row, rating in _vague_ratings(table, at, scale):
+    for row, rating in _vague_ratings(table, values, scale):
         ratings[row] = rating
     for row, given in enumerate(ratings):
         try:
@@ -152,7 +150,7 @@ def _ratings(table: Table, at: int, scale: Scale) -> list[Rating | None]:
     return ratings
 
 
-def _vague_ratings(table: Table, at: int, scale: Scale) -> Iterator[tuple[int, Rating]]:
+def _vague_ratings(table: Table, values: list[float], scale: Scale) -> Iterator[tuple[int, Rating]]:
     """Ranges and histograms, as answers.csv has them."""
     low, high, weights, sd = (
         find_column(table.header, [name]) for name in ("low", "high", "histogram", "sd")
@@ -160,7 +158,9 @@ def _vague_ratings(table: Table, at: int, scale: Scale) -> Iterator[tuple[int, R
     # Beside an sd, as in distances.csv, low and high are an interval and not somebody's answer.
     if low is not None and high is not None and sd is None:
         for row, ends in enumerate(zip(*table.numbers([low, high], _largest(scale)), strict=True)):
-            if not math.isnan(sum(ends)):
+            middle = sum(ends) / 2
+            # Bounds that are not centred on the rating mean something else.
+            if not (math.isnan(middle) or abs(values[row] - middle) > _ROUNDING):
                 yield row, Range(*ends)
     if weights is not None:
         for row, cell in enumerate(table.column(weights)):
@@ -171,11 +171,8 @@ def _vague_ratings(table: Table, at: int, scale: Scale) -> Iterator[tuple[int, R
                     raise table.error(row, "a histogram is numbers with spaces between.") from None
 
 
-def _from_grid(
-    grid: Grid, scale: Scale, item_ids: Sequence[str] | None
-) -> tuple[list[Row], list[str], list[str]]:
-    ids = grid.item_ids if item_ids is None else list(item_ids)
-    square = grid.square(ids)
+def _from_grid(grid: Grid, scale: Scale, roster: Roster) -> tuple[list[Row], list[str]]:
+    square, ids = grid.square(roster), roster.item_ids
     np.fill_diagonal(square, np.nan)
     notes = []
     lower = np.tri(len(ids), k=-1, dtype=bool)
@@ -184,7 +181,7 @@ def _from_grid(
         if np.all(square[half] == 0) and np.nansum(np.abs(square)) > 0:
             square[half] = np.nan
             notes.append(f"The {name} half of the matrix is all zeros, and was read as empty.")
-    if np.array_equal(*(half[~np.isnan(square + square.T)] for half in (square, square.T))):
+    if not np.any(np.abs(square - square.T) > _ROUNDING):
         square[lower & ~np.isnan(square.T)] = np.nan
     else:
         notes.append("The matrix is not symmetric, so each half counts as a rating.")
@@ -195,5 +192,7 @@ def _from_grid(
             rows.append(("", ids[a], ids[b], scale.centre(rating)))
         except InputError as error:
             problem = f"{error} It is in the column {ids[b]!r}."
-            raise grid.table.error(grid.row_ids.index(ids[a]), problem) from None
-    return rows, ids, notes
+            raise grid.table.error(
+                [roster[i] for i in grid.row_ids].index(ids[a]), problem
+            ) from None
+    return rows, notes

@@ -22,9 +22,21 @@ _CLUSTERS = {"id": pa.string(), "cluster": pa.int64()}
 @dataclass(frozen=True, repr=False, eq=False)
 class SavedDistances(Distances):
     item_ids: Sequence[str]
-    matrix: Floats
-    sd: Floats
-    entities: Ints | None
+    _matrix: Floats
+    _sd: Floats
+    _entities: Ints | None
+
+    @property
+    def matrix(self) -> Floats:
+        return self._matrix
+
+    @property
+    def sd(self) -> Floats:
+        return self._sd
+
+    @property
+    def entities(self) -> Ints | None:
+        return self._entities
 
     def __repr__(self) -> str:
         return f"<Distances among {len(self.item_ids)} items>"

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pairgauge.errors import InputError
-from pairgauge.files.cells import NumberError, column_key, parse_numbers, unguard
+from pairgauge.files.cells import NumberError, column_key, guard, parse_numbers, unguard
 
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 10_000_000
@@ -35,6 +35,7 @@ class Table:
     rows: Sequence[Cells]
     lines: Sequence[int]
     """Where each row starts in the file."""
+    notes: Sequence[str]
     header: Cells = ()
 
     def under_header(self, is_header: Callable[[Cells], bool]) -> "Table | None":
@@ -92,9 +93,10 @@ def read_table(path: Path, *, split: bool = True, most_rows: int = MAX_ROWS) -> 
     """Read delimited text, JSON, Parquet or a workbook. Unless `split`, a line is one cell."""
     rows: list[Cells] = []
     lines: list[int] = []
+    notes: list[str] = []
     try:
         _refuse_large(path, path.stat().st_size)
-        for line, cells in _numbered_rows(path, split):
+        for line, cells in _numbered_rows(path, split, notes):
             # Interned, because a long table says the same few things a million times.
             row = tuple(map(sys.intern, map(str.strip, cells)))
             if any(row):
@@ -106,7 +108,7 @@ def read_table(path: Path, *, split: bool = True, most_rows: int = MAX_ROWS) -> 
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     if not rows:
         raise InputError(f"{path} is empty.")
-    return Table(path, rows, lines)
+    return Table(path, rows, lines, notes)
 
 
 def _refuse_large(path: Path, size: int) -> None:
@@ -114,13 +116,15 @@ def _refuse_large(path: Path, size: int) -> None:
         raise InputError(f"{path} holds {size / 1e6:,.0f} MB; the limit is {MAX_BYTES / 1e6:,.0f}.")
 
 
-def _numbered_rows(path: Path, split: bool) -> Numbered:
+def _numbered_rows(path: Path, split: bool, notes: list[str]) -> Numbered:
     suffix = path.suffix.lower()
     if suffix in WORKBOOKS:
-        return _workbook_rows(path)
+        return _workbook_rows(path, notes)
     if suffix == ".parquet":
         return _parquet_rows(path)
     text = _decode(path)
+    if text.count("\n") > MAX_ROWS + HEADER_WITHIN_ROWS:
+        raise InputError(f"{path} has more than {MAX_ROWS:,} lines, the limit.")
     if suffix in (".json", ".jsonl", ".ndjson"):
         return _json_rows(path, text)
     if not split:
@@ -156,7 +160,7 @@ def _delimited_rows(path: Path, text: str) -> Numbered:
         raise InputError(f"{path}, line {line}: {error}. Check the row's quotes.") from None
 
 
-def _workbook_rows(path: Path) -> Numbered:
+def _workbook_rows(path: Path, notes: list[str]) -> Numbered:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -164,9 +168,15 @@ def _workbook_rows(path: Path) -> Numbered:
             with zipfile.ZipFile(path) as archive:
                 _refuse_large(path, sum(part.file_size for part in archive.infolist()))
         with CalamineWorkbook.from_path(path) as workbook:
-            sheets = map(workbook.get_sheet_by_name, workbook.sheet_names)
-            sheet = next((sheet for sheet in sheets if sheet.height), None)
+            sheets = (
+                workbook.get_sheet_by_name(name, load_merged_cells=False)
+                for name in workbook.sheet_names
+            )
+            filled = (sheet for sheet in sheets if sheet.height)
+            sheet = next(filled, None)
             rows = sheet.to_python(skip_empty_area=False) if sheet else []
+            if sheet and next(filled, None):
+                notes.append(f"Only the workbook's first sheet, {sheet.name!r}, was read.")
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a workbook that can be read: {error}.") from None
     return enumerate((map(_as_text, row) for row in rows), 1)
@@ -179,7 +189,10 @@ def _parquet_rows(path: Path) -> Numbered:
         with parquet.ParquetFile(path) as file:
             yield 1, file.schema_arrow.names
             records = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches())
-            yield from enumerate((map(_as_text, record.values()) for record in records), 2)
+            for line, record in enumerate(records, 2):
+                # Parquet holds text as it is, so an apostrophe in it is no guard.
+                cells = record.values()
+                yield line, [guard(c) if isinstance(c, str) else _as_text(c) for c in cells]
     except ArrowException as error:
         raise InputError(f"{path} is not a Parquet file that can be read: {error}") from None
 
@@ -189,8 +202,8 @@ def _json_rows(path: Path, text: str) -> Numbered:
     if text.lstrip().startswith("["):
         records = list(enumerate(_parse_json(path, text, 1), 1))
     else:
-        lines = enumerate(text.split("\n"), 1)
-        records = [(n, _parse_json(path, line, n)) for n, line in lines if line.strip()]
+        lines = enumerate(io.StringIO(text, newline=None), 1)
+        records = [(n, _parse_json(path, line.rstrip(), n)) for n, line in lines if line.strip()]
     objects = [(n, entry if isinstance(entry, Mapping) else {"id": entry}) for n, entry in records]
     names = list(dict.fromkeys(name for _, entry in objects for name in entry))
     yield 1, names

@@ -73,8 +73,8 @@ def write_parquet(path: Path, pieces: Iterable[pa.Table]) -> None:
 
 def _header(names: Sequence[str]) -> bytes:
     line = io.StringIO()
-    quoting = csv.QUOTE_ALL if any(map(_NEEDS_QUOTES.search, names)) else csv.QUOTE_MINIMAL
-    csv.writer(line, lineterminator="\n", quoting=quoting).writerow(map(guard, names))
+    dialect = "unix" if any(map(_NEEDS_QUOTES.search, names)) else "excel"  # Unix quotes them all.
+    csv.writer(line, dialect, lineterminator="\n").writerow(map(guard, names))
     return line.getvalue().encode()
 
 

@@ -68,7 +68,7 @@ def learning_curve(rounds: pd.DataFrame, target: float | None) -> Markup:
         ("forecast_error", "Miss on fresh answers", WARNING, "-"),
         ("forecast_expected", "Miss that the model expected", WARNING, ":"),
     ):
-        errors = np.sqrt(rounds[column].astype(float))
+        errors = rounds[column].astype(float) ** 0.5
         if errors.notna().any():
             marker = "o" if dashes == "-" and len(rounds) <= _MOST_MARKERS else ""
             axes.plot(rounds["answers"], errors, dashes + marker, c=colour, ms=3.5, label=label)

@@ -9,7 +9,6 @@ from pairgauge.answers import High, Scale
 from pairgauge.errors import InputError
 from pairgauge.methods import DEFAULT_ESTIMATOR, METHODS
 from pairgauge.methods.base import Aggregation, Settings
-from pairgauge.study import DEFAULT_CORRECTNESS
 
 _HISTOGRAMS = "Histogram estimators"
 Column = Annotated[
@@ -43,8 +42,13 @@ def estimate(
         int, typer.Option(help="Slices of each histogram.", rich_help_panel=_HISTOGRAMS)
     ] = Settings.buckets,
     correctness: Annotated[
-        float, typer.Option(help="The chance that an answer is right.", rich_help_panel=_HISTOGRAMS)
-    ] = DEFAULT_CORRECTNESS,
+        float | None,
+        typer.Option(
+            help="The chance that an answer is right.",
+            show_default="learned for each rater",
+            rich_help_panel=_HISTOGRAMS,
+        ),
+    ] = None,
     aggregation: Annotated[
         Aggregation, typer.Option(help="How a pair's answers combine.", rich_help_panel=_HISTOGRAMS)
     ] = Settings.aggregation,

@@ -1,0 +1,35 @@
+"""Small results to write, read back and look at."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from pairgauge.answers import Scale
+from pairgauge.files.estimating import estimate_ratings
+from pairgauge.files.ratings import Ratings
+from pairgauge.items import Item
+
+SCALE = Scale(-5, 5)
+
+
+def grouped_points(n_items, groups=3):
+    """Item number i lies in the tight group i % groups."""
+    angles = 2 * np.pi * (np.arange(n_items) % groups) / groups
+    centres = np.column_stack([np.cos(angles), np.sin(angles)])
+    return centres + np.random.default_rng(0).normal(0, 0.08, centres.shape)
+
+
+def results_for(items, workers=("ann", "bob"), extra_rows=(), estimator="tri-exp"):
+    """Every worker rates every pair of grouped points, without error."""
+    items = [item if isinstance(item, Item) else Item(item) for item in items]
+    ids = [item.id for item in items]
+    distances = pdist(grouped_points(len(ids)))
+    ratings = (10 * distances / distances.max() - 5).round(2).tolist()
+    rows = [
+        (worker, a, b, rating)
+        for worker in workers
+        for (a, b), rating in zip(combinations(ids, 2), ratings, strict=True)
+    ]
+    found = Ratings([*rows, *extra_rows], ids, [])
+    return estimate_ratings("trial", found, items, SCALE, estimator=estimator, seed=0)
