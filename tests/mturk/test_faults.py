@@ -58,7 +58,6 @@ def failing_steps(driver):
         ({"server_errors": 0.25}, "ServiceFault"),
         ({"lost_replies": 0.3}, "GatewayTimeout"),
         ({"lost_replies": 0.3, "expired_tokens": 1}, "GatewayTimeout"),
-        ({"visibility_seconds": 0.5}, "AssignmentDoesNotExist"),
         ({"funds": 1, "top_up_seconds": 0.3}, "InsufficientFunds"),
     ],
     ids=lambda value: "-".join(value) if isinstance(value, dict) else "",
@@ -78,6 +77,18 @@ def test_the_books_show_duplicates_once_reconciling_is_taken_out(tmp_path, monke
             budget={"answers": 300},
             tasks_per_round=30,
         )
+
+
+def test_work_and_bonuses_wait_until_the_service_knows_of_them(tmp_path, errors, skip_ahead):
+    crowd = {"faults": {"visibility_seconds": 100}}
+    driver = start(tmp_path, crowd, pay=WITH_BONUS, tasks_per_round=5)
+    driver.run_until(lambda: driver.step("collect"))
+    assert (driver.campaign.peek().answers, driver.platform.books()) == (0, [])
+    skip_ahead(100)
+    driver.run_until(lambda: errors["AssignmentDoesNotExist"])
+    skip_ahead(100)
+    driver.finish()
+    assert len(check_books(driver.campaign).bonuses) == 5
 
 
 def test_stop_works_after_funds_ran_out_in_mid_launch(tmp_path):

@@ -48,8 +48,8 @@ class MTurk(Platform):
         self.concurrency = self.options.concurrency
         self._closings = Closings()
         self._search_lock = threading.Lock()
-        self._searched_at = -math.inf
-        self._by_token: dict[str, Posted] = {}
+        self._read_all_at = -math.inf
+        self._hit_ids: dict[str, str] = {}
         remote = isinstance(self.options, MTurkOptions) and not is_loopback(self.options.endpoint)
         self.shortest_poll, self.poll_seconds = (5, 30) if remote else (self.shortest_poll, 1)
         self._rate = self.options.calls_per_second or (REMOTE_CALLS_PER_SECOND if remote else None)
@@ -79,8 +79,8 @@ class MTurk(Platform):
 
     def post(self, task: Task) -> Posted:
         # The token lasts a day, and only our own clock could say how long ago that attempt was.
-        if task.unsure_since is not None and (found := self._search(task.token)):
-            return found
+        if task.unsure_since is not None and (hit_id := self._search(task.token)):
+            return self._existing(task, hit_id)
         page = hit_page(*self._shown, task.pairs, self._media_link)
         try:
             hit = self.client.call(
@@ -95,7 +95,8 @@ class MTurk(Platform):
         except RequestError as error:
             if error.code != "HitAlreadyExists":
                 raise
-            return self._existing(task, str(error))
+            named = EXISTING_HIT.search(str(error))
+            return self._existing(task, named[1] if named else None)
         return Posted(hit["HITId"], task.pairs)
 
     def collect(self, task: Task) -> Progress:
@@ -127,7 +128,11 @@ class MTurk(Platform):
 
     def books(self) -> Sequence[Listing]:
         with ThreadPoolExecutor(self.concurrency) as pool:
-            listings = [pool.submit(self._listing, *found) for found in self._own_hits()]
+            # Questions are large, so only their pairs wait for a thread.
+            listings = [
+                pool.submit(self._listing, hit, _pairs(hit.pop("Question")), seen_at)
+                for hit, seen_at in self._own_hits()
+            ]
         return sorted((listing.result() for listing in listings), key=lambda one: one.task.number)
 
     def set_barred(self, worker: str, barred: bool) -> None:
@@ -157,39 +162,40 @@ class MTurk(Platform):
             return media.Bucket(self.campaign, options.bucket, options.bucket_endpoint).link
         return media.sandbox_link
 
-    def _own_hits(self) -> Iterator[tuple[Json, Pairs, float]]:
-        """Each of the campaign's HITs, with its pairs and the service's time of reading it."""
+    def _own_hits(self) -> Iterator[tuple[Json, float]]:
+        """Each of the campaign's HITs, with the service's time of reading it."""
         own = re.compile(rf"{self.campaign.key}-\d+")
         for page in self.client.pages("list_hits"):
+            seen_at = server_time(page)
             for hit in page.get("HITs", ()):
                 if own.fullmatch(hit.get("RequesterAnnotation", "")):
-                    yield hit, _pairs(hit.pop("Question")), server_time(page)
+                    yield hit, seen_at
 
-    def _search(self, token: str) -> Posted | None:
-        """Threads that wait together share one reading of the whole account."""
+    def _search(self, token: str) -> str | None:
+        """The id of the HIT with this annotation. Threads that wait together share a reading."""
         asked_at = time.monotonic()
         with self._search_lock:
-            if token not in self._by_token and self._searched_at <= asked_at:
+            if token not in self._hit_ids and self._read_all_at <= asked_at:
                 began = time.monotonic()
-                self._by_token = {
-                    hit["RequesterAnnotation"]: Posted(hit["HITId"], pairs)
-                    for hit, pairs, _ in self._own_hits()
-                }
-                self._searched_at = began
-            return self._by_token.get(token)
+                for hit, _ in self._own_hits():
+                    self._hit_ids[hit["RequesterAnnotation"]] = hit["HITId"]
+                    if hit["RequesterAnnotation"] == token:
+                        break
+                else:
+                    self._read_all_at = began
+            return self._hit_ids.get(token)
 
-    def _existing(self, task: Task, refusal: str) -> Posted:
-        """The HIT that already has the task's token."""
+    def _existing(self, task: Task, hit_id: str | None) -> Posted:
+        """The HIT that an earlier attempt created."""
+        problem = "It is not listed."
         try:
-            if named := EXISTING_HIT.search(refusal):
-                hit = self.client.insist("get_hit", HITId=named[1])["HIT"]
-                return Posted(hit["HITId"], _pairs(hit["Question"]))
-            if found := self._search(task.token):
-                return found
+            if hit_id := hit_id or self._search(task.token):
+                hit = self.client.insist("get_hit", HITId=hit_id)["HIT"]
+                return Posted(hit_id, _pairs(hit["Question"]))
         except PlatformError as error:
-            refusal = str(error)
+            problem = str(error)
         # Never a DeclinedError, which would let the campaign forget a HIT that is on offer.
-        raise PlatformError(f"Task {task.number} is posted but cannot be read yet. {refusal}")
+        raise PlatformError(f"Task {task.number} is posted but cannot be read yet. {problem}")
 
     def _listing(self, hit: Json, pairs: Pairs, seen_at: float) -> Listing:
         hit_id, token, places = hit["HITId"], hit["RequesterAnnotation"], hit["MaxAssignments"]
