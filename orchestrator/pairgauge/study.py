@@ -152,7 +152,7 @@ class Study:
         )
 
     def groups(self) -> list[Estimate]:
-        """An estimate for each group of raters with a view of its own, largest first; often none."""
+        """An estimate for each group of raters with a view of its own, largest first, if any."""
         from pairgauge.raters.groups import split
 
         self._update_correctness()

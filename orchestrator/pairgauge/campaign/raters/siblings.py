@@ -79,6 +79,7 @@ def _in_folder(folder: Path, sibling: Sibling, stack: ExitStack) -> Campaign:
         found = [c for c in Campaign.all(ledger) if sibling.name in (None, c.config.name)]
     except (DatabaseError, OSError, ValueError):
         raise InputError(f"{file} is not a ledger that this version can read") from None
+    found = [c for c in found if c.folder == folder] or found
     if len(found) != 1:
         raise InputError(f"{file} holds {len(found)} campaigns that fit; give the name of one")
     return found[0]
