@@ -46,7 +46,9 @@ class Draft:
         )
         platform = platform_type(config.platform.kind)
         places = 1 if platform.on_demand else config.raters_per_pair
-        draft = cls(config, items, ratings, platform.quote(config, items), places)
+        terms = platform.quote(config, items)
+        terms = replace(terms, notes=[*terms.notes, *platform.review(config, items)])
+        draft = cls(config, items, ratings, terms, places)
         draft._check_budget()
         return draft
 

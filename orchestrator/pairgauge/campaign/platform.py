@@ -140,6 +140,11 @@ class Platform(ABC):
     def quote(cls, config: Config, items: Sequence[Item]) -> Terms:
         """Calls nobody. Raises InputError for a campaign that could not run here."""
 
+    @classmethod
+    def review(cls, config: Config, items: Sequence[Item]) -> Sequence[str]:
+        """Checks and notes that need the user's own files, which workers do not have."""
+        return ()
+
     @abstractmethod
     def post(self, task: Task) -> Posted:
         """Offer the task, or find it if an earlier attempt did."""

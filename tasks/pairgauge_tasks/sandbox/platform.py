@@ -1,7 +1,6 @@
 """The MTurk client against our own server, which each process starts for itself."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from random import Random
@@ -31,28 +30,27 @@ class Sandbox(MTurk):
 
     @classmethod
     def quote(cls, config: Config, items: Sequence[Item]) -> Terms:
-        terms = super().quote(*_as_shown(config, items))
-        notes, size = list(terms.notes), config.crowd and config.crowd.raters
+        return super().quote(*_as_shown(config, items))
+
+    @classmethod
+    def review(cls, config: Config, items: Sequence[Item]) -> Sequence[str]:
+        size = config.crowd and config.crowd.raters
         if size == 0:
-            notes.append(
+            return [
                 "crowd.raters is 0, so HITs wait for people. "
                 "`pairgauge sandbox` serves the site where they take them."
-            )
-        elif size and size < config.raters_per_pair:
+            ]
+        if size and size < config.raters_per_pair:
             raise InputError("crowd.raters is below raters_per_pair. Raise it, or leave it out.")
-        # A process without the campaign's files has the crowd from the sandbox's state.
-        elif config.items.exists():
-            notes += caveats(read_beliefs(config, [item.id for item in items]))
-        return replace(terms, notes=notes)
+        return caveats(read_beliefs(config, [item.id for item in items]))
 
     def prepare(self) -> int:
         campaign = self.campaign
         with campaign.ledger.read() as connection:
             created = campaign.recall(connection, MEMO)
         state = State(self.folder) if created else State.create(self.folder)
-        if not created or campaign.config.items.exists():
-            beliefs = read_beliefs(campaign.config, [item.id for item in campaign.items])
-            state.install(campaign.config, beliefs)
+        beliefs = read_beliefs(campaign.config, [item.id for item in campaign.items])
+        state.install(campaign.config, beliefs)
         names = {name for item in campaign.items for name in item.local_media.values()}
         state.add_media(names, campaign.read_media)
         state.disconnect()

@@ -181,7 +181,7 @@ def _as_rehearsal(draft: "Draft") -> "Draft":
         return draft
     # The sandbox's fees differ, so the real campaign's limit in answers stands in for its money.
     budget = config.budget.model_copy(update={"money": None, "answers": draft.most_answers})
-    changes = {"platform": SandboxOptions(kind="sandbox"), "budget": budget}
+    changes = {"platform": SandboxOptions(kind="sandbox", ids_only=True), "budget": budget}
     return Draft.of(config.model_copy(update=changes), platform_type)
 
 
