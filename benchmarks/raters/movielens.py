@@ -45,7 +45,7 @@ class Recommender:
         usual = own.sum(axis=0) if own.any() else self._overall
         fallback = usual @ REWARDS / usual.sum()
         group = list(self._groups[self._favourites[user]]) if user in self._favourites else [user]
-        pooled, forecasts = self._counts[np.ix_(group, genres)], []
+        pooled, forecasts = self._counts[group][:, genres], []
         for by_option in (True, False):
             powers = distortion(self._log_means[user], self._log_means[group], by_option)
             converted = (pooled * REWARDS ** powers[:, genres, None]).sum(axis=(0, 2))
@@ -65,7 +65,7 @@ def _errors(name: str, predicted: Floats, ratings: pd.DataFrame) -> dict[str, ob
 
 
 def _factorised(training: pd.DataFrame, held_out: pd.DataFrame, biased: bool) -> Floats:
-    from surprise import SVD, Dataset, Reader
+    from surprise import SVD, Dataset, Reader  # type: ignore[import-untyped]
 
     table = Dataset.load_from_df(
         training[["userId", "movieId", "rating"]], Reader(rating_scale=(0.5, STARS))

@@ -100,7 +100,7 @@ def errors(
             page = testers.fill(page) if select else page
             if policy == "everyone, spam removed" and crowd.is_spammer(rater):
                 continue
-            study.tell([(rater, *pair, crowd.answer(rater, pair)) for pair in page])
+            study.tell([(rater, a, b, crowd.answer(rater, (a, b))) for a, b in page])
         estimate = study.estimate()
         curve.append(np.sqrt(np.mean((squareform(estimate.matrix) - truth) ** 2)))
         if select:

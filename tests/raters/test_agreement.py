@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import squareform
 
 from pairgauge import InputError, Study
+from pairgauge.answers import Answers
 from pairgauge.raters.agreement import agreement, answer_scores
 from pairgauge.raters.groups import find_groups
 from pairgauge.raters.profile import profile
@@ -104,3 +105,20 @@ def test_a_study_with_little_or_nothing_has_no_groups():
     assert (
         study_of([(rater, 0, b, b % 2) for rater in range(7) for b in range(1, 10)]).groups() == []
     )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(3))
+def test_any_answers_can_be_described(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(25):
+        n_items, n_raters, size = rng.integers(3, 9), rng.integers(1, 14), rng.integers(400)
+        rater = np.unique(rng.integers(n_raters, size=size), return_inverse=True)[1]
+        pair = rng.integers(n_items * (n_items - 1) // 2, size=size)
+        value = [rng.random(size).round(), pair % 2.0, (pair + rater) % 2.0][rng.integers(3)]
+        everyone = np.ones(len(set(rater)))
+        answers = Answers(n_items, pair, rater, value, np.zeros(size), everyone)
+        described = profile(answers, None)
+        assert {len(column) for column in described.values()} == {len(everyone)}
+        assert not np.any(abs(described["agreement"]) > 1 + 1e-9)
+        assert np.array_equal(find_groups(answers), described["group"])

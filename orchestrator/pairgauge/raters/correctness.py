@@ -58,7 +58,7 @@ class Correctness:
         return np.asarray(np.maximum(shrunk, 1 / self.buckets))
 
 
-def _agreement_with_median(cells: Cells) -> tuple[Floats, Floats]:
+def _agreement_with_median(cells: Cells) -> Floats:
     """Answers that agree with the median of the other raters, and answers compared."""
     order = np.lexsort((cells.value, cells.pair))
     value, rater, sizes = cells.value[order], cells.rater[order], np.bincount(cells.pair)
@@ -70,5 +70,6 @@ def _agreement_with_median(cells: Cells) -> tuple[Floats, Floats]:
     agreed = agrees(value, (lower + upper) / 2)
     # Others who are evenly split judge nobody, and in a quarrel of two either may be wrong.
     weight = agrees(lower, upper) * np.where(others > 1, 1, (1 + agreed) / 2)
-    size = cells.n_raters
-    return np.bincount(rater, weight * agreed, size), np.bincount(rater, weight, size)
+    return np.array(
+        [np.bincount(rater, part, cells.n_raters) for part in (weight * agreed, weight)]
+    )

@@ -74,11 +74,8 @@ def _directions(cells: Cells, rng: np.random.Generator) -> Floats:
     """Raters by the leading eigenvectors of their covariance, without its diagonal."""
     size = cells.n_raters
     scaled = cells.value / np.sqrt(np.bincount(cells.rater)[cells.rater])
-    table, own = (
-        csr_array((scaled, (cells.rater, cells.pair))),
-        np.bincount(cells.rater, scaled**2, size),
-    )
-    table.resize((size, table.shape[1]))
+    table = csr_array((scaled, (cells.rater, cells.pair)), shape=(size, len(cells.pair) + 1))
+    own = np.bincount(cells.rater, scaled**2, size)
     # Adding the identity keeps the eigenvectors, and spares the solver an operator of zeros.
     covariance = LinearOperator(
         (size, size), lambda v: table @ (v @ table) + (1 - own) * v, dtype=float
@@ -93,7 +90,7 @@ def _clusters(cells: Cells, points: Floats) -> Ints:
     rest, seeds = points, []
     for _ in range(points.shape[1]):
         farthest = rest[np.argmax((rest**2).sum(axis=1))]
-        seeds.append(farthest / np.linalg.norm(farthest))
+        seeds.append(farthest / (np.linalg.norm(farthest) + 1e-12))
         rest = rest - np.outer(rest @ seeds[-1], seeds[-1])
     centres = np.array(seeds)
     for _ in range(_REFINEMENTS):

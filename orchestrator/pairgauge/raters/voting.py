@@ -19,7 +19,7 @@ def vote_weights(accuracy: Floats, voting: Voting, n_classes: int = 2) -> Floats
     if voting == "simple":
         return np.ones(len(accuracy))
     right = accuracy.clip(1 / n_classes, MOST_ACCURACY)
-    return np.maximum(np.log((n_classes - 1) * right / (1 - right)), 1e-9)
+    return np.asarray(np.log((n_classes - 1) * right / (1 - right)).clip(1e-9))
 
 
 def majority_rating(values: Floats, weights: Floats) -> float:

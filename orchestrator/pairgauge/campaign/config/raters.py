@@ -18,12 +18,12 @@ class GoldPair(Section):
 class Screening(Section):
     """Checks take the place of ordinary pairs, so a task is as long and costs the same."""
 
-    gold: tuple[GoldPair, ...] = Field((), max_length=1000)
+    gold: tuple[GoldPair, ...] = Field(default=(), max_length=1000)
     """Pairs whose answer you know."""
-    gold_per_task: int = Field(1, ge=0)
-    identical_per_task: int = Field(0, ge=0)
+    gold_per_task: int = Field(default=1, ge=0)
+    identical_per_task: int = Field(default=0, ge=0)
     """An item beside itself."""
-    repeats_per_task: int = Field(0, ge=0)
+    repeats_per_task: int = Field(default=0, ge=0)
     """A pair that is on the same page twice."""
 
     @property
@@ -62,14 +62,14 @@ class Sibling(Section):
 
 
 class Raters(Section):
-    max_tasks: int = Field(10, ge=1)
+    max_tasks: int = Field(default=10, ge=1)
     """The most tasks that one person may do on our own page."""
     screening: Screening = Screening()
     select: bool = False
     """Learn who rates well, and give further tasks to them."""
     voting: Voting = "weighted"
     """How the raters' answers to a tester make its consensus."""
-    siblings: tuple[Sibling, ...] = Field((), max_length=50)
+    siblings: tuple[Sibling, ...] = Field(default=(), max_length=50)
     sibling_groups: Literal["uniform", "non-uniform"] = "non-uniform"
     """Whether all siblings want the same kind of rater, or those that seem not to count less."""
 

@@ -15,7 +15,7 @@ def set_excluded(campaign: Campaign, names: Sequence[str], excluded: bool) -> li
     """Take pseudonyms or worker ids, all or none. Gives the pseudonyms of those who changed."""
     with campaign.write() as connection:
         everyone = connection.execute(select(raters).filter_by(campaign_id=campaign.id)).all()
-        changed = {}
+        changed: dict[int, str] = {}
         for name in names:
             named = [r for r in everyone if r.pseudonym == name] or [
                 r for r in everyone if r.worker == name

@@ -1,7 +1,5 @@
 """One row for each of a campaign's raters."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, func, select
@@ -43,9 +41,8 @@ def rater_overview(campaign: Campaign, estimate: Estimate | None) -> pd.DataFram
         screened = _screened(connection, campaign)
     table = table.join(screened).join(_judged(campaign, estimate, table, given), on="worker")
     table = table.fillna({"flag": "", "reason": ""}).astype({"excluded": bool, "barred": bool})
-    table["group"] = table["group"].astype("Int64").replace(0, pd.NA)
-    usual_seconds = table["seconds"].median()
-    table["reason"] = [_reason(row, usual_seconds) for _, row in table.iterrows()]
+    table["group"] = table["group"].where(table["group"] > 0).astype("Int64")
+    table["reason"] = _reasons(table)
     first, last = (
         ["worker", "tasks", "agreement", "seconds"],
         ["excluded", "barred", "group", "flag", "reason"],
@@ -115,18 +112,18 @@ def _judged(
     return judged
 
 
-def _reason(row: "pd.Series[Any]", usual_seconds: float) -> str:
-    counts = row.dropna()
+def _reasons(table: pd.DataFrame) -> list[str]:
+    screened = table.drop(columns=["testers_passed", "testers_asked"], errors="ignore")
     passed, asked = (
-        sum(counts.get(f"{name}_{part}", 0) for name in CHECKS.values())
-        for part in ("passed", "asked")
+        screened.filter(like=part).sum(axis=1).astype(int) for part in ("_passed", "_asked")
     )
-    reasons = {
-        "excluded by you": row["excluded"],
-        row["reason"]: row["reason"],
-        f"failed {asked - passed} of {asked} checks": 2 * passed < asked,
-        "agrees less than the best raters": row["barred"]
-        and not (row["excluded"] or row["reason"]),
-        "very fast": row["seconds"] < HASTY * usual_seconds,
-    }
-    return "; ".join(reason for reason, holds in reasons.items() if holds)
+    failed = "failed " + (asked - passed).astype(str) + " of " + asked.astype(str) + " checks"
+    unexplained = table["barred"] & ~table["excluded"] & (table["reason"] == "")
+    reasons = [
+        np.where(table["excluded"], "excluded by you", ""),
+        table["reason"].to_numpy(),
+        np.where(2 * passed < asked, failed, ""),
+        np.where(unexplained, "agrees less than the best raters", ""),
+        np.where(table["seconds"] < HASTY * table["seconds"].median(), "very fast", ""),
+    ]
+    return ["; ".join(filter(None, row)) for row in zip(*reasons, strict=True)]

@@ -121,7 +121,7 @@ def _golds_seen(
     connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]
 ) -> set[tuple[int, Pair]]:
     theirs = checks.c.rater_id.in_({row["rater_id"] for row in rows})
-    query = select(checks.c["rater_id", "a", "b"]).filter_by(campaign_id=campaign.id, kind="gold")
+    query = select(*checks.c["rater_id", "a", "b"]).filter_by(campaign_id=campaign.id, kind="gold")
     return {(rater, (a, b)) for rater, a, b in connection.execute(query.where(theirs))}
 
 

@@ -47,14 +47,14 @@ def review(campaign: Campaign, estimate: Estimate) -> Review:
 
 def enforce(connection: Connection, campaign: Campaign, found: Review) -> None:
     """Record the bars that have changed, and have the platform told."""
-    insert = upsert(connection, standings).values(campaign_id=campaign.id).returning(standings.c.id)
+    insert = upsert(connection, standings).values(campaign_id=campaign.id)
     key = [standings.c.campaign_id, standings.c.worker]
     for worker, barred in found.changes.items():
         row = insert.values(worker=worker, barred=barred)
-        changed = connection.scalars(
-            row.on_conflict_do_update(index_elements=key, set_={"barred": barred})
+        written = row.on_conflict_do_update(index_elements=key, set_={"barred": barred})
+        queue.wake(
+            connection, campaign, "bar", connection.scalars(written.returning(standings.c.id)).all()
         )
-        queue.wake(connection, campaign, "bar", changed.all())
     if found.changes:
         campaign.remember(connection, _SELECTING, campaign.config.raters.select)
     add_notes(connection, campaign, found.notes)
