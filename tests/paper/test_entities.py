@@ -56,6 +56,12 @@ def test_large_entities_survive_wrong_answers():
     assert resolve(texts * 30, np.tile(truth, 30), error_rate=0.1, batch=50).f1 >= 0.98
 
 
+def test_a_list_without_duplicates_is_soon_settled():
+    texts, truth = people(200, np.random.default_rng(0))
+    distinct = [texts[first] for first in np.unique(truth, return_index=True)[1]]
+    assert resolve(distinct, range(200), batch=100).questions <= 3 * 200
+
+
 def test_misleading_text_is_found_out():
     texts, truth = people(30, np.random.default_rng(0))
     shuffled = np.random.default_rng(1).permutation(texts).tolist()

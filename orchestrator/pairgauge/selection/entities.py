@@ -17,6 +17,8 @@ TOLERANCE = 0.01
 """The expected share of mistakes, among matching pairs and among merges, at which to stop."""
 
 _LARGEST_ACCEPTED = TOLERANCE / 20
+# Shares are taken of at least this many matches a record, or a clean list would never be done.
+_FEWEST_DUPLICATES = 0.2
 # A gap that has answers is disputed while a match is at least this likely.
 _DISPUTED = 0.05
 # How many gaps that transitivity will settle may be passed over in search of others.
@@ -58,7 +60,8 @@ class Doubts:
         weights = sizes.astype(np.float32)
         gap_pairs = squareform(np.outer(weights, weights), checks=False)
         pairs = np.concatenate([gap_pairs, seam_pairs], dtype=np.float32)
-        stake = pairs / float(inner_pairs.sum() + 1) + 1 / (len(owners) + 1)
+        least = _FEWEST_DUPLICATES * len(clusters)
+        stake = pairs / max(float(inner_pairs.sum()), least) + 1 / max(len(owners), least)
         self._risk = self._chance * stake / 2
         self.wanted = _beyond_tolerance(self._risk) | (self._risk > _LARGEST_ACCEPTED)
         # Every cluster meets its nearest neighbour, which tests the trust that is put in the text.
@@ -75,10 +78,8 @@ class Doubts:
         gaps, seams = wanted[wanted < self._n_gaps], wanted[wanted >= self._n_gaps]
         # Likely matches go first, since each merge answers other questions; risk breaks ties.
         # Disputed ones go before all, or the two sides of a wrong "different" would grow apart.
-        chance = self._chance[gaps]
-        urgency = chance * (1 + self._risk[gaps] / 100) + (
-            self._linked[gaps] & (chance > _DISPUTED)
-        )
+        disputed = self._linked[gaps] & (self._chance[gaps] > _DISPUTED)
+        urgency = disputed + self._chance[gaps] * (1 + self._risk[gaps] / 100)
         gaps = _largest(gaps, urgency, count + _LOOK_PAST)
         seams = _largest(seams, self._risk[seams], len(seams))
         independent = chain(self._uncrossed(seams, batch), self._unimplied(gaps, batch))
