@@ -53,7 +53,7 @@ class Estimate(Distances):
         return _aggregate(self.fit.variance[self.answers.counts() == 0], over)
 
     def meets(self, target: float, over: Over = "mean") -> bool:
-        """Whether the variance is within `target`, and the errors on fresh answers bear that out."""
+        """Whether the variance is within `target`, and the errors on fresh answers agree."""
         variance = self.variance(over)
         return (
             variance <= target

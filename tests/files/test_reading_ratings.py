@@ -135,7 +135,7 @@ def test_low_and_high_are_a_range_only_around_the_rating():
 def test_columns_can_be_named():
     content = CLEAN.replace("worker,a,b,rating", "who,this,that,Q7")
     assert read(content, columns=Columns("who", "this", "that", "q7")).rows == ROWS
-    with pytest.raises(InputError, match="no column 'thsi'. Did you mean 'this'"):
+    with pytest.raises(InputError, match=r"no column 'thsi'\. Did you mean 'this'"):
         read(content, columns=Columns("who", "thsi", "that", "q7"))
 
 
@@ -218,7 +218,7 @@ def test_an_ambiguous_number_is_settled_by_its_company_or_refused():
     assert parse_numbers(["1,250", "0,5"])["1,250"] == 1.25
     assert parse_numbers(["1,250", "0.5"])["1,250"] == 1250
     assert parse_numbers(["1,250"], largest=7)["1,250"] == 1.25
-    with pytest.raises(NumberError, match="could mean 1250 or 1.25"):
+    with pytest.raises(NumberError, match=r"could mean 1250 or 1\.25"):
         parse_numbers(["1,250"])
 
 

@@ -3,6 +3,7 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +72,7 @@ def test_any_text_survives_a_table(tmp_path_factory, texts):
 @pytest.mark.parametrize(("estimator", "histograms"), [("tri-exp", 15), ("latent", 11)])
 def test_the_contract_holds(estimator, histograms):
     items = results_for("abcdef").items
-    rows = [("w", a, b, 1.0) for a, b in (["ab", "ac", "ad", "ae", "af", "bc", "bd", "be", "bf", "cd", "ce", "ba"])]
+    rows = [("w", a, b, 1.0) for a, b in [*list(combinations("abcdef", 2))[:11], "ba"]]
     found = Ratings(rows, list("abcdef"), [])
     write_results(OUT, estimate_ratings("x", found, items, SCALE, estimator=estimator, seed=0))
     distances, pdfs = pd.read_csv(OUT / "distances.csv"), pd.read_csv(OUT / "pdfs.csv")

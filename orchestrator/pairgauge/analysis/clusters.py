@@ -30,7 +30,7 @@ def count_within(linkage: Floats, distance: float) -> int:
 
 
 def natural_count(matrix: Floats, linkage: Floats) -> int:
-    """The count with the best silhouette. Two wins too easily, so a close second takes its place."""
+    """The count with the best silhouette. Two wins too easily, so a close rival displaces it."""
     counts = np.arange(2, min(max(len(matrix) // 2, 2), _MOST_TRIED) + 1)
     scores = np.array([silhouette(matrix, cut(linkage, int(count))) for count in counts])
     if scores.max() <= 0:
