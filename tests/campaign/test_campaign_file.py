@@ -34,6 +34,12 @@ def test_values_stay_as_typed_and_paths_are_relative_to_the_file():
     assert config.items == Path("study/items.csv").resolve()
 
 
+def test_an_emoji_survives_a_json_writer():
+    assert (
+        read(FILE.replace("How different are these?", '"\\ud83d\\ude00"')).question.prompt == "😀"
+    )
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_reads_the_same(encoding):
     assert read(FILE.replace("\n", "\r\n"), encoding) == read(FILE)

@@ -60,7 +60,7 @@ def test_a_person_watches_pauses_resumes_and_stops_in_a_browser(browser, driver,
     page.get_by_role("link", name="two words").click()
     for _, value in facts(current_summary(driver.campaign)):
         expect(page.locator("main")).to_contain_text(value.partition(" (the oldest")[0])
-    expect(page.get_by_role("img")).to_contain_text("Target")
+    expect(page.locator("svg")).to_contain_text("Target")
 
     with driver.ledger.read() as connection:
         lease = queue.Lease.claim(driver.campaign, queue.due(connection)[0])

@@ -25,7 +25,6 @@ def test_a_worker_needs_the_state_but_not_the_campaigns_files(tmp_path):
     driver = start(tmp_path)
     for name in ("items.csv", "ratings.csv", "campaign.yaml"):
         (tmp_path / name).unlink()
-    driver.platform.prepare()
     driver.finish()
     assert len(check_books(driver.campaign).assignments) == 5
 

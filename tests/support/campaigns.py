@@ -13,6 +13,7 @@ from pairgauge.campaign import control
 from pairgauge.campaign.draft import Draft
 from pairgauge.campaign.enrolment import enrol
 from pairgauge.campaign.ledger.database import Ledger, ledger_url
+from pairgauge.campaign.ledger.tables import steps
 from pairgauge.campaign.steps import queue
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge_tasks.platforms import platform_type
@@ -93,7 +94,8 @@ class Driver:
     def step(self, *kinds):
         """Run the most urgent due batch, of these kinds if any are named. False if none is due."""
         with self.ledger.read() as connection:
-            batches = [b for b in queue.due(connection) if not kinds or b.kind in kinds]
+            due = queue.due(connection, steps.c.campaign_id == self.id)
+        batches = [batch for batch in due if not kinds or batch.kind in kinds]
         if batches:
             self.executor.run(batches[0])
         return bool(batches)

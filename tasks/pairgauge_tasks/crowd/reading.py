@@ -25,7 +25,7 @@ def read_beliefs(config: Config, item_ids: Sequence[str]) -> Beliefs:
     return _read(crowd, question.scale.bounds, question.kind == "same", tuple(item_ids), versions)
 
 
-# Checking a campaign, preparing it and pricing its tasks each ask for the same files.
+# Checking a campaign and preparing it both ask for the same files.
 @lru_cache(maxsize=1)
 def _read(
     crowd: Crowd, scale: Scale, same: bool, item_ids: tuple[str, ...], _versions: object
