@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.distance import squareform
 
 from benchmarks.raters.recordings import Recording
 from benchmarks.raters.reporting import show
-from pairgauge import Study
+from pairgauge import Estimate, Study
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats, pair_numbers
+from pairgauge.arrays import Floats, Ints, pair_numbers
 from pairgauge.raters.cells import means
 from pairgauge.raters.groups import find_groups
 from pairgauge.raters.roster import Exploration, Pair, task_rewards, unwanted
@@ -80,81 +79,75 @@ class Crowd:
         )
 
 
-def errors(
-    recorded: Answers, scenario: Scenario, seed: int, policy: Policy, tasks: list[int]
-) -> Floats:
-    """The RMSE after each round. As in a campaign, testers are among the answers paid for."""
-    n_items, truth = recorded.n_items, means(recorded.pair, recorded.value, recorded.n_pairs)
-    crowd, study, testers = (
-        Crowd(recorded, scenario, seed),
-        Study(range(n_items), seed=seed),
-        Exploration(),
-    )
-    barred: set[int] = set()
-    curve, select = [], policy == "select"
-    for size in np.diff([0, *tasks]):
+def replay(recorded: Answers, scenario: Scenario, seed: int, policy: Policy, tasks: Ints) -> Floats:
+    """After each round, the RMSE and the share of the money that has gone to spammers."""
+    truth = means(recorded.pair, recorded.value, recorded.n_pairs)
+    crowd, study = Crowd(recorded, scenario, seed), Study(range(recorded.n_items), seed=seed)
+    exploration, barred, spam, curve = Exploration(), set[int](), [], []
+    for size in np.diff(tasks, prepend=0):
         study.expect([])
         asked = study.ask(size * PAGE)
         for start in range(size):
             rater, page = crowd.next_rater(barred), asked[start::size]
-            page = testers.fill(page) if select else page
-            if policy == "everyone, spam removed" and crowd.is_spammer(rater):
-                continue
-            study.tell([(rater, a, b, crowd.answer(rater, (a, b))) for a, b in page])
+            page = exploration.fill(page) if policy == "select" else page
+            spam.append(crowd.is_spammer(rater))
+            if not (spam[-1] and policy == "everyone, spam removed"):
+                study.tell([(rater, a, b, crowd.answer(rater, (a, b))) for a, b in page])
         estimate = study.estimate()
-        curve.append(np.sqrt(np.mean((squareform(estimate.matrix) - truth) ** 2)))
-        if select:
-            answers, tested = (
-                estimate.answers,
-                pair_numbers(n_items, *np.array([*testers.offered]).T),
-            )
-            no_checks = np.zeros((2, answers.n_raters), dtype=np.int64)
-            rewards = task_rewards(answers, estimate.fit, PAGE, tested, "weighted", no_checks)
-            poor = unwanted(rewards, PAGE) & (find_groups(answers) < 2)
-            barred = set(np.array(estimate.workers)[poor].tolist())
-    return np.array(curve)
+        curve.append((np.sqrt(np.mean((estimate.fit.mean - truth) ** 2)), np.mean(spam)))
+        if policy == "select":
+            barred = _barred(estimate, exploration)
+    return np.array(curve).T
 
 
-def log_savings(recorded: Answers, scenario: Scenario, rivals: list[Policy]) -> Floats:
-    """By seed, rival and budget: how many times the money the rival needs for the same error.
+def _barred(estimate: Estimate, exploration: Exploration) -> set[int]:
+    """The decision that a campaign takes after each round."""
+    answers = estimate.answers
+    testers = pair_numbers(answers.n_items, *np.array([*exploration.offered]).T)
+    no_checks = np.zeros((2, answers.n_raters), dtype=np.int64)
+    rewards = task_rewards(answers, estimate.fit, PAGE, testers, "weighted", no_checks)
+    poor = unwanted(rewards, PAGE) & (find_groups(answers) < 2)
+    return set(np.array(estimate.workers)[poor].tolist())
 
-    That is the ratio of the two errors near the budget, converted by the rate at which errors fall
-    with money. A crossing of two noisy curves would be far less steady.
+
+def compare(recorded: Answers, scenario: Scenario, rivals: list[Policy]) -> tuple[Floats, Floats]:
+    """Log savings by seed, rival and budget; and selection's share for spammers, by budget.
+
+    A saving is the ratio of the two errors near the budget, converted to money by the rate at
+    which errors fall. A crossing of two noisy curves would be far less steady.
     """
-    tasks = [2 * recorded.n_items // PAGE + 2]
-    while tasks[-1] * PAGE < ANSWERS_PER_ITEM[-1] * recorded.n_items:
-        tasks.append(round(tasks[-1] * (1 + GROWTH)) + 1)
+    rounds = [2 * recorded.n_items // PAGE + 2]
+    while rounds[-1] * PAGE < ANSWERS_PER_ITEM[-1] * recorded.n_items:
+        rounds.append(round(rounds[-1] * (1 + GROWTH)) + 1)
+    tasks = np.array(rounds)
     policies: list[Policy] = ["select", *rivals]
-    curves = np.log(
-        [[errors(recorded, scenario, seed, p, tasks) for p in policies] for seed in range(SEEDS)]
+    runs = np.array(
+        [[replay(recorded, scenario, seed, p, tasks) for p in policies] for seed in range(SEEDS)]
     )
-    money = np.log(np.array(tasks) * PAGE / recorded.n_items)
-    slope = np.polyfit(money[2:], curves.mean(axis=(0, 1))[2:], 1)[0]
+    errors, money = np.log(runs[:, :, 0]), np.log(tasks * PAGE / recorded.n_items)
+    slope = np.polyfit(money[2:], errors.mean(axis=(0, 1))[2:], 1)[0]
     near = [np.argsort(abs(money - np.log(budget)))[:2] for budget in ANSWERS_PER_ITEM]
-    return np.asarray((curves[:, :1] - curves[:, 1:])[:, :, near].mean(axis=3) / slope)
+    savings = (errors[:, :1] - errors[:, 1:])[:, :, near].mean(axis=3) / slope
+    return savings, runs[:, 0, 1][:, near].mean(axis=(0, 2))
 
 
 def run(data: Path, images: Path) -> None:
     recordings = [r for r in Recording.all_in(data / "human") if r.answers.n_items <= MOST_ITEMS]
     for scenario in SCENARIOS:
-        rivals: list[Policy] = (
-            ["everyone", "everyone, spam removed"] if scenario.spam else ["everyone"]
-        )
-        logs = np.array([log_savings(r.answers, scenario, rivals) for r in recordings])
+        rivals: list[Policy] = ["everyone", "everyone, spam removed"]
+        rivals = rivals if scenario.spam else rivals[:1]
+        compared = [compare(recording.answers, scenario, rivals) for recording in recordings]
+        logs, wasted = map(np.array, zip(*compared, strict=True))
         rows = []
         for rival, budget in np.ndindex(logs.shape[2:]):
             found = logs[:, :, rival, budget]
-            rows.append(
-                {
-                    scenario.name: f"against {rivals[rival]}",
-                    "answers an item": ANSWERS_PER_ITEM[budget],
-                    "saving": np.exp(found.mean()),
-                    "standard error": np.exp(found.mean())
-                    * found.std(ddof=1)
-                    / np.sqrt(found.size),
-                    **{
-                        r.name: np.exp(own.mean()) for r, own in zip(recordings, found, strict=True)
-                    },
-                }
-            )
+            saving, by_set = np.exp(found.mean()), np.exp(found.mean(axis=1))
+            row = {
+                scenario.name: f"against {rivals[rival]}",
+                "answers an item": ANSWERS_PER_ITEM[budget],
+                "saving": saving,
+                "standard error": saving * found.std(ddof=1) / np.sqrt(found.size),
+                "paid to spammers": wasted[:, budget].mean(),
+            }
+            rows.append(row | {r.name: own for r, own in zip(recordings, by_set, strict=True)})
         show(rows, 2)

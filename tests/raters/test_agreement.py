@@ -67,6 +67,12 @@ def test_agreement_tells_the_manners_apart(estimator):
     ] * 8
 
 
+def test_a_page_of_pairs_that_are_all_alike_judges_nobody():
+    answers = study_of([(w, 0, b, 1) for w in range(3) for b in range(1, 16)]).estimate().answers
+    assert np.isnan(agreement(answers, None)).all()
+    assert np.isnan(answer_scores(answers, None)).all()
+
+
 def test_nobody_is_borne_out_by_their_own_answers():
     estimate = study_of(ratings(["random"] * 4, each=30), "latent").estimate()
     assert agreement(estimate.answers, estimate.fit).mean() < 0.2

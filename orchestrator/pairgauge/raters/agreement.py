@@ -8,6 +8,7 @@ from pairgauge.methods.base import Fit
 from pairgauge.raters.cells import Cells, correlations, means, standardise
 
 FEWEST_ANSWERS = 5
+LEAST_SPREAD = 0.02
 # Where one answer is nearly all that is known of a pair, removing it leaves only rounding error.
 MOST_LEVERAGE = 0.8
 
@@ -26,6 +27,8 @@ def others_estimate(answers: Answers, fit: Fit | None) -> Floats:
     expected, noise = fit.predict(answers.pair, answers.rater)
     slope = _slopes(answers, expected, mean)[answers.rater]
     gain = slope * variance * np.bincount(cell)[cell] / np.maximum(noise, 1e-12)
+    if (flags := fit.rater_table().get("flag")) is not None:
+        gain[flags[answers.rater] != ""] = 0  # The fit has already set these raters aside.
     gain /= np.maximum(slope * gain / MOST_LEVERAGE, 1)
     return np.asarray(
         (mean - gain / (1 - slope * gain) * (cells.value[cell] - expected)).clip(0, 1)
@@ -35,18 +38,25 @@ def others_estimate(answers: Answers, fit: Fit | None) -> Floats:
 def agreement(answers: Answers, fit: Fit | None) -> Floats:
     """Each rater's correlation with `others_estimate`; NaN with too few answers to tell."""
     correlation, compared = correlations(
-        answers.rater, answers.value, others_estimate(answers, fit), answers.n_raters
+        answers.rater, answers.value, _reference(answers, fit), answers.n_raters
     )
     return np.where(compared >= FEWEST_ANSWERS, correlation, np.nan)
 
 
 def answer_scores(answers: Answers, fit: Fit | None) -> Floats:
     """Scores whose mean for a rater is (1 + agreement) / 2, so that guessing earns a half."""
-    reference, rater, size = others_estimate(answers, fit), answers.rater, answers.n_raters
+    reference, rater, size = _reference(answers, fit), answers.rater, answers.n_raters
     given = standardise(rater, np.where(np.isnan(reference), np.nan, answers.value), size)
     wanted = standardise(rater, reference, size)
-    both_vary = (means(rater, given**2, size) * means(rater, wanted**2, size) > 0)[rater]
-    return np.where(both_vary | np.isnan(reference), 1 - (given - wanted) ** 2 / 4, 0.5)
+    constant = (means(rater, given**2, size) == 0)[rater] & ~np.isnan(reference)
+    return np.where(constant, 0.5, 1 - (given - wanted) ** 2 / 4)
+
+
+def _reference(answers: Answers, fit: Fit | None) -> Floats:
+    """A rater whose pairs are all alike, as in a page of non-matches, cannot be judged by them."""
+    reference, rater, size = others_estimate(answers, fit), answers.rater, answers.n_raters
+    spread = means(rater, (reference - means(rater, reference, size)[rater]) ** 2, size)
+    return np.where(spread[rater] > LEAST_SPREAD**2, reference, np.nan)
 
 
 def _slopes(answers: Answers, expected: Floats, mean: Floats) -> Floats:

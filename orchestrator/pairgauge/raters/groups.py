@@ -17,7 +17,7 @@ from pairgauge.arrays import Floats, Ints
 from pairgauge.raters.cells import Cells, correlations, standardise
 
 NO_GROUP = 0
-MOST_GROUPS = 4
+MOST_GROUPS = 5
 FEWEST_RATERS = 3
 FEWEST_ANSWERS = 8
 # Two views are one if, without the raters' noise, they correlate this well in either direction.
@@ -80,8 +80,7 @@ def _directions(cells: Cells, rng: np.random.Generator) -> Floats:
     covariance = LinearOperator(
         (size, size), lambda v: table @ (v @ table) + (1 - own) * v, dtype=float
     )
-    # One more than the groups, for the raters who reverse the scale.
-    _, vectors = eigsh(covariance, MOST_GROUPS + 1, which="LA", v0=rng.normal(size=size), tol=1e-4)
+    _, vectors = eigsh(covariance, MOST_GROUPS, which="LA", v0=rng.normal(size=size), tol=1e-4)
     return np.asarray(vectors[:, ::-1] * (own > 0)[:, None])
 
 

@@ -11,7 +11,7 @@ from pairgauge.raters.groups import MOST_GROUPS
 
 def write_groups(folder: Path, groups: Sequence[Estimate]) -> list[Path]:
     """Also removes the matrices of groups that no longer exist."""
-    paths = [folder / f"matrix-group-{number + 1}.csv" for number in range(MOST_GROUPS + 1)]
+    paths = [folder / f"matrix-group-{number + 1}.csv" for number in range(MOST_GROUPS)]
     folder.mkdir(parents=True, exist_ok=True)
     for path, group in zip(paths, groups, strict=False):
         write_csv(path, matrix_pieces(group.item_ids, group.matrix, DECIMALS))
