@@ -105,7 +105,9 @@ def _loop(campaign: Campaign, screen: Watch, end_on_pause: bool) -> Summary:
     def run_most_urgent() -> list[queue.Batch]:
         with campaign.ledger.read() as connection:
             batches = queue.due(connection, steps.c.campaign_id == campaign.id)
-        batches = [batch for batch in batches if batch.kind == batches[0].kind]
+        # Raters who keep arriving would keep the pay and plan steps waiting for ever.
+        if not platform_type(campaign.config.platform.kind).on_demand:
+            batches = [batch for batch in batches if batch.kind == batches[0].kind]
         for batch in batches:
             executor.run(batch)
         return batches
@@ -116,7 +118,7 @@ def _loop(campaign: Campaign, screen: Watch, end_on_pause: bool) -> Summary:
     shown_at = -REFRESH_SECONDS
     while True:
         ran = patiently(run_most_urgent)
-        if (ran and ran[0].kind == "plan") or time.monotonic() - shown_at >= REFRESH_SECONDS:
+        if (ran and ran[-1].kind == "plan") or time.monotonic() - shown_at >= REFRESH_SECONDS:
             summary, shown_at = patiently(look), time.monotonic()
             screen.show(summary)
             paused = end_on_pause and summary["state"] == CampaignState.PAUSED
