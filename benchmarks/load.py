@@ -12,6 +12,7 @@ import csv
 import json
 import random
 import re
+import resource
 import sqlite3
 import ssl
 import subprocess
@@ -120,6 +121,8 @@ def measure(load: Load, folder: Path) -> int:
     lost = sum(max(0, count - stored[answer]) for answer, count in load.sent.items())
     print(f"{load.options.raters} raters for {elapsed:.0f} s, during which {fits} fits finished")
     print(f"{load.sent.total():,} answers sent, {stored.total():,} stored, {lost} lost")
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(f"The run used {used.ru_utime + used.ru_stime:.0f} s of CPU, start and end included")
     print(f"{'request':8} {'count':>6} {'median':>8} {'90%':>8} {'99%':>8}  (ms)")
     together = [each for times in load.seconds.values() for each in times]
     for name, times in {**load.seconds, "all": together}.items():

@@ -36,7 +36,8 @@ THREE = {"per_task": 0.30, "pairs_per_task": 3}
 RECORD = """async () => {
     const canvas = Object.assign(document.createElement("canvas"), {width: 32, height: 24});
     const recorder = new MediaRecorder(canvas.captureStream(), {mimeType: "video/webm"});
-    const paint = setInterval(() => canvas.getContext("2d").fillRect(0, 0, Math.random() * 32, 9), 20);
+    const pen = canvas.getContext("2d");
+    const paint = setInterval(() => pen.fillRect(0, 0, Math.random() * 32, 9), 20);
     const parts = [];
     await new Promise((enough) => {
         recorder.ondataavailable = ({data}) => data.size > 1 && parts.push(data) > 1 && enough();
@@ -234,9 +235,13 @@ def test_a_reload_and_a_dropped_connection_lose_nothing(stage):
     page.keyboard.press("d")
     on_pair(page, 2)
     page.reload()
-    for number in (2, 3):
-        on_pair(page, number)
-        choose(page, "Same")
+    on_pair(page, 2)
+    choose(page, "Same")
+    on_pair(page, 3)
+    same = page.get_by_role("radio", name="Same")
+    same.dispatch_event("click", {"detail": 2})  # The second half of a double click.
+    expect(same).not_to_be_checked()
+    same.click()
     page.context.set_offline(True)
     page.get_by_role("button", name="Send my answers").click()
     expect(page.get_by_role("alert")).to_contain_text("not arrived yet")

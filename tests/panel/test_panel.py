@@ -42,7 +42,7 @@ def unordered(pairs):
 def test_a_paid_panel_runs_to_its_budget_and_says_who_is_owed(tmp_path):
     with hosted(tmp_path, budget={"money": 1.00}) as driver:
         zoe, anonymous = driver.rater("Zoë 😀 =cmd()"), driver.rater()
-        assert zoe.work() and zoe.work() and anonymous.work()
+        assert all(rater.work() for rater in (zoe, zoe, anonymous))
         code_shown = anonymous.submit().text
         assert driver.rater().start().status_code == 409
         driver.finish()
@@ -150,10 +150,10 @@ def test_online_mode_keeps_one_task_in_flight(tmp_path):
 def test_a_limit_on_raters_admits_no_more_people(tmp_path):
     with hosted(tmp_path, budget={"raters": 2, "money": 9}, raters={"max_tasks": 2}) as driver:
         first, second = driver.rater(), driver.rater()
-        assert first.work() and second.work()
+        assert all([first.work(), second.work()])
         assert not driver.rater().work()
         assert not driver.platform.exhausted()
-        assert first.work() and second.work()
+        assert all([first.work(), second.work()])
         driver.finish()
         assert driver.campaign.peek().stopped_because == "exhausted"
 
@@ -278,7 +278,7 @@ def test_one_address_cannot_hold_the_whole_budget(tmp_path, proxies, elsewhere):
 def test_newcomers_from_one_address_are_rate_limited(tmp_path):
     with hosted(tmp_path, platform=panel(arrivals_per_address=2)) as driver:
         first = driver.rater()
-        assert first.work() and driver.rater().work()
+        assert all([first.work(), driver.rater().work()])
         assert driver.rater().start().status_code == 429
         assert first.work()
 

@@ -94,9 +94,10 @@ def test_a_bonus_that_certainly_failed_is_sent_again(worked, fake, fault):
 def test_a_crash_while_waiting_for_any_call_still_ends_in_one_bonus(worked, calls_before):
     driver, session = worked
     calls = iter(range(calls_before))
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(StopIteration):
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Throttle, "wait", lambda _: next(calls))
-        driver.platform.pay(payment(session))
+        with pytest.raises(StopIteration):
+            driver.platform.pay(payment(session))
     assert driver.platform.pay(payment(session)) == "paid"
     assert session.paid == 125
 

@@ -7,8 +7,11 @@ from pairgauge.campaign.audit import audit
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.status import current_summary
 from pairgauge_tasks.page.hosting import host_page
+from tests.support.campaigns import read_rows, write_campaign
+from tests.support.command_line import Process
 from tests.support.page import PageRater, is_thanks
 from tests.support.prolific import Crowd, Faults, check_books
+from tests.support.services import wait_until
 
 
 def the_study(fake):
@@ -138,7 +141,7 @@ def test_a_pause_frees_the_money_and_a_resume_reserves_it_again(launch, fake):
     control.pause(driver.campaign)
 
     def until(condition):
-        driver.run_until(lambda: covered(driver, fake) and condition() or not covered(driver, fake))
+        driver.run_until(lambda: condition() or not covered(driver, fake))
         assert covered(driver, fake)
 
     until(lambda: driver.campaign.peek().reserved == 43)
@@ -236,3 +239,13 @@ def test_a_bar_goes_through_a_participant_group(launch, fake):
 def test_no_group_is_made_without_selection(launch, fake):
     launch()
     assert not fake.market.groups
+
+
+def test_the_run_command_recruits_pays_and_ends(fake, tmp_path):
+    path = write_campaign(tmp_path, platform=fake.platform(), budget={"answers": 20})
+    crowd = Crowd(fake)
+    with Process("run", path, "--yes", "--out", "out", log="log") as run:
+        wait_until(lambda: crowd.send_one() is None and run.popen.poll() is not None, seconds=200)
+    assert run.popen.returncode == 0, run.output
+    assert [session.paid for session in fake.market.sessions.values()] == [30, 30]
+    assert len(read_rows("out/answers.csv")) == 20

@@ -243,7 +243,7 @@ class Crowd:
 
 
 def check_books(campaign, crowd):
-    """By the fake's books: nobody is unpaid or paid twice, and nothing is lost, open or overspent."""
+    """By the fake's books: nobody is unpaid or paid twice; nothing is lost, open or overspent."""
     market, totals = crowd.fake.market, campaign.peek()
     settled = (
         select(submissions.c.external_id, submissions.c.raw, payments.c.state, payments.c.amount)
@@ -260,5 +260,6 @@ def check_books(campaign, crowd):
         paid = sum(row.amount for row in mine if row.state == "paid")
         assert session.paid == paid, "the money differs"
     assert not market.fillable, "the study is still open"
-    assert market.spent <= totals.spent and totals.reserved == 0, "the money differs"
+    assert market.spent <= totals.spent, "the money differs"
+    assert totals.reserved == 0, "money is still reserved"
     assert totals.budget is None or totals.spent <= totals.budget, "over budget"

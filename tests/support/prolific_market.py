@@ -176,10 +176,10 @@ class Market:
         return self.wind_down(study)
 
     def wind_down(self, study):
-        if study["status"] in ("ACTIVE", "AWAITING REVIEW"):
-            if not self.vacant(study) and not self.of(study, LIVE):
-                waiting = self.of(study, ["AWAITING REVIEW"])
-                study["status"] = "AWAITING REVIEW" if waiting else "COMPLETED"
+        over = not self.vacant(study) and not self.of(study, LIVE)
+        if over and study["status"] in ("ACTIVE", "AWAITING REVIEW"):
+            waiting = self.of(study, ["AWAITING REVIEW"])
+            study["status"] = "AWAITING REVIEW" if waiting else "COMPLETED"
         return study
 
     def approve(self, session):

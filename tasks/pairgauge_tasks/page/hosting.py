@@ -42,7 +42,11 @@ class PageServer(Server):
         sys.setswitchinterval(SWITCH_SECONDS)
         proxies = [str(network) for network in options.proxies]
         super().__init__(self._site.app, options.host, platform.port, proxies)
-        platform.page_started()
+        try:
+            platform.page_started()
+        except BaseException:
+            super().close()
+            raise
         self._pulse.start()
 
     def close(self) -> None:

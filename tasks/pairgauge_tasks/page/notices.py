@@ -50,7 +50,7 @@ NOTHING_MORE = Notice(
 EXPIRED = Notice(
     HTTPStatus.GONE,
     "The time for this task has run out",
-    "It is closed, and takes no more answers. If you had done the work, please tell the researcher.",
+    "It takes no more answers. If you had done the work, please tell the researcher.",
 )
 NOT_ACCEPTED = Notice(
     HTTPStatus.BAD_REQUEST,

@@ -1,6 +1,5 @@
 """Telling a panel's raters apart, by names derived from a secret so that none needs storing."""
 
-import base64
 import hmac
 from ipaddress import IPv6Address, IPv6Network, ip_address
 
@@ -11,8 +10,8 @@ def invitation_link(secret: bytes, name: str) -> str:
 
 def rater_code(secret: bytes, cookie: str) -> str:
     """Short enough to read out. It begins with a letter, so a spreadsheet leaves it alone."""
-    letters = base64.b32encode(_derive(secret, "rater", cookie)).decode()
-    return f"R{letters[:4]}-{letters[4:9]}"
+    digits = _derive(secret, "rater", cookie).hex().upper()
+    return f"R{digits[:3]}-{digits[3:7]}-{digits[7:11]}"
 
 
 def network_of(secret: bytes, address: str) -> str:

@@ -24,13 +24,18 @@ class NotFoundError(DeclinedError):
     """Prolific has no such thing, or not yet."""
 
 
+def api_token() -> str:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if not (token and token.isascii() and token.isprintable()):
+        raise InputError(f"Set {TOKEN_VARIABLE} to the API token from your Prolific account.")
+    return token
+
+
 class Client:
     """Never retries by itself: some calls pay again when they are repeated."""
 
     def __init__(self, ledger: Ledger, options: ProlificOptions) -> None:
-        token = os.environ.get(TOKEN_VARIABLE, "").strip()
-        if not (token and token.isascii() and token.isprintable()):
-            raise InputError(f"Set {TOKEN_VARIABLE} to the API token from your Prolific account.")
+        token = api_token()
         account = hashlib.sha256(f"{options.endpoint} {token}".encode()).hexdigest()[:16]
         self._throttle = Throttle(ledger, f"prolific {account}", options.calls_per_second)
         self._http = httpx.Client(

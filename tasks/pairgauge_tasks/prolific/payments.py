@@ -85,8 +85,8 @@ class Cashier:
         if not payment.amount <= round(order["total_amount"]) <= reserved:
             raise RefusedError(
                 f"Prolific would charge {to_decimal(round(order['total_amount']))} for a bonus of "
-                f"{to_decimal(payment.amount)}, where {to_decimal(reserved)} is reserved, so it was "
-                f"not sent. Pay that bonus for {payment.submission_id} by hand, then retry."
+                f"{to_decimal(payment.amount)}, where {to_decimal(reserved)} is reserved, so it "
+                f"was not sent. Pay that bonus for {payment.submission_id} by hand, then retry."
             )
 
         def claim() -> None:

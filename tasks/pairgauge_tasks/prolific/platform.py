@@ -37,7 +37,7 @@ from pairgauge_tasks.page.notices import Notice, NoticeError
 from pairgauge_tasks.page.platform import Arrival, Farewell, Greeting, PagePlatform
 from pairgauge_tasks.prolific import account, quoting
 from pairgauge_tasks.prolific.books import books
-from pairgauge_tasks.prolific.client import Client, NotFoundError
+from pairgauge_tasks.prolific.client import Client, NotFoundError, api_token
 from pairgauge_tasks.prolific.payments import Cashier, Outcome
 from pairgauge_tasks.prolific.seating import COMPLETE, LIVE, Seating
 from pairgauge_tasks.prolific.steering import Steering, TurnTakenError
@@ -165,6 +165,7 @@ class Prolific(PagePlatform):
         return Farewell(code, f"{COMPLETION_URL}?cc={code}")
 
     def page_started(self) -> None:
+        api_token()  # Arrivals cannot be checked without it, so say so now.
         super().page_started()
         self.page_alive()
         with self.campaign.write() as connection:

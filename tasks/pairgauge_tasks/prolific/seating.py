@@ -1,7 +1,7 @@
 """Matching Prolific's submissions with the places that the ledger has reserved.
 
-A seat is a reserved place in an open task. Each submission that can still be paid holds one, through
-a visit. Everything here happens inside one transaction.
+A seat is a reserved place in an open task. Each submission that can still be paid holds one,
+through a visit. Everything here happens inside one transaction.
 """
 
 import time

@@ -79,7 +79,7 @@ class Studies:
         ]
 
     def create(self, places: int) -> Study:
-        """A draft, or the study that an earlier attempt made. Only a remembered one is published."""
+        """A draft, or the study that an earlier attempt made. It is remembered before use."""
         earlier = self.memos["studies"] or []
         name = f"{self.campaign.config.name} (pairgauge {self.campaign.key}-{len(earlier) + 1})"
         found = (each for each in self.client.each("studies/") if each["internal_name"] == name)
@@ -89,7 +89,7 @@ class Studies:
         return study
 
     def offer(self, study: Study, places: int, taken: int) -> None:
-        """Recruit up to this many places in all. The number is absolute, so it is safe to resend."""
+        """Recruit up to this many places in all. Being absolute, it is safe to resend."""
         if places != study.places:
             change = {"total_available_places": places}
             study = Study.of(self._change("PATCH", f"studies/{study.id}/", change))

@@ -177,9 +177,11 @@
     changed();
   });
 
-  form.addEventListener("click", ({ target, detail }) => {
-    // Arrow keys click a radio button too, but with no detail, and must not leave the pair.
-    if (detail && target.closest(".choices label")) advanceSoon(ADVANCE_MS);
+  form.addEventListener("click", (event) => {
+    const { target, detail: clicks } = event;
+    // Arrow keys make no clicks, and stay on the pair. A double click must not answer the next one.
+    if (target.type === "radio" && clicks === 1) advanceSoon(ADVANCE_MS);
+    if (target.type === "radio" && clicks > 1) event.preventDefault();
     // A click right on the hidden thumb moves nothing, and so raises no input event.
     if (target.type === "range") target.dispatchEvent(new Event("input", { bubbles: true }));
   });
