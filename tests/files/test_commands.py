@@ -51,6 +51,8 @@ def test_estimate_does_not_count_raters_that_the_file_does_not_name():
 
 def test_estimate_replaces_only_its_own_results():
     run(f"{ESTIMATE} out")
+    Path("out/summary.json").unlink()  # As if it had been interrupted.
+    run(f"{ESTIMATE} out")
     run(f"{ESTIMATE} out")
     with pytest.raises(InputError, match=r"would overwrite out/answers\.csv"):
         run(f"{ESTIMATE} out".replace("r.csv", "out/answers.csv"))

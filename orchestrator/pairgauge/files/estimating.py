@@ -9,6 +9,7 @@ import pandas as pd
 
 from pairgauge.answers import Histogram, Range, Scale
 from pairgauge.files.ratings import Ratings
+from pairgauge.files.results import PAYMENT_COLUMNS
 from pairgauge.items import Item
 from pairgauge.results import Results
 from pairgauge.study import COLUMNS, Study
@@ -46,8 +47,12 @@ def estimate_ratings(
 
 
 def holds_an_estimate(folder: Path) -> bool:
+    """Whether `estimate` wrote here. If it was cut short, only its empty payments.csv tells."""
+    summary = folder / "summary.json"
     try:
-        return json.loads((folder / "summary.json").read_bytes())["platform"] is None
+        if not summary.exists():
+            return (folder / "payments.csv").read_text().strip() == ",".join(PAYMENT_COLUMNS)
+        return json.loads(summary.read_bytes())["platform"] is None
     except (OSError, ValueError, LookupError, TypeError):
         return False
 
