@@ -33,7 +33,8 @@ def run_to_end(campaign: Campaign) -> None:
         summary = current_summary(campaign)
         if summary["state"] != CampaignState.FINISHED and (page := host_page(campaign)):
             stack.enter_context(page)
-            typer.echo(f"Raters join at {summary['join_url'] or page.url}")
+            link = summary["join_url"]  # Invitations and Prolific have no link for everybody.
+            typer.echo(f"Raters join at {link}" if link else f"The rating page is on {page.url}")
         # A pause is waited out, unless it was there before this run began.
         summary = _loop(campaign, stack.enter_context(Watch()), summary["state"] == "paused")
     if summary["state"] == CampaignState.FINISHED:
