@@ -53,7 +53,7 @@ def enrol(ledger: Ledger, draft: Draft, folder: Path) -> Campaign:
         if new is not None:
             campaign = Campaign(ledger, new.id, new.key, new.revision, config, Path(new.folder))
             _add_items(connection, campaign, draft, draft.stored_items, first_position=0)
-            campaign.remember(connection, "currency", draft.terms.currency)
+            _note_terms(connection, campaign, draft)
             _add_ratings(connection, campaign, draft)
             return campaign
     known = Campaign.find(ledger, config.name)
@@ -109,10 +109,18 @@ def _amend(campaign: Campaign, draft: Draft, folder: Path) -> None:
             revision=row.revision + 1,
         )
         _add_items(connection, campaign, draft, added, first_position=len(campaign.items))
+        _note_terms(connection, campaign, draft)
         for change in changes:
             campaign.record_change(connection, change)
         queue.retry(connection, campaign)
         queue.wake(connection, campaign, "plan")
+
+
+def _note_terms(connection: Connection, campaign: Campaign, draft: Draft) -> None:
+    """What `status` shows of the platform's terms, so that it need not load the platform."""
+    campaign.remember(connection, "currency", draft.terms.currency)
+    if draft.terms.simulated:
+        campaign.remember(connection, "simulated", True)
 
 
 def _check_limits(connection: Connection, campaign: Campaign, draft: Draft) -> None:

@@ -42,6 +42,8 @@ class Terms:
     top_up: int = 0
     """Held back for each finished task, until the end, in case the platform demands more pay."""
     currency: str = "$"
+    simulated: bool = False
+    """The raters are not people, which every result must say."""
     notes: Sequence[str] = ()
     """What `check` should tell the user."""
 

@@ -43,7 +43,7 @@ def summarise(connection: Connection, campaign: Campaign, finishing: bool = Fals
             *attention.worth_knowing(connection, campaign, last),
         ],
         "platform": config.platform.kind,
-        "simulated": config.platform.kind == "sandbox",
+        "simulated": bool(campaign.recall(connection, "simulated")),
         "join_url": campaign.recall(connection, "join_url"),
         "mode": config.mode,
         "estimator": config.estimator,

@@ -55,7 +55,13 @@ def quote(config: Config, items: Sequence[Item]) -> Terms:
     _check_size(config, items, link)
     if config.raters_per_pair >= 10:
         notes.append("With raters_per_pair at 10 or more, the fee on rewards is 40%, not 20%.")
-    return Terms(real_money, partial(fee, masters=options.qualifications.masters), notes=notes)
+    ours = not isinstance(options, MTurkOptions) or endpoints.is_loopback(options.endpoint)
+    return Terms(
+        real_money,
+        partial(fee, masters=options.qualifications.masters),
+        simulated=ours and not (config.crowd and config.crowd.raters == 0),
+        notes=notes,
+    )
 
 
 def _check_bucket(config: Config, options: MTurkOptions, item: Item) -> None:
