@@ -1,86 +1,86 @@
 """The default method: the latent-point model, with questions chosen to lower its variance."""
 
-from dataclasses import fields
-
 import numpy as np
 from scipy.special import ndtri
+from threadpoolctl import ThreadpoolController
 
-from pairgauge.estimation.latent import raters
-from pairgauge.estimation.latent.chain import Chain, ChainState
-from pairgauge.estimation.latent.observations import observe
-from pairgauge.estimation.latent.posterior import Draws, Posterior, record
-from pairgauge.estimation.latent.prior import Prior
-from pairgauge.methods.base import Fit, Method
+from pairgauge.answers import Answers
+from pairgauge.arrays import Floats, Ints, NamedArrays, pair_count
+from pairgauge.estimation.latent.observations import Observations, observe
+from pairgauge.estimation.latent.posterior import Posterior
+from pairgauge.estimation.latent.sampling import Run, sample
+from pairgauge.methods.base import Fit, Method, Over
+from pairgauge.selection.even_spread import spread_evenly
 from pairgauge.selection.variance_reduction import choose
 
+UNIFORM_VARIANCE = 1 / 12
 
-class LatentFit(Fit):
-    def __init__(self, seen, draws, chains, table, over):
-        self.posterior, self.chains, self.table, self.over = (
-            Posterior(seen, draws),
-            chains,
-            table,
-            over,
-        )
-        self.mean, self.variance = self.posterior.moments()
-
-    def interval(self, level):
-        reach = ndtri(0.5 + level / 2) * np.sqrt(self.variance)
-        return (self.mean - reach).clip(0, 1), (self.mean + reach).clip(0, 1)
-
-    def predict(self, pairs, raters):
-        return self.mean[pairs], self.posterior.sample(pairs)[2].astype(float)
-
-    def choose(self, count, pending, copies, rng):
-        return choose(self.posterior, count, pending, copies, self.over, rng)
-
-    def rater_table(self):
-        return dict(self.table)
-
-    def state(self):
-        state = {f"draws.{k}": v for k, v in vars(self.posterior.draws).items()}
-        state |= {
-            f"chains.{f.name}": np.stack([getattr(c, f.name) for c in self.chains])
-            for f in fields(ChainState)
-        }
-        return state | {f"raters.{k}": v for k, v in self.table.items()}
+# The matrices are small, so BLAS threads would only fight the chains for the cores.
+_BLAS = ThreadpoolController()
 
 
 class Latent(Method):
-    def fit(self, answers, previous, rng):
+    def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
+        if not len(answers):
+            return Unanswered(answers.n_items)
         seen = observe(answers)
-        prior = Prior(seen)
-        starts = (
-            previous.chains if previous is not None and len(previous.posterior.seen) else [None] * 4
-        )
-        rows, chains, habits = [], [], []
-        for start, own in zip(starts, rng.spawn(len(starts))):
-            chain = Chain(seen, prior, start, own)
-            for k in range(10 if start else 40):
-                chain.advance(0.3, judge=bool(start) or k > 10)
-            for k in range(30):
-                now = chain.advance(0.1)
-                rows.append(record(now, seen, own))
-                habits.append((now.kind, now.rater_offset, now.rater_slope, now.rater_precision))
-            chains.append(chain.state())
-        kind, offset, slope, precision = map(np.array, zip(*habits))
-        shares = (kind == np.arange(4)[:, None, None]).mean(axis=1)
-        table = {
-            "weight": shares[0] + shares[3],
-            "offset": offset.mean(0) / 4,
-            "slope": slope.mean(0),
-            "noise": (0.45 / precision).mean(0),
-            "flag": np.array(raters.KINDS)[shares.argmax(0)],
-        }
-        return LatentFit(seen, Draws(*map(np.stack, zip(*rows))), chains, table, self.settings.over)
+        with _BLAS.limit(limits=1):
+            if isinstance(previous, LatentFit):
+                new_share = 1 - previous.n_answers / len(answers)
+                run = sample(answers, seen, previous.run, new_share, rng)
+            else:
+                run = sample(answers, seen, None, 1, rng)
+        return LatentFit(len(answers), seen, run, self.settings.over)
 
-    def restore(self, answers, state, rng):
-        def part(prefix):
-            return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
+    def restore(self, answers: Answers, state: NamedArrays, rng: np.random.Generator) -> Fit:
+        if not state:
+            return self.fit(answers, None, rng)
+        run = Run.from_arrays(state)
+        return LatentFit(len(answers), observe(answers), run, self.settings.over)
 
-        chains = [
-            ChainState(*row) for row in zip(*(part("chains.")[f.name] for f in fields(ChainState)))
-        ]
-        return LatentFit(
-            observe(answers), Draws(**part("draws.")), chains, part("raters."), self.settings.over
-        )
+
+class LatentFit(Fit):
+    def __init__(self, n_answers: int, seen: Observations, run: Run, over: Over) -> None:
+        self.n_answers, self.run, self._over = n_answers, run, over
+        self._posterior = Posterior(seen, run.draws, run.kind_shares)
+        self.mean, self.variance, _ = self._posterior.moments(np.arange(pair_count(seen.n_items)))
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        reach = ndtri(0.5 + level / 2) * np.sqrt(self.variance)
+        return (self.mean - reach).clip(0, 1), (self.mean + reach).clip(0, 1)
+
+    def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
+        mean, _, noise = self._posterior.moments(pairs)
+        return self._posterior.habits.forecast(mean, noise, raters)
+
+    def choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
+        with _BLAS.limit(limits=1):
+            return choose(self._posterior, self.variance, self._over, count, pending, copies, rng)
+
+    def rater_table(self) -> NamedArrays:
+        return self._posterior.habits.table()
+
+    def state(self) -> NamedArrays:
+        return self.run.arrays()
+
+
+class Unanswered(Fit):
+    """Before any answer, every distance could be anything."""
+
+    def __init__(self, n_items: int) -> None:
+        self._n_items = n_items
+        self.mean = np.full(pair_count(n_items), 0.5)
+        self.variance = np.full_like(self.mean, UNIFORM_VARIANCE)
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        return self.mean - level / 2, self.mean + level / 2
+
+    def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
+        return self.mean[pairs], np.zeros(len(pairs))
+
+    def choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
+        return spread_evenly(self._n_items, count, pending, rng)
+
+    def rater_table(self) -> NamedArrays:
+        numbers: NamedArrays = dict.fromkeys(("weight", "offset", "slope", "noise"), np.empty(0))
+        return numbers | {"flag": np.empty(0, str)}

@@ -1,282 +1,237 @@
-"""One Markov chain over the model's parameters."""
+"""One Markov chain over the model's parameters.
+
+A sweep is a short glide under Hamiltonian dynamics and then Gibbs draws of the scales, the items'
+clusters and the raters' kinds. Glides are not Metropolis-corrected: their steps are small, and
+the Gibbs draws start from the points where forces are taken, which are exact for a Gaussian.
+"""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pairgauge.arrays import Ints
-from pairgauge.estimation.latent import kernels, raters
-from pairgauge.estimation.latent.kernels import (
-    DIMENSIONS,
-    LEVEL,
-    LINK_TERMS,
-    LOG_PRECISION,
-    STRETCH,
-    Indices,
-    Singles,
-    f32,
-)
+from pairgauge.arrays import Bools, Ints
+from pairgauge.estimation.latent import kernels, kinds
+from pairgauge.estimation.latent.kernels import DIMENSIONS, FAR, Indices, Singles, f32
 from pairgauge.estimation.latent.observations import KNOTS, Observations
-from pairgauge.estimation.latent.prior import CLUSTERS, POINT, Prior
+from pairgauge.estimation.latent.prior import (
+    CLUSTER_CONCENTRATION,
+    CLUSTERS,
+    LOADINGS,
+    LOG_SCALES,
+    POINT,
+    RESIDUAL,
+    Prior,
+    group_scales,
+)
+
+STEPS = 24
+STRIDE = 0.3
+# Parameters that many answers share push on each other, so they get shorter strides.
+SHARED_INERTIA = 6
+CENTRE_INERTIA = 2
+FIRST_CURVATURE = 5
 
 
-@dataclass
+@dataclass(frozen=True)
 class ChainState:
+    """All that a chain needs to go on, even after more answers have come."""
+
     position: Singles
     local_scale: Singles
     curvature: Singles
+    """The running mean of each squared force, which sets that parameter's stride."""
     cluster: Indices
     kind: Ints
     bounds: Ints
 
 
-@dataclass
+@dataclass(frozen=True)
 class Parameters:
+    """The model's values at one moment of a chain."""
+
     points: Singles
+    centres: Singles
     offsets: Singles
     link: Singles
     residuals: Singles
     residual_scale: float
+    apart: Singles
+    """How far apart each asked pair seems, residual included."""
     knots: Singles
     rater_offset: Singles
     rater_slope: Singles
     rater_precision: Singles
     kind: Ints
-    apart: Singles
 
 
 class Chain:
-    def __init__(
-        self, seen: Observations, prior: Prior, start: ChainState | None, rng: np.random.Generator
-    ) -> None:
-        self.seen, self.prior, self.rng = seen, prior, rng
-        self.position = rng.standard_normal(prior.size, f32)
-        self.local_scale = prior.local_scale.copy()
-        self.curvature = np.full(prior.size, 5, f32)
-        self.kind = np.full(seen.n_raters, raters.SINCERE)
+    def __init__(self, seen: Observations, start: ChainState | None, rng: np.random.Generator):
+        self._seen, self._rng = seen, rng
+        self._prior = prior = Prior(seen)
+        self._motion = np.zeros((4, prior.size), f32)
+        self._position = self._motion[0]
+        self._position[:] = rng.standard_normal(prior.size, f32)
+        self._local_scale = prior.local_scale
+        self._curvature = np.full(prior.size, FIRST_CURVATURE, f32)
+        self._cluster = np.zeros(seen.n_items, np.uint32)
+        self._kind = np.full(seen.n_raters, kinds.SINCERE)
         if start is None:
-            self.position[: prior.raters.start] *= 0.3
-            self.curvature[: prior.raters.start] = len(seen)
-            self.curvature[prior.raters.start : prior.residuals.start] += len(seen) / seen.n_items
-            self.cluster = np.zeros(seen.n_items, np.uint32)
+            self._position[: prior.raters.stop] *= 0.3
+            self._curvature[: prior.raters.start] += len(seen)
+            self._curvature[prior.raters.start : prior.residuals.start] += len(seen) / seen.n_items
         else:
-            for at, old, end in zip(prior.bounds, start.bounds, start.bounds[1:]):
-                for name in ("position", "local_scale", "curvature"):
-                    getattr(self, name)[at : at + end - old] = getattr(start, name)[old:end]
-            self.cluster = start.cluster.copy()
-            self.kind[: len(start.kind)] = start.kind
-        self.concentration = 3.0
-        self._evidence = raters.careless_evidence(seen)
+            self._resume(start)
+        self._sweeps, self._judged = 0, False
+        self._evidence = kinds.careless_evidence(seen)
+        self._lower, self._upper = kinds.meant_edges(seen, self._kind)
+
+        self._inertia = np.ones(prior.size, f32)
+        self._inertia[: prior.raters.start] = SHARED_INERTIA
+        self._inertia[prior.centres] = CENTRE_INERTIA
         place = np.interp(seen.edges, KNOTS, np.arange(len(KNOTS)))
         segment = np.minimum(place.astype(np.uint32), len(KNOTS) - 2)
-        self._curve = (
-            segment,
-            *(
-                a.astype(f32)
-                for a in (place - segment, seen.base_rise, seen.stretch, seen.centring)
-            ),
-        )
-        self._buffers = np.zeros((5, prior.size), f32)
-        self._work = np.zeros((16, max(prior.size, len(seen), len(seen.edges))), f32)
-        self._heaviness = np.ones(prior.size, f32)
-        self._heaviness[: prior.raters.start] = 6
-        self._heaviness[prior.centres] = 2
+        shape = (place - segment, seen.base_rise, seen.stretch, seen.centring)
+        self._curve = (segment, *(column.astype(f32) for column in shape))
+        self._work = np.zeros((kernels.WORK_ROWS, max(prior.size, len(seen), len(place))), f32)
+
         ends = np.concatenate([seen.first[seen.slot], seen.second[seen.slot]])
-        order = np.argsort(ends, kind="stable")
-        self._starts = np.searchsorted(ends[order], np.arange(seen.n_items + 1)).astype(np.uint32)
-        self._partner = np.roll(ends, len(seen))[order]
-        self._incident = order % max(len(seen), 1)
-        self._read_answers()
+        by_item = np.argsort(ends, kind="stable")
+        self._starts = np.searchsorted(ends[by_item], np.arange(seen.n_items + 1)).astype(np.uint32)
+        self._partner, self._incident = np.roll(ends, len(seen))[by_item], by_item % len(seen)
 
     def state(self) -> ChainState:
-        return ChainState(
-            self.position,
-            self.local_scale,
-            self.curvature,
-            self.cluster,
-            self.kind,
-            self.prior.bounds,
-        )
+        moving = (self._position.copy(), self._local_scale, self._curvature)
+        return ChainState(*moving, self._cluster, self._kind, self._prior.bounds)
 
-    def advance(self, adaptation: float, judge: bool = True) -> Parameters:
+    def sweep(self, adaptation: float, trusted: Bools | None) -> Parameters:
+        """Judges all raters but the `trusted`, or nobody if that is None.
+
+        `adaptation` is how fast strides follow the forces.
+        """
         self._glide(adaptation)
-        self.prior.redraw_scales(self.position, self.rng)
-        self._redraw_tails()
-        if 1:
-            self._regroup()
-            if 1:
-                self._jump(self.parameters())
-        now = self.parameters()
-        if judge and 1:
-            self._judge_raters(now)
+        self._prior.redraw_scales(self._position, self._rng)
+        now = self._parameters()
+        edges = np.interp(self._seen.edges, KNOTS, now.knots).astype(f32)
+        edges[0], edges[-1] = -FAR, FAR
+        self._regroup(now, edges)
+        self._sweeps += 1
+        if self._sweeps % 2 == 0:
+            self._prior.redraw_tails(self._position, self._local_scale, self._rng)
+        elif trusted is not None:
+            self._judge_raters(now, edges, trusted)
         return now
 
+    def _resume(self, start: ChainState) -> None:
+        """New raters and pairs come at the ends of their blocks, and keep their prior draws."""
+        blocks = zip(self._prior.bounds, np.diff(start.bounds), strict=False)
+        known = np.concatenate([at + np.arange(length) for at, length in blocks])
+        self._position[known] = start.position
+        self._local_scale[known] = start.local_scale
+        self._curvature[known] = start.curvature
+        self._cluster[:] = start.cluster
+        self._kind[: len(start.kind)] = start.kind
+
     def _scales(self) -> Singles:
-        return self.prior.group_scales(self.position).take(self.prior.group) * self.local_scale
-
-    def parameters(self) -> Parameters:
-        prior, seen = self.prior, self.seen
-        values = prior.mean + self._scales() * self.position
-        shared = values[prior.shared]
-        self._centres = values[prior.centres].reshape(-1, DIMENSIONS)
-        points = values[prior.points].reshape(-1, DIMENSIONS) + self._centres[self.cluster]
-        link = np.exp(shared[:LINK_TERMS])
-        apart = np.empty(len(seen.pairs), f32)
-        kernels.separations(points, values[prior.offsets], link, seen.first, seen.second, apart)
-        shift = shared[LEVEL] - apart.sum() / f32(max(len(apart), 1))
-        if not len(apart):
-            shift -= link[0]
-        rises = seen.base_rise * np.exp(values[prior.wiggles] + shared[STRETCH] * seen.stretch)
-        knots = np.concatenate([[0], rises.cumsum()]) - rises @ seen.centring
-        offset, log_slope, log_precision = values[prior.raters].reshape(-1, 3).T
-        return Parameters(
-            points,
-            values[prior.offsets] + shift / 2,
-            link,
-            values[prior.residuals],
-            float(prior.group_scales(self.position)[-1]),
-            knots.astype(f32),
-            offset,
-            np.exp(log_slope),
-            np.exp(log_precision + shared[LOG_PRECISION]),
-            self.kind,
-            apart + shift + values[prior.residuals],
-        )
-
-    def _read_answers(self) -> None:
-        seen = self.seen
-        kind = self.kind[seen.rater]
-        last = np.uint32(len(seen.edges) - 1)
-        lower = np.where(kind == raters.REVERSED, last - seen.upper, seen.lower)
-        upper = np.where(kind == raters.REVERSED, last - seen.lower, seen.upper)
-        # An ignored answer becomes "somewhere on the scale".
-        ignored = (kind == raters.RANDOM) | (kind == raters.CONSTANT)
-        lower[ignored], upper[ignored] = 0, last
-        self._lower, self._upper = lower, upper
+        return group_scales(self._position).take(self._prior.group) * self._local_scale
 
     def _glide(self, adaptation: float) -> None:
-        prior, seen = self.prior, self.seen
-        problem = kernels.Problem(
-            prior.bounds,
-            seen.first,
-            seen.second,
-            seen.slot,
-            seen.rater,
-            self._lower,
-            self._upper,
-            *self._curve,
-            self.cluster,
-        )
-        mass = 1 + self._heaviness * self._scales() ** 2 * self.curvature
-        stride = f32(0.3 * self.rng.uniform(0.7, 1.1)) / np.sqrt(mass)
-        felt = np.zeros_like(self.curvature)
-        kernels.glide(
-            problem,
-            self.position,
-            self.rng.standard_normal(prior.size, f32),
-            stride,
-            24,
-            prior.mean,
-            self.local_scale,
-            prior.group,
-            prior.scale_mean,
-            prior.scale_loadings,
-            felt,
-            self._buffers,
-            self._work,
-        )
-        self.curvature += f32(adaptation) * (felt - self.curvature)
+        prior, seen = self._prior, self._seen
+        position, velocity, stride, felt = self._motion
+        position += stride * velocity / 2
+        velocity[:], felt[:] = self._rng.standard_normal(prior.size, f32), 0
+        mass = 1 + self._inertia * self._scales() ** 2 * self._curvature
+        stride[:] = STRIDE * self._rng.uniform(0.7, 1.1) / np.sqrt(mass)
+        answers = (seen.first, seen.second, seen.slot, seen.rater, self._lower, self._upper)
+        layout = tuple(prior.bounds[1:-1].tolist())
+        problem = kernels.Problem._make((*answers, *self._curve, self._cluster, layout))
+        scaling = kernels.Scaling(prior.mean, self._local_scale, prior.group, LOG_SCALES, LOADINGS)
+        kernels.glide(problem, scaling, self._motion, STEPS, self._work)
+        self._curvature += adaptation * (felt / STEPS - self._curvature)
 
-    def _redraw_tails(self) -> None:
-        """Student's t priors, as normals whose own scales are drawn afresh."""
-        prior = self.prior
-        for block, width, freedom in (
-            (prior.residuals, 1, 4),
-            (prior.points, DIMENSIONS, 8),
-            (prior.raters, 1, 6),
-        ):
-            position = self.position[block].reshape(-1, width)
-            local = self.local_scale[block].reshape(-1, width)
-            position *= local
-            squares = np.einsum("ij,ij->i", position, position)
-            local[:] = np.sqrt(
-                (freedom + squares)
-                / (2 * self.rng.standard_gamma((freedom + width) / 2, len(squares), f32))
-            )[:, None]
-            position /= local
-
-    def _cluster_luck(self) -> Singles:
-        sizes = np.bincount(self.cluster, minlength=CLUSTERS)
-        log_weights = np.log(self.rng.standard_gamma(sizes + 5 / CLUSTERS) + 1e-30).astype(f32)
-        return log_weights - np.log(
-            self.rng.standard_exponential((self.seen.n_items, CLUSTERS), f32) + f32(1e-30)
+    def _parameters(self) -> Parameters:
+        prior, seen = self._prior, self._seen
+        values = prior.mean + self._scales() * self._position
+        shared, residuals = values[prior.shared], values[prior.residuals]
+        centres = values[prior.centres].reshape(-1, DIMENSIONS)
+        points = values[prior.points].reshape(-1, DIMENSIONS) + centres[self._cluster]
+        link, apart = np.exp(shared[: kernels.LINK_TERMS]), np.empty_like(residuals)
+        kernels.separations(points, values[prior.offsets], link, seen.first, seen.second, apart)
+        shift = shared[kernels.LEVEL] - apart.sum() / len(apart)
+        bends = values[prior.bends] + shared[kernels.STRETCH] * seen.stretch
+        rises = seen.base_rise * _factor(bends)
+        offset, log_slope, log_precision = values[prior.raters].reshape(-1, 3).T
+        return Parameters(
+            points=points,
+            centres=centres,
+            offsets=values[prior.offsets] + shift / 2,
+            link=link,
+            residuals=residuals,
+            residual_scale=float(group_scales(self._position)[RESIDUAL]),
+            apart=apart + shift + residuals,
+            knots=(np.append(0, rises.cumsum()) - rises @ seen.centring).astype(f32),
+            rater_offset=offset,
+            rater_slope=_factor(log_slope),
+            rater_precision=_factor(log_precision) * np.exp(shared[kernels.LOG_PRECISION]),
+            kind=self._kind,
         )
 
-    def _regroup(self) -> None:
-        """Draw each item's cluster while its point stays put."""
-        prior = self.prior
-        scales = self._scales()
-        unit = prior.group_scales(self.position)[POINT]
-        centres = (scales * self.position)[prior.centres].reshape(-1, DIMENSIONS) / unit
-        local = self.local_scale[prior.points][::DIMENSIONS, None]
-        own = self.position[prior.points].reshape(-1, DIMENSIONS)
-        points = own * local + centres[self.cluster]
-        fit = (points @ centres.T - (centres**2).sum(axis=1) / 2) / local**2
-        self.cluster = np.argmax(fit + self._cluster_luck(), axis=1).astype(np.uint32)
-        own[:] = (points - centres[self.cluster]) / local
-
-    def _edges(self, now: Parameters) -> Singles:
-        edges = np.interp(self.seen.edges, KNOTS, now.knots).astype(f32)
-        edges[[0, -1]] = -1e4, 1e4
-        return edges
-
-    def _jump(self, now: Parameters) -> None:
-        seen = self.seen
-        edges = self._edges(now)
+    def _regroup(self, now: Parameters, edges: Singles) -> None:
+        """Lets items jump between clusters, across gaps that gliding would seldom cross."""
+        prior, seen = self._prior, self._seen
         slope, precision = now.rater_slope.take(seen.rater), now.rater_precision.take(seen.rater)
-        rest = now.offsets.take(seen.first) + now.offsets.take(seen.second) + now.residuals
-        base = now.rater_offset.take(seen.rater) + slope * rest.take(seen.slot)
-        terms = np.stack(
-            [
-                slope * precision,
-                (edges.take(self._lower) - base) * precision,
-                (edges.take(self._upper) - base) * precision,
-            ],
-            axis=1,
-        )
-        kernels.jump(
-            now.points,
-            self.cluster,
-            self._centres,
-            self._cluster_luck(),
-            now.link,
-            self._starts,
-            self._partner,
-            terms.take(self._incident, axis=0),
-        )
-        moved = np.empty_like(now.apart)
-        kernels.separations(now.points, now.offsets, now.link, seen.first, seen.second, moved)
-        self.position[self.prior.shared][LEVEL] += (moved + now.residuals - now.apart).sum() / max(
-            len(moved), 1
-        )
+        unmoved = now.offsets.take(seen.first) + now.offsets.take(seen.second) + now.residuals
+        view = now.rater_offset.take(seen.rater) + slope * unmoved.take(seen.slot)
+        terms = precision * [slope, edges.take(self._lower) - view, edges.take(self._upper) - view]
+        answers = self._starts, self._partner, terms.T.take(self._incident, axis=0)
 
-    def _judge_raters(self, now: Parameters) -> None:
-        seen = self.seen
-        edges = self._edges(now)
-        precision = now.rater_precision.take(seen.rater)
-        view = now.rater_offset.take(seen.rater) + now.rater_slope.take(
-            seen.rater
-        ) * now.apart.take(seen.slot)
+        sizes = np.bincount(self._cluster, minlength=CLUSTERS) + CLUSTER_CONCENTRATION / CLUSTERS
+        log_shares = np.log(self._rng.standard_gamma(sizes) + 1e-30).astype(f32)
+        unit = group_scales(self._position)[POINT]
+        centres = now.centres / unit
+        log_odds = (now.points / unit) @ centres.T - (centres**2).sum(axis=1) / 2 + log_shares
+        chances = self._rng.random((2, seen.n_items), f32)
+        kernels.regroup(
+            now.points,
+            self._cluster,
+            now.centres.T.copy(),
+            log_shares,
+            log_odds,
+            chances,
+            now.link,
+            answers,
+        )
+        self._position[prior.points] = ((now.points - now.centres[self._cluster]) / unit).ravel()
+
+        # The level is the asked pairs' mean, so it follows the items that jumped.
+        before = now.apart.sum()
+        kernels.separations(now.points, now.offsets, now.link, seen.first, seen.second, now.apart)
+        now.apart[:] += now.residuals
+        self._position[prior.shared][kernels.LEVEL] += (now.apart.sum() - before) / len(now.apart)
+
+    def _judge_raters(self, now: Parameters, edges: Singles, trusted: Bools) -> None:
+        seen = self._seen
+        slope, precision = now.rater_slope.take(seen.rater), now.rater_precision.take(seen.rater)
+        view = now.rater_offset.take(seen.rater) + slope * now.apart.take(seen.slot)
         for kind, lower, upper in (
-            (raters.SINCERE, edges.take(seen.lower), edges.take(seen.upper)),
-            (raters.REVERSED, edges[::-1].take(seen.upper), edges[::-1].take(seen.lower)),
+            (kinds.SINCERE, edges.take(seen.lower), edges.take(seen.upper)),
+            (kinds.REVERSED, edges[::-1].take(seen.upper), edges[::-1].take(seen.lower)),
         ):
             low, high = (lower - view) * precision, (upper - view) * precision
-            chance = (f32(1e-7) - np.expm1(low - high)) / (
-                (1 + np.exp(low.clip(-30, 30))) * (1 + np.exp(-high.clip(-30, 30)))
-            )
-            self._evidence[kind] = np.bincount(seen.rater, np.log(chance), seen.n_raters)
-        kind = raters.draw_kinds(self._evidence, self.kind, self.rng)
-        if (kind != self.kind).any():
-            self.kind = kind
-            self._read_answers()
+            tails = (1 + np.exp(low.clip(-30, 30))) * (1 + np.exp(-high.clip(-30, 30)))
+            between = 1e-7 - np.expm1(np.minimum(low - high, 0))
+            self._evidence[kind] = seen.per_rater(np.log(between / tails))
+        kind = kinds.draw_kinds(self._evidence, self._kind, self._rng)
+        if not self._judged:
+            plain = kinds.plain_cases(seen, self._evidence, now.apart, kind)
+            self._position[self._prior.raters].reshape(-1, 3)[(plain != kind) & ~trusted] = 0
+            kind, self._judged = plain, True
+        kind[trusted] = kinds.SINCERE
+        if not np.array_equal(kind, self._kind):
+            self._kind = kind
+            self._lower, self._upper = kinds.meant_edges(seen, kind)
+
+
+def _factor(logarithm: NDArray[Any]) -> Singles:
+    return np.exp(logarithm.clip(-kernels.TOP_LOG_FACTOR, kernels.TOP_LOG_FACTOR), dtype=f32)

@@ -19,41 +19,42 @@ DIMENSIONS = 16
 LINK_TERMS = 3
 # Positions in the block of shared parameters, after the link's log weights.
 LEVEL, LOG_PRECISION, STRETCH = range(LINK_TERMS, LINK_TERMS + 3)
-ONE, HALF = f32(1), f32(0.5)
-NEAREST = f32(1e-6)
-TOP_SPEED = f32(5)
+WORK_ROWS = 21
+ZERO, HALF, ONE, NEAREST, FAR = np.array([0, 0.5, 1, 1e-8, 1e6], f32)
+# Walls that keep a chain finite when answers, such as identical ones, favour infinities.
+TOP_SPEED, TOP_POSITION, TOP_LOG_FACTOR = np.array([5, 15, 5], f32)
 
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", no_cfunc_wrapper=True)
-helper = njit(
-    fastmath=True,
-    error_model="numpy",
-    forceinline=True,
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-)
+_FAST: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+kernel = njit(cache=True, nogil=True, **_FAST)
+helper = njit(forceinline=True, no_cpython_wrapper=True, **_FAST)
 
 
 class Problem(NamedTuple):
-    """What stays fixed during a run of steps."""
+    """The answers as `Observations` describes them, the items' clusters and the layout."""
 
-    bounds: NDArray[np.int64]
-    """Where each block of the parameter vector starts."""
     first: Indices
     second: Indices
-    """The items of each asked pair."""
     slot: Indices
     rater: Indices
     lower: Indices
     upper: Indices
-    """For each answer that counts: its asked pair, its rater and the edges that enclose it."""
     segment: Indices
     fraction: Singles
-    """Where each edge lies among the knots of the response curve."""
     base_rise: Singles
     stretch: Singles
     centring: Singles
-    """For each segment of the response curve."""
     cluster: Indices
+    starts: tuple[int, ...]
+
+
+class Scaling(NamedTuple):
+    """A value is mean + position * local_scale * exp(log_scales + loadings @ hyper)[group]."""
+
+    mean: Singles
+    local_scale: Singles
+    group: Indices
+    log_scales: Singles
+    loadings: Singles
 
 
 def _point(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
@@ -101,14 +102,18 @@ def _push_apart(_: Any, forces: Any, points: Any, a: Any, b: Any, strength: Any)
 
 
 @helper
+def _within(x: Any, limit: Any) -> Any:
+    return min(max(x, -limit), limit)
+
+
+@helper
 def _exp(x: Any) -> Any:
-    octaves = min(max(x, f32(-30)), f32(30)) * f32(1.442695)
+    octaves = _within(x, f32(30)) * f32(1.442695)
     whole = np.floor(octaves + HALF)
     r = octaves - whole
     tail = f32(0.2402212) + r * (f32(0.05550713) + r * (f32(0.00967554) + r * f32(0.00132765)))
-    return (ONE + r * (f32(0.693147) + r * tail)) * np.int32((np.int32(whole) + 127) << 23).view(
-        f32
-    )
+    power_of_two = np.int32((np.int32(whole) + 127) << 23).view(f32)
+    return (ONE + r * (f32(0.693147) + r * tail)) * power_of_two
 
 
 @helper
@@ -128,12 +133,10 @@ def _link(squared: Any, linear: Any, sharp: Any, smooth: Any) -> Any:
 
 
 @helper
-def _answer_forces(
-    lower: Singles, upper: Singles, seen: Singles, sharpness: Singles, on_sharpness: Singles
-) -> None:
+def _answer_forces(lower: Any, upper: Any, view: Any, sharpness: Any, on_sharpness: Any) -> None:
     """Replaces the first three by the log-likelihood's derivatives with respect to them."""
-    for a in range(len(seen)):
-        low, high = (lower[a] - seen[a]) * sharpness[a], (upper[a] - seen[a]) * sharpness[a]
+    for a in range(len(view)):
+        low, high = (lower[a] - view[a]) * sharpness[a], (upper[a] - view[a]) * sharpness[a]
         width = high - low
         narrow = ONE / (width * (ONE + HALF * width) + NEAREST)
         squeeze = narrow if width < f32(0.02) else ONE / (_exp(width) - ONE)
@@ -141,111 +144,88 @@ def _answer_forces(
         on_sharpness[a] = above * high - below * low + squeeze * width
         lower[a] = -(below + squeeze) * sharpness[a]
         upper[a] = (above + squeeze) * sharpness[a]
-        seen[a] = (below - above) * sharpness[a]
+        view[a] = (below - above) * sharpness[a]
 
 
-@kernel
-def gradient(problem: Problem, values: Singles, forces: Singles, work: Singles) -> None:
-    """Sets `forces` to the gradient of the log-likelihood with respect to `values`."""
-    _, at_shared, at_wiggle, at_rater, at_offset, at_centre, at_point, at_residual, _ = (
-        problem.bounds
-    )
-    first, second, slot, rater = problem.first, problem.second, problem.slot, problem.rater
-    lower, upper, segment, fraction = (
-        problem.lower,
-        problem.upper,
-        problem.segment,
-        problem.fraction,
-    )
+@helper
+def _gradient(problem: Problem, values: Singles, forces: Singles, work: Singles) -> None:
+    """Adds to `forces` the gradient of the log-likelihood with respect to `values`."""
+    at_shared, at_bend, at_rater, at_offset, at_centre, at_point, at_pair = problem.starts
+    first, second, slot, rater, lower, upper, segment, fraction = problem[:8]
     n_pairs, n_answers, n_edges = len(first), len(slot), len(segment)
-    shared, offsets, residuals = values[at_shared:], values[at_offset:], values[at_residual:]
+    shared, offsets, residuals = values[at_shared:], values[at_offset:], values[at_pair:]
     raters, on_raters = values[at_rater:at_offset], forces[at_rater:at_offset]
-    on_offsets, on_points, on_pairs = forces[at_offset:], forces[at_point:], forces[at_residual:]
+    on_offsets, on_points, on_pairs = forces[at_offset:], forces[at_point:], forces[at_pair:]
     points, squared, apart, exponential, gaussian = work[0], work[1], work[2], work[3], work[4]
-    low, high, seen, sharpness, on_sharpness = work[5], work[6], work[7], work[8], work[9]
-    edges, on_edges, knots, rises, on_knots, habits = (
-        work[10],
-        work[11],
-        work[12],
-        work[13],
-        work[14],
-        work[15],
-    )
-    for k in range(len(forces)):
-        forces[k] = 0
+    low, high, view, sharpness, on_sharpness = work[5], work[6], work[7], work[8], work[9]
+    edges, on_edges, knots, on_knots = work[10], work[11], work[12], work[13]
+    rises, factors = work[14], work[15]
 
+    # How far apart each asked pair seems.
     for item, cluster in enumerate(problem.cluster):
-        own, centre = (
-            values[at_point + item * DIMENSIONS :],
-            values[at_centre + cluster * DIMENSIONS :],
-        )
-        point = points[item * DIMENSIONS :]
-        for k in range(DIMENSIONS):
-            point[k] = own[k] + centre[k]
+        own, centre = np.uint64(item * DIMENSIONS), np.uint64(at_centre + cluster * DIMENSIONS)
+        for k in range(np.uint64(DIMENSIONS)):
+            points[own + k] = values[np.uint64(at_point) + own + k] + values[centre + k]
     for p in range(n_pairs):
         squared[p] = _squared_distance(points, first[p], second[p]) + NEAREST
         apart[p] = offsets[first[p]] + offsets[second[p]]
-    linear, sharp, smooth = _exp(shared[0]), _exp(shared[1]), _exp(shared[2])
+    linear, sharp, smooth, total = _exp(shared[0]), _exp(shared[1]), _exp(shared[2]), ZERO
     for p in range(n_pairs):
         exponential[p] = sharp * _exp(-np.sqrt(squared[p]))
         gaussian[p] = smooth * _exp(-squared[p])
-    total = f32(0)
     for p in range(n_pairs):
         apart[p] += linear * np.sqrt(squared[p]) - exponential[p] - gaussian[p]
         total += apart[p]
-    shift = shared[LEVEL] - total / f32(max(n_pairs, 1))
+    shift = shared[LEVEL] - total / f32(n_pairs)
     for p in range(n_pairs):
         apart[p] += shift + residuals[p]
 
-    n_segments = at_rater - at_wiggle
-    knots[0] = 0
-    for k in range(n_segments):
-        bend = values[at_wiggle + k] + shared[STRETCH] * problem.stretch[k]
-        rises[k] = problem.base_rise[k] * _exp(bend)
+    # Where the response curve puts the edges between ratings.
+    knots[0] = on_knots[0] = 0
+    for k in range(at_rater - at_bend):
+        bend = values[at_bend + k] + shared[STRETCH] * problem.stretch[k]
+        rises[k] = problem.base_rise[k] * _exp(_within(bend, TOP_LOG_FACTOR))
         knots[0] -= rises[k] * problem.centring[k]
-    for k in range(n_segments):
-        knots[k + 1] = knots[k] + rises[k]
-        on_knots[k] = on_knots[k + 1] = 0
+    for k in range(at_rater - at_bend):
+        knots[k + 1], on_knots[k + 1] = knots[k] + rises[k], 0
     for e in range(n_edges):
-        edges[e] = knots[segment[e]] + fraction[e] * rises[segment[e]]
-        on_edges[e] = 0
-    edges[0], edges[n_edges - 1] = -1e4, 1e4
+        edges[e], on_edges[e] = knots[segment[e]] + fraction[e] * rises[segment[e]], 0
+    edges[0], edges[n_edges - 1] = -FAR, FAR
 
+    # How each answer pulls on its pair, its rater and its edges.
     for k in range(len(raters)):
-        habits[k] = _exp(raters[k])
-    precision = _exp(shared[LOG_PRECISION])
+        factors[k] = _exp(_within(raters[k], TOP_LOG_FACTOR))
+    precision, on_level, on_precision = _exp(shared[LOG_PRECISION]), ZERO, ZERO
     for a in range(n_answers):
-        r = np.uint64(3 * rater[a])
-        seen[a] = raters[r] + habits[r + np.uint64(1)] * apart[slot[a]]
-        sharpness[a] = precision * habits[r + np.uint64(2)]
+        view[a] = raters[3 * rater[a]] + factors[3 * rater[a] + 1] * apart[slot[a]]
+        sharpness[a] = precision * factors[3 * rater[a] + 2]
         low[a], high[a] = edges[lower[a]], edges[upper[a]]
-    _answer_forces(low, high, seen[:n_answers], sharpness, on_sharpness)
-    on_level = on_precision = f32(0)
+    _answer_forces(low, high, view[:n_answers], sharpness, on_sharpness)
     for a in range(n_answers):
-        r = np.uint64(3 * rater[a])
-        pull = seen[a] * habits[r + np.uint64(1)]
+        pull = view[a] * factors[3 * rater[a] + 1]
         on_pairs[slot[a]] += pull
-        on_raters[r] += seen[a]
-        on_raters[r + np.uint64(1)] += pull * apart[slot[a]]
-        on_raters[r + np.uint64(2)] += on_sharpness[a]
+        on_raters[3 * rater[a]] += view[a]
+        on_raters[3 * rater[a] + 1] += pull * apart[slot[a]]
+        on_raters[3 * rater[a] + 2] += on_sharpness[a]
         on_edges[lower[a]] += low[a]
         on_edges[upper[a]] += high[a]
         on_level += pull
         on_precision += on_sharpness[a]
 
-    on_curve = f32(0)
+    # Back through the response curve.
+    on_curve = on_later = on_stretch = on_linear = on_sharp = on_smooth = ZERO
     for e in range(1, n_edges - 1):
         on_knots[segment[e]] += on_edges[e] * (ONE - fraction[e])
         on_knots[segment[e] + 1] += on_edges[e] * fraction[e]
         on_curve += on_edges[e]
-    on_later = on_stretch = f32(0)
-    for k in range(n_segments - 1, -1, -1):
+    for k in range(at_rater - at_bend - 1, -1, -1):
         on_later += on_knots[k + 1]
-        forces[at_wiggle + k] = rises[k] * (on_later - on_curve * problem.centring[k])
-        on_stretch += forces[at_wiggle + k] * problem.stretch[k]
+        free = rises[k] < problem.base_rise[k] * _exp(TOP_LOG_FACTOR - f32(0.01))
+        forces[at_bend + k] = rises[k] * (on_later - on_curve * problem.centring[k]) * f32(free)
+        on_stretch += forces[at_bend + k] * problem.stretch[k]
 
-    mean_pull = on_level / f32(max(n_pairs, 1))
-    on_linear = on_sharp = on_smooth = f32(0)
+    # Back through the link to the points.
+    mean_pull = on_level / f32(n_pairs)
     for p in range(n_pairs):
         pull, distance = on_pairs[p] - mean_pull, np.sqrt(squared[p])
         on_linear += pull * linear * distance
@@ -257,117 +237,106 @@ def gradient(problem: Problem, values: Singles, forces: Singles, work: Singles) 
         on_offsets[first[p]] += on_pairs[p] - mean_pull
         on_offsets[second[p]] += on_pairs[p] - mean_pull
     for item, cluster in enumerate(problem.cluster):
-        own, centre = on_points[item * DIMENSIONS :], forces[at_centre + cluster * DIMENSIONS :]
-        for k in range(DIMENSIONS):
-            centre[k] += own[k]
+        own, centre = np.uint64(item * DIMENSIONS), np.uint64(at_centre + cluster * DIMENSIONS)
+        for k in range(np.uint64(DIMENSIONS)):
+            forces[centre + k] += on_points[own + k]
     for k, force in enumerate((on_linear, on_sharp, on_smooth, on_level, on_precision, on_stretch)):
         forces[at_shared + k] = force
 
 
 @kernel
-def glide(
-    problem: Problem,
-    position: Singles,
-    velocity: Singles,
-    stride: Singles,
-    steps: int,
-    prior_mean: Singles,
-    local_scale: Singles,
-    group: Indices,
-    scale_mean: Singles,
-    scale_loadings: Singles,
-    curvature: Singles,
-    buffers: Singles,
-    work: Singles,
-) -> None:
-    """Leapfrog steps of Hamiltonian dynamics; adds the mean squared force to `curvature`.
-
-    Each value is prior_mean + scale * position, so every position has a standard normal prior.
-    """
-    values, forces, scale, group_scale, on_group = (
-        buffers[0],
-        buffers[1],
-        buffers[2],
-        buffers[3],
-        buffers[4],
-    )
-    n_groups, n_hyper = scale_loadings.shape
-    size, share = len(position), ONE / f32(steps)
-    for _ in range(steps):
+def glide(problem: Problem, scaling: Scaling, motion: Singles, steps: int, work: Singles) -> None:
+    """Leapfrog steps. The rows of `motion` are position, velocity, stride and summed force²."""
+    position, velocity, stride, felt = motion[0], motion[1], motion[2], motion[3]
+    mean, local_scale, group, log_scales, loadings = scaling
+    values, forces, scale, group_scale, on_group = work[16], work[17], work[18], work[19], work[20]
+    (n_groups, n_hyper), size, at_pair = loadings.shape, len(position), problem.starts[-1]
+    for step in range(steps):
         for k in range(size):
-            position[k] += HALF * stride[k] * velocity[k]
+            drift = (ONE if step else HALF) * stride[k] * velocity[k]
+            position[k] = _within(position[k] + drift, TOP_POSITION)
         for g in range(n_groups):
-            log_scale = scale_mean[g]
+            log_scale = log_scales[g]
             for h in range(n_hyper):
-                log_scale += scale_loadings[g, h] * position[h]
+                log_scale += loadings[g, h] * position[h]
             group_scale[g], on_group[g] = _exp(log_scale), 0
         for k in range(size):
             scale[k] = group_scale[group[k]] * local_scale[k]
         for k in range(size):
-            values[k] = prior_mean[k] + scale[k] * position[k]
-        gradient(problem, values, forces, work)
-        at_residual = problem.bounds[-2]
-        for k in range(at_residual):
-            on_group[group[k]] += forces[k] * scale[k] * position[k]
-        on_residuals, residuals, total = forces[at_residual:], values[at_residual:], f32(0)
-        for k in range(len(residuals)):
-            total += on_residuals[k] * residuals[k]
-        on_group[n_groups - 1] = total
-        for g in range(n_groups):
+            values[k], forces[k] = mean[k] + scale[k] * position[k], 0
+        _gradient(problem, values, forces, work)
+        for k in range(at_pair):
+            on_group[group[k]] += forces[k] * values[k]
+        on_residuals = ZERO
+        for k in range(np.uint64(at_pair), np.uint64(size)):
+            on_residuals += forces[k] * values[k]
+        on_group[n_groups - 1] = on_residuals
+        for g in range(1, n_groups):
             for h in range(n_hyper):
-                forces[h] += scale_loadings[g, h] * on_group[g]
+                forces[h] += loadings[g, h] * on_group[g]
         for k in range(size):
-            curvature[k] += share * forces[k] * forces[k]
+            felt[k] += forces[k] * forces[k]
             speed = velocity[k] + stride[k] * (forces[k] * scale[k] - position[k])
-            velocity[k] = min(max(speed, -TOP_SPEED), TOP_SPEED)
-            position[k] += HALF * stride[k] * velocity[k]
+            velocity[k] = _within(speed, TOP_SPEED)
+
+
+@helper
+def _pick(log_odds: Singles, chance: Any) -> Any:
+    top, total = log_odds[0], ZERO
+    for c in range(len(log_odds)):
+        top = max(top, log_odds[c])
+    for c in range(len(log_odds)):
+        log_odds[c] = _exp(log_odds[c] - top)
+        total += log_odds[c]
+    left, c = chance * total - log_odds[0], 0
+    while left > 0 and c < len(log_odds) - 1:
+        c += 1
+        left -= log_odds[c]
+    return c
 
 
 @kernel
-def jump(
+def regroup(
     points: Singles,
     cluster: Indices,
     centres: Singles,
-    luck: Singles,
+    log_shares: Singles,
+    log_odds: Singles,
+    chances: Singles,
     link: Singles,
-    starts: Indices,
-    partner: Indices,
-    terms: Singles,
+    answers: tuple[Indices, Indices, Singles],
 ) -> None:
-    """Gibbs sweep that carries each item, with its displacement, to the cluster that suits it.
+    """Draws each item's cluster twice: with its point fixed, then carrying the point along.
 
-    `luck` is log prior plus Gumbel noise. An answer's `terms` are (gain, low, high): it says that
-    gain * link + logistic noise fell between low and high. `points` has one spare row at its end.
+    The first draw follows `log_odds`, the second the item's answers. An answer's `terms` are
+    (gain, low, high): gain * link + logistic noise fell between low and high.
     """
-    spare, n_clusters = np.uint32(len(cluster)), len(centres)
-    squared = np.empty(n_clusters, f32)
+    (starts, partner, terms), n_clusters = answers, len(log_shares)
     linear, sharp, smooth = link[0], link[1], link[2]
-    across = np.empty((DIMENSIONS, n_clusters), f32)
-    for c in range(n_clusters):
+    squared = np.empty(n_clusters, f32)
+    for item in range(len(cluster)):
+        score = log_odds[item]
+        old = _pick(score, chances[0, item])
+        for c in range(n_clusters):
+            score[c] = log_shares[c]
         for k in range(DIMENSIONS):
-            across[k, c] = centres[c, k]
-    for item in range(spare):
-        score, old = luck[item], cluster[item]
-        for k in range(DIMENSIONS):
-            points[item, k] -= centres[old, k]
+            points[item, k] -= centres[k, old]
         for a in range(starts[item], starts[item + 1]):
             other = partner[a]
             for c in range(n_clusters):
-                total = f32(0)
+                total = ZERO
                 for k in range(DIMENSIONS):
-                    total += (across[k, c] + (points[item, k] - points[other, k])) ** 2
+                    total += (centres[k, c] + (points[item, k] - points[other, k])) ** 2
                 squared[c] = total
             gain, low, high = terms[a, 0], terms[a, 1], terms[a, 2]
             for c in range(n_clusters):
-                seen = gain * _link(squared[c], linear, sharp, smooth)
-                under, over = low - seen, seen - high
+                view = gain * _link(squared[c], linear, sharp, smooth)
+                under, over = low - view, view - high
                 tails = (ONE + _exp(-abs(under))) * (ONE + _exp(-abs(over)))
-                score[c] -= _log(tails) + max(under, f32(0)) + max(over, f32(0))
-        for c in range(n_clusters):
-            if score[c] > score[cluster[item]]:
-                cluster[item] = c
+                score[c] -= _log(tails) + max(under, ZERO) + max(over, ZERO)
+        cluster[item] = _pick(score, chances[1, item])
         for k in range(DIMENSIONS):
-            points[item, k] += centres[cluster[item], k]
+            points[item, k] += centres[k, cluster[item]]
 
 
 @kernel

@@ -6,12 +6,12 @@ import numpy as np
 
 from pairgauge.answers import Answers, bucket_centres
 from pairgauge.arrays import Floats, Ints, pair_items
-from pairgauge.estimation.latent.kernels import Indices
+from pairgauge.estimation.latent.kernels import Indices, Singles
 
 MOST_STEPS = 100
 CONTINUOUS_STEPS = 1024
 FEWEST_TO_SHOW_STEPS = 8
-FEWEST_TO_SHOW_EXACTNESS = 6
+ACCIDENT = 1e-6
 
 # The response curve is linear between these knots, which crowd where ratings pile up.
 _LOWER_KNOTS = np.array([0, 0.003, 0.015, 0.05, 0.11, 0.19, 0.29, 0.395])
@@ -41,25 +41,31 @@ class Observations:
     """The two edges that enclose each answer."""
     exact: bool
     """Asking a pair again has always given the same answer. Only first answers are kept."""
-    repeats: int
+    may_be_exact: bool
+    """No two answers have disagreed yet, but too few pairs were asked again to tell."""
     base_rise: Floats
+    """How much the response curve rises between knots, before any bending."""
     stretch: Floats
+    """The bend that widens both ends of the scale."""
     centring: Floats
+    """The share of each rise that the average answer lies above."""
 
     def __len__(self) -> int:
         return len(self.slot)
+
+    def per_rater(self, values: Floats | Singles | None = None) -> Floats:
+        """Each rater's sum of `values`, or their number of answers."""
+        return np.bincount(self.rater, values, self.n_raters).astype(float)
 
 
 def observe(answers: Answers) -> Observations:
     half_width = _half_widths(answers)
     steps = _count_steps(answers.value[half_width == 0])
     pairs, earliest, slot = np.unique(answers.pair, return_index=True, return_inverse=True)
-    repeats = len(answers) - len(pairs)
-    exact = (
-        repeats >= FEWEST_TO_SHOW_EXACTNESS
-        and not half_width.any()
-        and _repeats_agree(answers.value, earliest, slot)
+    consistent = not half_width.any() and np.array_equal(
+        answers.value, answers.value[earliest][slot]
     )
+    exact = consistent and _agreement_is_no_accident(answers, earliest, slot)
     order = np.argsort(earliest)
     kept = earliest[order] if exact else np.arange(len(answers))
     value, half_width = answers.value[kept], half_width[kept]
@@ -69,6 +75,7 @@ def observe(answers: Answers) -> Observations:
     used = np.concatenate([below, above, [0]])
     edges = np.union1d(used, steps + 1 - used)
 
+    # Scaled so that the answers have a spread near one, which the priors take as their unit.
     passed = ((value[:, None] - KNOTS[:-1]) / np.diff(KNOTS)).clip(0, 1)
     centring = (passed.sum(axis=0) + 1 - _MIDDLES) / (len(value) + 1)
     base_rise = np.diff(KNOTS) * np.exp(0.5 * _END_WEIGHT)
@@ -89,7 +96,7 @@ def observe(answers: Answers) -> Observations:
         lower=np.searchsorted(edges, below).astype(np.uint32),
         upper=np.searchsorted(edges, above).astype(np.uint32),
         exact=exact,
-        repeats=repeats,
+        may_be_exact=consistent and not exact,
         base_rise=base_rise / spread,
         stretch=_END_WEIGHT - np.average(_END_WEIGHT, weights=share),
         centring=centring,
@@ -115,11 +122,11 @@ def _count_steps(values: Floats) -> int:
     return CONTINUOUS_STEPS
 
 
-def _repeats_agree(values: Floats, earliest: Ints, slot: Ints) -> bool:
-    """Whether all repeats equal their pair's first answer, beyond what chance would explain."""
-    if np.any(values != values[earliest][slot]):
-        return False
-    _, level, counts = np.unique(values[earliest], return_inverse=True, return_counts=True)
-    # Neighbouring levels are the real rivals of an answer, so no match counts for much.
+def _agreement_is_no_accident(answers: Answers, earliest: Ints, slot: Ints) -> bool:
+    _, level, counts = np.unique(answers.value[earliest], return_inverse=True, return_counts=True)
+    # An answer's real rivals are the few levels around it, so no match counts for much.
     chance = np.maximum(counts[level] / len(earliest), len(counts) ** -0.5)
-    return bool((np.bincount(slot) - 1) @ np.log(chance) < np.log(1e-5))
+    # People agree with themselves, which says nothing of the others, if there are others.
+    witness = answers.rater != answers.rater[earliest][slot]
+    repeats = np.bincount(slot, witness) if answers.n_raters > 1 else np.bincount(slot) - 1
+    return bool(repeats @ np.log(chance) < np.log(ACCIDENT))

@@ -1,64 +1,81 @@
-"""The layout of the parameter vector, and what is believed about it before any answer."""
+"""The layout of the parameter vector, and what is believed about it before any answer.
+
+Sizes are in units of the spread of all answers. A chain moves *positions*, which all have a
+standard normal prior; scaling them gives the model's values.
+"""
 
 import numpy as np
 from scipy.special import digamma, polygamma
 
-from pairgauge.arrays import Floats
-from pairgauge.estimation.latent.kernels import DIMENSIONS, Singles
+from pairgauge.arrays import Floats, Ints
+from pairgauge.estimation.latent.kernels import DIMENSIONS, Singles, f32
 from pairgauge.estimation.latent.observations import KNOTS, Observations
 
 CLUSTERS = 32
-# Groups of parameters that share a learnt scale.
-FIXED, WIGGLE, RATER_OFFSET, RATER_SLOPE, RATER_PRECISION, ITEM_OFFSET = range(6)
+CLUSTER_CONCENTRATION = 15
+# Degrees of freedom of the Student's t priors.
+RESIDUAL_FREEDOM = 4
+RATER_FREEDOM = 10
+
+# Groups of parameters that share a learnt scale. The kernel expects FIXED first, RESIDUAL last.
+FIXED, BEND, RATER_OFFSET, RATER_SLOPE, RATER_PRECISION, ITEM_OFFSET = range(6)
 CENTRE = ITEM_OFFSET + 1 + np.arange(DIMENSIONS)
 POINT = CENTRE + DIMENSIONS
 RESIDUAL = int(POINT[-1]) + 1
 N_GROUPS = RESIDUAL + 1
 
+# A group's typical scale, and the standard deviation of its logarithm.
+_SCALES = {
+    BEND: (0.2, 0.5),
+    RATER_OFFSET: (0.35, 0.8),
+    RATER_SLOPE: (0.2, 0.6),
+    RATER_PRECISION: (0.25, 0.6),
+    ITEM_OFFSET: (0.07, 0.6),
+    RESIDUAL: (0.15, 0.4),
+}
+# The mean and standard deviation of each parameter that all answers share.
+_SHARED = (
+    (np.log(0.2), 0.7),  # log weight of the distance
+    (np.log(3.0), 0.7),  # log weight of the exponential similarity
+    (np.log(0.3), 0.7),  # log weight of the Gaussian similarity
+    (0.0, 1.0),  # level
+    (1.0, 0.7),  # log precision
+    (0.0, 0.3),  # stretch
+)
 
-def _scale_prior() -> tuple[Floats, Floats]:
-    """Log scales are mean + loadings @ standard normal hyperparameters."""
-    mean = np.zeros(N_GROUPS)
-    columns = []
 
-    def vary(groups, by):
-        columns.append(np.zeros(N_GROUPS))
-        columns[-1][groups] = by
-
-    for group, typical, doubt in (
-        (WIGGLE, 0.25, 0.7),
-        (RATER_OFFSET, 0.35, 0.8),
-        (RATER_SLOPE, 0.2, 0.6),
-        (RATER_PRECISION, 0.25, 0.6),
-        (ITEM_OFFSET, 0.1, 0.7),
-        (RESIDUAL, 0.15, 0.6),
-    ):
-        mean[group] = np.log(typical)
-        vary(group, doubt)
+def _log_scale_prior() -> tuple[Singles, Singles]:
+    """Groups' log scales are mean + loadings @ hyperparameters, which are standard normal."""
     rank = np.arange(DIMENSIONS)
-    mean[CENTRE] = np.log(0.5) - 0.2 * rank
-    mean[POINT] = np.log(0.35) - 0.2 * rank
-    both = np.concatenate([CENTRE, POINT])
-    vary(both, 0.3)
-    vary(CENTRE, 0.4)
-    vary(POINT, 0.5)
-    vary(both, 0.1 * np.tile(rank - 1.5, 2))
-    for k in rank:
-        vary([CENTRE[k], POINT[k]], 0.3)
-    return mean, np.array(columns).T
+    mean = np.zeros(N_GROUPS, f32)
+    mean[list(_SCALES)] = [np.log(typical) for typical, _ in _SCALES.values()]
+    mean[CENTRE] = np.log(0.7) - 0.2 * rank
+    mean[POINT] = np.log(0.25) - 0.2 * rank
+    space = np.concatenate([CENTRE, POINT])
+    doubts: list[tuple[int | Ints, float | Floats]] = [
+        *((group, doubt) for group, (_, doubt) in _SCALES.items()),
+        (space, 0.3),
+        (CENTRE, 0.4),
+        (POINT, 0.5),
+        (space, 0.12 * np.tile(rank - 1.5, 2)),  # how fast later dimensions fade
+        *((space[k::DIMENSIONS], 0.3) for k in range(DIMENSIONS)),
+    ]
+    loadings = np.zeros((N_GROUPS, len(doubts)), f32)
+    for column, (groups, doubt) in enumerate(doubts):
+        loadings[groups, column] = doubt
+    return mean, loadings
+
+
+LOG_SCALES, LOADINGS = _log_scale_prior()
+N_HYPER = LOADINGS.shape[1]
 
 
 class Prior:
     def __init__(self, seen: Observations) -> None:
-        self.scale_mean, self.scale_loadings = (a.astype(np.float32) for a in _scale_prior())
-        self.n_hyper = self.scale_loadings.shape[1]
-        # The link's three log weights, the level, the log precision and the stretch.
-        shared_mean = [np.log(0.5), np.log(2), np.log(1), 0, 1, 0]
-        shared_sd = [1, 1, 1, 1, 0.7, 0.3]
         blocks = [
-            np.full(self.n_hyper, FIXED),
-            np.full(len(shared_mean), FIXED),
-            np.full(len(KNOTS) - 1, WIGGLE),
+            np.full(N_HYPER, FIXED),
+            np.full(len(_SHARED), FIXED),
+            np.full(len(KNOTS) - 1, BEND),
             np.tile([RATER_OFFSET, RATER_SLOPE, RATER_PRECISION], seen.n_raters),
             np.full(seen.n_items, ITEM_OFFSET),
             np.tile(CENTRE, CLUSTERS),
@@ -68,38 +85,40 @@ class Prior:
         self.group = np.concatenate(blocks).astype(np.uint32)
         self.size = len(self.group)
         self.bounds = np.cumsum([0, *map(len, blocks)])
-        (
-            self.hyper,
-            self.shared,
-            self.wiggles,
-            self.raters,
-            self.offsets,
-            self.centres,
-            self.points,
-            self.residuals,
-        ) = map(slice, self.bounds, self.bounds[1:])
-        self.mean = np.zeros(self.size, np.float32)
-        self.mean[self.shared] = shared_mean
-        self.local_scale = np.ones(self.size, np.float32)
-        self.local_scale[self.shared] = shared_sd
+        spans = list(map(slice, self.bounds, self.bounds[1:]))
+        self.hyper, self.shared, self.bends, self.raters = spans[:4]
+        self.offsets, self.centres, self.points, self.residuals = spans[4:]
+        self.mean, self.local_scale = np.zeros(self.size, f32), np.ones(self.size, f32)
+        self.mean[self.shared], self.local_scale[self.shared] = np.transpose(_SHARED)
 
-        members = np.bincount(self.group, minlength=N_GROUPS)
-        half = np.maximum(members, 1) / 2
-        self._log_bias = digamma(half) + np.log(2)
-        self._weighted = self.scale_loadings.T * np.where(members, 4 / polygamma(1, half), 0)
-        self._covariance = np.linalg.inv(
-            np.eye(self.n_hyper) + self._weighted @ self.scale_loadings
-        )
+        half_members = np.bincount(self.group, minlength=N_GROUPS).clip(1) / 2
+        self._log_bias = digamma(half_members) + np.log(2)
+        self._weighted = LOADINGS.T * 4 / polygamma(1, half_members)
+        self._covariance = np.linalg.inv(np.eye(N_HYPER) + self._weighted @ LOADINGS)
         self._root = np.linalg.cholesky(self._covariance)
 
-    def group_scales(self, position: Singles) -> Singles:
-        return np.exp(self.scale_mean + self.scale_loadings @ position[self.hyper])
-
     def redraw_scales(self, position: Singles, rng: np.random.Generator) -> None:
-        """Draw the scales afresh while every value stays put, taking log chi-squared as normal."""
-        old = self.group_scales(position)
+        """Draw the groups' scales while every value stays put, taking log chi-squared as normal.
+
+        Gliding moves a scale freely when answers say little about its group; this, when much.
+        """
+        old = group_scales(position)
         squares = np.bincount(self.group, position**2, N_GROUPS) + 1e-12
-        observed = np.log(old) + (np.log(squares) - self._log_bias) / 2 - self.scale_mean
-        hyper = self._covariance @ (self._weighted @ observed)
-        position[self.hyper] = hyper + self._root @ rng.standard_normal(self.n_hyper)
-        position *= (old / self.group_scales(position)).take(self.group)
+        observed = np.log(old) + (np.log(squares) - self._log_bias) / 2 - LOG_SCALES
+        centre = self._covariance @ (self._weighted @ observed)
+        position[self.hyper] = centre + self._root @ rng.standard_normal(N_HYPER)
+        position *= (old / group_scales(position)).take(self.group)
+
+    def redraw_tails(
+        self, position: Singles, local_scale: Singles, rng: np.random.Generator
+    ) -> None:
+        """A Student's t is a normal with a scale of its own. Draw those while values stay put."""
+        for block, freedom in ((self.residuals, RESIDUAL_FREEDOM), (self.raters, RATER_FREEDOM)):
+            value = position[block] * local_scale[block]
+            chi_squared = 2 * rng.standard_gamma((freedom + 1) / 2, len(value), f32)
+            local_scale[block] = np.sqrt((freedom + value**2) / chi_squared)
+            position[block] = value / local_scale[block]
+
+
+def group_scales(position: Singles) -> Singles:
+    return np.exp(LOG_SCALES + LOADINGS @ position[:N_HYPER], dtype=f32)

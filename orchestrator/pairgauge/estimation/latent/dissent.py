@@ -1,0 +1,52 @@
+"""Telling a minority that sees the items differently from raters who click at random.
+
+Neither agrees with the majority, but only a minority's answers predict each other.
+"""
+
+import numpy as np
+
+from pairgauge.answers import Answers
+from pairgauge.arrays import Bools, Floats, Ints, pair_items
+from pairgauge.estimation.latent.chain import Chain
+from pairgauge.estimation.latent.kernels import f32, separations
+from pairgauge.estimation.latent.kinds import agreement
+from pairgauge.estimation.latent.observations import observe
+
+FOLDS = 3
+SETTLING_SWEEPS, KEPT_SWEEPS, ADAPTATION = 25, 15, 0.3
+FEWEST_ANSWERS_PER_ITEM = 2
+# In standard errors: the suspects' agreement as a group, and then each member's.
+GROUP_EVIDENCE, MEMBER_EVIDENCE = 3.5, 1.5
+
+
+def find_dissenters(answers: Answers, suspects: Bools, rng: np.random.Generator) -> Bools:
+    """The suspects whose answers are predicted by a fit to the other suspects' answers."""
+    rows = np.flatnonzero(suspects[answers.rater])
+    if suspects.sum() < 2 or len(rows) < FEWEST_ANSWERS_PER_ITEM * answers.n_items:
+        return np.zeros_like(suspects)
+    rater = answers.rater[rows]
+    fold = (np.cumsum(suspects) % FOLDS)[rater]
+    predicted = np.zeros(len(rows))
+    for held_out in (fold == k for k in np.unique(fold)):
+        predicted[held_out] = _predict(answers, rows[~held_out], rows[held_out], rng)
+
+    scores = agreement(rater, answers.value[rows], predicted, answers.n_raters)
+    shares = np.bincount(rater, minlength=answers.n_raters) / len(rows)
+    # Any two answers vouch for each other, which doubles the variance of the group's score.
+    group_score = scores @ np.sqrt(shares / 2)
+    return np.asarray((scores > MEMBER_EVIDENCE) & (group_score > GROUP_EVIDENCE))
+
+
+def _predict(answers: Answers, known: Ints, wanted: Ints, rng: np.random.Generator) -> Floats:
+    columns = answers.pair, answers.rater, answers.value, answers.half_width
+    pair, rater, value, half_width = (column[known] for column in columns)
+    part = Answers(answers.n_items, pair, rater, value, half_width, answers.correctness)
+    chain = Chain(observe(part), None, rng)
+    first, second = (i.astype(np.uint32) for i in pair_items(part.n_items, answers.pair[wanted]))
+    total, apart = np.zeros(len(wanted)), np.empty(len(wanted), f32)
+    for sweep in range(SETTLING_SWEEPS + KEPT_SWEEPS):
+        now = chain.sweep(ADAPTATION, trusted=None)
+        if sweep >= SETTLING_SWEEPS:
+            separations(now.points, now.offsets, now.link, first, second, apart)
+            total += apart
+    return total

@@ -1,0 +1,139 @@
+"""Running the chains: how many, for how long, and which of their draws to keep."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, fields
+from functools import partial
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from pairgauge.answers import Answers
+from pairgauge.arrays import Bools, Floats, Ints, NamedArrays
+from pairgauge.estimation.latent import kinds
+from pairgauge.estimation.latent.chain import Chain, ChainState
+from pairgauge.estimation.latent.dissent import find_dissenters
+from pairgauge.estimation.latent.draws import Draw, record
+from pairgauge.estimation.latent.observations import Observations
+
+CHAINS, CHAINS_WHEN_LARGE, LARGE_ITEMS = 4, 2, 400
+COLD_SWEEPS, WARM_SWEEPS, KEPT_SWEEPS = 60, 10, 30
+# A refit works hardest once this share of the answers is new, and never less than LEAST_EFFORT.
+FULL_EFFORT_SHARE, LEAST_EFFORT = 0.1, 0.5
+# Raters are judged only once the items have had time to find their places.
+UNJUDGED_SWEEPS = 15
+SETTLING_ADAPTATION, STEADY_ADAPTATION = 0.3, 0.1
+STORED_BYTES, FEWEST_DRAWS = 24e6, 32
+# Below this, a sweep is mostly Python, and threads would only queue for the interpreter.
+FEWEST_ANSWERS_FOR_THREADS = 1500
+
+
+@dataclass(frozen=True)
+class Run:
+    draws: list[Draw]
+    chains: list[ChainState]
+    kind_shares: Floats
+    """Kinds by raters: how often the rater was of that kind."""
+    dissenters: Bools
+    """Raters who disagree with most, but agree with each other."""
+
+    def arrays(self) -> NamedArrays:
+        arrays = {"kind_shares": self.kind_shares, "dissenters": self.dissenters}
+        for name in Draw._fields:
+            arrays[f"draws.{name}"] = np.stack([getattr(draw, name) for draw in self.draws])
+        for name in _CHAIN_FIELDS:
+            arrays[f"chains.{name}"] = np.stack([getattr(chain, name) for chain in self.chains])
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: NamedArrays) -> "Run":
+        draws = map(Draw, *(arrays[f"draws.{name}"] for name in Draw._fields))
+        chains = map(ChainState, *(arrays[f"chains.{name}"] for name in _CHAIN_FIELDS))
+        return cls(list(draws), list(chains), arrays["kind_shares"], arrays["dissenters"])
+
+
+_CHAIN_FIELDS = [field.name for field in fields(ChainState)]
+
+
+class _Schedule(NamedTuple):
+    unjudged: int
+    settling: int
+    kept: int
+    draws: int
+
+
+def sample(
+    answers: Answers,
+    seen: Observations,
+    previous: Run | None,
+    new_share: float,
+    rng: np.random.Generator,
+) -> Run:
+    """Goes on from `previous`, if any, which had not seen `new_share` of the answers."""
+    trusted = np.zeros(seen.n_raters, bool)
+    if previous is None:
+        starts: list[ChainState | None] = [None] * _count_chains(seen)
+    else:
+        starts = list(previous.chains)
+        trusted[: len(previous.dissenters)] = previous.dissenters
+    run = _run_chains(seen, starts, _schedule(seen, new_share), trusted, rng)
+    careless = run.kind_shares[kinds.RANDOM] > 0.5
+    # Looking for dissent costs a fit of its own, so small refits take turns.
+    if careless.any() and rng.random() * FULL_EFFORT_SHARE < new_share:
+        dissenters = trusted | find_dissenters(answers, careless | trusted, rng)
+        if (dissenters & careless).any():
+            schedule = _schedule(seen, FULL_EFFORT_SHARE)
+            return _run_chains(seen, list(run.chains), schedule, dissenters, rng)
+    return run
+
+
+def _count_chains(seen: Observations) -> int:
+    return CHAINS if seen.n_items <= LARGE_ITEMS else CHAINS_WHEN_LARGE
+
+
+def _schedule(seen: Observations, new_share: float) -> _Schedule:
+    effort = float(np.clip(new_share / FULL_EFFORT_SHARE, LEAST_EFFORT, 1))
+    chains = _count_chains(seen)
+    sweeps = effort * CHAINS / chains
+    # After a flood of new answers the old fit is little better than none.
+    settling = round(sweeps * np.interp(new_share, [0.4, 1], [WARM_SWEEPS, COLD_SWEEPS]))
+    kept = round(sweeps * KEPT_SWEEPS)
+    draw_bytes = 68 * seen.n_items + 2 * len(seen.pairs)
+    draws = min(kept, int(max(FEWEST_DRAWS, STORED_BYTES / draw_bytes)) // chains)
+    return _Schedule(UNJUDGED_SWEEPS if new_share == 1 else 0, settling, kept, draws)
+
+
+def _run_chains(
+    seen: Observations,
+    starts: list[ChainState | None],
+    schedule: _Schedule,
+    trusted: Bools,
+    rng: np.random.Generator,
+) -> Run:
+    threads = numba.config.NUMBA_NUM_THREADS if len(seen) >= FEWEST_ANSWERS_FOR_THREADS else 1
+    with ThreadPoolExecutor(min(threads, len(starts))) as pool:
+        run_one = partial(_run_chain, seen, schedule, trusted)
+        draws, states, judged = zip(*pool.map(run_one, starts, rng.spawn(len(starts))), strict=True)
+    verdicts = np.concatenate(judged)
+    shares = np.array([(verdicts == kind).mean(axis=0) for kind in range(len(kinds.FLAGS))])
+    return Run([draw for own in draws for draw in own], list(states), shares, trusted)
+
+
+def _run_chain(
+    seen: Observations,
+    schedule: _Schedule,
+    trusted: Bools,
+    start: ChainState | None,
+    rng: np.random.Generator,
+) -> tuple[list[Draw], ChainState, list[Ints]]:
+    chain = Chain(seen, start, rng)
+    for sweep in range(schedule.settling):
+        chain.sweep(SETTLING_ADAPTATION, trusted if sweep >= schedule.unjudged else None)
+    recorded = np.linspace(schedule.kept - 1, 0, schedule.draws).round()
+    draws, verdicts = [], []
+    for sweep in range(schedule.kept):
+        now = chain.sweep(STEADY_ADAPTATION, trusted)
+        verdicts.append(now.kind)
+        if sweep in recorded:
+            draws.append(record(now, seen, rng))
+    return draws, chain.state(), verdicts

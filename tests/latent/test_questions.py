@@ -1,0 +1,53 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pairgauge import Study
+from tests.support.latent import plane, random_pairs, rate, told
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(n_items=st.integers(3, 30), count=st.integers(1, 600), later=st.integers(0, 100))
+def test_questions_before_any_answer_are_spread_evenly(n_items, count, later):
+    study = Study(range(n_items))
+    pairs = study.ask(count)
+    by_item = np.bincount(np.ravel(pairs), minlength=n_items)
+    assert len(pairs) == count
+    assert np.ptp(by_item) <= 2
+    times = Counter(pairs + study.ask(later))
+    if count + later <= n_items * (n_items - 1) // 2:
+        assert max(times.values()) == 1
+
+
+@pytest.mark.parametrize("over", ["mean", "max"])
+def test_questions_go_to_the_item_that_nobody_rated(over):
+    rng = np.random.default_rng(0)
+    study = told(16, rate(plane(16), random_pairs(15, 400, rng), rng), over=over)
+    assert all(15 in pair for pair in study.ask(1) + study.ask(1) + study.ask(1))
+    assert sum(15 in pair for pair in study.ask(10)) >= 6
+
+
+def test_questions_still_out_are_not_asked_again():
+    rng = np.random.default_rng(0)
+    study = told(30, rate(plane(30), random_pairs(30, 200, rng), rng))
+    assert len(set(study.ask(30)) & set(study.ask(30))) <= 3
+
+
+def test_far_more_questions_than_pairs_can_be_asked():
+    rng = np.random.default_rng(0)
+    study = told(5, rate(plane(5), random_pairs(5, 20, rng), rng))
+    times = Counter(study.ask(5000))
+    assert (times.total(), len(times)) == (5000, 10)
+
+
+@pytest.mark.parametrize("over", ["mean", "max"])
+def test_a_large_study_spreads_its_questions(over):
+    rng = np.random.default_rng(0)
+    study = told(170, rate(plane(170), random_pairs(170, 400, rng), rng), over=over)
+    pairs = study.ask(700)
+    assert len(pairs) == 700
+    assert len(set(pairs)) > 650
+    assert len(np.unique(pairs)) > 140
