@@ -130,6 +130,9 @@ def test_the_next_person_at_a_shared_computer_is_paid_under_their_own_name(tmp_p
     with hosted(tmp_path, raters={"max_tasks": 1}) as driver:
         browser = driver.rater("Ada")
         browser.work()
+        for form in ({"someone_else": "yes"}, {}):
+            wrong_link = httpx.post(browser.url[:-4] + "zzzz", data=form)
+            assert (wrong_link.status_code, len(wrong_link.cookies)) == (404, 0)
         assert "Ada" in browser.open().text
         assert "Ada" not in browser.http.post(browser.url, data={"someone_else": "yes"}).text
         browser.name = "Ben"

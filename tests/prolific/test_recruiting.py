@@ -1,6 +1,7 @@
 import time
 
 import pytest
+from sqlalchemy import text
 
 from pairgauge.campaign import control, tasks
 from pairgauge.campaign.audit import audit
@@ -189,6 +190,14 @@ def test_nobody_is_recruited_while_the_page_is_down(launch, fake):
     driver.run_until(stalled(driver, "not being served"))
     driver.page = host_page(driver.campaign)
     driver.run_until(lambda: fake.market.fillable == 2)
+
+
+def test_recruiting_pauses_when_the_ledger_cannot_be_written(launch, fake, monkeypatch):
+    monkeypatch.setattr("pairgauge_tasks.page.hosting.BEAT_SECONDS", 0.02)
+    fail = "CREATE TRIGGER no_room BEFORE UPDATE ON memos BEGIN SELECT RAISE(FAIL, 'full'); END"
+    with launch().ledger.write() as connection:
+        connection.execute(text(fail))
+    wait_until(lambda: the_study(fake)["status"] == "PAUSED")
 
 
 def test_a_lack_of_funds_is_reported_and_waited_out(launch, fake):

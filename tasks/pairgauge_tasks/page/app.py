@@ -56,6 +56,7 @@ class Desk:
         fields = _fields(body)
         arrival = self._arrival(request, someone_else="someone_else" in fields)
         if "someone_else" in fields:
+            self.platform.greet(arrival)  # Only somebody with the link may replace the cookie.
             again = RedirectResponse(arrival.link, HTTPStatus.SEE_OTHER, page_headers())
             return self._with_cookie(again, arrival)
         if self.platform.campaign.config.question.consent and "consent" not in fields:
@@ -66,6 +67,8 @@ class Desk:
         try:
             response = _to_task(self.platform.admit(arrival, name))
         except NoticeError as refusal:
+            if not refusal.notice.passing:
+                raise
             response = self.screens.notice(refusal.notice, retry={"consent": "yes", "name": name})
         return self._with_cookie(response, arrival)
 

@@ -61,7 +61,13 @@ def quote(config: Config) -> Terms:
     if reward * 60 < HOURLY_ADVISED[options.currency] * minutes:
         advised = to_decimal(HOURLY_ADVISED[options.currency])
         notes.append(f"Prolific recommends paying at least {sign}{advised} an hour.")
-    return Terms(True, lambda _kind, cents, _places: fee(config, cents), reserve, sign, notes)
+    return Terms(
+        real_money=True,
+        fee=lambda _kind, cents, _places: fee(config, cents),
+        top_up=reserve,
+        currency=sign,
+        notes=notes,
+    )
 
 
 def _check_addresses(options: ProlificOptions) -> None:
