@@ -14,6 +14,7 @@ platform:
   kind: prolific
   port: 8701
   public_url: https://rate.example.org    # Your HTTPS proxy, which forwards to the port above.
+  proxies: [127.0.0.1]
 
 pay: {per_task: 0.90, pairs_per_task: 50, minutes_per_task: 5}
 budget: {money: 30.00}      # Includes Prolific's fee.

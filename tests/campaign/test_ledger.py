@@ -11,6 +11,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy.exc import IntegrityError
 
 from pairgauge.campaign import budget, tasks
+from pairgauge.campaign.ledger import standings, visits
 from pairgauge.campaign.ledger.database import Ledger, ledger_url
 from pairgauge.campaign.ledger.tables import metadata
 from pairgauge.campaign.throttle import Throttle
@@ -21,6 +22,7 @@ pytestmark = pytest.mark.usefixtures("any_database")
 
 
 def test_the_migrations_build_the_tables_that_the_code_expects():
+    assert {visits.visits, standings.standings} <= set(metadata.tables.values())
     with Ledger(ledger_url(Path("out"))).read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 

@@ -12,6 +12,7 @@ from pairgauge_workers.commands import (
     estimate,
     init,
     inspecting,
+    preview,
     raters,
     sandbox,
     services,
@@ -21,7 +22,7 @@ from pairgauge_workers.commands import (
 
 INTERRUPTED = 130
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Start": [init.init, starting.check, starting.run, starting.launch],
+    "Start": [init.init, starting.check, preview.preview, starting.run, starting.launch],
     "Follow": [inspecting.status, inspecting.export, inspecting.audit, raters.raters],
     "Steer": [
         *(steering.pause, steering.resume, steering.stop, starting.update),

@@ -5,7 +5,6 @@ from contextlib import ExitStack, suppress
 
 import typer
 from filelock import FileLock, Timeout
-from pairgauge_tasks.page.hosting import host_page
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
@@ -15,6 +14,7 @@ from pairgauge.campaign.status import Summary, current_summary
 from pairgauge.campaign.steps import queue
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge.errors import PairgaugeError
+from pairgauge_tasks.page.hosting import host_page
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_workers.display import Watch
 from pairgauge_workers.logs import configure_logs

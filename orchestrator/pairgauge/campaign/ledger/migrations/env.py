@@ -1,10 +1,6 @@
+"""Alembic's entry point. The ledger hands it an open transaction."""
+
 from alembic import context
 
-from pairgauge.campaign.ledger.tables import metadata
-
-context.configure(
-    connection=context.config.attributes["connection"],
-    target_metadata=metadata,
-    render_as_batch=True,
-)
+context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
 context.run_migrations()
