@@ -20,7 +20,7 @@ def entities(data: Path) -> Tables:
     rng = np.random.default_rng(0)
 
     rows = []
-    for seed in range(10):
+    for seed in range(5):
         sample = rng.permutation(len(cora))[:20]
         for name, estimator, shown in (
             (BASELINE, BASELINE, []),
@@ -38,7 +38,7 @@ def entities(data: Path) -> Tables:
         "products": products(500, rng),
     }
     runs = [(name, estimator, 200, None) for name in sets for estimator in (BASELINE, OURS)]
-    runs += [("cora", OURS, 200, 40), ("cora", OURS, 1000, None)]
+    runs += [("cora", OURS, 200, 100), ("cora", OURS, 1000, None)]
     rows = []
     for name, estimator, batch, page in runs:
         for error_rate in (0, 0.1):

@@ -18,7 +18,7 @@ from tests.support.histograms import rated, square_distances, told
 
 DEFAULTS = {"n_items": 100, "buckets": 4, "share_known": 0.6, "p": 0.8}
 VARIED = {
-    "n_items": (100, 200, 400, 800),
+    "n_items": (100, 200, 300, 400),
     "buckets": (2, 4, 8, 16),
     "share_known": (0.2, 0.4, 0.6, 0.8),
     "p": (0.6, 0.8, 0.9, 1.0),
@@ -52,7 +52,7 @@ def speed(data: Path) -> Tables:
         "aggregate 1,000,000 answers on 79,800 pairs": timed(aggregate, _million(400, rng), 4),
         "aggregate 1,000,000 answers on 190 pairs": timed(aggregate, _million(20, rng), 4),
         "93 items, 20 rounds of 200 answers": timed(_study, 20, 200),
-        "93 items, 200 rounds of 20 answers": timed(_study, 200, 20),
+        "93 items, 20 rounds of 20 answers": timed(_study, 20, 20),
     }
     yield "Whole jobs", pd.DataFrame({"seconds": {name: job[1] for name, job in jobs.items()}})
 
