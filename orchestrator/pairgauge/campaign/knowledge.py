@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from importlib.metadata import version
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -43,7 +44,7 @@ class Knowledge:
         excluded = select(raters.c.id).where(raters.c.campaign_id == campaign.id, raters.c.excluded)
         with campaign.ledger.read() as connection:
             left_out = sorted(connection.scalars(excluded))
-        inputs = repr((version("pairgauge"), self._arguments, left_out))
+        inputs = repr((_code_digest(), self._arguments, left_out))
         self._signature = hashlib.sha256(inputs.encode()).hexdigest()
 
     def study(self) -> Study:
@@ -104,6 +105,13 @@ class Knowledge:
             self._last_answer_id = rows[-1].id
         ids = self._arguments["item_ids"]
         return [(row.pseudonym, ids[row.a], ids[row.b], _rating(row)) for row in rows]
+
+
+@cache
+def _code_digest() -> str:
+    """A snapshot means something only to the code that made it, whatever its version is called."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
 def _rating(row: AnyRow) -> Rating:

@@ -12,6 +12,8 @@ from pairgauge.estimate import Estimate
 
 ANSWERS_PER_ITEM = 2
 GROWTH = 0.2
+# Each "same" settles other pairs, so a large round would buy answers that it makes needless.
+SAME_ANSWERS_PER_ITEM = 0.1
 FEWEST_ROUNDS = 5
 MOST_TASKS = 1000
 MEASURES = ("variance", "unasked_variance", "forecast_error", "forecast_expected")
@@ -23,10 +25,12 @@ def size(config: Config, n_items: int, answers: int, total_tasks: int, places: i
         return 1
     if config.tasks_per_round:
         return config.tasks_per_round
-    wanted = max(ANSWERS_PER_ITEM * n_items, GROWTH * answers) / (
-        config.pay.pairs_per_task * places
-    )
-    return max(2, math.ceil(min(wanted, total_tasks / FEWEST_ROUNDS, MOST_TASKS)))
+    if config.question.kind == "same":
+        wanted = SAME_ANSWERS_PER_ITEM * n_items
+    else:
+        wanted = max(ANSWERS_PER_ITEM * n_items, GROWTH * answers)
+    tasks = wanted / (config.pay.pairs_per_task * places)
+    return max(2, math.ceil(min(tasks, total_tasks / FEWEST_ROUNDS, MOST_TASKS)))
 
 
 def latest(connection: Connection, campaign: Campaign) -> AnyRow | None:

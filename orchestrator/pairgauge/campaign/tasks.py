@@ -58,6 +58,7 @@ def create(
     budget.reserve(connection, campaign, len(pages) * places * cost, len(pages) * places)
     last = connection.scalar(select(func.max(tasks.c.number)).filter_by(campaign_id=campaign.id))
     shared = {"places": places, "unfilled": places, "place_cost": cost, "created_at": time.time()}
+    shared["at_work"] = int(state == TaskState.OPEN)  # It is made for somebody who has arrived.
     rows = [
         {"campaign_id": campaign.id, "number": number, "pairs": page, "state": state, **shared}
         for number, page in enumerate(pages, (last or 0) + 1)

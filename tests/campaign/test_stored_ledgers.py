@@ -1,0 +1,43 @@
+"""Every ledger format that has been released opens whole, and its campaign can be finished."""
+
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from pairgauge.campaign import control
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.database import FORMAT_VERSION, Ledger, embedded_url
+from pairgauge.campaign.status import current_summary
+from pairgauge_workers.embedded import catch_up
+from tests.support.campaigns import read_rows
+
+OUT = Path("runs/points")
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_stored_campaign_opens_whole_and_finishes(version, monkeypatch):
+    dump = Path(__file__).parent / "ledgers" / f"format-{version}.sql"
+    OUT.mkdir(parents=True)
+    with closing(sqlite3.connect(OUT / "ledger.sqlite")) as database:
+        database.executescript(dump.read_text(encoding="utf-8"))
+
+    campaign = Campaign.find(Ledger(embedded_url(OUT)), "points")
+    summary = current_summary(campaign)
+    assert (summary["answers"], summary["spent"], summary["reserved"]) == (12, "1.05", "0.70")
+    assert campaign.config.question.prompt.endswith("📏")
+
+    # One submission has yet to be collected, and one rater's time has run out.
+    real = time.time
+    monkeypatch.setattr(time, "time", lambda: real() + 86_400)
+    control.stop(campaign)
+    catch_up(campaign)
+    summary = current_summary(campaign)
+    assert (summary["state"], summary["spent"], summary["reserved"]) == ("finished", "1.40", "0.00")
+    answers = read_rows(OUT / "answers.csv")
+    assert len(answers) == 16
+    assert (float(answers[7]["low"]), float(answers[7]["high"])) == (5, 7)
+    assert {row["worker"] for row in answers if row["excluded"] == "true"} == {"rater-0003"}
+    assert [row["state"] for row in read_rows(OUT / "payments.csv")] == ["owed"] * 8

@@ -1,0 +1,59 @@
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from typer.main import get_command
+
+from pairgauge_workers.cli import app
+from tests.support.campaigns import read_rows, write_rows
+from tests.support.command_line import pairgauge
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), flags=re.DOTALL)
+
+
+def test_the_readmes_commands_give_results():
+    Path("photos").mkdir()
+    for shade in range(5):
+        Image.new("L", (8, 8), 50 * shade).save(f"photos/{shade}.png")
+    write_rows(
+        "ratings.csv", [("worker", "a", "b", "rating"), ("w", "x", "y", 2), ("w", "y", "z", 6)]
+    )
+    for line in "".join(blocks("README.md", "sh")).splitlines():
+        if line.startswith("pairgauge"):
+            pairgauge(*shlex.split(line, comments=True)[1:])
+    assert len(list(Path().glob("runs/*/report.html"))) == 1
+    assert len(read_rows("results/distances.csv")) == 3
+
+
+def test_the_python_example_meets_its_target():
+    names = {}
+    exec(blocks("docs/python.md", "python")[0], names)
+    assert names["estimate"].meets(0.002)
+
+
+def test_the_smallest_campaign_file_is_valid():
+    Path("campaign.yaml").write_text(blocks("docs/campaign-file.md", "yaml")[0])
+    write_rows("items.csv", [["id"], ["a"], ["b"], ["c"]])
+    assert "$3.60" in pairgauge("check", "campaign.yaml", "--no-forecast").output
+
+
+def test_every_command_is_documented():
+    text = (ROOT / "docs/commands.md").read_text()
+    assert [name for name in get_command(app).commands if f"`{name}" not in text] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), flags=re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
