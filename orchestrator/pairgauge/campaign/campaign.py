@@ -16,7 +16,7 @@ from pairgauge.campaign.ledger.database import Ledger, upsert
 from pairgauge.campaign.ledger.tables import campaigns, changes, memos
 from pairgauge.items import Item
 
-AnyRow = Row[Any]
+AnyRow = Row[*tuple[Any, ...]]
 _ROW = select(*(column for column in campaigns.c if column.name != "config")).where(
     campaigns.c.id == bindparam("id")
 )
@@ -70,7 +70,8 @@ class Campaign:
         media = tables.media.c
         query = select(media.content).where(media.campaign_id == self.id, media.name == name)
         with self.ledger.read() as connection:
-            return connection.scalar(query)
+            content: bytes | None = connection.scalar(query)
+        return content
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

@@ -41,9 +41,8 @@ class Draft:
         Study(**study_arguments(config, items))  # Refuses sizes that the estimator cannot serve.
         check_screening(config, items)
         check_siblings(config)
-        ratings = config.ratings and read_ratings(
-            config.ratings, config.question.scale.bounds, [item.id for item in items]
-        )
+        ids, scale = [item.id for item in items], config.question.scale.bounds
+        ratings = read_ratings(config.ratings, scale, ids) if config.ratings else None
         platform = platform_type(config.platform.kind)
         places = 1 if platform.on_demand else config.raters_per_pair
         terms = platform.quote(config, items)

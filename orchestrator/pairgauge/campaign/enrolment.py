@@ -204,4 +204,4 @@ def _add_ratings(connection: Connection, campaign: Campaign, draft: Draft) -> No
 
 
 def _ratings_digest(draft: Draft) -> str | None:
-    return draft.config.ratings and file_digest(draft.config.ratings)
+    return file_digest(draft.config.ratings) if draft.config.ratings else None

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, Executable, select
 
 from pairgauge.campaign import rounds
 from pairgauge.campaign.campaign import Campaign
@@ -57,7 +56,7 @@ def export(
             write_csv(folder / "unreadable.csv", [from_frame(unreadable)])
 
 
-def _frame(connection: Connection, query: Select[Any]) -> pd.DataFrame:
+def _frame(connection: Connection, query: Executable) -> pd.DataFrame:
     result = connection.execute(query)
     return pd.DataFrame(result.all(), columns=list(result.keys()))
 
@@ -78,10 +77,9 @@ def _answers(connection: Connection, campaign: Campaign) -> pd.DataFrame:
         .where(answers.c.campaign_id == campaign.id)
         .order_by(answers.c.id)
     )
-    frame = _frame(connection, query).astype(
-        {"a": int, "b": int, "task": "Int64", "excluded": bool}
-        | dict.fromkeys(["rating", "low", "high", "seconds"], float)
-    )
+    types = dict.fromkeys(["rating", "low", "high", "seconds"], "float")
+    types |= {"a": "int", "b": "int", "task": "Int64", "excluded": "bool"}
+    frame = _frame(connection, query).astype(types)
     ids = np.array([item.id for item in campaign.items], dtype=object)
     return frame.assign(a=ids[frame["a"]], b=ids[frame["b"]])
 

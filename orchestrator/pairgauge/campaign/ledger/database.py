@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError
 
@@ -59,6 +59,8 @@ class Ledger:
     def __init__(self, url: URL) -> None:
         self.url = url
         self.file = sqlite_file(url)
+        self._reader: Engine
+        self._writer: Engine
         self._one_writer: AbstractContextManager[Any] = nullcontext()
         if self.file is None:
             self._writer = create_engine(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, get_args
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, case, func, or_, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import Ledger, upsert
@@ -119,7 +119,7 @@ def _is_due() -> ColumnElement[bool]:
 def _has_passed(moment: ColumnElement[float], horizon: Any) -> ColumnElement[bool]:
     # Nothing is scheduled beyond the horizon, so such a moment shows that the clock was set back.
     now = time.time()
-    return (moment <= now) | (moment - now > horizon)
+    return or_(moment <= now, moment - now > horizon)
 
 
 @dataclass(frozen=True)
