@@ -1,5 +1,6 @@
 """Labeler selection among five simulated labelers"""
 
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -10,27 +11,42 @@ from pairgauge.arrays import Floats
 from pairgauge.raters.labelers import LabelerSelection, Schedule
 from pairgauge.raters.voting import Voting, best_set, vote_accuracy, vote_weights
 
-ACCURACY = np.array([0.9, 0.8, 0.78, 0.7, 0.52])
+FAR_APART = np.array([0.9, 0.85, 0.8, 0.6, 0.55])
+CLOSE = np.array([0.9, 0.8, 0.78, 0.7, 0.52])
 PRICES = np.array([3.0, 1.0, 2.0, 1.0, 2.0])
-ACCURACY_PER_UNIT_OF_PRICE = 0.005
 SCHEDULE = Schedule(testers_per_log=2, tests_per_log=0.6)
-EVERYONE = np.arange(len(ACCURACY))
+EVERYONE = np.arange(len(PRICES))
 TASKS, RUNS = 5_000, 6
 
 
-def simulate(voting: Voting, costs: Floats, seed: int) -> Floats:
+@dataclass(frozen=True)
+class Setting:
+    accuracy: Floats
+    voting: Voting
+    accuracy_per_unit_of_price: float = 0
+
+
+SETTINGS = {
+    "far apart, simple vote": Setting(FAR_APART, "simple"),
+    "far apart, simple vote, prices": Setting(FAR_APART, "simple", 0.005),
+    "close, simple vote": Setting(CLOSE, "simple"),
+    "close, weighted vote": Setting(CLOSE, "weighted"),
+}
+
+
+def simulate(setting: Setting, seed: int) -> Floats:
     """At each step, the probability that its label is right, and the price paid."""
     rng = np.random.default_rng(seed)
-    truth = rng.integers(2, size=TASKS)
-    learner = LabelerSelection(len(ACCURACY), SCHEDULE, voting=voting, costs=costs)
+    truth, costs = rng.integers(2, size=TASKS), setting.accuracy_per_unit_of_price * PRICES
+    learner = LabelerSelection(len(PRICES), SCHEDULE, voting=setting.voting, costs=costs)
 
     def buy(task: int, labeler: int) -> int:
-        return int(truth[task] ^ (rng.random() > ACCURACY[labeler]))
+        return int(truth[task] ^ (rng.random() > setting.accuracy[labeler]))
 
     @cache
     def chance(asked: tuple[int, ...], believed: tuple[float, ...]) -> float:
-        weights = vote_weights(np.array(believed), voting)
-        return vote_accuracy(ACCURACY[list(asked)], weights[list(asked)])
+        weights = vote_weights(np.array(believed), setting.voting)
+        return vote_accuracy(setting.accuracy[list(asked)], weights[list(asked)])
 
     steps = []
     for task in range(TASKS):
@@ -42,50 +58,40 @@ def simulate(voting: Voting, costs: Floats, seed: int) -> Floats:
     return np.array(steps).T
 
 
-def run(data: Path, images: Path) -> None:
-    free, priced = 0 * PRICES, ACCURACY_PER_UNIT_OF_PRICE * PRICES
-    everyone = np.full(TASKS, vote_accuracy(ACCURACY, np.ones(len(ACCURACY))))
-    settings: dict[str, tuple[Voting, Floats]] = {
-        "simple vote": ("simple", free),
-        "weighted vote": ("weighted", free),
-        "simple vote, with prices": ("simple", priced),
+def measure(setting: Setting) -> dict[str, Floats]:
+    """Curves over the tasks. Regret is against the best set, and everyone votes simply."""
+    accuracy, time = setting.accuracy, np.arange(1, TASKS + 1)
+    best = best_set(accuracy, setting.voting, setting.accuracy_per_unit_of_price * PRICES)
+    ideal = vote_accuracy(accuracy[best], vote_weights(accuracy[best], setting.voting))
+    right, paid = np.mean([simulate(setting, seed) for seed in range(RUNS)], axis=0)
+    return {
+        "best set's accuracy": np.full(TASKS, ideal),
+        "accuracy": np.cumsum(right) / time,
+        "regret": np.cumsum(ideal - right),
+        "everyone's regret": time * (ideal - vote_accuracy(accuracy, np.ones(len(accuracy)))),
+        "cost regret": np.cumsum(paid - PRICES[best].sum()),
+        "everyone's cost regret": time * (PRICES.sum() - PRICES[best].sum()),
     }
-    rows, right, regret, cost_regret = [], {}, {}, {}
-    for name, (voting, costs) in settings.items():
-        best = best_set(ACCURACY, voting, costs)
-        ideal = vote_accuracy(ACCURACY[best], vote_weights(ACCURACY[best], voting))
-        right[name], paid = np.mean([simulate(voting, costs, seed) for seed in range(RUNS)], axis=0)
-        regret[name] = np.cumsum(ideal - right[name])
-        cost_regret[name] = np.cumsum(paid - PRICES[best].sum())
-        rows.append(
-            {
-                "selection": name,
-                "best set's accuracy": ideal,
-                "accuracy at the end": right[name][-500:].mean(),
-                "regret at 1,000": regret[name][999],
-                "regret": regret[name][-1],
-                "everyone's regret": (ideal - everyone).sum(),
-                "cost regret": cost_regret[name][-1],
-                "everyone's cost regret": TASKS * (PRICES.sum() - PRICES[best].sum()),
-            }
-        )
-    show(rows)
-    time = np.arange(1, TASKS + 1)
-    draw(
-        images / "raters-regret.png",
-        "tasks",
-        {
-            "Regret": {
-                "selection": regret["simple vote"],
-                "everyone": time * rows[0]["everyone's regret"] / TASKS,
-            },
-            "Mean accuracy so far": {
-                name: (np.cumsum(right[name]) / time).clip(0.8)
-                for name in ("simple vote", "weighted vote")
-            },
-            "Cost regret": {
-                "selection": cost_regret["simple vote, with prices"],
-                "everyone": time * rows[2]["everyone's cost regret"] / TASKS,
-            },
-        },
+
+
+def run(data: Path, images: Path) -> None:
+    curves = {name: measure(setting) for name, setting in SETTINGS.items()}
+    show(
+        [
+            {"labelers": name} | {what: curve[-1] for what, curve in found.items()}
+            for name, found in curves.items()
+        ]
     )
+    apart, priced, simple, weighted = curves.values()
+    panels = {
+        "Regret, far apart": {"selection": apart["regret"], "everyone": apart["everyone's regret"]},
+        "Cost regret, far apart": {
+            "selection": priced["cost regret"],
+            "everyone": priced["everyone's cost regret"],
+        },
+        "Accuracy so far, close": {
+            "simple vote": simple["accuracy"],
+            "weighted vote": weighted["accuracy"],
+        },
+    }
+    draw(images / "raters-regret.png", "tasks", panels)

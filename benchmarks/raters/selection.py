@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -16,25 +15,25 @@ from pairgauge.raters.cells import means
 from pairgauge.raters.groups import find_groups
 from pairgauge.raters.roster import Exploration, Pair, task_rewards, unwanted
 
-PAGE, PRESENT, GROWTH = 20, 20, 0.55
+PAGE, GROWTH = 20, 0.55
 ANSWERS_PER_ITEM = (30, 100)
-Policy = Literal["select", "everyone", "everyone, spam removed"]
-"""The last pays everyone and is told who the spammers are, as a perfect estimator would know."""
-MOST_ITEMS, SEEDS = 30, 3
+MOST_ITEMS = 30
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
+    seeds: int
+    present: int
     spam: float
     stay: float
     """The mean number of tasks after which a rater leaves, and a newcomer takes their place."""
 
 
 SCENARIOS = (
-    Scenario("30% spam, raters stay", 0.3, np.inf),
-    Scenario("30% spam, 3 tasks each", 0.3, 3),
-    Scenario("no spam, raters stay", 0, np.inf),
+    Scenario("30% spam, raters stay", 3, 20, 0.3, np.inf),
+    Scenario("30% spam, 3 tasks each", 2, 20, 0.3, 3),
+    Scenario("no spam, raters stay", 2, 14, 0, np.inf),
 )
 
 
@@ -45,8 +44,8 @@ class Crowd:
         self._recorded, self._scenario, self._seed = recorded, scenario, seed
         self._rng = np.random.default_rng(seed)
         self._people = self._rng.permutation(recorded.n_raters)
-        self._newcomers = count(PRESENT)
-        self._present = list(range(PRESENT))
+        self._newcomers = count(scenario.present)
+        self._present = list(range(scenario.present))
 
     def next_rater(self, barred: set[int]) -> int:
         while not (welcome := [rater for rater in self._present if rater not in barred]):
@@ -68,7 +67,8 @@ class Crowd:
     def answer(self, rater: int, pair: Pair) -> float:
         recorded = self._recorded
         asked = recorded.pair == pair_numbers(recorded.n_items, *np.array(pair))
-        own = asked & (recorded.rater == self._people[rater % len(self._people)])
+        person = self._people[(rater - self._spammers_before(rater)) % len(self._people)]
+        own = asked & (recorded.rater == person)
         sincere = float(self._rng.choice(recorded.value[own if own.any() else asked]))
         if not self.is_spammer(rater):
             return sincere
@@ -79,7 +79,7 @@ class Crowd:
         )
 
 
-def replay(recorded: Answers, scenario: Scenario, seed: int, policy: Policy, tasks: Ints) -> Floats:
+def replay(recorded: Answers, scenario: Scenario, seed: int, select: bool, tasks: Ints) -> Floats:
     """After each round, the RMSE and the share of the money that has gone to spammers."""
     truth = means(recorded.pair, recorded.value, recorded.n_pairs)
     crowd, study = Crowd(recorded, scenario, seed), Study(range(recorded.n_items), seed=seed)
@@ -89,13 +89,12 @@ def replay(recorded: Answers, scenario: Scenario, seed: int, policy: Policy, tas
         asked = study.ask(size * PAGE)
         for start in range(size):
             rater, page = crowd.next_rater(barred), asked[start::size]
-            page = exploration.fill(page) if policy == "select" else page
+            page = exploration.fill(page) if select else page
             spam.append(crowd.is_spammer(rater))
-            if not (spam[-1] and policy == "everyone, spam removed"):
-                study.tell([(rater, a, b, crowd.answer(rater, (a, b))) for a, b in page])
+            study.tell([(rater, a, b, crowd.answer(rater, (a, b))) for a, b in page])
         estimate = study.estimate()
         curve.append((np.sqrt(np.mean((estimate.fit.mean - truth) ** 2)), np.mean(spam)))
-        if policy == "select":
+        if select:
             barred = _barred(estimate, exploration)
     return np.array(curve).T
 
@@ -110,44 +109,45 @@ def _barred(estimate: Estimate, exploration: Exploration) -> set[int]:
     return set(np.array(estimate.workers)[poor].tolist())
 
 
-def compare(recorded: Answers, scenario: Scenario, rivals: list[Policy]) -> tuple[Floats, Floats]:
-    """Log savings by seed, rival and budget; and selection's share for spammers, by budget.
+def compare(recorded: Answers, scenario: Scenario) -> Floats:
+    """By seed and budget: the log saving, the log ratio of errors, and the share paid to spammers.
 
-    A saving is the ratio of the two errors near the budget, converted to money by the rate at
-    which errors fall. A crossing of two noisy curves would be far less steady.
+    The saving is the ratio of the errors near the budget, converted to money by the rate at which
+    errors fall. A crossing of two noisy curves would be far less steady.
     """
     rounds = [2 * recorded.n_items // PAGE + 2]
     while rounds[-1] * PAGE < ANSWERS_PER_ITEM[-1] * recorded.n_items:
         rounds.append(round(rounds[-1] * (1 + GROWTH)) + 1)
-    tasks = np.array(rounds)
-    policies: list[Policy] = ["select", *rivals]
+    tasks, seeds = np.array(rounds), range(scenario.seeds)
     runs = np.array(
-        [[replay(recorded, scenario, seed, p, tasks) for p in policies] for seed in range(SEEDS)]
+        [
+            [replay(recorded, scenario, seed, select, tasks) for seed in seeds]
+            for select in (True, False)
+        ]
     )
     errors, money = np.log(runs[:, :, 0]), np.log(tasks * PAGE / recorded.n_items)
     slope = np.polyfit(money[2:], errors.mean(axis=(0, 1))[2:], 1)[0]
     near = [np.argsort(abs(money - np.log(budget)))[:2] for budget in ANSWERS_PER_ITEM]
-    savings = (errors[:, :1] - errors[:, 1:])[:, :, near].mean(axis=3) / slope
-    return savings, runs[:, 0, 1][:, near].mean(axis=(0, 2))
+    ratio = errors[0] - errors[1]
+    return np.asarray(np.array([ratio / slope, ratio, runs[0, :, 1]])[:, :, near].mean(axis=3))
 
 
 def run(data: Path, images: Path) -> None:
     recordings = [r for r in Recording.all_in(data / "human") if r.answers.n_items <= MOST_ITEMS]
     for scenario in SCENARIOS:
-        rivals: list[Policy] = ["everyone", "everyone, spam removed"]
-        rivals = rivals if scenario.spam else rivals[:1]
-        compared = [compare(recording.answers, scenario, rivals) for recording in recordings]
-        logs, wasted = map(np.array, zip(*compared, strict=True))
+        compared = np.array([compare(recording.answers, scenario) for recording in recordings])
         rows = []
-        for rival, budget in np.ndindex(logs.shape[2:]):
-            found = logs[:, :, rival, budget]
-            saving, by_set = np.exp(found.mean()), np.exp(found.mean(axis=1))
+        for budget, (logs, ratio, wasted) in zip(
+            ANSWERS_PER_ITEM, compared.T.swapaxes(1, 2), strict=True
+        ):
+            saving, by_set = np.exp(logs.mean()), np.exp(logs.mean(axis=0))
             row = {
-                scenario.name: f"against {rivals[rival]}",
-                "answers an item": ANSWERS_PER_ITEM[budget],
+                "crowd": scenario.name,
+                "answers an item": budget,
                 "saving": saving,
-                "standard error": saving * found.std(ddof=1) / np.sqrt(found.size),
-                "paid to spammers": wasted[:, budget].mean(),
+                "standard error": saving * logs.std(ddof=1) / np.sqrt(logs.size),
+                "RMSE ratio": np.exp(ratio.mean()),
+                "paid to spammers": wasted.mean(),
             }
             rows.append(row | {r.name: own for r, own in zip(recordings, by_set, strict=True)})
         show(rows, 2)

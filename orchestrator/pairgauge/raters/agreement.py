@@ -3,7 +3,7 @@
 import numpy as np
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats
+from pairgauge.arrays import Bools, Floats
 from pairgauge.methods.base import Fit
 from pairgauge.raters.cells import Cells, correlations, means, standardise
 
@@ -11,6 +11,11 @@ FEWEST_ANSWERS = 5
 LEAST_SPREAD = 0.02
 # Where one answer is nearly all that is known of a pair, removing it leaves only rounding error.
 MOST_LEVERAGE = 0.8
+
+
+def flagged(answers: Answers, fit: Fit) -> Bools:
+    """The raters whom the estimator has set aside as careless."""
+    return np.asarray(fit.rater_table().get("flag", np.full(answers.n_raters, "")) != "")
 
 
 def others_estimate(answers: Answers, fit: Fit | None) -> Floats:
@@ -27,8 +32,7 @@ def others_estimate(answers: Answers, fit: Fit | None) -> Floats:
     expected, noise = fit.predict(answers.pair, answers.rater)
     slope = _slopes(answers, expected, mean)[answers.rater]
     gain = slope * variance * np.bincount(cell)[cell] / np.maximum(noise, 1e-12)
-    if (flags := fit.rater_table().get("flag")) is not None:
-        gain[flags[answers.rater] != ""] = 0  # The fit has already set these raters aside.
+    gain[flagged(answers, fit)[answers.rater]] = 0
     gain /= np.maximum(slope * gain / MOST_LEVERAGE, 1)
     return np.asarray(
         (mean - gain / (1 - slope * gain) * (cells.value[cell] - expected)).clip(0, 1)

@@ -8,7 +8,7 @@ import numpy as np
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints
 from pairgauge.methods.base import Fit
-from pairgauge.raters.agreement import answer_scores
+from pairgauge.raters.agreement import answer_scores, flagged
 from pairgauge.raters.bandits import (
     HIGHEST_REWARD,
     LOWEST_REWARD,
@@ -27,6 +27,8 @@ SCHEDULE = Schedule(testers_per_log=1, tests_per_log=2)
 MOST_OF_A_PAGE = 0.2
 FEWEST_VOTERS = 2
 CHANCE = 0.5
+# Far enough below chance that no benefit of the doubt makes up for it.
+FLAGGED_REWARD = 0.25
 FEWEST_ANSWERS = 10
 FEWEST_RATERS = 5
 # UCB1's L for one answer. A guesser's score has a variance of 1/4, and UCB1's own constant, which
@@ -77,7 +79,7 @@ def task_rewards(
     """A reward for each task's worth of a rater's answers, which is a half for guessing.
 
     It is (1 + agreement) / 2, in which each tester and each of `checks` (a row of those passed and
-    a row of those asked) counts as one more answer.
+    a row of those asked) counts as one more answer. A rater whom the estimator flags gets less.
     """
     size, scores = answers.n_raters, answer_scores(answers, fit)
     accuracy = np.nan_to_num(means(answers.rater, scores, size), nan=CHANCE)
@@ -86,6 +88,7 @@ def task_rewards(
     scored = scored[np.argsort(answers.rater[scored], kind="stable")]
     rater, counts = answers.rater[scored], np.bincount(answers.rater[scored], minlength=size)
     blended = (counts[rater] * scores[scored] + passed[rater]) / (counts + asked)[rater]
+    blended[flagged(answers, fit)[rater]] = FLAGGED_REWARD
     tasks = np.maximum(np.rint(counts / answers_per_task), counts >= FEWEST_ANSWERS).astype(int)
     turn = np.arange(len(rater)) - (np.cumsum(counts) - counts)[rater]
     task = (np.cumsum(tasks) - tasks)[rater] + turn * tasks[rater] // counts[rater]
