@@ -18,10 +18,10 @@ _SIGNATURE = re.compile(r"((?:Signature|Security-Token|[?&]token)=)[^&\s]+")
 def configure_logs(file: Path | None = None, level: int = logging.INFO) -> None:
     """Send our own log, and every library's warnings, to `file` or else to standard error."""
     handler = logging.FileHandler(file, delay=True) if file else logging.StreamHandler(sys.stderr)
-    facts = [structlog.stdlib.add_log_level, structlog.processors.TimeStamper(fmt="iso")]
     formatter = structlog.stdlib.ProcessorFormatter(
         processors=[
-            *facts,
+            structlog.stdlib.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
             structlog.stdlib.ProcessorFormatter.remove_processors_meta,
             structlog.processors.format_exc_info,
             _strike_out_secrets,

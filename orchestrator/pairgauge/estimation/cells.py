@@ -51,7 +51,8 @@ class Cells:
 
         `scores` has an entry for each bucket of each pair; minus infinity rules the bucket out.
         """
-        head_scores, tail_scores = self._heads @ scores.ravel(), self._tails @ scores.ravel()
+        head_scores = np.asarray(self._heads @ scores.ravel())
+        tail_scores = np.asarray(self._tails @ scores.ravel())
         shift = head_scores.max() + tail_scores.max()
         if shift == -np.inf:
             return np.zeros(self.shape), -np.inf

@@ -182,7 +182,8 @@ def _beyond_tolerance(risk: Floats) -> Bools:
 def _nearest_gaps(closest: Similarities) -> Ints:
     np.fill_diagonal(closest, -np.inf)
     clusters, nearest = np.arange(len(closest)), closest.argmax(axis=1)
-    return pair_numbers(len(closest), clusters, nearest)[clusters != nearest]
+    apart: Bools = clusters != nearest
+    return pair_numbers(len(closest), clusters, nearest)[apart]
 
 
 def _largest(doubts: Ints, values: Floats, count: int) -> Ints:

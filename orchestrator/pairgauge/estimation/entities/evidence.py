@@ -56,8 +56,8 @@ class Links:
         keys, link = np.unique(keys, return_inverse=True)
         similarity = np.full(len(keys), NO_TEXT)
         np.maximum.at(similarity, link, self.evidence.similarity[across])
-        same = np.bincount(link, self.evidence.same[across], len(keys))
-        different = np.bincount(link, self.evidence.different[across], len(keys))
+        same = np.bincount(link, self.evidence.same[across], len(keys)).astype(float)
+        different = np.bincount(link, self.evidence.different[across], len(keys)).astype(float)
         first, second = np.divmod(keys, len(clusters))
         return Links(first, second, Evidence(similarity, same, different))
 
@@ -89,7 +89,8 @@ class Seams:
         graph = csr_array(
             (np.append(cost, np.full(len(heads), _COSTLY)), ends), (root + 1, root + 1)
         )
-        order, parent = depth_first_order(minimum_spanning_tree(graph), root, directed=False)
+        walk = depth_first_order(minimum_spanning_tree(graph), root, directed=False)
+        order, parent = (part.astype(np.int64) for part in walk)
 
         branch_cost = np.zeros(root)
         for child, other in (first, second), (second, first):
@@ -97,7 +98,7 @@ class Seams:
             branch_cost[child[is_branch]] = cost[is_branch]
         rows = np.column_stack([votes.similarity, votes.same, votes.different])[inside]
         size, crossing, own = _tally(order, parent, branch_cost, first, second, rows)
-        records = order[1:].astype(np.int64)
+        records = order[1:]
         start = np.flatnonzero(parent[records] != root)
         child = records[start]
         return cls(

@@ -79,5 +79,5 @@ class Trust:
 
 
 def _logs(similarity: Floats | Similarities) -> tuple[Floats, Floats]:
-    bounded = np.clip(similarity, 0, 1)
+    bounded: Floats = np.clip(similarity, 0, 1)
     return np.log(bounded + _MARGIN), -np.log(1 + _MARGIN - bounded)
