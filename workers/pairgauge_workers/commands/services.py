@@ -2,14 +2,17 @@
 
 import os
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pairgauge.errors import InputError
 from pairgauge_workers.commands.common import RUNS, Out, open_campaign
+
+if TYPE_CHECKING:
+    from pairgauge.campaign.campaign import Campaign
 
 LOOK_FOR_CAMPAIGNS_SECONDS = 2
 
@@ -46,7 +49,8 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free port.")] = 0,
 ) -> None:
     """Serve the dashboard, and the rating page of a launched campaign."""
-    from pairgauge_tasks.page.hosting import host_page
+
+    from sqlalchemy.exc import OperationalError
 
     from pairgauge.campaign.campaign import Campaign
     from pairgauge.campaign.ledger.database import Ledger, ledger_url
@@ -65,13 +69,27 @@ def serve(
         typer.echo(f"Dashboard: {url}/?token={shown}")
         hosted: set[int] = set()
         while True:
-            for campaign in [named] if named else Campaign.all(ledger):
-                if campaign.id not in hosted and campaign.peek().state != "new":
-                    hosted.add(campaign.id)
-                    if page := host_page(campaign):
-                        servers.enter_context(page)
-                        typer.echo(f"The rating page of {campaign.config.name} is on {page.url}")
+            with suppress(OperationalError):  # The database may be restarting.
+                for campaign in [named] if named else Campaign.all(ledger):
+                    if campaign.id not in hosted and campaign.peek().state != "new":
+                        _host(campaign, servers, alone=bool(named))
+                        hosted.add(campaign.id)
             time.sleep(LOOK_FOR_CAMPAIGNS_SECONDS)
+
+
+def _host(campaign: "Campaign", servers: ExitStack, alone: bool) -> None:
+    from pairgauge_tasks.page.hosting import host_page
+
+    name = campaign.config.name
+    try:
+        if page := host_page(campaign):
+            servers.enter_context(page)
+            typer.echo(f"The rating page of {name} is on {page.url}")
+    except InputError as error:
+        if alone:
+            raise
+        # One campaign's busy port must not take the others' pages down.
+        typer.echo(f"The rating page of {name} is not served. {error}", err=True)
 
 
 def _only_run() -> Path | None:
