@@ -1,7 +1,9 @@
 import pytest
 
+from pairgauge.campaign import control
+from pairgauge.campaign.audit import audit, repair
 from pairgauge.campaign.ledger import tables
-from pairgauge.campaign.ledger.visits import bonuses
+from pairgauge.campaign.ledger.visits import bonuses, visits
 from pairgauge.campaign.platform import Payment, PlatformError, RefusedError, WaitError
 from pairgauge.campaign.throttle import Throttle
 from tests.support.campaigns import read_rows
@@ -145,6 +147,17 @@ def test_a_code_without_answers_is_neither_approved_nor_rejected(launch, fake):
     assert session.status == "AWAITING REVIEW"
     assert states(driver) == [("reward", "owed")]
     assert "review it there" in driver.rows(tables.submissions)[0].problem
+
+
+def test_work_that_the_audit_took_in_is_not_entered_again_when_it_gets_a_seat(launch, fake):
+    driver = launch({"grace_minutes": 0})
+    fake.faults = Faults(no_answers=1)
+    Crowd(fake).send_one()
+    repair(driver.context, audit(driver.context))
+    driver.run_until(lambda: driver.rows(visits))
+    control.stop(driver.campaign)
+    driver.run_until(lambda: driver.campaign.peek().state == "finished", seconds=15)
+    assert states(driver) == [("reward", "owed")]
 
 
 @pytest.mark.parametrize(("seconds", "top_up"), [(100, 0), (210, 5), (900, 10)])

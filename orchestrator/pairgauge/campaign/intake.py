@@ -26,32 +26,38 @@ def store(
     work: Mapping[int, Sequence[Submission]],
 ) -> None:
     """Keep the submissions that are new, by task id, and enter the pay for them."""
-    rater_ids = register_raters(
-        connection, campaign, (found.worker for group in work.values() for found in group)
+    listed = [(task_id, found) for task_id, group in work.items() for found in group]
+    rater_ids = register_raters(connection, campaign, (found.worker for _, found in listed))
+    # Whichever task it came with: the audit may have stored it with another.
+    identity = submissions.c["external_id", "rater_id"]
+    stored = select(*identity).where(
+        submissions.c.rater_id.in_(list(rater_ids.values())),
+        submissions.c.external_id.in_([found.external_id for _, found in listed]),
     )
-    identity = (submissions.c.task_id, submissions.c.external_id, submissions.c.rater_id)
-    stored = connection.execute(select(*identity).where(submissions.c.task_id.in_(list(work))))
-    known = {tuple(row) for row in stored}
+    known = {tuple(row) for row in connection.execute(stored)}
     new = {
-        key: found
-        for task_id, group in work.items()
-        for found in group
-        if (key := (task_id, found.external_id, rater_ids[found.worker])) not in known
+        key: (task_id, found)
+        for task_id, found in listed
+        if (key := (found.external_id, rater_ids[found.worker])) not in known
     }
     if not new:
         return
     rows = [
         {
-            **{column.name: value for column, value in zip(identity, key, strict=True)},
             "campaign_id": campaign.id,
+            "task_id": task_id,
+            "external_id": external_id,
+            "rater_id": rater_id,
             "raw": found.raw.encode(errors="surrogatepass"),
             "seconds": found.seconds,
             "received_at": time.time(),
         }
-        for key, found in new.items()
+        for (external_id, rater_id), (task_id, found) in new.items()
     ]
     inserted = connection.execute(submissions.insert().returning(submissions.c.id, *identity), rows)
-    arrivals = [(row.id, row.task_id, new[tuple(row[1:])]) for row in sorted(inserted, key=tuple)]
+    arrivals = [
+        (row.id, *new[row.external_id, row.rater_id]) for row in sorted(inserted, key=tuple)
+    ]
     _owe(connection, campaign, terms, arrivals)
 
 
