@@ -6,11 +6,11 @@ to `spent` only as each payment settles. The ledger's own constraint refuses any
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam
+from sqlalchemy import Connection, bindparam, func, select
 
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.ledger.tables import campaigns
+from pairgauge.campaign.ledger.tables import PaymentState, campaigns, payments
 from pairgauge.campaign.platform import PaymentKind, Terms
 from pairgauge.money import to_cents
 
@@ -22,6 +22,9 @@ _MOVE = (
         reserved=campaigns.c.reserved + bindparam("more_reserved"),
         places=campaigns.c.places + bindparam("more_places"),
     )
+)
+_UNFUNDED = select(func.sum(payments.c.amount + payments.c.fee)).where(
+    payments.c.campaign_id == bindparam("campaign"), payments.c.state == PaymentState.UNFUNDED
 )
 
 
@@ -69,6 +72,11 @@ def places_left(config: Config, cost: int, committed: int = 0, places: int = 0) 
         # The same few people could otherwise go on for ever.
         limits.append(config.budget.raters * config.raters.max_tasks - places)
     return max(0, min(limits, default=0))
+
+
+def unfunded(connection: Connection, campaign: Campaign) -> int:
+    """The cents for work that no reservation covered, which come before any new task."""
+    return int(connection.scalar(_UNFUNDED, {"campaign": campaign.id}) or 0)
 
 
 def has_room(row: AnyRow, cents: int) -> bool:

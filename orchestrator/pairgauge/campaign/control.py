@@ -23,6 +23,7 @@ def pause(campaign: Campaign) -> None:
     """Withdraw what nobody has started. Work under way is still collected and paid."""
     with campaign.write() as connection:
         if campaign.row(connection).state == CampaignState.RUNNING:
+            queue.retry(connection, campaign)  # A step that is backing off withdraws nothing.
             enter_state(connection, campaign, CampaignState.PAUSED)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from pairgauge.campaign import budget, intake
+from pairgauge.campaign import budget, intake, questions
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.draft import Draft, file_digest
 from pairgauge.campaign.ledger import tables
@@ -109,6 +109,8 @@ def _amend(campaign: Campaign, draft: Draft, folder: Path) -> None:
             revision=row.revision + 1,
         )
         _add_items(connection, campaign, draft, added, first_position=len(campaign.items))
+        if added:
+            questions.clear(connection, campaign)  # An offline plan would never reach them.
         _note_terms(connection, campaign, draft)
         for change in changes:
             campaign.record_change(connection, change)

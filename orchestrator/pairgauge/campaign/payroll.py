@@ -104,4 +104,5 @@ def grant_bonus(campaign: Campaign, terms: Terms, worker: str, cents: int, reaso
         enter(connection, campaign, [row])
         campaign.record_change(connection, f"bonus of {to_decimal(cents)} for {work.pseudonym}")
         control.finish_again(connection, campaign)
+        queue.wake(connection, campaign, "plan")  # That may have been the last of the budget.
     return True

@@ -40,7 +40,8 @@ def affordable(connection: Connection, campaign: Campaign, terms: Terms, places:
     if row.revision != campaign.revision:
         return 0  # The limits may have been lowered since this process read them.
     cost = budget.place_cost(campaign.config, terms, places)
-    return budget.places_left(campaign.config, cost, row.spent + row.reserved, row.places) // places
+    committed = row.spent + row.reserved + budget.unfunded(connection, campaign)
+    return budget.places_left(campaign.config, cost, committed, row.places) // places
 
 
 def create(

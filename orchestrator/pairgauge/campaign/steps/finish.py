@@ -1,13 +1,17 @@
 """The end of a campaign: once all work is in and paid for, write the results."""
 
 from pairgauge.campaign import payroll, rounds, tasks
+from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.ledger.tables import CampaignState, PaymentState
 from pairgauge.campaign.steps import queue
 from pairgauge.campaign.steps.context import Context
 
 
-def finish(context: Context, lease: queue.Lease) -> None:
-    """Does nothing while work or pay is outstanding; the last of it wakes the step again."""
+def finish(context: Context, lease: queue.Lease, totals: AnyRow) -> None:
+    """Does nothing while work or pay is outstanding; the last of it wakes the step again.
+
+    The campaign is finished only if its row is still `totals`, in which it was seen stopping.
+    """
     campaign = context.campaign
     with campaign.ledger.read() as connection:
         outstanding = tasks.count_in_flight(connection, campaign) + payroll.count(
@@ -24,14 +28,13 @@ def finish(context: Context, lease: queue.Lease) -> None:
             lease.settle(connection, {0: 0.0})
     else:
         context.platform.conclude()
-        _write_results(context, lease)
+        _write_results(context, lease, totals)
 
 
-def _write_results(context: Context, lease: queue.Lease) -> None:
+def _write_results(context: Context, lease: queue.Lease, totals: AnyRow) -> None:
     from pairgauge.campaign.export import export
 
     campaign = context.campaign
-    totals = campaign.peek()
     study = context.knowledge.study()
     snapshot = context.knowledge.snapshot(study)
     with lease.write() as connection:

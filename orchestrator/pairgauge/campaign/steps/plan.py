@@ -39,7 +39,7 @@ def plan(context: Context, lease: queue.Lease) -> None:
     with campaign.ledger.read() as connection:
         now = _situation(connection, context)
     if now.totals.state == CampaignState.STOPPING:
-        finish(context, lease)
+        finish(context, lease, now.totals)
     elif now.totals.state == CampaignState.RUNNING and _is_time(context, now):
         _plan_round(context, lease, now)
     else:
