@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pairgauge.campaign.steps import executor, queue
 from pairgauge_workers.commands.common import find_campaign, open_campaign
 from tests.support.campaigns import Driver, read_rows, true_distances, write_campaign, write_rows
 from tests.support.command_line import Process, pairgauge
@@ -63,6 +64,39 @@ def test_each_pair_of_a_task_goes_to_that_many_different_raters():
     for row in read_rows(OUT / "answers.csv"):
         raters.setdefault((row["a"], row["b"], row["task"]), set()).add(row["worker"])
     assert Counter(map(len, raters.values())) == {3: 40}
+
+
+@pytest.mark.parametrize(
+    ("estimator", "mode", "n_items", "raters_per_pair"),
+    [("latent", "hybrid", 3, 1), ("tri-exp", "offline", 4, 3)],
+)
+def test_fewer_pairs_than_a_task_holds_are_no_obstacle(estimator, mode, n_items, raters_per_pair):
+    summary = run(
+        n_items=n_items,
+        estimator=estimator,
+        mode=mode,
+        raters_per_pair=raters_per_pair,
+        pay={"per_task": 0.30, "pairs_per_task": 20},
+        budget={"answers": 120},
+    )
+    assert (summary["stopped_because"], summary["answers"]) == ("budget", 120)
+
+
+def test_pay_does_not_wait_for_polling_that_is_always_due(monkeypatch):
+    """As it is when open tasks are many and the platform's rate limit is low."""
+    collect, looks = executor.STEPS["collect"], []
+
+    def endless(context, lease):
+        looks.append(context.campaign.peek().spent)
+        if len(looks) == 3:
+            raise KeyboardInterrupt
+        with lease.write() as connection:
+            queue.wake(connection, context.campaign, "collect", lease.subjects)
+        collect(context, lease)
+
+    monkeypatch.setitem(executor.STEPS, "collect", endless)
+    pairgauge("run", write_campaign(".", estimator="tri-exp"), expect=1)
+    assert looks[-1] > 0
 
 
 def test_online_keeps_one_task_in_flight():

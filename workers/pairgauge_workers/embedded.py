@@ -103,23 +103,13 @@ def _loop(campaign: Campaign, screen: Watch, end_on_pause: bool) -> Summary:
         reraise=True,
     )
 
-    def run_most_urgent() -> list[queue.Batch]:
-        with campaign.ledger.read() as connection:
-            batches = queue.due(connection, steps.c.campaign_id == campaign.id)
-        # Raters who keep arriving would keep the pay and plan steps waiting for ever.
-        if not platform_type(campaign.config.platform.kind).on_demand:
-            batches = [batch for batch in batches if batch.kind == batches[0].kind]
-        for batch in batches:
-            executor.run(batch)
-        return batches
-
     def look() -> Summary:
         return current_summary(executor.context(campaign.id).campaign)
 
     shown_at = -REFRESH_SECONDS
     while True:
-        ran = patiently(run_most_urgent)
-        if (ran and ran[-1].kind == "plan") or time.monotonic() - shown_at >= REFRESH_SECONDS:
+        ran = patiently(_run_each_kind, executor, campaign)
+        if "plan" in ran or time.monotonic() - shown_at >= REFRESH_SECONDS:
             summary, shown_at = patiently(look), time.monotonic()
             screen.show(summary)
             paused = end_on_pause and summary["state"] == CampaignState.PAUSED
@@ -129,6 +119,21 @@ def _loop(campaign: Campaign, screen: Watch, end_on_pause: bool) -> Summary:
                 return summary
         if not ran:
             time.sleep(IDLE_SECONDS)
+
+
+def _run_each_kind(executor: Executor, campaign: Campaign) -> list[queue.Kind]:
+    """One turn for each, so that endless polling never holds up pay. Gives the kinds that ran."""
+    ran: list[queue.Kind] = []
+    while True:
+        later = queue.KINDS[queue.KINDS.index(ran[-1]) + 1 :] if ran else queue.KINDS
+        with campaign.ledger.read() as connection:
+            due = queue.due(connection, steps.c.campaign_id == campaign.id, steps.c.kind.in_(later))
+        if not due:
+            return ran
+        ran.append(due[0].kind)
+        for batch in due:
+            if batch.kind == ran[-1]:
+                executor.run(batch)
 
 
 def _is_idle(campaign: Campaign) -> bool:
