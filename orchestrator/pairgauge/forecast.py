@@ -32,7 +32,7 @@ class ForecastCheck:
     """How far `error` and `expected` can differ by chance."""
 
     def supports(self, variance: float, target: float) -> bool:
-        """Whether the target still holds once unexplained error is added to the model's variance."""
+        """Whether the target still holds with unexplained error added to the variance."""
         # Questions go to uncertain pairs and the model has learnt since, so an excess on those
         # pairs carries over in proportion to what is claimed now.
         carried = np.clip(target / (self.own_variance + 1e-12), LEAST_CARRIED, MOST_CARRIED)

@@ -36,9 +36,7 @@ class _Crowd:
         points = rng.normal(size=(n_items, self.dimensions)) / np.sqrt(self.dimensions)
         first, second = pair_items(n_items, np.arange(pair_count(n_items)))
         apart = np.linalg.norm(points[first] - points[second], axis=1)
-        return np.clip(
-            1 - np.exp(-(apart**1.5) / 1.4) + rng.normal(0, self.quirk, len(apart)), 0, 1
-        )
+        return np.asarray(rng.normal(1 - np.exp(-(apart**1.5) / 1.4), self.quirk)).clip(0, 1)
 
     def quirk_variance(self, n_items: int, answers: int) -> float:
         """What is left of the quirks after an even share of the answers for each pair."""

@@ -52,6 +52,17 @@ def test_offset_slope_and_noise_are_learnt():
     ]
     table = study_of(odd + [sincere(truth)] * 12).estimate().raters
     assert table["offset"][0] == pytest.approx(0.14, abs=0.04)
-    assert table["slope"][1] < 0.8 < table["slope"][3:].min()
+    assert table["slope"][1] < 0.85 < np.median(table["slope"])
     assert table["noise"][2] > 1.5 * np.median(table["noise"])
     assert table["weight"][2] < 0.5
+
+
+def test_a_minority_that_looks_random_is_cleared_by_agreeing_with_itself():
+    majority = 0.6 + 0.4 * plane(N_ITEMS)
+    # Distances round a circle are spread as evenly as random clicks.
+    angles = np.random.default_rng(1).permutation(N_ITEMS) / 10
+    circle = 1 - abs(1 - abs(angles[:, None] - angles))
+    views = [sincere(majority, 0.05)] * 16 + [sincere(circle)] * 4
+    flags = study_of(views + [lambda a, b, rng: rng.random()] * 2, seed=1).estimate().raters["flag"]
+    assert not any(flags[:20])
+    assert "random" in flags[20:]

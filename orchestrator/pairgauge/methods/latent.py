@@ -6,6 +6,7 @@ from threadpoolctl import ThreadpoolController
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Ints, NamedArrays, pair_count
+from pairgauge.estimation.latent.low_rank import hedge
 from pairgauge.estimation.latent.observations import Observations, observe
 from pairgauge.estimation.latent.posterior import Posterior
 from pairgauge.estimation.latent.sampling import Run, sample
@@ -42,16 +43,18 @@ class Latent(Method):
 class LatentFit(Fit):
     def __init__(self, n_answers: int, seen: Observations, run: Run, over: Over) -> None:
         self.n_answers, self.run, self._over = n_answers, run, over
-        self._posterior = Posterior(seen, run.draws, run.kind_shares)
-        self.mean, self.variance, _ = self._posterior.moments(np.arange(pair_count(seen.n_items)))
+        self._posterior = Posterior(seen, run)
+        mean, self.variance, _ = self._posterior.moments(np.arange(pair_count(seen.n_items)))
+        with _BLAS.limit(limits=1):
+            self.mean = hedge(seen, self._posterior.habits.sincerity, mean, self.variance)
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         reach = ndtri(0.5 + level / 2) * np.sqrt(self.variance)
         return (self.mean - reach).clip(0, 1), (self.mean + reach).clip(0, 1)
 
     def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
-        mean, _, noise = self._posterior.moments(pairs)
-        return self._posterior.habits.forecast(mean, noise, raters)
+        _, _, noise = self._posterior.moments(pairs)
+        return self._posterior.habits.forecast(self.mean[pairs], noise, raters)
 
     def choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
         with _BLAS.limit(limits=1):

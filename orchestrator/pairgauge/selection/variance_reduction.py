@@ -17,11 +17,15 @@ BLOCK_ITEMS = 160
 FEWEST_PER_BLOCK = 40
 # Planning further ahead than this many answers a pair only repeats itself.
 PLANNED_PER_PAIR = 4
-COVARIANCE_KEPT = 1 - 0.1
-JITTER = 0.1
+COVARIANCE_KEPT = 0.9
+# The model removes raters' habits from an answer, which leaves about this much of its variance.
+NOISE_LEFT = 0.5
+# What an answer teaches reaches further than the pairs of its own two items.
+SPILL = 1.5
+JITTER = 0.15
 ITEMS_PER_CHOICE = 4
 GOOD_ENOUGH = 0.3
-PROBE_EVERY, MOST_PROBES = 40, 8
+REPEATED_SHARE, FEWEST_REPEATS, REPEAT_EVERY = 0.02, 8, 30
 TINY = 1e-9
 
 Over = Literal["mean", "max"]
@@ -50,10 +54,11 @@ def choose(
         ranks.append(np.arange(len(picks)))
     chosen = chosen[np.argsort(np.concatenate(ranks), kind="stable")]
 
-    if seen.may_be_exact and copies == 1:
-        # Only a second answer can show that answers are exact, and need never be repeated.
-        probes = min(int(count / PROBE_EVERY + rng.random()), MOST_PROBES)
-        chosen = np.append(chosen[: count - probes], rng.choice(seen.pairs, probes))
+    if not seen.exact and copies == 1:
+        # Only second answers tell a pair's own quirk from raters' noise, or show there is no noise.
+        lacking = FEWEST_REPEATS + REPEATED_SHARE * len(seen) - (len(seen) - len(seen.pairs))
+        repeats = int(np.clip(lacking, 0, count / REPEAT_EVERY + rng.random()))
+        chosen = np.append(chosen[: count - repeats], rng.choice(seen.pairs, repeats))
     if len(chosen) < count:
         asked = np.concatenate([seen.pairs[seen.slot], pending, np.repeat(chosen, copies)])
         chosen = np.append(chosen, spread_evenly(seen.n_items, count - len(chosen), asked, rng))
@@ -94,15 +99,13 @@ class _Planner:
         self._first, self._second = first, second = np.triu_indices(len(items), 1)
         self._pairs = pair_numbers(posterior.seen.n_items, items[first], items[second])
         means, private, noise = posterior.sample(self._pairs)
-        self._noise = 0.5 * noise + TINY
-        mean = means.mean(axis=0)
-        self._lean = np.exp(-0 * (mean - mean.mean()) / (mean.std() + TINY))
+        self._noise = NOISE_LEFT * noise + TINY
         deviations = np.zeros((len(items), len(items), len(means)), np.float32)
-        deviations[first, second] = deviations[second, first] = (means - mean).T
+        deviations[first, second] = deviations[second, first] = (means - means.mean(axis=0)).T
         self._covariance = deviations @ deviations.transpose(0, 2, 1)
         # Chance inflates covariances that come from few draws.
         self._covariance *= COVARIANCE_KEPT / len(means)
-        variance = means.var(axis=0) + 1 * private
+        variance = means.var(axis=0) + private
         self._covariance[first, second, second] = self._covariance[second, first, first] = variance
 
     def expect(self, pairs: Ints, copies: int) -> None:
@@ -141,11 +144,9 @@ class _Planner:
         else:
             reach = np.einsum("ijk,ijk->ij", covariance, covariance)
         others = (reach - stake * by_item**2).clip(0) / (by_item + TINY)
-        spill = 1.5 * (others[first, second] + others[second, first])
+        spill = SPILL * (others[first, second] + others[second, first])
         worth = (stake[first, second] * variance + spill) * variance
-        return np.where(
-            variance > 2 * TINY, self._lean * worth / (variance + self._noise / copies), 0
-        )
+        return np.where(variance > 2 * TINY, worth / (variance + self._noise / copies), 0)
 
     def _absorb(self, place: int, copies: int) -> None:
         one, other = self._first[place], self._second[place]

@@ -16,7 +16,6 @@ from pairgauge.estimation.latent import kernels, kinds
 from pairgauge.estimation.latent.kernels import DIMENSIONS, FAR, Indices, Singles, f32
 from pairgauge.estimation.latent.observations import KNOTS, Observations
 from pairgauge.estimation.latent.prior import (
-    CLUSTER_CONCENTRATION,
     CLUSTERS,
     LOADINGS,
     LOG_SCALES,
@@ -84,7 +83,7 @@ class Chain:
         else:
             self._resume(start)
         self._sweeps, self._judged = 0, False
-        self._evidence = kinds.careless_evidence(seen)
+        self._evidence, self._counts = kinds.careless_evidence(seen), seen.per_rater().clip(1)
         self._lower, self._upper = kinds.meant_edges(seen, self._kind)
 
         self._inertia = np.ones(prior.size, f32)
@@ -186,7 +185,9 @@ class Chain:
         terms = precision * [slope, edges.take(self._lower) - view, edges.take(self._upper) - view]
         answers = self._starts, self._partner, terms.T.take(self._incident, axis=0)
 
-        sizes = np.bincount(self._cluster, minlength=CLUSTERS) + CLUSTER_CONCENTRATION / CLUSTERS
+        sizes = (
+            np.bincount(self._cluster, minlength=CLUSTERS) + prior.cluster_concentration / CLUSTERS
+        )
         log_shares = np.log(self._rng.standard_gamma(sizes) + 1e-30).astype(f32)
         unit = group_scales(self._position)[POINT]
         centres = now.centres / unit
@@ -211,23 +212,39 @@ class Chain:
         self._position[prior.shared][kernels.LEVEL] += (now.apart.sum() - before) / len(now.apart)
 
     def _judge_raters(self, now: Parameters, edges: Singles, trusted: Bools) -> None:
-        seen = self._seen
+        seen, prior = self._seen, self._prior
+        positions = self._position[prior.raters].reshape(-1, 3)
+        offset_scale = self._scales()[prior.raters][::3]
         slope, precision = now.rater_slope.take(seen.rater), now.rater_precision.take(seen.rater)
-        view = now.rater_offset.take(seen.rater) + slope * now.apart.take(seen.slot)
-        for kind, lower, upper in (
-            (kinds.SINCERE, edges.take(seen.lower), edges.take(seen.upper)),
-            (kinds.REVERSED, edges[::-1].take(seen.upper), edges[::-1].take(seen.lower)),
-        ):
+        unshifted = slope * now.apart.take(seen.slot)
+        readings = {
+            kinds.SINCERE: (edges.take(seen.lower), edges.take(seen.upper)),
+            kinds.REVERSED: (edges[::-1].take(seen.upper), edges[::-1].take(seen.lower)),
+        }
+        # Mirroring answers moves their average, so each reading is tried with its own offset.
+        offsets = np.tile(now.rater_offset, (len(kinds.FLAGS), 1))
+        averages = {
+            kind: seen.per_rater(np.clip(bounds, *now.knots[[0, -1]]).mean(axis=0)) / self._counts
+            for kind, bounds in readings.items()
+        }
+        gap = averages[kinds.REVERSED] - averages[kinds.SINCERE]
+        offsets[kinds.REVERSED] += gap * (self._kind == kinds.SINCERE)
+        offsets[kinds.SINCERE] -= gap * (self._kind == kinds.REVERSED)
+        for reading, (lower, upper) in readings.items():
+            view = offsets[reading].take(seen.rater) + unshifted
             low, high = (lower - view) * precision, (upper - view) * precision
             tails = (1 + np.exp(low.clip(-30, 30))) * (1 + np.exp(-high.clip(-30, 30)))
             between = 1e-7 - np.expm1(np.minimum(low - high, 0))
-            self._evidence[kind] = seen.per_rater(np.log(between / tails))
-        kind = kinds.draw_kinds(self._evidence, self._kind, self._rng)
+            self._evidence[reading] = seen.per_rater(np.log(between / tails))
+
+        offsets /= offset_scale
+        kind = kinds.draw_kinds(self._evidence - offsets**2 / 2, self._kind, self._rng)
+        kind[trusted] = kinds.SINCERE
+        positions[:, 0] = np.choose(kind, offsets)
         if not self._judged:
             plain = kinds.plain_cases(seen, self._evidence, now.apart, kind)
-            self._position[self._prior.raters].reshape(-1, 3)[(plain != kind) & ~trusted] = 0
-            kind, self._judged = plain, True
-        kind[trusted] = kinds.SINCERE
+            changed = (plain != kind) & ~trusted
+            kind[changed], positions[changed], self._judged = plain[changed], 0, True
         if not np.array_equal(kind, self._kind):
             self._kind = kind
             self._lower, self._upper = kinds.meant_edges(seen, kind)

@@ -35,6 +35,9 @@ class Habits:
         self._variance = (squares + PRIOR_ANSWERS * typical) / (counts + PRIOR_ANSWERS)
         explained = np.average((miss - self.unexplained) ** 2, weights=trust)
         self._noise_left = max(0.0, 1 - explained / (np.average(noise, weights=trust) + TINY))
+        effective_raters = trust.sum() ** 2 / np.sum(seen.per_rater(trust) ** 2)
+        self.sampling_share: float = (1 - self._noise_left) / effective_raters
+        """The variance of these raters' mean about a larger crowd's, as a share of an answer's."""
         self._stray = seen.per_rater(miss**2) / counts.clip(1)
         self._crowd_sincerity = trust.mean()
         self._crowd_stray = np.average(miss**2, weights=1 + 2 * TINY - trust)

@@ -8,7 +8,7 @@ from pairgauge.estimation.latent.observations import Observations
 
 FLAGS = ("", "random", "constant", "reversed")
 SINCERE, RANDOM, CONSTANT, REVERSED = range(len(FLAGS))
-PRIOR_RATERS = np.array([12, 0.15, 0.15, 0.15])
+PRIOR_RATERS = np.array([12, 0.3, 0.3, 0.3])
 # How often a constant rater gives another answer.
 SLIP = 0.01
 PLAIN_ODDS, PLAIN_SCORE = 1000, 2.5

@@ -41,8 +41,6 @@ class Observations:
     """The two edges that enclose each answer."""
     exact: bool
     """Asking a pair again has always given the same answer. Only first answers are kept."""
-    may_be_exact: bool
-    """No two answers have disagreed yet, but too few pairs were asked again to tell."""
     base_rise: Floats
     """How much the response curve rises between knots, before any bending."""
     stretch: Floats
@@ -96,7 +94,6 @@ def observe(answers: Answers) -> Observations:
         lower=np.searchsorted(edges, below).astype(np.uint32),
         upper=np.searchsorted(edges, above).astype(np.uint32),
         exact=exact,
-        may_be_exact=consistent and not exact,
         base_rise=base_rise / spread,
         stretch=_END_WEIGHT - np.average(_END_WEIGHT, weights=share),
         centring=centring,

@@ -3,27 +3,31 @@
 import numpy as np
 
 from pairgauge.arrays import Floats, Ints, pair_count, pair_items
-from pairgauge.estimation.latent.draws import Draw, implied_means
+from pairgauge.estimation.latent.draws import implied_means
 from pairgauge.estimation.latent.habits import Habits
 from pairgauge.estimation.latent.kernels import Singles, f32
 from pairgauge.estimation.latent.observations import Observations
+from pairgauge.estimation.latent.sampling import Run
 
 CHUNK = 16_384
 # No model is quite right. A pair's mean may differ from the model's by this share of an
 # answer's variance, so that a pair which is asked very often tends to its plain average.
-DISCREPANCY = 0.015
+DISCREPANCY = 0.02
 
 
 class Posterior:
-    def __init__(self, seen: Observations, draws: list[Draw], kind_shares: Floats) -> None:
-        self.seen, self.draws = seen, draws
+    def __init__(self, seen: Observations, run: Run) -> None:
+        self.seen, self.draws = seen, run.draws
         self._slot = np.full(pair_count(seen.n_items), -1, np.int32)
         self._slot[seen.pairs] = np.arange(len(seen.pairs))
         # One more than the asked pairs: slot -1, which all unasked pairs share, stays zero.
         size = len(seen.pairs) + 1
         self._pull = self._correction = np.zeros(size, f32)
+        self._sampling_share = 0.0
         fitted, _, noise = self.moments(seen.pairs)
-        self.habits = Habits(seen, fitted[seen.slot], noise[seen.slot], kind_shares)
+        self.habits = Habits(seen, fitted[seen.slot], noise[seen.slot], run.kind_shares)
+        # While newcomers keep arriving, the raters so far are only a sample of the crowd.
+        self._sampling_share = run.turnover * self.habits.sampling_share
         weight = DISCREPANCY * self.habits.sincerity[seen.rater]
         self._pull = np.bincount(seen.slot, weight, size).astype(f32)
         missed = np.bincount(seen.slot, weight * self.habits.unexplained, size)
@@ -48,6 +52,7 @@ class Posterior:
             part = slice(start, start + CHUNK)
             means, private, noise[part] = self.sample(pairs[part])
             mean[part], variance[part] = means.mean(axis=0), means.var(axis=0) + private
+            variance[part] += self._sampling_share * noise[part]
         if self.seen.exact:
             slot = self._slot[pairs]
             mean[slot >= 0], variance[slot >= 0] = self.seen.value[slot[slot >= 0]], 0

@@ -1,7 +1,7 @@
 """Running the chains: how many, for how long, and which of their draws to keep."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,11 +15,14 @@ from pairgauge.estimation.latent.chain import Chain, ChainState
 from pairgauge.estimation.latent.dissent import find_dissenters
 from pairgauge.estimation.latent.draws import Draw, record
 from pairgauge.estimation.latent.observations import Observations
+from pairgauge.items import MAX_ITEMS
 
-CHAINS, CHAINS_WHEN_LARGE, LARGE_ITEMS = 4, 2, 400
-COLD_SWEEPS, WARM_SWEEPS, KEPT_SWEEPS = 60, 10, 30
+# Small studies can afford many chains, which between them find more of the posterior's modes.
+CHAINS_UP_TO_ITEMS = ((8, 150), (4, 400), (2, MAX_ITEMS))
+COLD_SWEEPS, WARM_SWEEPS = 50, 10
+KEPT_SWEEPS, FEWEST_KEPT_IN_ALL = 25, 100
 # A refit works hardest once this share of the answers is new, and never less than LEAST_EFFORT.
-FULL_EFFORT_SHARE, LEAST_EFFORT = 0.1, 0.5
+FULL_EFFORT_SHARE, LEAST_EFFORT = 0.1, 0.25
 # Raters are judged only once the items have had time to find their places.
 UNJUDGED_SWEEPS = 15
 SETTLING_ADAPTATION, STEADY_ADAPTATION = 0.3, 0.1
@@ -36,9 +39,15 @@ class Run:
     """Kinds by raters: how often the rater was of that kind."""
     dissenters: Bools
     """Raters who disagree with most, but agree with each other."""
+    turnover: float
+    """The share of recent answers that came from newcomers; 0 if all answers came at once."""
 
     def arrays(self) -> NamedArrays:
-        arrays = {"kind_shares": self.kind_shares, "dissenters": self.dissenters}
+        arrays: NamedArrays = {
+            "kind_shares": self.kind_shares,
+            "dissenters": self.dissenters,
+            "turnover": np.array(self.turnover),
+        }
         for name in Draw._fields:
             arrays[f"draws.{name}"] = np.stack([getattr(draw, name) for draw in self.draws])
         for name in _CHAIN_FIELDS:
@@ -49,7 +58,8 @@ class Run:
     def from_arrays(cls, arrays: NamedArrays) -> "Run":
         draws = map(Draw, *(arrays[f"draws.{name}"] for name in Draw._fields))
         chains = map(ChainState, *(arrays[f"chains.{name}"] for name in _CHAIN_FIELDS))
-        return cls(list(draws), list(chains), arrays["kind_shares"], arrays["dissenters"])
+        of_raters = arrays["kind_shares"], arrays["dissenters"], float(arrays["turnover"])
+        return cls(list(draws), list(chains), *of_raters)
 
 
 _CHAIN_FIELDS = [field.name for field in fields(ChainState)]
@@ -70,12 +80,15 @@ def sample(
     rng: np.random.Generator,
 ) -> Run:
     """Goes on from `previous`, if any, which had not seen `new_share` of the answers."""
-    trusted = np.zeros(seen.n_raters, bool)
+    trusted, turnover = np.zeros(seen.n_raters, bool), 0.0
     if previous is None:
         starts: list[ChainState | None] = [None] * _count_chains(seen)
     else:
         starts = list(previous.chains)
         trusted[: len(previous.dissenters)] = previous.dissenters
+        latest = answers.rater[round((1 - new_share) * len(answers)) :]
+        newcomers = np.count_nonzero(latest >= len(previous.dissenters)) / max(len(latest), 1)
+        turnover = previous.turnover + min(1, 2 * new_share) * (newcomers - previous.turnover)
     run = _run_chains(seen, starts, _schedule(seen, new_share), trusted, rng)
     careless = run.kind_shares[kinds.RANDOM] > 0.5
     # Looking for dissent costs a fit of its own, so small refits take turns.
@@ -83,21 +96,20 @@ def sample(
         dissenters = trusted | find_dissenters(answers, careless | trusted, rng)
         if (dissenters & careless).any():
             schedule = _schedule(seen, FULL_EFFORT_SHARE)
-            return _run_chains(seen, list(run.chains), schedule, dissenters, rng)
-    return run
+            run = _run_chains(seen, list(run.chains), schedule, dissenters, rng)
+    return replace(run, turnover=turnover)
 
 
 def _count_chains(seen: Observations) -> int:
-    return CHAINS if seen.n_items <= LARGE_ITEMS else CHAINS_WHEN_LARGE
+    return next(chains for chains, most in CHAINS_UP_TO_ITEMS if seen.n_items <= most)
 
 
 def _schedule(seen: Observations, new_share: float) -> _Schedule:
     effort = float(np.clip(new_share / FULL_EFFORT_SHARE, LEAST_EFFORT, 1))
     chains = _count_chains(seen)
-    sweeps = effort * CHAINS / chains
     # After a flood of new answers the old fit is little better than none.
-    settling = round(sweeps * np.interp(new_share, [0.4, 1], [WARM_SWEEPS, COLD_SWEEPS]))
-    kept = round(sweeps * KEPT_SWEEPS)
+    settling = round(effort * np.interp(new_share, [0.4, 1], [WARM_SWEEPS, COLD_SWEEPS]))
+    kept = round(effort * max(KEPT_SWEEPS, FEWEST_KEPT_IN_ALL / chains))
     draw_bytes = 68 * seen.n_items + 2 * len(seen.pairs)
     draws = min(kept, int(max(FEWEST_DRAWS, STORED_BYTES / draw_bytes)) // chains)
     return _Schedule(UNJUDGED_SWEEPS if new_share == 1 else 0, settling, kept, draws)
@@ -116,7 +128,7 @@ def _run_chains(
         draws, states, judged = zip(*pool.map(run_one, starts, rng.spawn(len(starts))), strict=True)
     verdicts = np.concatenate(judged)
     shares = np.array([(verdicts == kind).mean(axis=0) for kind in range(len(kinds.FLAGS))])
-    return Run([draw for own in draws for draw in own], list(states), shares, trusted)
+    return Run([draw for own in draws for draw in own], list(states), shares, trusted, turnover=0)
 
 
 def _run_chain(
