@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
 from pairgauge.campaign.ledger.tables import steps
@@ -52,10 +52,16 @@ class Trial:
         assert self.venue.committed() <= BUDGET, f"{self.name} is over budget"
         return self.campaign.peek().state == "finished"
 
-    def is_in_mid_step(self):
-        running = select(func.count()).where(steps.c.leased_until > time.time())
+    def process_in_mid_step(self):
+        """A live process that holds a lease in this campaign's ledger, if there is one."""
         with self.campaign.ledger.read() as connection:
-            return connection.scalar(running) > 0
+            leases = connection.scalars(select(steps.c.lease).where(steps.c.lease.is_not(None)))
+            holders = [int(lease.partition("-")[0]) for lease in leases]
+        for pid in holders:
+            with suppress(psutil.NoSuchProcess):
+                if (holder := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+                    return holder
+        return None
 
     def check(self):
         """Gives the number of tasks done."""
@@ -64,6 +70,22 @@ class Trial:
             self._crowd.result()
             assert Path("runs", self.name, "distances.csv").exists()
             return self.venue.check(self.campaign)
+
+
+def _soon(find, seconds=10):
+    with suppress(TimeoutError):
+        return wait_until(find, seconds)
+
+
+def _descendants():
+    return psutil.Process().children(recursive=True)
+
+
+def _kill(process):
+    with suppress(psutil.NoSuchProcess):
+        process.send_signal(signal.SIGKILL)
+        return True
+    return False
 
 
 @pytest.fixture
@@ -101,6 +123,13 @@ def test_celery_workers_survive_chaos(chaos, redis_server, postgres, monkeypatch
             stack.push(trial.stack)
             return trial
 
+        def restart_the_fallen():
+            for which, process in enumerate(processes):
+                if process.popen.poll() is not None:
+                    # Only one that started during an outage may have given up.
+                    assert "The ledger cannot be used" in process.output[-500:], process.output
+                    processes[which] = start(which)
+
         def retire_the_finished():
             for kind, trial in list(trials.items()):
                 if trial.is_finished():
@@ -112,24 +141,26 @@ def test_celery_workers_survive_chaos(chaos, redis_server, postgres, monkeypatch
         while tally["kills"] < kills:
             retire_the_finished()
             trials |= {kind: launch(kind) for kind in KINDS if kind not in trials}
-            time.sleep(draw.uniform(0.2, 2))
-            with suppress(TimeoutError):
-                tally["with a step running"] += wait_until(trials["mturk"].is_in_mid_step, 20)
+            restart_the_fallen()
+            time.sleep(draw.uniform(0.5, 2))
+            busy = _soon(trials["mturk"].process_in_mid_step)
             which = draw.choices(range(len(commands)), [3, 3, 3, 1])[0]
-            assert processes[which].popen.poll() is None, processes[which].output
-            children = psutil.Process(processes[which].popen.pid).children()
-            if children and draw.random() < 0.6:  # A pool process, or the dispatcher.
-                with suppress(psutil.NoSuchProcess):
-                    draw.choice(children).send_signal(signal.SIGKILL)
+            family = psutil.Process(processes[which].popen.pid).children()
+            target = draw.choices(["step", "child", "whole"], [7, 1, 2])[0]
+            if target == "step" and busy in _descendants():
+                tally["in mid-step"] += _kill(busy)
+            elif target == "child" and family:  # A pool process, or the dispatcher.
+                _kill(draw.choice(family))
             else:
                 processes[which].kill()
                 processes[which] = start(which)
+                tally["of a whole worker or web server"] += 1
             tally["kills"] += 1
             if tally["kills"] % max(2, kills // 20) == 0:
                 name, cause = next(outages)
                 cause()
                 tally[name] += 1
-        wait_until(retire_the_finished, seconds=200)
+        wait_until(lambda: restart_the_fallen() or retire_the_finished(), seconds=200)
     print(dict(tally))
     assert tally["tasks"] >= 3 * tally["campaigns"]
 
@@ -149,13 +180,12 @@ def test_the_embedded_run_survives_chaos(chaos):
                         wait_until(trial.is_finished, seconds=200)
                         break
                     wait_until(lambda run=run: "round " in run.output)
-                    time.sleep(draw.uniform(0, 1.5))
-                    with suppress(TimeoutError):
-                        wait_until(trial.is_in_mid_step, 1)
+                    time.sleep(draw.uniform(0, 1))
+                    busy = _soon(trial.process_in_mid_step, seconds=1)
                 assert "Traceback" not in run.output
                 if trial.is_finished():
                     break
-                tally.update({"kills": 1, "with a step running": trial.is_in_mid_step()})
+                tally.update({"kills": 1, "in mid-step": busy is not None})
             tally.update({"campaigns": 1, "tasks": trial.check()})
         if tally["kills"] >= kills and number + 1 >= len(KINDS):
             break

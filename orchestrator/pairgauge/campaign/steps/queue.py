@@ -56,7 +56,7 @@ def wake(
         index_elements=[steps.c.campaign_id, steps.c.kind, steps.c.subject],
         set_={"due_at": due_at, "woken": True},
     )
-    shared = {"campaign_id": campaign.id, "kind": kind, "due_at": now}
+    shared = {"campaign_id": campaign.id, "kind": kind, "due_at": now, "woken": True}
     connection.execute(insert, [{"subject": subject, **shared} for subject in subjects])
 
 
@@ -134,7 +134,7 @@ class Lease:
     @classmethod
     def claim(cls, campaign: Campaign, batch: Batch) -> "Lease":
         """Take those steps of the batch that are still due, which may be none."""
-        token = secrets.token_hex(16)
+        token = f"{os.getpid()}-{secrets.token_hex(16)}"  # Tells an operator who holds it.
         mine = (steps.c.campaign_id == campaign.id) & (steps.c.kind == batch.kind)
         claim = steps.update().where(mine, steps.c.id.in_(batch.step_ids), _is_due())
         claim = claim.values(
