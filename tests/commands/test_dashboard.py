@@ -1,4 +1,5 @@
 import re
+import socket
 
 import httpx
 import pytest
@@ -83,3 +84,16 @@ def test_serve_hosts_the_page_of_a_launched_panel_apart_from_the_dashboard():
         assert "points" in httpx.get(re.search(r"Dashboard: (\S+)", server.output)[1]).text
         assert PageRater(link, "Somebody").work()
         assert httpx.get(httpx.URL(link).join("/campaigns/points")).status_code == 404
+
+
+def test_one_page_that_cannot_be_served_takes_no_other_down(monkeypatch):
+    monkeypatch.setenv("PAIRGAUGE_DATABASE_URL", "sqlite:///shared.sqlite")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        ports = {"blocked": taken.getsockname()[1], "free": None}
+        for name, port in ports.items():
+            path = write_campaign(name, name=name, platform={"kind": "panel", "port": port})
+            link = re.search(r"http://\S+", pairgauge("launch", path, "--yes").output)[0]
+        with Process("serve", log="serve.log") as server:
+            wait_until(lambda: "page of free is on" in server.output or server.popen.poll())
+            assert PageRater(link, "Somebody").work()
+            assert "Cannot listen" in server.output

@@ -1,13 +1,19 @@
 import json
+from itertools import combinations
 from pathlib import Path
+from unittest import mock
 
 import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 from sqlalchemy import select
 
+from pairgauge.campaign import control
 from pairgauge.campaign.ledger.tables import changes
+from pairgauge.campaign.platform import PlatformError, RefusedError
 from pairgauge.campaign.status import current_summary
+from pairgauge_tasks.mturk.platform import MTurk
+from pairgauge_tasks.sandbox.platform import Sandbox
 from tests.support.campaigns import Driver, read_rows, write_campaign, write_rows
 from tests.support.command_line import pairgauge
 from tests.support.sandbox import check_books, read_books
@@ -65,6 +71,26 @@ def test_stop_before_anything_is_posted_posts_nothing():
     assert read_books(OUT / "sandbox").hits == []
 
 
+def test_stop_withdraws_a_task_whose_posting_had_an_unknown_outcome():
+    driver = start(lambda summary: summary["tasks"]["planned"], crowd=NOBODY)
+    with mock.patch.object(MTurk, "post", side_effect=PlatformError("No reply.")):
+        driver.step("post")
+    assert "Nothing is left open" in pairgauge("stop", FILE).output
+    assert (status()["state"], status()["reserved"]) == ("finished", "0.00")
+
+
+def test_failed_payments_are_counted_and_fail_the_command_until_they_are_made():
+    driver = start(lambda summary: summary["answers"])
+    with mock.patch.object(MTurk, "pay", side_effect=RefusedError("Not allowed.")):
+        for command in ("stop", "retry"):
+            outcome = pairgauge(command, FILE, expect=1)
+            assert "Steps that failed: 2" in outcome.errors
+            assert "2 pay steps are parked" in outcome.output
+    assert (status()["state"], status()["spent"], status()["owed"]) == ("stopping", "0.00", "0.60")
+    pairgauge("retry", FILE)
+    assert check_books(driver.campaign).spent == 72
+
+
 def test_export_works_in_mid_run_and_changes_nothing():
     start(lambda summary: summary["answers"])
     before = status()
@@ -72,6 +98,18 @@ def test_export_works_in_mid_run_and_changes_nothing():
     assert len(read_rows("so-far/answers.csv")) == before["answers"]
     assert Path("so-far/distances.parquet").exists()
     assert status()["tasks"] == before["tasks"]
+
+
+def test_a_hundred_thousand_answers_are_exported():
+    pairs = list(combinations(range(33), 2))[:500]
+    given = [(f"w{w}", f"p{a}", f"p{b}", (w + b) % 11) for w in range(200) for a, b in pairs]
+    write_rows("given.csv", [("worker", "a", "b", "rating"), *given])
+    Driver(write(n_items=33, ratings="given.csv"), OUT)
+    pairgauge("export", FILE)
+    exported = [
+        (row["a"], row["b"], float(row["rating"])) for row in read_rows(OUT / "answers.csv")
+    ]
+    assert exported == [row[1:] for row in given]
 
 
 def test_export_writes_to_s3(monkeypatch):
@@ -141,6 +179,20 @@ def test_a_finished_campaign_goes_on_with_more_money_and_more_items():
     assert (after[:40], len(after)) == (before, 130)
     assert any(row["b"] == "p13" for row in after)
     assert len(read_rows(OUT / "distances.csv")) == 91
+
+
+def test_a_raised_budget_is_used_even_if_the_platform_was_down_at_the_first_try():
+    pairgauge("run", write(budget={"answers": 10}))
+    with mock.patch.object(Sandbox, "prepare", side_effect=OSError):
+        pairgauge("run", write(budget={"answers": 20}), expect=1)
+    pairgauge("run", FILE)
+    assert status()["answers"] == 20
+
+
+def test_resume_does_not_call_a_campaign_running_that_never_began():
+    with mock.patch.object(control, "begin"):
+        Driver(write(), OUT)
+    assert "pairgauge launch" in pairgauge("resume", FILE, expect=1).errors
 
 
 def test_a_moved_folder_resumes_where_it_now_is():

@@ -93,8 +93,8 @@ def update(file: File, out: Out = None, yes: Yes = False) -> None:
         return
     _agree(draft, changes, yes)
     campaign = _prepare(enrol(campaign.ledger, draft, campaign.folder), draft)
-    if campaign.peek().state == "finished":
-        typer.echo("The campaign stays finished. `pairgauge resume` continues it.")
+    if (state := campaign.peek().state) in ("stopping", "finished"):
+        typer.echo(f"The campaign stays {state}. `pairgauge resume` continues it.")
 
 
 def _read(file: Path) -> "Draft":
@@ -138,13 +138,12 @@ def _start(draft: "Draft", out: Path | None, yes: bool, runner: str) -> "Campaig
     if known and not changes and known.peek().state == "finished":
         return enrol(known.ledger, draft, folder)
     _agree(draft, changes, yes)
-    campaign = _prepare(
-        enrol(known.ledger if known else Ledger(ledger_url(folder)), draft, folder), draft
-    )
+    campaign = enrol(known.ledger if known else Ledger(ledger_url(folder)), draft, folder)
+    if changes:  # Before the platform can fail: the next attempt would find no change.
+        control.reopen(campaign, to_ask_more=extends(changes))
+    _prepare(campaign, draft)
     with campaign.write() as connection:
         campaign.remember(connection, "runner", runner)
-    if changes:
-        control.reopen(campaign, to_ask_more=extends(changes))
     return campaign
 
 

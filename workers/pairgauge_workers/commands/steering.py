@@ -33,6 +33,8 @@ def resume(file: File, out: Out = None) -> None:
     from pairgauge.campaign import control
 
     campaign = open_campaign(file, out)
+    if campaign.peek().state == "new":
+        raise PairgaugeError("It has not begun. Repeat `pairgauge run` or `pairgauge launch`.")
     control.resume(campaign)
     typer.echo(f"{campaign.config.name} is running. `pairgauge run` or a worker does the work.")
 

@@ -260,7 +260,7 @@ steps = Table(
     required("sent_until", Double, 0),
     Column("lease", Text, index=True),
     required("leased_until", Double, 0),
-    # Asked for again while it was running.
+    # Asked for since it was last claimed.
     required("woken", Boolean, False),
     required("attempts", Integer, 0),
     required("parked", Boolean, False),
