@@ -69,6 +69,8 @@ class Beliefs:
         return float(low) if low == high else Range(low, high)
 
     def true_distance(self, a: str, b: str) -> float | None:
+        if a == b:
+            return 0.0
         if a not in self._position or b not in self._position:
             return None
         first, second = self._position[a], self._position[b]
