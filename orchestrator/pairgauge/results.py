@@ -11,7 +11,6 @@ import pandas as pd
 from pairgauge.answers import Scale
 from pairgauge.estimate import Estimate
 from pairgauge.items import Item
-from pairgauge.raters.profile import profile
 
 
 def read_local_media(name: str) -> bytes | None:
@@ -35,7 +34,7 @@ class Results:
     rounds: pd.DataFrame | None = None
     """round, answers, spent, variance, forecast_error, forecast_expected."""
     raters: pd.DataFrame | None = None
-    """A campaign's own account of its raters, by `worker`, the excluded ones too."""
+    """Columns by `worker` that add to the estimator's or replace them, perhaps for more raters."""
     prompt: str = ""
     read_media: Callable[[str], bytes | None] = read_local_media
 
@@ -50,10 +49,7 @@ class Results:
         counts = self.answers["worker"].value_counts(sort=False)
         table = pd.DataFrame({"answers": counts, "weight": float("nan")})
         if self.estimate is not None:
-            columns = self.estimate.raters
-            if self.raters is None:
-                columns |= profile(self.estimate.answers, self.estimate.fit)
-            fitted = pd.DataFrame(columns, index=list(self.estimate.workers))
+            fitted = pd.DataFrame(self.estimate.raters, index=list(self.estimate.workers))
             table = table[["answers"]].join(fitted.drop(columns="answers"))
             table = table.fillna({"weight": 0.0})
         if self.raters is not None:

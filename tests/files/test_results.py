@@ -90,6 +90,7 @@ def test_the_contract_holds(estimator, histograms):
 def test_raters_whom_the_estimate_left_out_are_listed_with_no_weight(results):
     answers = pd.concat([results.answers, results.answers[:3].assign(worker="eve")])
     extra = pd.DataFrame({"worker": ["eve", "idle"], "excluded": [True, False]})
+    extra = pd.concat([results.raters.assign(excluded=False), extra])
     write_results(OUT, replace(results, answers=answers.reset_index(drop=True), raters=extra))
     raters = {row["worker"]: row for row in read_rows(OUT / "raters.csv")}
     assert [raters["eve"][key] for key in ("answers", "weight", "excluded")] == ["3", "0", "true"]

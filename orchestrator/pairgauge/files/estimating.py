@@ -11,6 +11,7 @@ from pairgauge.answers import Histogram, Range, Scale
 from pairgauge.files.ratings import Ratings
 from pairgauge.files.results import PAYMENT_COLUMNS
 from pairgauge.items import Item
+from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.results import Results
 from pairgauge.study import COLUMNS, Study
 
@@ -25,6 +26,8 @@ def estimate_ratings(
     study.tell(ratings.rows)
     estimate = study.estimate()
     answers = _answers(ratings, scale)
+    described = profile(estimate.answers, estimate.fit)
+    groups = describe_groups(described["group"])
     summary = {
         "name": name,
         "state": "finished",
@@ -41,9 +44,10 @@ def estimate_ratings(
         "variance": estimate.variance(),
         "unasked_variance": estimate.unasked_variance(),
         "target": None,
-        "notes": [*ratings.notes, *_unrated(ids, answers), *estimate.fit.notes],
+        "notes": [*ratings.notes, *_unrated(ids, answers), *estimate.fit.notes, *groups],
     }
-    return Results(name, items, scale, estimate, answers, summary)
+    raters = pd.DataFrame({"worker": estimate.workers, **described})
+    return Results(name, items, scale, estimate, answers, summary, raters=raters)
 
 
 def holds_an_estimate(folder: Path) -> bool:
