@@ -14,7 +14,7 @@ MOST_ITEMS = 64
 FADES_OVER_ANSWERS_PER_ITEM = (4, 8)
 # The fixed penalty suits strong structure, which shows as widely spread answers.
 EARNED_OVER_SPREAD = (0.24, 0.36)
-MOST_WEIGHT = 0.55
+MOST_WEIGHT = 0.7
 PENALTY, ITERATIONS = 0.9, 40
 
 

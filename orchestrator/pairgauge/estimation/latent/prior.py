@@ -29,16 +29,18 @@ _SCALES = {
     RATER_OFFSET: (0.3, 0.8),
     RATER_SLOPE: (0.2, 0.6),
     RATER_PRECISION: (0.25, 0.6),
-    ITEM_OFFSET: (0.05, 0.6),
+    ITEM_OFFSET: (0.07, 0.6),
     RESIDUAL: (0.15, 0.4),
 }
+# Typical scales of the first dimension, and the fall in log scale from each to the next.
+_FIRST_CENTRE_SCALE, _FIRST_POINT_SCALE, _FADING = 0.7, 0.25, 0.2
 # The mean and standard deviation of each parameter that all answers share.
 _SHARED = (
-    (np.log(0.3), 0.7),  # log weight of the distance
+    (np.log(0.22), 0.7),  # log weight of the distance
     (np.log(3.0), 0.7),  # log weight of the exponential similarity
-    (np.log(0.6), 0.7),  # log weight of the Gaussian similarity
+    (np.log(0.4), 0.7),  # log weight of the Gaussian similarity
     (0.0, 1.0),  # level
-    (1.1, 0.7),  # log precision
+    (1.0, 0.7),  # log precision
     (0.0, 0.3),  # stretch
 )
 _ITEMS_PER_CONCENTRATION = 7
@@ -50,9 +52,10 @@ def _log_scale_prior() -> tuple[Singles, Singles]:
     rank = np.arange(DIMENSIONS)
     mean = np.zeros(N_GROUPS, f32)
     mean[list(_SCALES)] = [np.log(typical) for typical, _ in _SCALES.values()]
-    mean[CENTRE] = np.log(0.85) - 0.3 * rank
-    mean[POINT] = np.log(0.3) - 0.3 * rank
+    mean[CENTRE] = np.log(_FIRST_CENTRE_SCALE) - _FADING * rank
+    mean[POINT] = np.log(_FIRST_POINT_SCALE) - _FADING * rank
     space = np.concatenate([CENTRE, POINT])
+    # Each hyperparameter: the groups that it moves, and by how much.
     doubts: list[tuple[int | Ints, float | Floats]] = [
         *((group, doubt) for group, (_, doubt) in _SCALES.items()),
         (space, 0.3),
@@ -85,14 +88,14 @@ class Prior:
         ]
         self.group = np.concatenate(blocks).astype(np.uint32)
         self.size = len(self.group)
-        self.cluster_concentration = float(np.clip(seen.n_items / _ITEMS_PER_CONCENTRATION, 2, 20))
+        self.cluster_concentration = float(np.clip(seen.n_items / _ITEMS_PER_CONCENTRATION, 8, 20))
         self.bounds = np.cumsum([0, *map(len, blocks)])
         spans = list(map(slice, self.bounds, self.bounds[1:]))
         self.hyper, self.shared, self.bends, self.raters = spans[:4]
         self.offsets, self.centres, self.points, self.residuals = spans[4:]
         self.mean, self.local_scale = np.zeros(self.size, f32), np.ones(self.size, f32)
         self.mean[self.shared], self.local_scale[self.shared] = np.transpose(_SHARED)
-        # People are about equally noisy everywhere, so widely spread answers suggest real structure.
+        # People are about equally noisy everywhere, so widely spread answers suggest structure.
         spread = np.clip(seen.value.std(), *_SPREAD_LIMITS) / _TYPICAL_SPREAD
         self.mean[self.shared][[*range(LINK_TERMS), LOG_PRECISION]] += np.log(spread)
 
