@@ -57,9 +57,7 @@ def trial(data: Recording, seed: int) -> list[float]:
 
 
 def main() -> None:
-    print(
-        "set | 30% careless / sincere alone | guarded / unguarded | careless flagged | others"
-    )
+    print("set | 30% careless / sincere alone | guarded / unguarded | careless flagged | others")
     ratios = []
     for data in (load(Path(folder)) for folder in sys.argv[1:]):
         trials = [trial(data, seed) for seed in range(max(2, 120 // data.n_items))]

@@ -20,7 +20,8 @@ from pairgauge.items import MAX_ITEMS
 # Small studies can afford many chains, which between them find more of the posterior's modes.
 CHAINS_UP_TO_ITEMS = ((8, 150), (4, 400), (2, MAX_ITEMS))
 COLD_SWEEPS, WARM_SWEEPS = 50, 10
-KEPT_SWEEPS, FEWEST_KEPT_IN_ALL = 25, 100
+KEPT_SWEEPS = 25
+FEWEST_COLD_IN_ALL, FEWEST_KEPT_IN_ALL = 200, 100
 # A refit works hardest once this share of the answers is new, and never less than LEAST_EFFORT.
 FULL_EFFORT_SHARE, LEAST_EFFORT = 0.1, 0.25
 # Raters are judged only once the items have had time to find their places.
@@ -107,8 +108,9 @@ def _count_chains(seen: Observations) -> int:
 def _schedule(seen: Observations, new_share: float) -> _Schedule:
     effort = float(np.clip(new_share / FULL_EFFORT_SHARE, LEAST_EFFORT, 1))
     chains = _count_chains(seen)
+    cold = max(COLD_SWEEPS, FEWEST_COLD_IN_ALL / chains)
     # After a flood of new answers the old fit is little better than none.
-    settling = round(effort * np.interp(new_share, [0.4, 1], [WARM_SWEEPS, COLD_SWEEPS]))
+    settling = round(effort * np.interp(new_share, [0.4, 1], [WARM_SWEEPS, cold]))
     kept = round(effort * max(KEPT_SWEEPS, FEWEST_KEPT_IN_ALL / chains))
     draw_bytes = 68 * seen.n_items + 2 * len(seen.pairs)
     draws = min(kept, int(max(FEWEST_DRAWS, STORED_BYTES / draw_bytes)) // chains)
