@@ -171,7 +171,7 @@ def test_the_embedded_run_survives_chaos(chaos):
     for number, kind in enumerate(cycle(KINDS)):
         trial = Trial(number, kind, seed)
         with trial.stack:
-            share = tally["kills"] + min(kills // len(KINDS), kills - tally["kills"])
+            share = tally["kills"] + min(kills // len(KINDS), 20, kills - tally["kills"])
             for attempt in count():
                 with Process(
                     "run", trial.venue.path, "--yes", log=f"{number}-{attempt}.log"

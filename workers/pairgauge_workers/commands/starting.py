@@ -26,6 +26,7 @@ Rehearse = Annotated[
     bool, typer.Option("--rehearse", help="Use simulated raters and a folder apart; spend nothing.")
 ]
 REHEARSAL_MARK = ".rehearsal"
+PREPARE_ATTEMPTS = 12
 
 
 def check(
@@ -154,13 +155,20 @@ def _prepare(campaign: "Campaign", draft: "Draft") -> "Campaign":
     from pairgauge.campaign.platform import PlatformError
     from pairgauge_tasks.platforms import platform_type
 
-    balance = Retrying(
+    patiently = Retrying(
         retry=retry_if_exception_type(PlatformError),
-        stop=stop_after_attempt(6),
-        wait=wait_exponential(0.1),
+        stop=stop_after_attempt(PREPARE_ATTEMPTS),
+        wait=wait_exponential(0.02, max=0.5),
         reraise=True,
-    )(platform_type(campaign.config.platform.kind)(campaign).prepare)
-    row = campaign.peek()
+    )
+    row, balance = campaign.peek(), None
+    try:
+        balance = patiently(platform_type(campaign.config.platform.kind)(campaign).prepare)
+    except PlatformError as error:
+        if not row.reserved:
+            raise
+        # People are at work or waiting for pay, and the steps retry by themselves.
+        typer.echo(f"The platform is not answering, but the campaign goes on. {error}")
     if balance is not None and balance < draft.most_cost - row.spent - row.reserved:
         has = f"The account has {draft.terms.currency}{to_decimal(balance)}"
         if not row.places and balance < draft.place_cost * draft.places:
