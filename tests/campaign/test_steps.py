@@ -109,15 +109,18 @@ def test_waiting_for_funds_never_parks(driver, move_clock):
     assert current_summary(driver.campaign)["queue"]["parked"] == 0
 
 
-def test_a_step_that_kills_its_process_every_time_is_parked(driver, move_clock):
+def test_a_step_that_kills_its_process_every_time_is_named_and_slowed(driver, move_clock):
     for _ in range(queue.MAX_ATTEMPTS):
         claim(driver)
         move_clock(queue.LEASE_SECONDS + 1)
     driver.step()
     with driver.ledger.read() as connection:
         step = connection.execute(select(steps)).one()
-    assert step.parked
     assert "dies" in step.error
+    assert due(driver) == []
+    move_clock(queue.LONGEST_BACKOFF)
+    driver.step()
+    assert driver.campaign.peek().places > 0
 
 
 def test_a_clock_set_back_strands_no_step(driver, move_clock):

@@ -146,7 +146,7 @@ def test_celery_workers_survive_chaos(chaos, redis_server, postgres, monkeypatch
             busy = _soon(trials["mturk"].process_in_mid_step)
             which = draw.choices(range(len(commands)), [3, 3, 3, 1])[0]
             family = psutil.Process(processes[which].popen.pid).children()
-            target = draw.choices(["step", "child", "whole"], [7, 1, 2])[0]
+            target = draw.choices(["step", "child", "whole"], [5, 3, 2])[0]
             if target == "step" and busy in _descendants():
                 tally["in mid-step"] += _kill(busy)
             elif target == "child" and family:  # A pool process, or the dispatcher.

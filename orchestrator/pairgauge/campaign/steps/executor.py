@@ -9,7 +9,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import Ledger
-from pairgauge.campaign.platform import Platform, RefusedError
+from pairgauge.campaign.platform import Platform, WaitError
 from pairgauge.campaign.steps import queue
 from pairgauge.campaign.steps.bar import after_bars, bar
 from pairgauge.campaign.steps.collect import collect
@@ -53,10 +53,9 @@ class Executor:
         facts = {"campaign": context.campaign.config.name, "step": batch.kind}
         try:
             with _kept_alive(lease):
+                # Slowed but not parked: the deaths may have had nothing to do with the step.
                 if min(lease.attempts.values()) > queue.MAX_ATTEMPTS:
-                    raise RefusedError(
-                        "The process dies each time it runs this step. Out of memory?"
-                    )
+                    raise WaitError("The process dies each time it runs this step. Out of memory?")
                 STEPS[batch.kind](context, lease)
             log.info("steps ran", count=len(lease.subjects), **facts)
         except LeaseLostError:
