@@ -1,6 +1,7 @@
 import json
 import signal
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -173,7 +174,8 @@ def test_ctrl_c_and_the_same_command_resume_and_a_second_run_is_turned_away():
     path = write_campaign(
         ".", mode="online", estimator="tri-exp", crowd=crowd, budget={"answers": 300}
     )
-    with Process("run", path, log="run.log") as first:
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # Background jobs do not.
+    with Process("run", path, log="run.log", preexec_fn=heed_ctrl_c) as first:
         wait_until(lambda: "round 1:" in first.output)
         assert "Another `pairgauge run`" in pairgauge("run", path, expect=1).errors
         first.popen.send_signal(signal.SIGINT)

@@ -37,6 +37,8 @@ from pairgauge_tasks.page.form import to_replies
 from pairgauge_tasks.page.hit import hit_page, read_page
 
 REMOTE_CALLS_PER_SECOND = 5
+# A Date header is cached and rounded down, so a HIT just closed may seem to expire after it.
+DATE_LAG_SECONDS = 3
 LONG_AGO = datetime(2015, 1, 1, tzinfo=UTC)
 EXISTING_HIT = re.compile(r"ID\W+([A-Z0-9]+)")
 
@@ -212,7 +214,7 @@ class MTurk(Platform):
         return Listing(
             Task(int(token.rpartition("-")[2]), token, pairs, places, hit_id),
             progress,
-            on_offer=is_on_offer(hit, seen_at) and not progress.finished,
+            on_offer=is_on_offer(hit, seen_at + DATE_LAG_SECONDS) and not progress.finished,
             paid=paid,
         )
 
