@@ -258,3 +258,14 @@ def test_the_run_command_recruits_pays_and_ends(fake, tmp_path):
     assert run.popen.returncode == 0, run.output
     assert [session.paid for session in fake.market.sessions.values()] == [30, 30]
     assert len(read_rows("out/answers.csv")) == 20
+
+
+def test_a_full_study_whose_list_lags_is_not_taken_for_one_that_its_owner_stopped(fake, launch):
+    driver = launch(budget={"answers": 40})
+    fake.faults.list_delay = 3
+    crowd = Crowd(fake)
+    for _ in range(2):
+        crowd.send_one()
+    driver.run_until(lambda: driver.campaign.peek().spent == 86)
+    driver.run_until(lambda: fake.market.fillable or driver.campaign.peek().state != "running")
+    assert driver.campaign.peek().state == "running"

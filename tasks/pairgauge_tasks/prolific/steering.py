@@ -17,6 +17,7 @@ from pairgauge.campaign import control
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.platform import WaitError
 from pairgauge.campaign.steps import queue
+from pairgauge_tasks.page import visits
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific.client import Json
 from pairgauge_tasks.prolific.seating import HOLDING, LIVE, Seating
@@ -78,7 +79,11 @@ class Steering:
     def _yield_to_owner(self, study: Study, listed: Mapping[str, Json]) -> bool:
         """Pause the campaign if somebody else paused or stopped its study on Prolific."""
         memos = self._studies.memos
-        stopped = study.status == "COMPLETED" and _count(listed, study, HOLDING) < study.places
+        stopped = (
+            study.status == "COMPLETED"
+            and _count(listed, study, HOLDING) < study.places
+            and self._lists_every_visit(study, listed)  # Or it may simply be full.
+        )
         if not (stopped or (study.status == "PAUSED" and not memos["held"])):
             return False
         control.pause(self._campaign)
@@ -87,6 +92,11 @@ class Steering:
             self._campaign.record_change(connection, f"study {study.id} was {what} on Prolific")
         memos.note(held=True, current=None if stopped else study.id)
         return True
+
+    def _lists_every_visit(self, study: Study, listed: Mapping[str, Json]) -> bool:
+        with self._campaign.ledger.read() as connection:
+            known = visits.grouped(connection, self._campaign, "study").get(study.id, [])
+        return all(visit.external_id in listed for visit in known)
 
     def _recruit(self, study: Study | None, listed: Mapping[str, Json]) -> None:
         bought = 0 if study is None or study.draft else study.places
