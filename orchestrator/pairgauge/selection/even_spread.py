@@ -21,7 +21,7 @@ def spread_evenly(n_items: int, count: int, asked: Ints, rng: np.random.Generato
         right[0] = seats[-1]
         playing = np.maximum(left, right) < n_items
         rounds.append(pair_numbers(n_items, left[playing], right[playing]))
-        fresh += np.count_nonzero(times[rounds[-1]] == 0)
+        fresh += int(np.count_nonzero(times[rounds[-1]] == 0))
         if fresh >= count:
             break
     pairs = np.concatenate(rounds)

@@ -251,4 +251,5 @@ class Chain:
 
 
 def _factor(logarithm: NDArray[Any]) -> Singles:
-    return np.exp(logarithm.clip(-kernels.TOP_LOG_FACTOR, kernels.TOP_LOG_FACTOR), dtype=f32)
+    bounded = logarithm.clip(-kernels.TOP_LOG_FACTOR, kernels.TOP_LOG_FACTOR)
+    return np.asarray(np.exp(bounded, dtype=f32))

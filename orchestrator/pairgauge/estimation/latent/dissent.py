@@ -38,8 +38,8 @@ def find_dissenters(answers: Answers, suspects: Bools, rng: np.random.Generator)
 
 
 def _predict(answers: Answers, known: Ints, wanted: Ints, rng: np.random.Generator) -> Floats:
-    columns = answers.pair, answers.rater, answers.value, answers.half_width
-    pair, rater, value, half_width = (column[known] for column in columns)
+    pair, rater = answers.pair[known], answers.rater[known]
+    value, half_width = answers.value[known], answers.half_width[known]
     part = Answers(answers.n_items, pair, rater, value, half_width, answers.correctness)
     chain = Chain(observe(part), None, rng)
     first, second = (i.astype(np.uint32) for i in pair_items(part.n_items, answers.pair[wanted]))

@@ -65,7 +65,7 @@ def _panel(now: Parameters, seen: Observations) -> Ints:
     weight[(now.kind == kinds.RANDOM) | (now.kind == kinds.CONSTANT)] *= 1e-9
     order = np.argsort(now.rater_offset)
     share = weight[order].cumsum()
-    return order[np.searchsorted(share, _QUANTILES * share[-1])]
+    return np.asarray(order[np.searchsorted(share, _QUANTILES * share[-1])])
 
 
 def implied_means(
@@ -82,7 +82,9 @@ def implied_means(
         separations(draw.points, draw.offsets, draw.link, first, second, row)
         row[asked] += draw.residuals[slot[asked]]
         _look_up(row, slot, draw.span, draw.tables, omitted, noise)
-    return means, omitted / len(draws), noise / len(draws)
+    omitted /= len(draws)
+    noise /= len(draws)
+    return means, omitted, noise
 
 
 @kernel

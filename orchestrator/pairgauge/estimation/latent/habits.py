@@ -68,5 +68,5 @@ class Habits:
     def _shrunk(self, moment: Floats, leverage: Floats, noise: float, least: float) -> Floats:
         """Ridge estimates, with the penalty set by how much sincere raters differ."""
         excess = moment**2 / (leverage + TINY) - noise * (leverage > 0)
-        spread = max(self.sincerity @ excess / (self.sincerity @ leverage + TINY), least**2)
+        spread = max(float(self.sincerity @ excess / (self.sincerity @ leverage + TINY)), least**2)
         return moment / (leverage + self.sincerity * noise / spread + TINY)

@@ -3,7 +3,8 @@
 Everything is float32, with polynomial exp and log, so that the loops compile to vector code.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
@@ -25,8 +26,20 @@ ZERO, HALF, ONE, NEAREST, FAR = np.array([0, 0.5, 1, 1e-8, 1e6], f32)
 TOP_SPEED, TOP_POSITION, TOP_LOG_FACTOR = np.array([5, 15, 5], f32)
 
 _FAST: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-kernel = njit(cache=True, nogil=True, **_FAST)
-helper = njit(forceinline=True, no_cpython_wrapper=True, **_FAST)
+_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    return cast("Function", njit(cache=True, nogil=True, **_FAST)(function))
+
+
+def helper(function: Function) -> Function:
+    return cast("Function", njit(**_INLINED, **_FAST)(function))
+
+
+def _instructions(emit: Callable[..., Any]) -> Callable[..., Any]:
+    return intrinsic(emit)
 
 
 class Problem(NamedTuple):
@@ -69,7 +82,7 @@ def _gap(context: Any, builder: Any, array_type: Any, array: Any, a: Any, b: Any
     return builder.fsub(*ends)
 
 
-@intrinsic
+@_instructions
 def _squared_distance(_: Any, points: Any, a: Any, b: Any) -> Any:
     """Written as vector instructions: LLVM leaves so short a loop scalar, at thrice the cost."""
 
@@ -85,7 +98,7 @@ def _squared_distance(_: Any, points: Any, a: Any, b: Any) -> Any:
     return types.float32(points, types.uint32, types.uint32), generate
 
 
-@intrinsic
+@_instructions
 def _push_apart(_: Any, forces: Any, points: Any, a: Any, b: Any, strength: Any) -> Any:
     """Adds strength * (points[a] - points[b]) to forces[a], and takes it from forces[b]."""
 

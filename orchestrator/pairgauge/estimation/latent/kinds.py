@@ -54,7 +54,8 @@ def agreement(
 
     counts = total(None).clip(1)
     one, other = (column - (total(column) / counts)[rater] for column in (values, predicted))
-    return total(one * other) * np.sqrt(counts / (total(one**2) * total(other**2) + 1e-12))
+    scale: Floats = np.sqrt(counts / (total(one**2) * total(other**2) + 1e-12))
+    return total(one * other) * scale
 
 
 def draw_kinds(evidence: Floats, kinds: Ints, rng: np.random.Generator) -> Ints:

@@ -124,7 +124,8 @@ def _run_chains(
     trusted: Bools,
     rng: np.random.Generator,
 ) -> Run:
-    threads = numba.config.NUMBA_NUM_THREADS if len(seen) >= FEWEST_ANSWERS_FOR_THREADS else 1
+    allowed = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    threads = allowed if len(seen) >= FEWEST_ANSWERS_FOR_THREADS else 1
     with ThreadPoolExecutor(min(threads, len(starts))) as pool:
         run_one = partial(_run_chain, seen, schedule, trusted)
         draws, states, judged = zip(*pool.map(run_one, starts, rng.spawn(len(starts))), strict=True)
