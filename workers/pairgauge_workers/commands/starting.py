@@ -26,7 +26,7 @@ Rehearse = Annotated[
     bool, typer.Option("--rehearse", help="Use simulated raters and a folder apart; spend nothing.")
 ]
 REHEARSAL_MARK = ".rehearsal"
-PREPARE_ATTEMPTS = 12
+PREPARE_SECONDS = 5
 
 
 def check(
@@ -149,7 +149,7 @@ def _start(draft: "Draft", out: Path | None, yes: bool, runner: str) -> "Campaig
 
 
 def _prepare(campaign: "Campaign", draft: "Draft") -> "Campaign":
-    from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+    from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
     from pairgauge.campaign import control
     from pairgauge.campaign.platform import PlatformError
@@ -157,7 +157,7 @@ def _prepare(campaign: "Campaign", draft: "Draft") -> "Campaign":
 
     patiently = Retrying(
         retry=retry_if_exception_type(PlatformError),
-        stop=stop_after_attempt(PREPARE_ATTEMPTS),
+        stop=stop_after_delay(PREPARE_SECONDS),
         wait=wait_exponential(0.02, max=0.5),
         reraise=True,
     )
