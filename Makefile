@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint lock schema
 
 demo: $(INSTALLED)
 	$(BIN)/pairgauge run config/colours/campaign.yaml
@@ -19,6 +19,9 @@ lint: $(INSTALLED)
 lock: $(INSTALLED)
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.lock
+
+schema: $(INSTALLED)
+	$(BIN)/pairgauge schema > config/campaign.schema.json
 
 $(INSTALLED): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

@@ -10,8 +10,8 @@ from benchmarks.paper.common import PLACES, Tables, choose_known, road_distances
 from pairgauge.aggregation.histograms import variances
 from pairgauge.arrays import Floats
 from pairgauge.estimation.tri_exp import TriangleWalk
-from pairgauge.methods.base import Over
 from pairgauge.selection.next_best import NextBest
+from pairgauge.settings import Over
 from tests.support.histograms import rated
 
 BUDGET = 20

@@ -1,40 +1,37 @@
 """Learn the distance between every pair of items from people's ratings of a few pairs."""
 
-from pkgutil import resolve_name
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pairgauge.answers import Histogram, Range
-from pairgauge.errors import InputError
-from pairgauge.estimate import Estimate
-from pairgauge.study import Study
-
-__all__ = [
-    "Columns",
-    "Estimate",
-    "Histogram",
-    "InputError",
-    "Range",
-    "Study",
-    "read_items",
-    "read_ratings",
-    "read_results",
-]
-
 if TYPE_CHECKING:
-    from pairgauge.files.items import read_items
-    from pairgauge.files.layouts import Columns
-    from pairgauge.files.ratings import read_ratings
-    from pairgauge.files.saved import read_results
+    from pairgauge.answers import Histogram as Histogram
+    from pairgauge.answers import Range as Range
+    from pairgauge.errors import InputError as InputError
+    from pairgauge.estimate import Estimate as Estimate
+    from pairgauge.files.items import read_items as read_items
+    from pairgauge.files.layouts import Columns as Columns
+    from pairgauge.files.ratings import read_ratings as read_ratings
+    from pairgauge.files.saved import read_results as read_results
+    from pairgauge.study import Study as Study
 else:
-    # Loaded on first use, so that `import pairgauge` needs NumPy alone.
-    _READERS = {
-        "Columns": "layouts",
-        "read_items": "items",
-        "read_ratings": "ratings",
-        "read_results": "saved",
+    # Loaded on first use, so that a command waits only for the libraries that it needs.
+    _HOMES = {
+        "Columns": "files.layouts",
+        "Estimate": "estimate",
+        "Histogram": "answers",
+        "InputError": "errors",
+        "Range": "answers",
+        "Study": "study",
+        "read_items": "files.items",
+        "read_ratings": "files.ratings",
+        "read_results": "files.saved",
     }
+    __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> object:
-        if name not in _READERS:
+        if name not in _HOMES:
             raise AttributeError(f"module 'pairgauge' has no attribute {name!r}")
-        return resolve_name(f"pairgauge.files.{_READERS[name]}:{name}")
+        return getattr(import_module(f"pairgauge.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_HOMES]

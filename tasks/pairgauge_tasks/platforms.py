@@ -3,6 +3,7 @@
 from pkgutil import resolve_name
 
 from pairgauge.campaign.platform import Platform
+from pairgauge.errors import InputError, suggestion
 
 # Named, not imported, so that a campaign loads only the client that it uses.
 PLATFORMS = {
@@ -14,5 +15,9 @@ PLATFORMS = {
 
 
 def platform_type(kind: str) -> type[Platform]:
+    if kind not in PLATFORMS:
+        raise InputError(
+            f"platform.kind must be one of {', '.join(PLATFORMS)}.{suggestion(kind, PLATFORMS)}"
+        )
     found: type[Platform] = resolve_name(PLATFORMS[kind])
     return found

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from pairgauge import InputError
 from pairgauge.campaign.config.reading import read_config
+from pairgauge_tasks.platforms import platform_type
 
 FILE = """\
 name: 007
@@ -24,7 +25,7 @@ def read(text, encoding="utf-8"):
     path = Path("study/campaign.yaml")
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(text.encode(encoding))
-    return read_config(path)
+    return read_config(path, platform_type)
 
 
 def test_values_stay_as_typed_and_paths_are_relative_to_the_file():

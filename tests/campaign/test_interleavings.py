@@ -28,7 +28,9 @@ def test_a_bonus_that_takes_the_last_of_the_budget_ends_the_campaign(tmp_path):
     with hosted(tmp_path, estimator="tri-exp", budget={"money": 0.60}) as driver:
         assert driver.rater().work()
         driver.settle()
-        payroll.grant_bonus(driver.campaign, driver.context.terms, "rater-0001", 10, "Thanks")
+        payroll.grant_bonus(
+            driver.campaign, driver.context.platform.terms, "rater-0001", 10, "Thanks"
+        )
         driver.settle()
         assert driver.campaign.peek().state == "finished"
 
@@ -48,7 +50,7 @@ def test_money_that_comes_free_goes_to_unfunded_work_before_new_tasks():
     with campaign.write() as connection:
         overfilled, expired = (task.id for task in tasks.in_flight(connection, campaign))
         work = [Submission(f"A{number}", f"W{number}", "") for number in range(2)]
-        intake.store(connection, campaign, driver.context.terms, {overfilled: work})
+        intake.store(connection, campaign, driver.context.platform.terms, {overfilled: work})
         assert payroll.count(connection, campaign, PaymentState.UNFUNDED) == 1
         tasks.end(connection, campaign, [overfilled, expired])
     driver.step("plan")

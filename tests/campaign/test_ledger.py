@@ -40,8 +40,10 @@ def test_racing_writers_fill_the_budget_exactly():
     def open_tasks(context):
         for _ in range(10):
             with context.campaign.write() as connection:
-                if tasks.affordable(connection, context.campaign, context.terms, 1):
-                    tasks.create(connection, context.campaign, context.terms, [[(0, 1)]], 1)
+                if tasks.affordable(connection, context.campaign, context.platform.terms, 1):
+                    tasks.create(
+                        connection, context.campaign, context.platform.terms, [[(0, 1)]], 1
+                    )
 
     threads = [threading.Thread(target=open_tasks, args=[d.context]) for d in drivers]
     for thread in threads:

@@ -33,7 +33,9 @@ def write_truth(unit=1):
 
 def answers(path, raters=range(6), pairs=PAIRS):
     """One row of ratings for each rater, with None where they skip."""
-    page = Shown(pairs, dict(enumerate(IDS)), read_config(path).question.scale.bounds)
+    page = Shown(
+        pairs, dict(enumerate(IDS)), read_config(path, platform_type).question.scale.bounds
+    )
     with open_market(new_state(path, "state")) as market:
         given = [market.raters.answer(rater, page, Random(rater)) for rater in raters]
     return np.array([[r.rating if isinstance(r, Reply) else None for r in row] for row in given])

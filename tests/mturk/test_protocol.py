@@ -15,6 +15,7 @@ from pairgauge.money import to_cents
 from pairgauge_tasks.mturk import hit_type
 from pairgauge_tasks.mturk.documents import read_answers, write_answers, write_question
 from pairgauge_tasks.page.hit import hit_page
+from pairgauge_tasks.platforms import platform_type
 from pairgauge_tasks.sandbox.market import with_fees
 from tests.support.campaigns import write_campaign
 from tests.support.sandbox import OPENING_BALANCE, everything, new_state, outside
@@ -33,7 +34,7 @@ def api(tmp_path):
 
 @pytest.fixture
 def ours(api, tmp_path):
-    config = read_config(tmp_path / "campaign.yaml")
+    config = read_config(tmp_path / "campaign.yaml", platform_type)
     return write_question(hit_page(config, read_items(config.items), [(0, 1)], str))
 
 

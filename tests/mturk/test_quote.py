@@ -9,8 +9,10 @@ from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge_tasks.mturk import hit_type
 from pairgauge_tasks.mturk.documents import MAX_QUESTION_BYTES, write_question
+from pairgauge_tasks.mturk.options import hit_options
 from pairgauge_tasks.mturk.platform import MTurk
 from pairgauge_tasks.page.hit import hit_page
+from pairgauge_tasks.platforms import platform_type
 from pairgauge_tasks.sandbox.platform import Sandbox
 from tests.support.campaigns import write_campaign
 
@@ -21,7 +23,7 @@ PRODUCTION = "https://mturk-requester.us-east-1.amazonaws.com"
 
 def configured(platform=(), **settings):
     platform = {"kind": "mturk", **dict(platform)}
-    return read_config(write_campaign(".", n_items=3, platform=platform, **settings))
+    return read_config(write_campaign(".", n_items=3, platform=platform, **settings), platform_type)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +104,9 @@ def test_qualifications_become_requirements():
     wanted |= {"adult": True, "masters": True}
     wanted["custom"] = [{"id": "Q1", "comparator": "In", "values": [1, 2]}]
     config = configured({"qualifications": wanted})
-    found = {r.pop("QualificationTypeId"): r for r in hit_type.requirements(config.platform, None)}
+    found = {
+        r.pop("QualificationTypeId"): r for r in hit_type.requirements(hit_options(config), None)
+    }
     places = [{"Country": "GB"}, {"Country": "US", "Subdivision": "MN"}]
     assert found == {
         "00000000000000000071": {"Comparator": "In", "LocaleValues": places},

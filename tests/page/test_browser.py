@@ -20,6 +20,7 @@ from pairgauge.campaign.ledger.visits import visits
 from pairgauge.files.items import read_items
 from pairgauge_tasks.page.form import decode, to_replies
 from pairgauge_tasks.page.hit import hit_page
+from pairgauge_tasks.platforms import platform_type
 from pairgauge_tasks.serving import Server
 from tests.support.campaigns import write_campaign, write_rows
 from tests.support.page import hosted, join_url
@@ -107,7 +108,7 @@ class Stage:
         return fake.take_place().url
 
     def _hit(self, settings):
-        config = read_config(write_campaign(self.folder, **settings))
+        config = read_config(write_campaign(self.folder, **settings), platform_type)
         pairs, items = [(0, 1), (0, 2), (1, 2)], read_items(config.items)
         html = hit_page(config, items, pairs, lambda path: f"/media/{path.rpartition('/')[2]}")
 

@@ -70,7 +70,7 @@ def all_tasks(driver):
 
 
 def test_a_campaign_runs_to_its_budget_at_the_quoted_price_and_the_books_agree(finished):
-    totals, terms = finished.campaign.peek(), finished.context.terms
+    totals, terms = finished.campaign.peek(), finished.context.platform.terms
     each = 40 + terms.fee("reward", 30, 1) + terms.fee("bonus", 10, 1)
     assert (totals.answers, totals.spent, totals.reserved) == (15, 3 * each, 0)
     assert not audit(finished.context).findings

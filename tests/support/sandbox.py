@@ -15,6 +15,7 @@ from pairgauge.campaign.platform import Task
 from pairgauge.files.items import read_items
 from pairgauge.money import to_cents
 from pairgauge_tasks.crowd.reading import read_beliefs
+from pairgauge_tasks.platforms import platform_type
 from pairgauge_tasks.sandbox.server import create_app
 from pairgauge_tasks.sandbox.state import State
 from pairgauge_tasks.serving import Server
@@ -30,7 +31,7 @@ def requester(url):
 
 def new_state(campaign_file, folder):
     """A sandbox's folder with the file's crowd, as `pairgauge sandbox` makes it."""
-    config, state = read_config(Path(campaign_file)), State.create(Path(folder))
+    config, state = read_config(Path(campaign_file), platform_type), State.create(Path(folder))
     state.install(config, read_beliefs(config, [item.id for item in read_items(config.items)]))
     return state
 

@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from pairgauge.errors import InputError, PairgaugeError
 from pairgauge_workers.commands import (
@@ -22,7 +24,10 @@ from pairgauge_workers.commands import (
 
 INTERRUPTED = 130
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Start": [init.init, starting.check, preview.preview, starting.run, starting.launch],
+    "Start": [
+        *(init.init, init.schema, starting.check, preview.preview),
+        *(starting.run, starting.launch),
+    ],
     "Follow": [inspecting.status, inspecting.export, inspecting.audit, raters.raters],
     "Steer": [
         *(steering.pause, steering.resume, steering.stop, starting.update),
@@ -35,10 +40,20 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Services": [services.worker, services.serve, sandbox.sandbox],
 }
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for panel, commands in COMMANDS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
+
+class _Sections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, commands in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(each.__name__, each.__doc__) for each in commands])
+
+
+# Plain help, because loading Rich would double the wait for it.
+app = typer.Typer(
+    cls=_Sections, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for command in chain(*COMMANDS.values()):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -52,7 +67,8 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _options(
     _version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show it.")
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Learn the distance between every pair of items from people's ratings of a few pairs."""

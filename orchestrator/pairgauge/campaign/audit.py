@@ -143,7 +143,7 @@ def repair(context: Context, found: Audit) -> None:
         with campaign.write() as connection:
             row = _adopt(connection, context, listing)
             intake.store(
-                connection, campaign, context.terms, {row.id: listing.progress.submissions}
+                connection, campaign, context.platform.terms, {row.id: listing.progress.submissions}
             )
             queue.wake(connection, campaign, "collect", [row.id])
         if listing.on_offer and not row.unfilled:
@@ -174,7 +174,7 @@ def _adopt(connection: Connection, context: Context, listing: Listing) -> AnyRow
         connection.execute(table.update().where(table.c.id == row.id).values(known))
         return tasks.load(connection, [row.id])[0]
     last = select(func.max(table.c.number)).filter_by(campaign_id=campaign.id)
-    cost = budget.place_cost(campaign.config, context.terms, task.places)
+    cost = budget.place_cost(campaign.config, context.platform.terms, task.places)
     places = task.places if budget.has_room(campaign.row(connection), cost * task.places) else 0
     budget.reserve(connection, campaign, cost * places, places)
     new = table.insert().values(

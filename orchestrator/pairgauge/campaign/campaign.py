@@ -55,6 +55,14 @@ class Campaign:
             ids = connection.scalars(select(campaigns.c.id).order_by(campaigns.c.id)).all()
         return [cls.load(ledger, campaign_id) for campaign_id in ids]
 
+    def task_token(self, number: int) -> str:
+        return f"{self.key}-{number}"
+
+    def task_number(self, token: str) -> int | None:
+        """None unless the token is one of this campaign's."""
+        key, _, number = token.rpartition("-")
+        return int(number) if key == self.key and number.isdecimal() else None
+
     def refreshed(self) -> "Campaign":
         """This campaign, or a newer one if its settings or items have changed."""
         return self if self.peek().revision == self.revision else self.load(self.ledger, self.id)

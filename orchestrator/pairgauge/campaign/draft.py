@@ -1,7 +1,7 @@
 """A campaign file with everything that it names, read and checked before anything is spent."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from pairgauge.campaign import budget
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.reading import read_config
 from pairgauge.campaign.knowledge import study_arguments
-from pairgauge.campaign.platform import Platform, Terms
+from pairgauge.campaign.platform import Platform, PlatformType, Terms
 from pairgauge.campaign.raters.screening import check_screening
 from pairgauge.campaign.raters.siblings import check_siblings
 from pairgauge.errors import InputError
@@ -18,7 +18,8 @@ from pairgauge.files.items import read_items
 from pairgauge.files.ratings import Ratings, read_ratings
 from pairgauge.items import Item
 from pairgauge.money import to_decimal
-from pairgauge.study import MAX_ASKED, Study
+from pairgauge.settings import MAX_ASKED
+from pairgauge.study import Study
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,15 @@ class Draft:
     items: Sequence[Item]
     """Local media is named by its full path."""
     ratings: Ratings | None
+    platform: type[Platform]
     terms: Terms
-    places: int
-    """Places in one task."""
 
     @classmethod
-    def read(cls, path: Path, platform_type: Callable[[str], type[Platform]]) -> "Draft":
-        return cls.of(read_config(path), platform_type)
+    def read(cls, path: Path, platform_type: PlatformType) -> "Draft":
+        return cls.of(read_config(path, platform_type), platform_type)
 
     @classmethod
-    def of(cls, config: Config, platform_type: Callable[[str], type[Platform]]) -> "Draft":
+    def of(cls, config: Config, platform_type: PlatformType) -> "Draft":
         items = read_items(config.items)
         Study(**study_arguments(config, items))  # Refuses sizes that the estimator cannot serve.
         check_screening(config, items)
@@ -44,12 +44,16 @@ class Draft:
         ids, scale = [item.id for item in items], config.question.scale.bounds
         ratings = read_ratings(config.ratings, scale, ids) if config.ratings else None
         platform = platform_type(config.platform.kind)
-        places = 1 if platform.on_demand else config.raters_per_pair
         terms = platform.quote(config, items)
         terms = replace(terms, notes=[*terms.notes, *platform.review(config, items)])
-        draft = cls(config, items, ratings, terms, places)
+        draft = cls(config, items, ratings, platform, terms)
         draft._check_budget()
         return draft
+
+    @property
+    def places(self) -> int:
+        """Places in one task."""
+        return self.platform.places_per_task(self.config)
 
     @property
     def place_cost(self) -> int:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 
 from pairgauge.campaign import budget, intake, questions
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.draft import Draft, file_digest
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.database import Ledger, upsert
@@ -67,8 +68,9 @@ def differences(campaign: Campaign, draft: Draft) -> list[str]:
     found = []
     # Settings that the platform refused at the start must be open to correction.
     started = campaign.peek().state != CampaignState.NEW
-    platform_keys = campaign.config.platform.FIXED if started else ()
-    for name, old, new in _changed(campaign.config.model_dump(), draft.config.model_dump()):
+    platform_keys = draft.platform.Options.FIXED if started else ()
+    before, after = _settings(campaign.config, draft), _settings(draft.config, draft)
+    for name, old, new in _changed(before, after):
         change = f"{name}: {_show(old)} -> {_show(new)}"
         if name in FIXED or name in {f"platform.{key}" for key in platform_keys}:
             raise InputError(
@@ -137,6 +139,15 @@ def _check_limits(connection: Connection, campaign: Campaign, draft: Draft) -> N
     lowered = config.budget.answers != campaign.config.budget.answers
     if lowered and config.budget.answers is not None and config.budget.answers < bought:
         raise InputError(f"budget.answers cannot go below {bought}, which are bought or on offer.")
+
+
+def _settings(config: Config, draft: Draft) -> dict[str, Any]:
+    """With the platform's keys typed, so that a fee of 42.80 equals one of 42.8."""
+    if config.platform.kind != draft.config.platform.kind:
+        return config.model_dump()
+    return config.model_dump() | {
+        "platform": draft.platform.Options.of(config.platform).model_dump()
+    }
 
 
 def _changed(old: Any, new: Any, name: str = "") -> Iterator[tuple[str, Any, Any]]:

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal
 
 from pairgauge.answers import Rating
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.config.platform import PlatformOptions
 from pairgauge.errors import PairgaugeError
 from pairgauge.items import Item
 
@@ -54,7 +56,7 @@ class Task:
 
     number: int
     token: str
-    """The same on every attempt: the campaign's key, a hyphen and the number."""
+    """The same on every attempt."""
     pairs: Pairs
     places: int
     external_id: str | None = None
@@ -126,6 +128,8 @@ class Listing:
 class Platform(ABC):
     """Every call is safe to repeat, and is made outside any ledger transaction."""
 
+    Options: ClassVar[type[PlatformOptions]] = PlatformOptions
+    """The keys of its section in the campaign file."""
     on_demand: ClassVar[bool] = False
     """Tasks are opened as raters arrive, so the planner only keeps the question queue filled."""
     concurrency: int = 1
@@ -135,7 +139,16 @@ class Platform(ABC):
     shortest_poll: float = 0.05
 
     def __init__(self, campaign: Campaign) -> None:
+        """Calls nobody."""
         self.campaign = campaign
+
+    @cached_property
+    def terms(self) -> Terms:
+        return self.quote(self.campaign.config, self.campaign.items)
+
+    @classmethod
+    def places_per_task(cls, config: Config) -> int:
+        return 1 if cls.on_demand else config.raters_per_pair
 
     @classmethod
     @abstractmethod
@@ -192,3 +205,7 @@ class Platform(ABC):
     def conclude(self) -> None:
         """Tidy up once everybody is paid. The campaign may yet be given more to do."""
         return
+
+
+PlatformType = Callable[[str], type[Platform]]
+"""Finds a platform by its kind, or raises InputError."""

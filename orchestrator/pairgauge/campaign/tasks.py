@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import Connection, func, select
 
@@ -15,7 +16,7 @@ from pairgauge.campaign.steps import queue
 
 def as_task(campaign: Campaign, row: AnyRow) -> Task:
     pairs = [(a, b) for a, b in row.pairs]
-    token = f"{campaign.key}-{row.number}"
+    token = campaign.task_token(row.number)
     return Task(row.number, token, pairs, row.places, row.external_id, row.unsure_since)
 
 
@@ -59,11 +60,13 @@ def create(
     budget.reserve(connection, campaign, len(pages) * places * cost, len(pages) * places)
     last = connection.scalar(select(func.max(tasks.c.number)).filter_by(campaign_id=campaign.id))
     shared = {"places": places, "unfilled": places, "place_cost": cost, "created_at": time.time()}
-    shared["at_work"] = int(state == TaskState.OPEN)  # It is made for somebody who has arrived.
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"campaign_id": campaign.id, "number": number, "pairs": page, "state": state, **shared}
         for number, page in enumerate(pages, (last or 0) + 1)
     ]
+    if state == TaskState.OPEN:  # It is made for somebody who has arrived, and needs no posting.
+        for row in rows:
+            row.update(at_work=1, external_id=campaign.task_token(row["number"]))
     ids = sorted(connection.scalars(tasks.insert().returning(tasks.c.id), rows))
     queue.wake(connection, campaign, "post" if state == TaskState.PLANNED else "collect", ids)
     return ids

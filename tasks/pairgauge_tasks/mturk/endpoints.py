@@ -10,8 +10,8 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError
 from botocore.utils import is_valid_endpoint_url, is_valid_ipv6_endpoint_url
 
-from pairgauge.campaign.config.platforms import AMAZON_SANDBOX
 from pairgauge.errors import InputError
+from pairgauge_tasks.mturk.options import AMAZON_SANDBOX
 
 REGION = "us-east-1"
 CONNECT_SECONDS = 5

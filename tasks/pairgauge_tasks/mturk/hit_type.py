@@ -4,11 +4,11 @@ import math
 import re
 
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.config.platforms import HitOptions, MTurkOptions
 from pairgauge.campaign.platform import PaymentKind
 from pairgauge.money import to_decimal
 from pairgauge_tasks.mturk.client import Json
 from pairgauge_tasks.mturk.endpoints import is_amazon_sandbox
+from pairgauge_tasks.mturk.options import HitOptions, hit_options
 
 APPROVAL_PERCENT = "000000000000000000L0"
 APPROVED_COUNT = "00000000000000000040"
@@ -20,10 +20,6 @@ MAX_TITLE = 128
 SHORTEST_ASSIGNMENT_SECONDS = 30
 # The service refuses control characters and four-byte UTF-8, which includes emoji.
 REFUSED_CHARACTERS = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd]")
-
-
-def hit_options(config: Config) -> HitOptions:
-    return config.platform if isinstance(config.platform, HitOptions) else HitOptions()
 
 
 def fee(kind: PaymentKind, cents: int, places: int, masters: bool) -> int:
@@ -70,8 +66,7 @@ def requirements(options: HitOptions, bar: str | None) -> list[Json]:
     if wanted.adult:
         require(ADULT, "EqualTo", 1, ActionsGuarded="PreviewAndAccept")
     if wanted.masters:
-        at_sandbox = isinstance(options, MTurkOptions) and is_amazon_sandbox(options.endpoint)
-        require(SANDBOX_MASTERS if at_sandbox else MASTERS, "Exists")
+        require(SANDBOX_MASTERS if is_amazon_sandbox(options.endpoint) else MASTERS, "Exists")
     for custom in wanted.custom:
         require(custom.id, custom.comparator, *custom.values)
     if bar:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.config.platforms import MTurkOptions
+from pairgauge.campaign.config.platform import PlatformOptions
 from pairgauge.campaign.platform import (
     Listing,
     Pairs,
@@ -31,7 +31,8 @@ from pairgauge.money import to_cents
 from pairgauge_tasks.mturk import bar, documents, media, payments, quoting
 from pairgauge_tasks.mturk.client import Client, Json, RequestError, server_time
 from pairgauge_tasks.mturk.endpoints import host, is_loopback
-from pairgauge_tasks.mturk.hit_type import hit_options, hit_type
+from pairgauge_tasks.mturk.hit_type import hit_type
+from pairgauge_tasks.mturk.options import MTurkOptions, hit_options
 from pairgauge_tasks.mturk.progress import Closings, as_submission, is_on_offer, read_assignments
 from pairgauge_tasks.page.form import to_replies
 from pairgauge_tasks.page.hit import hit_page, read_page
@@ -44,6 +45,8 @@ EXISTING_HIT = re.compile(r"ID\W+([A-Z0-9]+)")
 
 
 class MTurk(Platform):
+    Options: ClassVar[type[PlatformOptions]] = MTurkOptions
+
     def __init__(self, campaign: Campaign) -> None:
         super().__init__(campaign)
         self.options = hit_options(campaign.config)
@@ -52,13 +55,12 @@ class MTurk(Platform):
         self._search_lock = threading.Lock()
         self._read_all_at = -math.inf
         self._hit_ids: dict[str, str] = {}
-        remote = isinstance(self.options, MTurkOptions) and not is_loopback(self.options.endpoint)
+        remote = not is_loopback(self.options.endpoint)
         self.shortest_poll, self.poll_seconds = (5, 30) if remote else (self.shortest_poll, 1)
         self._rate = self.options.calls_per_second or (REMOTE_CALLS_PER_SECOND if remote else None)
 
     @property
     def endpoint(self) -> str:
-        assert isinstance(self.options, MTurkOptions)
         return self.options.endpoint
 
     @cached_property
@@ -160,17 +162,16 @@ class MTurk(Platform):
     @cached_property
     def _media_link(self) -> Callable[[str], str]:
         options, needed = self.options, any(item.local_media for item in self.campaign.items)
-        if needed and isinstance(options, MTurkOptions) and options.bucket:
+        if needed and options.bucket:
             return media.Bucket(self.campaign, options.bucket, options.bucket_endpoint).link
         return media.sandbox_link
 
     def _own_hits(self) -> Iterator[tuple[Json, float]]:
         """Each of the campaign's HITs, with the service's time of reading it."""
-        own = re.compile(rf"{self.campaign.key}-\d+")
         for page in self.client.pages("list_hits"):
             seen_at = server_time(page)
             for hit in page.get("HITs", ()):
-                if own.fullmatch(hit.get("RequesterAnnotation", "")):
+                if self.campaign.task_number(hit.get("RequesterAnnotation", "")):
                     yield hit, seen_at
 
     def _search(self, token: str) -> str | None:
@@ -212,7 +213,7 @@ class MTurk(Platform):
             paid[payee] = paid.get(payee, 0) + to_cents(bonus["BonusAmount"])
         progress = self._closings.progress(hit, seen_at, work, listed_at)
         return Listing(
-            Task(int(token.rpartition("-")[2]), token, pairs, places, hit_id),
+            Task(self.campaign.task_number(token) or 0, token, pairs, places, hit_id),
             progress,
             on_offer=is_on_offer(hit, seen_at + DATE_LAG_SECONDS) and not progress.finished,
             paid=paid,

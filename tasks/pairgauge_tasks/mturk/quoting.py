@@ -9,7 +9,6 @@ from functools import cache, partial
 from markupsafe import escape
 
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.config.platforms import MTurkOptions
 from pairgauge.campaign.platform import Terms
 from pairgauge.errors import InputError
 from pairgauge.items import Item
@@ -18,9 +17,9 @@ from pairgauge_tasks.mturk.documents import MAX_QUESTION_BYTES, write_question
 from pairgauge_tasks.mturk.hit_type import (
     SHORTEST_ASSIGNMENT_SECONDS,
     fee,
-    hit_options,
     requirements,
 )
+from pairgauge_tasks.mturk.options import HitOptions, hit_options
 from pairgauge_tasks.page.hit import hit_page
 from pairgauge_tasks.page.rendering import addressed
 
@@ -33,17 +32,15 @@ BYTES_PER_POSITION = 8
 
 def quote(config: Config, items: Sequence[Item]) -> Terms:
     options, notes = hit_options(config), []
-    real_money, link = False, media.sandbox_link("0" * 72)
-    if isinstance(options, MTurkOptions):
-        endpoint = options.endpoint
-        endpoints.check_endpoint("platform.endpoint", endpoint)
-        real_money = not (endpoints.is_loopback(endpoint) or endpoints.is_amazon_sandbox(endpoint))
-        if endpoints.is_amazon(endpoint):
-            notes.append(endpoints.CLOSED)
-        if with_media := next((item for item in items if item.local_media), None):
-            _check_bucket(config, options, with_media)
-            if options.bucket:
-                link = media.longest_link(options.bucket, options.bucket_endpoint)
+    endpoints.check_endpoint("platform.endpoint", options.endpoint)
+    ours = endpoints.is_loopback(options.endpoint)
+    if endpoints.is_amazon(options.endpoint):
+        notes.append(endpoints.CLOSED)
+    link = media.sandbox_link("0" * 72)
+    if with_media := next((item for item in items if item.local_media), None):
+        _check_bucket(config, options, with_media)
+        if options.bucket:
+            link = media.longest_link(options.bucket, options.bucket_endpoint)
     if config.pay.allowed_seconds < SHORTEST_ASSIGNMENT_SECONDS:
         notes.append("No HIT can allow under 30 seconds, so pay.minutes_allowed counts as 0.5.")
     count = len(requirements(options, "bar" if config.raters.select else None))
@@ -55,16 +52,15 @@ def quote(config: Config, items: Sequence[Item]) -> Terms:
     _check_size(config, items, link)
     if config.raters_per_pair >= 10:
         notes.append("With raters_per_pair at 10 or more, the fee on rewards is 40%, not 20%.")
-    ours = not isinstance(options, MTurkOptions) or endpoints.is_loopback(options.endpoint)
     return Terms(
-        real_money,
-        partial(fee, masters=options.qualifications.masters),
+        real_money=not (ours or endpoints.is_amazon_sandbox(options.endpoint)),
+        fee=partial(fee, masters=options.qualifications.masters),
         simulated=ours and not (config.crowd and config.crowd.raters == 0),
         notes=notes,
     )
 
 
-def _check_bucket(config: Config, options: MTurkOptions, item: Item) -> None:
+def _check_bucket(config: Config, options: HitOptions, item: Item) -> None:
     if options.bucket is None:
         if endpoints.is_loopback(options.endpoint):
             return

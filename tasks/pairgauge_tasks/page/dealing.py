@@ -4,24 +4,16 @@ import random
 from collections.abc import Sequence
 from itertools import combinations
 
-from sqlalchemy import Connection, Text, bindparam, cast
+from sqlalchemy import Connection
 
 from pairgauge.arrays import pair_count
 from pairgauge.campaign import questions, tasks
 from pairgauge.campaign.campaign import AnyRow, Campaign
-from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import TaskState
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Terms
 from pairgauge.campaign.questions import Pair
 from pairgauge.campaign.raters.screening import ordinary_per_task
-
-# Named by its token, as posting would have named it.
-_NAME = (
-    tables.tasks.update()
-    .where(tables.tasks.c.id == bindparam("task"))
-    .values(external_id=bindparam("prefix", type_=Text) + cast(tables.tasks.c.number, Text))
-)
 
 
 def pairs_had(history: Sequence[AnyRow]) -> set[Pair]:
@@ -47,7 +39,6 @@ def open_task(connection: Connection, campaign: Campaign, terms: Terms, avoid: s
 
     page = questions.take_page(connection, campaign, avoid, spare)
     [task_id] = tasks.create(connection, campaign, terms, [page], 1, TaskState.OPEN)
-    connection.execute(_NAME, {"task": task_id, "prefix": f"{campaign.key}-"})
     return task_id
 
 

@@ -9,7 +9,7 @@ import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.config.page_platforms import PageOptions
+from pairgauge_tasks.page.options import PageOptions
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_tasks.serving import Server
 
@@ -23,7 +23,8 @@ log = structlog.get_logger()
 
 def host_page(campaign: Campaign) -> Server | None:
     """Serve the rating page on a background thread. None if the platform shows its own."""
-    return PageServer(campaign) if isinstance(campaign.config.platform, PageOptions) else None
+    options = platform_type(campaign.config.platform.kind).Options
+    return PageServer(campaign) if issubclass(options, PageOptions) else None
 
 
 class PageServer(Server):

@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
@@ -14,12 +15,12 @@ from sqlalchemy import Connection, select
 
 from pairgauge.campaign import tasks
 from pairgauge.campaign.campaign import AnyRow, Campaign
-from pairgauge.campaign.config.page_platforms import PageOptions
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.visits import VisitState
-from pairgauge.campaign.platform import Platform, Posted, Reply, Task, Terms
+from pairgauge.campaign.platform import Platform, Posted, Reply, Task
 from pairgauge.campaign.steps import queue
 from pairgauge_tasks.page import form, visits
+from pairgauge_tasks.page.options import PageOptions
 from pairgauge_tasks.serving import http_url
 
 SECONDS_TO_RECONNECT = 120
@@ -59,14 +60,13 @@ class Farewell:
 
 
 class PagePlatform(Platform):
+    Options: ClassVar[type[PageOptions]] = PageOptions
     knows_by_cookie = False
     """Nothing but a cookie tells one rater from another."""
 
     def __init__(self, campaign: Campaign) -> None:
         super().__init__(campaign)
-        options = campaign.config.platform
-        assert isinstance(options, PageOptions)
-        self.page_options = options
+        self.page_options = options = self.Options.of(campaign.config.platform)
         self.limiter = FixedWindowRateLimiter(MemoryStorage())
         self.grace_seconds = (
             campaign.config.pay.allowed_seconds / 2
@@ -96,10 +96,6 @@ class PagePlatform(Platform):
 
     def page_stopped(self) -> None:
         """Called when the page closes, or cannot store answers any more."""
-
-    @cached_property
-    def terms(self) -> Terms:
-        return self.quote(self.campaign.config, self.campaign.items)
 
     @cached_property
     def _site(self) -> Mapping[str, str]:

@@ -10,12 +10,13 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from pairgauge.campaign.config.page_platforms import PageOptions, PanelOptions
 from pairgauge.campaign.draft import Draft
 from pairgauge_tasks.page import dealing, notices
 from pairgauge_tasks.page.hit import hit_page
+from pairgauge_tasks.page.options import PageOptions
 from pairgauge_tasks.page.platform import Greeting
 from pairgauge_tasks.page.screens import Screens, media_response
+from pairgauge_tasks.panel.options import PanelOptions
 
 _END = notices.Notice(
     HTTPStatus.OK,
@@ -36,7 +37,7 @@ def preview_app(draft: Draft) -> tuple[Starlette, str]:
     draft_key = secrets.token_hex(8)
 
     def first(request: Request) -> Response:
-        options = config.platform
+        options = draft.platform.Options.of(config.platform)
         if isinstance(options, PageOptions):
             open_link = isinstance(options, PanelOptions) and not options.invitations
             return screens.welcome(Greeting(ask_name=open_link and draft.terms.real_money))

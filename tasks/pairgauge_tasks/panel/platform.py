@@ -12,7 +12,6 @@ from sqlalchemy import Connection
 from pairgauge.campaign import tasks
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.config.page_platforms import PanelOptions
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Listing, Payment, Progress, Task, Terms
@@ -23,6 +22,7 @@ from pairgauge_tasks.page.notices import Notice, NoticeError
 from pairgauge_tasks.page.platform import Arrival, Farewell, Greeting, PagePlatform
 from pairgauge_tasks.panel import identity
 from pairgauge_tasks.panel.invitations import write_invitations
+from pairgauge_tasks.panel.options import PanelOptions
 
 MAX_NO_SHOWS = 3
 ARRIVAL_WINDOW_MINUTES = 10
@@ -31,11 +31,12 @@ HELD_PER_TASK_LEFT = 4
 
 
 class Panel(PagePlatform):
+    Options = PanelOptions
     on_demand = True
 
     def __init__(self, campaign: Campaign) -> None:
         super().__init__(campaign)
-        self.options = _options(campaign.config)
+        self.options = PanelOptions.of(campaign.config.platform)
         self.knows_by_cookie = not self.options.invitations
         # A submission wakes its own step, so looking only serves to find abandoned tasks.
         self.poll_seconds = self.shortest_poll = min(30, campaign.config.pay.allowed_seconds / 4)
@@ -45,7 +46,7 @@ class Panel(PagePlatform):
 
     @classmethod
     def quote(cls, config: Config, items: Sequence[Item]) -> Terms:
-        options, notes = _options(config), []
+        options, notes = PanelOptions.of(config.platform), []
         paid = bool(config.pay.reward_cents + config.pay.bonus_cents)
         if paid:
             notes.append("You pay the panel yourself: payments.csv lists who is owed what.")
@@ -210,11 +211,6 @@ class Panel(PagePlatform):
         if most is None or visits.in_state(history, VisitState.SUBMITTED):
             return None
         return max(0, most - visits.count_people(connection, self.campaign))
-
-
-def _options(config: Config) -> PanelOptions:
-    assert isinstance(config.platform, PanelOptions)
-    return config.platform
 
 
 def _is_abandoned(visit: AnyRow) -> bool:

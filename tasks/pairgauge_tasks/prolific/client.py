@@ -8,11 +8,11 @@ from typing import Any
 
 import httpx
 
-from pairgauge.campaign.config.page_platforms import ProlificOptions
 from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.platform import DeclinedError, PlatformError, RefusedError, WaitError
 from pairgauge.campaign.throttle import Throttle
 from pairgauge.errors import InputError
+from pairgauge_tasks.prolific.options import ProlificOptions
 
 TOKEN_VARIABLE = "PROLIFIC_API_TOKEN"
 PAGE_SIZE = 100

@@ -38,6 +38,7 @@ from pairgauge_tasks.page.platform import Arrival, Farewell, Greeting, PagePlatf
 from pairgauge_tasks.prolific import account, quoting
 from pairgauge_tasks.prolific.books import books
 from pairgauge_tasks.prolific.client import Client, NotFoundError, api_token
+from pairgauge_tasks.prolific.options import ProlificOptions
 from pairgauge_tasks.prolific.payments import Cashier, Outcome
 from pairgauge_tasks.prolific.seating import COMPLETE, LIVE, Seating
 from pairgauge_tasks.prolific.steering import Steering, TurnTakenError
@@ -64,6 +65,8 @@ log = structlog.get_logger()
 
 
 class Prolific(PagePlatform):
+    Options = ProlificOptions
+
     def __init__(self, campaign: Campaign) -> None:
         super().__init__(campaign)
         self.poll_seconds = quoting.options_of(campaign.config).poll_seconds

@@ -5,10 +5,10 @@ from decimal import Decimal
 from urllib.parse import urlsplit
 
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.config.page_platforms import ProlificOptions
 from pairgauge.campaign.platform import Terms
 from pairgauge.errors import InputError
 from pairgauge.money import to_decimal
+from pairgauge_tasks.prolific.options import ProlificOptions
 
 SIGN = {"GBP": "£", "USD": "$"}
 HOURLY_MINIMUM = {"GBP": 600, "USD": 800}
@@ -17,8 +17,7 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def options_of(config: Config) -> ProlificOptions:
-    assert isinstance(config.platform, ProlificOptions)
-    return config.platform
+    return ProlificOptions.of(config.platform)
 
 
 def minutes_estimated(config: Config) -> int:

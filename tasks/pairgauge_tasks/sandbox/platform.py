@@ -7,12 +7,12 @@ from random import Random
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.config.platforms import SandboxOptions
 from pairgauge.campaign.platform import Progress, Task, Terms
 from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge_tasks.crowd.reading import caveats, read_beliefs
 from pairgauge_tasks.mturk.hit_type import requirements
+from pairgauge_tasks.mturk.options import SandboxOptions
 from pairgauge_tasks.mturk.platform import MTurk
 from pairgauge_tasks.sandbox.eligibility import qualifies
 from pairgauge_tasks.sandbox.hosting import Host, host
@@ -23,6 +23,8 @@ MEMO = "sandbox created"
 
 
 class Sandbox(MTurk):
+    Options = SandboxOptions
+
     def __init__(self, campaign: Campaign) -> None:
         super().__init__(campaign)
         self.folder = campaign.folder / "sandbox"
@@ -89,7 +91,7 @@ class Sandbox(MTurk):
 
 
 def _as_shown(config: Config, items: Sequence[Item]) -> tuple[Config, Sequence[Item]]:
-    if not (isinstance(config.platform, SandboxOptions) and config.platform.ids_only):
+    if not SandboxOptions.of(config.platform).ids_only:
         return config, items
     question = config.question.model_copy(update={"instructions": "", "consent": ""})
     return config.model_copy(update={"question": question}), [Item(item.id) for item in items]

@@ -16,11 +16,10 @@ from pydantic import BaseModel
 from pairgauge.answers import Scale
 from pairgauge.campaign.config.crowd import Crowd
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.config.platforms import Qualifications
 from pairgauge.errors import InputError, PairgaugeError
 from pairgauge_tasks.crowd.beliefs import Beliefs
 from pairgauge_tasks.crowd.raters import SimulatedRaters
-from pairgauge_tasks.mturk.hit_type import hit_options
+from pairgauge_tasks.mturk.options import Qualifications
 
 DATABASE = "sandbox.sqlite"
 FORMAT = 1
@@ -95,7 +94,7 @@ class State:
             scale=config.question.scale.bounds,
             same_or_different=config.question.kind == "same",
             seed=config.seed,
-            wanted=hit_options(config).qualifications,
+            wanted=config.platform.model_dump().get("qualifications", {}),
         ).model_dump_json()
         packed = beliefs.to_bytes()
         digest = hashlib.sha256(setting.encode() + packed).hexdigest()

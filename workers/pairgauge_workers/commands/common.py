@@ -46,12 +46,14 @@ def find_campaign(name: str, folder: Path) -> "Campaign | None":
 
 def open_campaign(file: Path, out: Path | None) -> "Campaign":
     """The campaign as the ledger has it. Only its name is taken from the file."""
-    from pairgauge.campaign.config.reading import read_config
+    from pairgauge.campaign.config.reading import read_config, read_name
+    from pairgauge_tasks.platforms import platform_type
 
-    name = read_config(file).name
+    name = read_name(file)
     folder = out or RUNS / name
     campaign = find_campaign(name, folder)
     if campaign is None:
+        read_config(file, platform_type)  # A mistake in it may be why it never started.
         raise InputError(
             f"No campaign named {name!r} has started in {folder}. Start it with `pairgauge run` or "
             "`pairgauge launch`, or give the --out folder that it was started with."
@@ -64,5 +66,4 @@ def open_context(file: Path, out: Path | None) -> "Context":
     from pairgauge.campaign.steps.context import Context
     from pairgauge_tasks.platforms import platform_type
 
-    campaign = open_campaign(file, out)
-    return Context(campaign, platform_type(campaign.config.platform.kind))
+    return Context(open_campaign(file, out), platform_type)

@@ -1,8 +1,9 @@
-"""The `init` command, which writes a campaign to start from."""
+"""Commands that help to write a campaign file: init and schema."""
 
 import json
 import re
 import shlex
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from string import Template
@@ -10,12 +11,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from pairgauge.arrays import pair_count
 from pairgauge.errors import InputError
 from pairgauge.items import Item
 
 Example = Literal["colours", "entities", "panel", "prolific", "mturk"]
 CAMPAIGN_FILE = "campaign.yaml"
+SCHEMA_FILE = "campaign.schema.json"
 _PAIRS_PER_TASK = 20
 _ANSWERS_PER_PAIR = 3
 _MOST_REHEARSED_ANSWERS = 2_000
@@ -40,14 +41,23 @@ def init(
     else:
         source = _examples() / (example or "colours")
         files = {file.name: file.read_text("utf-8") for file in source.iterdir() if file.is_file()}
+    files[CAMPAIGN_FILE] = f"# yaml-language-server: $schema={SCHEMA_FILE}\n{files[CAMPAIGN_FILE]}"
     if taken := sorted(name for name in files if (folder / name).exists()):
         raise InputError(f"{folder / taken[0]} exists, and is left alone. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         with (folder / name).open("x", encoding="utf-8") as file:
             file.write(text)
+    shutil.copyfile(_examples() / SCHEMA_FILE, folder / SCHEMA_FILE)
     campaign = folder / CAMPAIGN_FILE
     typer.echo(f"Wrote {campaign}. Next: pairgauge run {shlex.quote(str(campaign))}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of the campaign file, for editors."""
+    from pairgauge_workers.schema import campaign_schema
+
+    typer.echo(json.dumps(campaign_schema(), indent=2))
 
 
 def _examples() -> Path:
@@ -59,6 +69,7 @@ def _examples() -> Path:
 
 
 def _campaign_for(path: Path, folder: Path) -> str:
+    from pairgauge.arrays import pair_count
     from pairgauge.files.items import read_items
 
     items = read_items(path)

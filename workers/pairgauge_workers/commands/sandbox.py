@@ -25,11 +25,12 @@ def sandbox(
     from pairgauge.campaign.draft import file_digest
     from pairgauge.files.items import read_items
     from pairgauge_tasks.crowd.reading import caveats, read_beliefs
+    from pairgauge_tasks.platforms import platform_type
     from pairgauge_tasks.sandbox.server import create_app
     from pairgauge_tasks.sandbox.state import State
     from pairgauge_tasks.serving import Server
 
-    config = read_config(file)
+    config = read_config(file, platform_type)
     items = read_items(config.items)
     beliefs = read_beliefs(config, [item.id for item in items])
     folder = State.create(state or RUNS / config.name / "sandbox")

@@ -153,7 +153,6 @@ def _prepare(campaign: "Campaign", draft: "Draft") -> "Campaign":
 
     from pairgauge.campaign import control
     from pairgauge.campaign.platform import PlatformError
-    from pairgauge_tasks.platforms import platform_type
 
     patiently = Retrying(
         retry=retry_if_exception_type(PlatformError),
@@ -163,7 +162,7 @@ def _prepare(campaign: "Campaign", draft: "Draft") -> "Campaign":
     )
     row, balance = campaign.peek(), None
     try:
-        balance = patiently(platform_type(campaign.config.platform.kind)(campaign).prepare)
+        balance = patiently(draft.platform(campaign).prepare)
     except PlatformError as error:
         if not row.reserved:
             raise
@@ -179,8 +178,8 @@ def _prepare(campaign: "Campaign", draft: "Draft") -> "Campaign":
 
 
 def _as_rehearsal(draft: "Draft") -> "Draft":
-    from pairgauge.campaign.config.platforms import SandboxOptions
     from pairgauge.campaign.draft import Draft
+    from pairgauge_tasks.mturk.options import SandboxOptions
     from pairgauge_tasks.platforms import platform_type
 
     config = draft.config
@@ -188,8 +187,10 @@ def _as_rehearsal(draft: "Draft") -> "Draft":
         return draft
     # The sandbox's fees differ, so the real campaign's limit in answers stands in for its money.
     budget = config.budget.model_copy(update={"money": None, "answers": draft.most_answers})
-    changes = {"platform": SandboxOptions(kind="sandbox", ids_only=True), "budget": budget}
-    return Draft.of(config.model_copy(update=changes), platform_type)
+    platform = SandboxOptions(kind="sandbox", ids_only=True).as_section()
+    return Draft.of(
+        config.model_copy(update={"platform": platform, "budget": budget}), platform_type
+    )
 
 
 def _fresh_rehearsal(folder: Path) -> Path:

@@ -95,8 +95,10 @@ def bonus(
     if not (reason.isprintable() and 0 < len(reason) <= payroll.LONGEST_REASON):
         raise InputError(f"Give a reason of one line, up to {payroll.LONGEST_REASON} characters.")
     context = open_context(file, out)
-    confirm_spending(context.terms, cents + context.terms.fee("bonus", cents, 1), yes)
-    if not payroll.grant_bonus(context.campaign, context.terms, rater, cents, reason):
+    confirm_spending(
+        context.platform.terms, cents + context.platform.terms.fee("bonus", cents, 1), yes
+    )
+    if not payroll.grant_bonus(context.campaign, context.platform.terms, rater, cents, reason):
         typer.echo("This bonus was granted before, and is not paid twice.")
     settle(context.campaign)
 

@@ -6,19 +6,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from pairgauge.campaign.config.crowd import Crowd
-from pairgauge.campaign.config.page_platforms import PanelOptions, ProlificOptions
-from pairgauge.campaign.config.platforms import MTurkOptions, SandboxOptions
+from pairgauge.campaign.config.platform import PlatformSection
 from pairgauge.campaign.config.question import Question
 from pairgauge.campaign.config.raters import Raters
 from pairgauge.campaign.config.section import Amount, FilePath, Section
-from pairgauge.methods import DEFAULT_ESTIMATOR, check_estimator
-from pairgauge.methods.base import Aggregation, Over, Selection, Settings
+from pairgauge.methods import DEFAULT_ESTIMATOR, METHODS, check_estimator
 from pairgauge.money import to_cents
-from pairgauge.study import MAX_ASKED, MAX_BUCKETS
+from pairgauge.settings import MAX_ASKED, MAX_BUCKETS, Aggregation, Over, Selection, Settings
 
-PlatformOptions = Annotated[
-    MTurkOptions | SandboxOptions | PanelOptions | ProlificOptions, Field(discriminator="kind")
-]
+Name = Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)]
 SECONDS_PER_PAIR = 5
 SECONDS_TO_READ_INSTRUCTIONS = 20
 
@@ -77,22 +73,25 @@ class Target(Section):
 
 
 class Config(Section):
-    name: str = Field(pattern=r"^\w[\w .-]*$", max_length=64)
+    name: Name
     items: FilePath
+    """A table, a list or a folder of media."""
     ratings: FilePath | None = None
     """Ratings that you already have, on the question's scale, to start from."""
     question: Question
-    platform: PlatformOptions
+    platform: PlatformSection
     crowd: Crowd | None = None
     pay: Pay = Pay()
     budget: Budget
     target: Target | None = None
     mode: Literal["online", "offline", "hybrid"] = "hybrid"
+    """One task at a time, a plan that is fixed beforehand, or a batch each round."""
     tasks_per_round: int | None = Field(None, ge=1, le=10_000)
     """The size of a hybrid batch or an offline slice. By default it grows with the answers."""
     raters_per_pair: int = Field(1, ge=1, le=100)
+    """How many different people answer a pair each time that it is chosen."""
     raters: Raters = Raters()
-    estimator: str = DEFAULT_ESTIMATOR
+    estimator: str = Field(DEFAULT_ESTIMATOR, json_schema_extra={"enum": [*METHODS]})
     selection: Selection = "best"
     seed: int = Field(0, ge=0)
     buckets: int = Field(Settings.buckets, ge=2, le=MAX_BUCKETS)

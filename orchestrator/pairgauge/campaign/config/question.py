@@ -4,8 +4,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from pairgauge.answers import High, Scale
+from pairgauge.answers import Scale
 from pairgauge.campaign.config.section import Section
+from pairgauge.settings import High
 
 SAME_OR_DIFFERENT = {"min": 0, "max": 1, "step": 1, "labels": ["Same", "Different"]}
 MAX_BUTTONS = 21

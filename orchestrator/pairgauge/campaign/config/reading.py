@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -10,26 +10,62 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.config.model import Config, Name
+from pairgauge.campaign.platform import PlatformType
 from pairgauge.errors import InputError, suggestion
 
 MAX_BYTES = 200_000
 MAX_VALUES = 20_000
 MAX_DEPTH = 10
 Location = tuple[str | int, ...]
+Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_config(path: Path) -> Config:
-    lines: dict[Location, int] = {}
-    data = _plain(path, _compose(path), (), lines)
-    if not isinstance(data, dict):
-        raise InputError(f"{path} is not a campaign file. `pairgauge init DIR` writes one to copy.")
+class _Named(BaseModel):
+    name: Name
+
+
+def read_config(path: Path, platform_type: PlatformType) -> Config:
+    file = _File(path)
+    config = file.validated(Config, file.values)
     try:
-        return Config.model_validate(data, context={"folder": path.parent})
-    except ValidationError as invalid:
-        # A misspelt key also makes the right one missing, so it is the better thing to report.
-        error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        raise InputError(_explain(path, error, lines)) from None
+        options = platform_type(config.platform.kind).Options
+    except InputError as error:
+        raise InputError(f"{file.place(('platform', 'kind'))}: {error}") from None
+    section = file.validated(options, config.platform.model_dump(), "platform").as_section()
+    return config.model_copy(update={"platform": section})
+
+
+def read_name(path: Path) -> str:
+    """The name alone, so that a slip elsewhere in the file never keeps a campaign from stopping."""
+    file = _File(path)
+    return file.validated(_Named, file.values).name
+
+
+class _File:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines: dict[Location, int] = {}
+        self.values = _plain(path, _compose(path), (), self._lines)
+        if not isinstance(self.values, dict):
+            raise InputError(
+                f"{path} is not a campaign file. `pairgauge init DIR` writes one to copy."
+            )
+
+    def validated(self, model: type[Model], values: Any, *section: str) -> Model:
+        try:
+            return model.model_validate(values, context={"folder": self._path.parent})
+        except ValidationError as invalid:
+            # A misspelt key also makes the right one missing, so it is the better thing to report.
+            error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+            where = (*section, *error["loc"])
+            problem = _explain(model, ".".join(map(str, where)), error)
+            raise InputError(f"{self.place(where)}: {problem}") from None
+
+    def place(self, where: Location) -> str:
+        """The line of this key or, if it is missing, of the section that should have it."""
+        known = next(where[:n] for n in range(len(where), -1, -1) if where[:n] in self._lines)
+        return f"{self._path}, line {self._lines[known]}"
 
 
 def _compose(path: Path) -> Node | None:
@@ -86,37 +122,24 @@ def _plain(path: Path, node: Node | None, where: Location, lines: dict[Location,
     return mapping
 
 
-def _explain(path: Path, error: ErrorDetails, lines: dict[Location, int]) -> str:
-    where = error["loc"]
-    if where[:1] == ("platform",):
-        where = (where[0], *where[2:])  # Pydantic puts the platform's kind second.
-    known = next(where[:n] for n in range(len(where), -1, -1) if where[:n] in lines)
-    name = ".".join(map(str, where))
-    if error["type"] == "extra_forbidden":
-        problem = f"unknown key {name!r}.{_nearest_key(error['loc'])}"
-    elif error["type"] == "missing":
-        problem = f"{name} is missing. Add it."
-    elif error["type"] in ("model_type", "model_attributes_type"):
-        problem = f"{name} must be a section with keys of its own, like {name}: {{key: value}}."
-    elif error["type"].startswith("union_tag"):
-        kinds = [_kind(model) for model in _models(Config.model_fields["platform"].annotation)]
-        hint = suggestion(str(error.get("ctx", {}).get("tag")), kinds)
-        problem = f"platform.kind must be one of {', '.join(kinds)}.{hint}"
-    elif error["type"] == "value_error":
-        problem = f"{name}: {error['msg'].removeprefix('Value error, ').rstrip('.')}.".lstrip(": ")
-    else:
-        problem = f"{name} is {str(error['input'])[:80]!r}. {error['msg']}."
-    return f"{path}, line {lines[known]}: {problem}"
+def _explain(model: type[BaseModel], name: str, error: ErrorDetails) -> str:
+    match error["type"]:
+        case "extra_forbidden":
+            return f"unknown key {name!r}.{_nearest_key(model, error['loc'])}"
+        case "missing":
+            return f"{name} is missing. Add it."
+        case "model_type":
+            return f"{name} must be a section with keys of its own, like {name}: {{key: value}}."
+        case "value_error":
+            return f"{name}: {error['msg'].removeprefix('Value error, ').rstrip('.')}.".lstrip(": ")
+    return f"{name} is {str(error['input'])[:80]!r}. {error['msg']}."
 
 
-def _nearest_key(location: Location) -> str:
-    models: list[type[BaseModel]] = [Config]
-    for part in map(str, location[:-1]):
-        if tagged := [model for model in models if len(models) > 1 and _kind(model) == part]:
-            models = tagged
-        elif part in models[0].model_fields:
-            models = list(_models(models[0].model_fields[part].annotation))
-    keys = list(models[0].model_fields)
+def _nearest_key(model: type[BaseModel], location: Location) -> str:
+    for part in location[:-1]:
+        if isinstance(part, str):
+            model = next(_models(model.model_fields[part].annotation))
+    keys = list(model.model_fields)
     return suggestion(str(location[-1]).lower(), keys) or f" The keys here are {', '.join(keys)}."
 
 
@@ -125,7 +148,3 @@ def _models(annotation: Any) -> Iterator[type[BaseModel]]:
         yield annotation
     for argument in get_args(annotation):
         yield from _models(argument)
-
-
-def _kind(model: type[BaseModel]) -> str:
-    return str(get_args(model.model_fields["kind"].annotation)[0])

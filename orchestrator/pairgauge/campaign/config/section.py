@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 
@@ -13,11 +13,6 @@ class Section(BaseModel):
     )
 
 
-class PlatformSection(Section):
-    FIXED: ClassVar[tuple[str, ...]] = ()
-    """The keys that cannot change once the campaign has started."""
-
-
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path | None = (info.context or {}).get("folder")
     return path if folder is None else (folder / path.expanduser()).resolve()
@@ -25,4 +20,5 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 
 FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
 Amount = Annotated[Decimal, Field(ge=0, le=10_000_000, decimal_places=2)]
+Url = Annotated[str, Field(pattern=r"^https?://[^\s/@]+(/\S*)?$")]
 Probability = Annotated[float, Field(ge=0, le=1)]

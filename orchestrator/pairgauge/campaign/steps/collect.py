@@ -31,7 +31,7 @@ def collect(context: Context, lease: queue.Lease) -> None:
         task_id: seen.submissions for task_id, seen in progress.items() if seen.submissions
     }:
         with lease.write() as connection:
-            intake.store(connection, campaign, context.terms, work)
+            intake.store(connection, campaign, context.platform.terms, work)
 
     with lease.write() as connection:
         intake.parse(connection, campaign, platform.parse, list(rows))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 import structlog
 
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.platform import Platform, Terms
+from pairgauge.campaign.platform import PlatformType
 from pairgauge.errors import PairgaugeError
 
 if TYPE_CHECKING:
@@ -20,17 +20,9 @@ log = structlog.get_logger()
 
 
 class Context:
-    def __init__(self, campaign: Campaign, platform_type: type[Platform]) -> None:
+    def __init__(self, campaign: Campaign, platform_type: PlatformType) -> None:
         self.campaign = campaign
-        self.platform_type = platform_type
-
-    @cached_property
-    def terms(self) -> Terms:
-        return self.platform_type.quote(self.campaign.config, self.campaign.items)
-
-    @cached_property
-    def platform(self) -> Platform:
-        return self.platform_type(self.campaign)
+        self.platform = platform_type(campaign.config.platform.kind)(campaign)
 
     @cached_property
     def knowledge(self) -> "Knowledge":

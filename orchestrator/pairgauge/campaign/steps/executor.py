@@ -9,7 +9,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import Ledger
-from pairgauge.campaign.platform import Platform, WaitError
+from pairgauge.campaign.platform import PlatformType, WaitError
 from pairgauge.campaign.steps import queue
 from pairgauge.campaign.steps.bar import after_bars, bar
 from pairgauge.campaign.steps.collect import collect
@@ -30,7 +30,7 @@ log = structlog.get_logger()
 
 
 class Executor:
-    def __init__(self, ledger: Ledger, platform_type: Callable[[str], type[Platform]]) -> None:
+    def __init__(self, ledger: Ledger, platform_type: PlatformType) -> None:
         self.ledger = ledger
         self._platform_type = platform_type
         self._contexts: dict[int, Context] = {}
@@ -39,8 +39,7 @@ class Executor:
         known = self._contexts.get(campaign_id)
         campaign = known.campaign.refreshed() if known else Campaign.load(self.ledger, campaign_id)
         if known is None or campaign is not known.campaign:
-            platform_type = self._platform_type(campaign.config.platform.kind)
-            self._contexts[campaign_id] = Context(campaign, platform_type)
+            self._contexts[campaign_id] = Context(campaign, self._platform_type)
         return self._contexts[campaign_id]
 
     def run(self, batch: Batch) -> None:

@@ -24,7 +24,7 @@ def finish(context: Context, lease: queue.Lease, totals: AnyRow) -> None:
     elif held:
         top_up = context.platform.top_up()
         with lease.write() as connection:
-            payroll.resolve_top_ups(connection, campaign, context.terms, top_up)
+            payroll.resolve_top_ups(connection, campaign, context.platform.terms, top_up)
             lease.settle(connection, {0: 0.0})
     else:
         context.platform.conclude()

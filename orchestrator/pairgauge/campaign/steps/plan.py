@@ -75,7 +75,7 @@ def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
 
 
 def _places(context: Context) -> int:
-    return 1 if context.platform_type.on_demand else context.campaign.config.raters_per_pair
+    return context.platform.places_per_task(context.campaign.config)
 
 
 def _situation(connection: Connection, context: Context) -> Situation:
@@ -97,9 +97,9 @@ def _situation(connection: Connection, context: Context) -> Situation:
 
 def _affordable(connection: Connection, context: Context) -> int:
     campaign, places = context.campaign, _places(context)
-    affordable = tasks.affordable(connection, campaign, context.terms, places)
+    affordable = tasks.affordable(connection, campaign, context.platform.terms, places)
     most_raters = campaign.config.budget.raters
-    if most_raters is None or context.platform_type.on_demand:
+    if most_raters is None or context.platform.on_demand:
         return affordable
     # Anyone may take an open place, so each one counts as a new rater until it is filled.
     seen = select(func.count()).where(raters.c.campaign_id == campaign.id, ~raters.c.imported)
@@ -111,7 +111,7 @@ def _affordable(connection: Connection, context: Context) -> int:
 def _is_time(context: Context, now: Situation) -> bool:
     if now.last_round is None or not now.in_flight:
         return True
-    if context.platform_type.on_demand:
+    if context.platform.on_demand:
         one_round = now.round_size * context.campaign.config.pay.pairs_per_task
         running_low = now.affordable > 0 and now.queued < one_round
         return running_low or now.totals.answers - now.last_round.answers >= one_round
@@ -122,7 +122,7 @@ def _reason_to_stop(context: Context, estimate: Estimate, now: Situation) -> Sto
     target = context.campaign.config.target
     if target and estimate.meets(target.variance, target.over):
         return "target"
-    if estimate.fit.settled and context.platform_type.on_demand:
+    if estimate.fit.settled and context.platform.on_demand:
         return "target"  # Raters may keep arriving, so there may always be a task in flight.
     if now.in_flight:
         return None  # Those tasks may yet expire and free their money.
@@ -136,7 +136,7 @@ def _reason_to_stop(context: Context, estimate: Estimate, now: Situation) -> Sto
 def _choose(context: Context, study: Study, now: Situation) -> list[Pair]:
     """The pairs to add to the queue."""
     campaign, config = context.campaign, context.campaign.config
-    on_demand, page = context.platform_type.on_demand, config.pay.pairs_per_task
+    on_demand, page = context.platform.on_demand, config.pay.pairs_per_task
     wanted = page * min(now.affordable, now.round_size * (ROUNDS_IN_STOCK if on_demand else 1))
     with campaign.ledger.read() as connection:
         flying = tasks.in_flight(connection, campaign)
@@ -156,10 +156,10 @@ def _choose(context: Context, study: Study, now: Situation) -> list[Pair]:
 
 
 def _open_tasks(connection: Connection, context: Context, round_size: int) -> int:
-    if context.platform_type.on_demand:
+    if context.platform.on_demand:
         return 0
     campaign = context.campaign
     pages = questions.take_pages(
         connection, campaign, min(round_size, _affordable(connection, context))
     )
-    return len(tasks.create(connection, campaign, context.terms, pages, _places(context)))
+    return len(tasks.create(connection, campaign, context.platform.terms, pages, _places(context)))

@@ -7,9 +7,9 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_pascal
 
-from pairgauge.campaign.config.platforms import Comparator
 from pairgauge.money import to_cents, to_decimal
 from pairgauge_tasks.mturk.hit_type import LOCALE
+from pairgauge_tasks.mturk.options import Comparator
 from pairgauge_tasks.sandbox.api.qualifications import find_type
 from pairgauge_tasks.sandbox.api.wire import Dollars, Json, Text, operation
 from pairgauge_tasks.sandbox.eligibility import ORDERINGS, SYSTEM_SCORES, is_assumed

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pairgauge.campaign.config.platforms import Score
+from pairgauge_tasks.mturk.options import Score
 from pairgauge_tasks.sandbox.api.wire import (
     Id,
     Json,

@@ -1,13 +1,14 @@
-"""The `platform` section: where the questions go."""
+"""The keys of the platforms that post HITs: `mturk`, and `sandbox` for our own server."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from pairgauge.campaign.config.section import PlatformSection, Section
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.config.platform import PlatformOptions
+from pairgauge.campaign.config.section import Section, Url
 
 AMAZON_SANDBOX = "https://mturk-requester-sandbox.us-east-1.amazonaws.com"
-Url = Annotated[str, Field(pattern=r"^https?://[^\s/@]+(/\S*)?$")]
 Locale = Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z]{2}(-[A-Za-z]{2})?$")]
 Comparator = Literal[
     "Exists",
@@ -56,7 +57,7 @@ class Qualifications(Section):
     custom: tuple[CustomQualification, ...] = ()
 
 
-class HitOptions(PlatformSection):
+class _Shared(PlatformOptions):
     FIXED = ("endpoint", "qualifications.masters")
 
     lifetime_minutes: float = Field(default=24 * 60, ge=0.5, le=525_600)
@@ -73,8 +74,7 @@ class HitOptions(PlatformSection):
     """How many calls one process makes at once."""
 
 
-class MTurkOptions(HitOptions):
-    kind: Literal["mturk"]
+class MTurkOptions(_Shared):
     endpoint: Url = AMAZON_SANDBOX
     bucket: str | None = Field(default=None, pattern=r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$")
     """The S3 bucket that local media is copied to. It can stay private."""
@@ -82,7 +82,18 @@ class MTurkOptions(HitOptions):
     """For a store other than Amazon's S3."""
 
 
-class SandboxOptions(HitOptions):
-    kind: Literal["sandbox"]
+class SandboxOptions(_Shared):
+    # Not keys: the server is always on this machine, and holds the media itself.
+    endpoint: ClassVar[str] = "http://127.0.0.1"
+    bucket: ClassVar[None] = None
+    bucket_endpoint: ClassVar[None] = None
+
     ids_only: bool = False
     """HITs name the items but do not show them, so that items too long for a HIT can be tried."""
+
+
+HitOptions = MTurkOptions | SandboxOptions
+
+
+def hit_options(config: Config) -> HitOptions:
+    return (MTurkOptions if config.platform.kind == "mturk" else SandboxOptions).of(config.platform)
