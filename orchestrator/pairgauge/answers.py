@@ -3,14 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import get_args
 
 import numpy as np
 
-from pairgauge.arrays import Floats, Ints, pair_count
+from pairgauge.arrays import Bools, Floats, Ints, pair_count
 from pairgauge.errors import InputError
-
-High = Literal["different", "similar"]
+from pairgauge.settings import High, check_choice
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,7 @@ class Scale:
             raise InputError(
                 f"The scale runs from {self.min:g} to {self.max:g}; min must be below max."
             )
-        if self.high not in ("different", "similar"):
-            raise InputError(f"high is {self.high!r}; use 'different' or 'similar'.")
+        check_choice("high", self.high, get_args(High))
 
     def centre(self, rating: Rating) -> float:
         """One number on the scale that stands for the rating. Refuses a rating off the scale."""
@@ -64,6 +62,10 @@ class Scale:
                 f"The rating {rating:g} is off the scale {self.min:g} to {self.max:g}."
             )
         return rating
+
+    def excludes(self, ratings: Floats) -> Bools:
+        """Which ratings are off the scale. A gap, given as NaN, is not."""
+        return (ratings < self.min) | (ratings > self.max)
 
     def distances(self, ratings: Floats) -> Floats:
         """Map ratings to [0, 1], where 1 is most different."""

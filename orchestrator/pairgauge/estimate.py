@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from pairgauge.arrays import Floats, Ints, NamedArrays
 from pairgauge.distances import Distances
 from pairgauge.errors import InputError
 from pairgauge.forecast import ForecastCheck
-from pairgauge.methods.base import Fit, Over, Settings
+from pairgauge.methods.base import Fit
+from pairgauge.settings import Over, Settings, check_choice
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,6 +82,7 @@ class Estimate(Distances):
 
 
 def _aggregate(variances: Floats, over: Over) -> float:
+    check_choice("over", over, get_args(Over))
     if not len(variances):
         return 0.0
     return float(variances.max() if over == "max" else variances.mean())

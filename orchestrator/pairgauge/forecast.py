@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pairgauge.arrays import Floats, Ints
+from pairgauge.answers import Answers
+from pairgauge.arrays import Floats
 from pairgauge.methods.base import Fit
 
 FEWEST_ANSWERS = 30
@@ -50,7 +51,12 @@ class ForecastRecord:
 
     rows: Floats = field(default_factory=lambda: np.empty((0, 4)))
 
-    def extended(self, fit: Fit, pairs: Ints, raters: Ints, values: Floats) -> "ForecastRecord":
+    def extended(self, fit: Fit, answers: Answers, seen: int) -> "ForecastRecord":
+        """With the forecasts of a fit that knew only the first `seen` answers."""
+        if seen == len(answers):
+            return self
+        unseen = slice(max(seen, len(answers) - LONGEST_RECORD), None)
+        pairs, raters, values = answers.pair[unseen], answers.rater[unseen], answers.value[unseen]
         predicted, noise = fit.predict(pairs, raters)
         fresh = np.column_stack([(values - predicted) ** 2, fit.variance[pairs], noise, raters])
         return ForecastRecord(np.concatenate([self.rows, fresh])[-LONGEST_RECORD:])

@@ -61,6 +61,39 @@ def test_a_restored_study_goes_on_exactly_as_the_original(estimator):
     assert restored.estimate().forecast == original.estimate().forecast
 
 
+@both_estimators
+def test_telling_row_by_row_is_the_same_as_telling_at_once(estimator):
+    rows = answered(combinations(IDS, 2))
+    rows[30], rows[31] = (*rows[30][:3], Range(0.2, 0.6)), (*rows[31][:3], Histogram([1, 3]))
+    outcomes = []
+    for batches in ([rows[20:]], [[row] for row in rows[20:]]):
+        study = Study(IDS, estimator=estimator)
+        study.tell(rows[:20])
+        study.ask(30)
+        for batch in batches:
+            study.tell(batch)
+        estimate = study.estimate()
+        outcomes.append((estimate.matrix.tolist(), estimate.forecast, study.ask(5)))
+    assert outcomes[0] == outcomes[1]
+    assert estimate.forecast.answers == 25
+
+
+def test_expecting_an_item_with_itself_holds_back_no_pair():
+    study = Study("xyz", selection="random")
+    study.expect([("x", "y"), ("x", "x"), ("y", "y"), ("y", "y"), ("y", "z")])
+    assert study.ask(1) == [("x", "z")]
+
+
+def test_texts_can_be_a_column_of_a_table():
+    study = Study("xyz", estimator="tri-exp-er", texts=pd.Series(["Ann Lee", "Bob", "Anne Lee"]))
+    assert study.ask(1) == [("x", "z")]
+
+
+def test_a_misspelt_aggregate_is_refused():
+    with pytest.raises(InputError, match="'mean' or 'max'"):
+        Study(IDS, estimator="tri-exp").estimate().variance("maximum")
+
+
 def test_a_similarity_scale_mirrors_a_difference_scale():
     different = Study(IDS, scale=(1, 9), estimator="tri-exp")
     similar = Study(IDS, scale=(1, 9), high="similar", estimator="tri-exp")

@@ -15,13 +15,11 @@ from hypothesis import strategies as st
 from pairgauge import Histogram, InputError, Range, read_items, read_ratings, read_results
 from pairgauge.errors import PairgaugeError
 from pairgauge.files import results as writer
-from pairgauge.files.estimating import estimate_ratings
 from pairgauge.files.matrix import read_matrix
-from pairgauge.files.ratings import Ratings
 from pairgauge.files.results import write_results
 from pairgauge.files.writing import from_frame, write_csv
 from tests.support.campaigns import read_rows
-from tests.support.results import SCALE, results_for
+from tests.support.results import SCALE, results_for, results_from
 
 IDS = ["=1+1", "-5", "@x", "'=y", "007", "NA", 'say "a, b"', "id"]
 VAGUE = [("+w", "007", "NA", Range(-1.5, 2)), ("+w", "-5", "@x", Histogram((0.1, 0.0, 0.9)))]
@@ -73,8 +71,7 @@ def test_any_text_survives_a_table(tmp_path_factory, texts):
 def test_the_contract_holds(estimator, histograms):
     items = results_for("abcdef").items
     rows = [("w", a, b, 1.0) for a, b in [*list(combinations("abcdef", 2))[:11], "ba"]]
-    found = Ratings(rows, list("abcdef"), [])
-    write_results(OUT, estimate_ratings("x", found, items, SCALE, estimator=estimator, seed=0))
+    write_results(OUT, results_from(rows, items, estimator))
     distances, pdfs = pd.read_csv(OUT / "distances.csv"), pd.read_csv(OUT / "pdfs.csv")
     assert list(distances) == ["a", "b", "distance", "sd", "low", "high", "answers"]
     assert distances["answers"].tolist() == [2] + [1] * 10 + [0] * 4

@@ -9,6 +9,7 @@ from pairgauge.answers import Scale
 from pairgauge.files.estimating import estimate_ratings
 from pairgauge.files.ratings import Ratings
 from pairgauge.items import Item
+from pairgauge.study import Study
 
 SCALE = Scale(-5, 5)
 
@@ -31,5 +32,10 @@ def results_for(items, workers=("ann", "bob"), extra_rows=(), estimator="tri-exp
         for worker in workers
         for (a, b), rating in zip(combinations(ids, 2), ratings, strict=True)
     ]
-    found = Ratings([*rows, *extra_rows], ids, [])
-    return estimate_ratings("trial", found, items, SCALE, estimator=estimator, seed=0)
+    return results_from([*rows, *extra_rows], items, estimator)
+
+
+def results_from(rows, items, estimator):
+    ids = [item.id for item in items]
+    study = Study(ids, (SCALE.min, SCALE.max), estimator=estimator)
+    return estimate_ratings("trial", study, Ratings(rows, ids, []), items)

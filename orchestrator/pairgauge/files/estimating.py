@@ -3,29 +3,25 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from pairgauge.answer_log import COLUMNS
 from pairgauge.answers import Histogram, Range, Scale
+from pairgauge.errors import InputError
 from pairgauge.files.ratings import Ratings
-from pairgauge.files.results import PAYMENT_COLUMNS
+from pairgauge.files.results import PAYMENT_COLUMNS, RESULT_FILES
 from pairgauge.items import Item
 from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.results import Results
-from pairgauge.study import COLUMNS, Study
+from pairgauge.study import Study
 
 
-def estimate_ratings(
-    name: str, ratings: Ratings, items: Sequence[Item], scale: Scale, **settings: Any
-) -> Results:
-    """`settings` are those of `Study`, with `estimator` and `seed` among them."""
-    texts = [item.text or item.label for item in items]
-    ids = [item.id for item in items]
-    study = Study(ids, (scale.min, scale.max), scale.high, texts=texts, **settings)
+def estimate_ratings(name: str, study: Study, ratings: Ratings, items: Sequence[Item]) -> Results:
+    """`study` is a new one, of these items."""
     study.tell(ratings.rows)
     estimate = study.estimate()
-    answers = _answers(ratings, scale)
+    answers = _answers(ratings, study.scale)
     described = profile(estimate.answers, estimate.fit)
     groups = describe_groups(described["group"])
     summary = {
@@ -34,8 +30,8 @@ def estimate_ratings(
         "stopped_because": None,
         "platform": None,
         "simulated": False,
-        "estimator": settings["estimator"],
-        "seed": settings["seed"],
+        "estimator": study.estimator,
+        "seed": estimate.settings.seed,
         "items": len(items),
         "raters": len(estimate.workers) if ratings.names_raters else None,
         "answers": len(answers),
@@ -44,13 +40,30 @@ def estimate_ratings(
         "variance": estimate.variance(),
         "unasked_variance": estimate.unasked_variance(),
         "target": None,
-        "notes": [*ratings.notes, *_unrated(ids, answers), *estimate.fit.notes, *groups],
+        "notes": [*ratings.notes, *_unrated(items, answers), *estimate.fit.notes, *groups],
     }
     raters = pd.DataFrame({"worker": estimate.workers, **described})
-    return Results(name, items, scale, estimate, answers, summary, raters=raters)
+    return Results(name, items, study.scale, estimate, answers, summary, raters=raters)
 
 
-def holds_an_estimate(folder: Path) -> bool:
+def check_folder(out: Path, inputs: Sequence[Path]) -> None:
+    """Refuse, before the work, a folder where the results would replace anything but their like."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Give --out a folder.")
+    present = [out / name for name in RESULT_FILES if (out / name).exists()]
+    for source in filter(Path.exists, inputs):
+        if any(map(source.samefile, present)):
+            raise InputError(f"The results would overwrite {source}. Give another --out folder.")
+    if any(out.glob("ledger.*")):
+        raise InputError(f"{out} belongs to a campaign. Give another --out folder.")
+    if present and not _holds_an_estimate(out):
+        raise InputError(
+            f"The results would overwrite {present[0]}, which is not from an earlier estimate. "
+            "Give another --out folder."
+        )
+
+
+def _holds_an_estimate(folder: Path) -> bool:
     """Whether `estimate` wrote here. If it was cut short, only its empty payments.csv tells."""
     summary = folder / "summary.json"
     try:
@@ -62,18 +75,24 @@ def holds_an_estimate(folder: Path) -> bool:
 
 
 def _answers(ratings: Ratings, scale: Scale) -> pd.DataFrame:
-    given = [row[3] for row in ratings.rows]
-    return pd.DataFrame(ratings.rows, columns=COLUMNS).assign(
-        rating=[r if isinstance(r, float) else scale.centre(r) for r in given],
-        low=[r.low if isinstance(r, Range) else float("nan") for r in given],
-        high=[r.high if isinstance(r, Range) else float("nan") for r in given],
-        histogram=pd.Series([r.weights if isinstance(r, Histogram) else None for r in given]),
+    table = pd.DataFrame(ratings.rows, columns=COLUMNS)
+    given = table["rating"].to_list()
+    vague = {row: rating for row, rating in enumerate(given) if not isinstance(rating, float)}
+    for row, rating in vague.items():
+        given[row] = scale.centre(rating)
+    ranges = {row: rating for row, rating in vague.items() if isinstance(rating, Range)}
+    weights = {row: each.weights for row, each in vague.items() if isinstance(each, Histogram)}
+    return table.assign(
+        rating=given,
+        low=pd.Series({row: rating.low for row, rating in ranges.items()}, dtype=float),
+        high=pd.Series({row: rating.high for row, rating in ranges.items()}, dtype=float),
+        histogram=pd.Series(weights, dtype=object),
     )
 
 
-def _unrated(item_ids: Sequence[str], answers: pd.DataFrame) -> list[str]:
+def _unrated(items: Sequence[Item], answers: pd.DataFrame) -> list[str]:
     rated = {*answers["a"].unique(), *answers["b"].unique()}
-    if unrated := [item_id for item_id in item_ids if item_id not in rated]:
+    if unrated := [item.id for item in items if item.id not in rated]:
         return [
             f"No rating involves {len(unrated):,} of the items, such as {unrated[0]!r}. "
             "Their distances are guesses."

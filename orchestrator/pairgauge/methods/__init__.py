@@ -1,9 +1,13 @@
 """The estimators by name, each paired with its own question selection."""
 
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from pairgauge.errors import InputError, suggestion
-from pairgauge.methods.base import Method, Settings
+from pairgauge.settings import Settings
+
+if TYPE_CHECKING:
+    from pairgauge.methods.base import Method
 
 DEFAULT_ESTIMATOR = "latent"
 
@@ -27,7 +31,7 @@ def check_estimator(name: str) -> None:
         )
 
 
-def create_method(name: str, settings: Settings) -> Method:
+def create_method(name: str, settings: Settings) -> "Method":
     check_estimator(name)
     method: Method = resolve_name(METHODS[name])(settings)
     return method

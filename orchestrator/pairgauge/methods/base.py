@@ -2,41 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Ints, NamedArrays
-
-Over = Literal["mean", "max"]
-Selection = Literal["best", "random"]
-Aggregation = Literal["convolution", "average"]
-
-
-@dataclass(frozen=True)
-class Settings:
-    """Each method reads the settings that concern it."""
-
-    item_ids: Sequence[str]
-    over: Over = "mean"
-    """Whether questions aim at the mean variance or the largest."""
-    buckets: int = 4
-    aggregation: Aggregation = "convolution"
-    """Conv-Inp-Aggr, or the BL-Inp-Aggr baseline."""
-    relaxation: float = 1.0
-    """The constant c of the relaxed triangle inequality."""
-    least_squares_weight: float = 0.5
-    """The λ of LS-MaxEnt-CG."""
-    tolerate_conflicts: bool = False
-    """Answers that an estimator cannot reconcile give a nearest fit and a note, not an error."""
-    texts: Sequence[str] = ()
-    """What each item says, for entity resolution."""
-
-    @property
-    def n_items(self) -> int:
-        return len(self.item_ids)
+from pairgauge.settings import Settings
 
 
 class Fit(ABC):

@@ -16,8 +16,9 @@ from pairgauge.estimation.cells import MAX_CELLS, Cells, too_many_cells
 from pairgauge.estimation.max_entropy import LeastSquares, Scaling, conflicting_items
 from pairgauge.estimation.tri_exp import TriangleWalk, walk_work
 from pairgauge.estimation.triangles import HistogramEstimator
-from pairgauge.methods.base import Fit, Method, Settings
+from pairgauge.methods.base import Fit, Method
 from pairgauge.selection.next_best import NextBest, ask_again
+from pairgauge.settings import Settings
 
 _MOST_WALK_WORK = walk_work(n_items=1000, buckets=4, n_known=0)
 

@@ -10,9 +10,10 @@ from pairgauge.estimation.latent.low_rank import hedge
 from pairgauge.estimation.latent.observations import Observations, observe
 from pairgauge.estimation.latent.posterior import Posterior
 from pairgauge.estimation.latent.sampling import Run, sample
-from pairgauge.methods.base import Fit, Method, Over
+from pairgauge.methods.base import Fit, Method
 from pairgauge.selection.even_spread import spread_evenly
 from pairgauge.selection.variance_reduction import choose
+from pairgauge.settings import Over
 
 UNIFORM_VARIANCE = 1 / 12
 

@@ -26,3 +26,11 @@ def spread_evenly(n_items: int, count: int, asked: Ints, rng: np.random.Generato
             break
     pairs = np.concatenate(rounds)
     return np.resize(pairs[np.argsort(times[pairs], kind="stable")], count)
+
+
+def least_asked(n_items: int, count: int, asked: Ints, rng: np.random.Generator) -> Ints:
+    """Random pairs, none twice before all have been asked."""
+    n_pairs = pair_count(n_items)
+    turns = np.bincount(asked, minlength=n_pairs) + rng.random(n_pairs)
+    earliest = np.argpartition(turns, min(count, n_pairs) - 1)[:count]
+    return np.resize(earliest[np.argsort(turns[earliest])], count)

@@ -1,13 +1,13 @@
 """Next-Best: ask the pair whose answer would leave least variance in the other unknown pairs."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from pairgauge.aggregation.histograms import means, point_masses, variances
 from pairgauge.arrays import Bools, Floats, Ints
 from pairgauge.estimation.triangles import HistogramEstimator
+from pairgauge.settings import Over
 
 EFFORT = 0.2
 """The work allowed for one batch of questions, in the estimators' rough seconds."""
@@ -22,7 +22,7 @@ _TIE = 10.0**-_PLACES
 @dataclass(frozen=True)
 class NextBest:
     estimator: HistogramEstimator
-    over: Literal["mean", "max"] = "mean"
+    over: Over = "mean"
     effort: float = EFFORT
 
     def choose(

@@ -4,13 +4,12 @@ An answer about a pair also teaches about the other pairs of its two items, as f
 together across the posterior draws. Each choice is treated as answered before the next is made.
 """
 
-from typing import Literal
-
 import numpy as np
 
 from pairgauge.arrays import Floats, Ints, pair_items, pair_numbers
 from pairgauge.estimation.latent.posterior import Posterior
 from pairgauge.selection.even_spread import spread_evenly
+from pairgauge.settings import Over
 
 # Covariances take memory cubic in the items, so large studies are planned a block at a time.
 BLOCK_ITEMS = 160
@@ -27,8 +26,6 @@ ITEMS_PER_CHOICE = 4
 GOOD_ENOUGH = 0.3
 REPEATED_SHARE, FEWEST_REPEATS, REPEAT_EVERY = 0.02, 8, 30
 TINY = 1e-9
-
-Over = Literal["mean", "max"]
 
 
 def choose(

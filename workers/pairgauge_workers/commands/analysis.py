@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import pairgauge
 from pairgauge.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
     from pyarrow import Table
+
+    from pairgauge.distances import Distances
 
 # Enough that rounding breaks no triangle by more than a computer's own arithmetic would.
 _METRIC_DECIMALS = 15
@@ -31,7 +32,7 @@ def neighbours(
     out: Out = None,
 ) -> None:
     """List the nearest items, with the probability that each belongs in the top k."""
-    _write_frame(pairgauge.read_results(folder).neighbours(item, k), folder, out)
+    _write_frame(_open(folder, out).neighbours(item, k), out)
 
 
 def clusters(
@@ -45,8 +46,8 @@ def clusters(
     out: Out = None,
 ) -> None:
     """Put the items in clusters."""
-    labels = pairgauge.read_results(folder).clusters(count, within)
-    _write_frame(labels.reset_index(), folder, out)
+    labels = _open(folder, out).clusters(count, within)
+    _write_frame(labels.reset_index(), out)
     typer.echo(f"Clusters: {labels.nunique():,}.", err=True)
 
 
@@ -56,8 +57,8 @@ def coordinates(
     out: Out = None,
 ) -> None:
     """Place the items as points whose distances match the estimate."""
-    points = pairgauge.read_results(folder).coordinates(dimensions)
-    _write_frame(points.reset_index(), folder, out)
+    points = _open(folder, out).coordinates(dimensions)
+    _write_frame(points.reset_index(), out)
     typer.echo(f"Stress: {points.attrs['stress']:.3f} (0 is a perfect fit).", err=True)
 
 
@@ -65,9 +66,9 @@ def repair(folder: Folder, out: Out = None) -> None:
     """Write a matrix that satisfies the triangle inequality, and say how far it moved."""
     from pairgauge.files.results import matrix_pieces
 
-    distances = pairgauge.read_results(folder)
+    distances = _open(folder, out)
     metric = distances.repair()
-    _write(matrix_pieces(distances.item_ids, metric.matrix, _METRIC_DECIMALS), folder, out)
+    _write(matrix_pieces(distances.item_ids, metric.matrix, _METRIC_DECIMALS), out)
     typer.echo(
         f"Distances moved by {metric.rms_move:.2g} (root mean square), and by at most "
         f"{metric.largest_move:.2g}.",
@@ -75,24 +76,31 @@ def repair(folder: Folder, out: Out = None) -> None:
     )
 
 
-def _write_frame(frame: "DataFrame", folder: Path, out: Path | None) -> None:
+def _open(folder: Path, out: Path | None) -> "Distances":
+    """Refuses a bad `out` before the work is done."""
+    from pairgauge.files.results import RESULT_FILES
+    from pairgauge.files.saved import read_results
+
+    if out and out.suffix.lower() != ".csv":
+        raise InputError(f"--out is {out}; give the name of a file that ends in .csv.")
+    if out and out.name in RESULT_FILES and out.parent.resolve() == folder.resolve():
+        raise InputError(f"{out} is the name of a result file. Choose another name or folder.")
+    return read_results(folder)
+
+
+def _write_frame(frame: "DataFrame", out: Path | None) -> None:
     from pairgauge.files.results import DECIMALS
     from pairgauge.files.writing import from_frame
 
-    _write([from_frame(frame.round(DECIMALS))], folder, out)
+    _write([from_frame(frame.round(DECIMALS))], out)
 
 
-def _write(pieces: Iterable["Table"], folder: Path, out: Path | None) -> None:
-    from pairgauge.files.results import RESULT_FILES
+def _write(pieces: Iterable["Table"], out: Path | None) -> None:
     from pairgauge.files.writing import stream_csv, write_csv
 
     if out is None:
         stream_csv(sys.stdout.buffer, pieces)
         sys.stdout.buffer.flush()
-        return
-    if out.suffix.lower() != ".csv":
-        raise InputError(f"--out is {out}; give the name of a file that ends in .csv.")
-    if out.name in RESULT_FILES and out.parent.resolve() == folder.resolve():
-        raise InputError(f"{out} is the name of a result file. Choose another name or folder.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_csv(out, pieces)
+    else:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_csv(out, pieces)

@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from pairgauge.answers import High, Scale
-from pairgauge.errors import InputError
-from pairgauge.methods import DEFAULT_ESTIMATOR, METHODS
-from pairgauge.methods.base import Aggregation, Settings
+from pairgauge.items import Item
+from pairgauge.methods import DEFAULT_ESTIMATOR, METHODS, check_estimator
+from pairgauge.settings import Aggregation, High, Settings
 
 _HISTOGRAMS = "Histogram estimators"
 Column = Annotated[
@@ -30,7 +29,7 @@ def estimate(
         typer.Option(help="The items, for their order, labels and pictures.", metavar="PATH"),
     ] = None,
     estimator: Annotated[str, typer.Option(help=", ".join(METHODS))] = DEFAULT_ESTIMATOR,
-    seed: int = 0,
+    seed: int = Settings.seed,
     formats: Annotated[
         list[str] | None, typer.Option("--format", help="Also write parquet or npy. Repeatable.")
     ] = None,
@@ -60,32 +59,36 @@ def estimate(
     ] = Settings.least_squares_weight,
 ) -> None:
     """Estimate every distance from ratings that you already have."""
-    from pairgauge.files.estimating import estimate_ratings
+    from pairgauge.answers import Scale
+    from pairgauge.files.estimating import check_folder, estimate_ratings
     from pairgauge.files.items import read_items
     from pairgauge.files.layouts import Columns
     from pairgauge.files.ratings import read_ratings
     from pairgauge.files.results import check_formats, write_results
-    from pairgauge.items import Item
+    from pairgauge.study import Study
 
     bounds = Scale(*scale, high=high)
+    check_estimator(estimator)
     check_formats(formats or ())
-    _check_folder(out, [ratings, *filter(None, [items])])
-    listed = read_items(items) if items else None
+    check_folder(out, [ratings, *filter(None, [items])])
+    listed = read_items(items) if items else []
     columns = Columns(worker_column, a_column, b_column, rating_column)
-    found = read_ratings(ratings, bounds, [item.id for item in listed] if listed else None, columns)
-    results = estimate_ratings(
-        ratings.stem,
-        found,
-        listed or [Item(item_id) for item_id in found.item_ids],
-        bounds,
-        estimator=estimator,
-        seed=seed,
+    found = read_ratings(ratings, bounds, [item.id for item in listed] or None, columns)
+    listed = listed or [Item(item_id) for item_id in found.item_ids]
+    study = Study(
+        found.item_ids,
+        scale,
+        high,
+        estimator,
+        seed,
         buckets=buckets,
         correctness=correctness,
         aggregation=aggregation,
         relaxation=relaxation,
         least_squares_weight=least_squares_weight,
+        texts=[item.text or item.label for item in listed],
     )
+    results = estimate_ratings(ratings.stem, study, found, listed)
     write_results(out, results, formats or ())
     summary = results.summary
     for note in summary["notes"]:
@@ -95,23 +98,3 @@ def estimate(
         f"ratings. Typical error, by the model: {summary['variance'] ** 0.5:.3f} on a scale of 0 "
         f"to 1.\nOpen {out / 'report.html'}"
     )
-
-
-def _check_folder(out: Path, inputs: list[Path]) -> None:
-    """Refuse, before the work, a folder where the results would replace anything but their like."""
-    from pairgauge.files.estimating import holds_an_estimate
-    from pairgauge.files.results import RESULT_FILES
-
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Give --out a folder.")
-    present = [out / name for name in RESULT_FILES if (out / name).exists()]
-    for source in filter(Path.exists, inputs):
-        if any(map(source.samefile, present)):
-            raise InputError(f"The results would overwrite {source}. Give another --out folder.")
-    if any(out.glob("ledger.*")):
-        raise InputError(f"{out} belongs to a campaign. Give another --out folder.")
-    if present and not holds_an_estimate(out):
-        raise InputError(
-            f"The results would overwrite {present[0]}, which is not from an earlier estimate. "
-            "Give another --out folder."
-        )
