@@ -32,6 +32,24 @@ def test_whole_numbers_in_a_workbook_have_no_decimals():
     assert [item.id for item in read_items("i.xlsx")] == ["1", "2", "007"]
 
 
+def test_a_markdown_fence_is_not_an_item_and_code_in_a_cell_is_kept():
+    assert [item.id for item in read("```csv\nid\nx\ny\nz\n```\n")] == ["x", "y", "z"]
+    code = "Run:\n```sh\nls\n```\nand see."
+    assert read(f'id,text\nx,"{code}"\ny,\nz,\n')[0].text == code
+
+
+def test_items_are_found_on_any_sheet_unless_it_is_unclear_which():
+    def read_sheets(header):
+        with pd.ExcelWriter("i.xlsx") as book:
+            for name, cells in ("about", ["Pilot", "May", "Draft"]), ("data", [header, *"xyz"]):
+                pd.Series(cells).to_excel(book, sheet_name=name, header=False, index=False)
+        return [item.id for item in read_items("i.xlsx")]
+
+    assert read_sheets("id") == read_sheets("Name") == ["x", "y", "z"]
+    with pytest.raises(InputError, match="which of the sheets 'about', 'data'"):
+        read_sheets("w")
+
+
 def test_a_plain_list_is_one_item_a_line():
     assert read("Smith, J\n\nsound\n#010300\nhttps://example.org/a.png\n", "list.txt") == [
         Item("Smith, J"),

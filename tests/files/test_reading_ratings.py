@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pairgauge import Columns, InputError, Range, read_ratings
-from pairgauge.files import table
+from pairgauge.files import formats
 from pairgauge.files.cells import NumberError, guard, parse_numbers, unguard
 from pairgauge.files.matrix import read_matrix
 
@@ -47,6 +47,7 @@ def pairs(ratings):
         CLEAN.replace("\n", "\n,,,\n\n"),
         CLEAN.replace("\n", ",,\n"),
         "Pilot study, second wave\n\n" + CLEAN,
+        f'Here is "r.csv":\n```csv\n{CLEAN}```\nThat is all.\n',
         CLEAN.replace("-", "\N{MINUS SIGN}"),
         CLEAN.replace("worker,a,b,rating", "Subject ID,Item 1,ITEM 2,Similarity (1-7)"),
         CLEAN.replace("worker,a,b,rating", "rater,left_rock,right_rock,my_score"),
@@ -68,13 +69,21 @@ def test_workbooks_parquet_and_json_lines_read_like_csv():
         assert read_ratings(name, SCALE).rows == ROWS
 
 
-def test_further_sheets_are_noted():
-    with pd.ExcelWriter("r.xlsx") as workbook:
-        for name in ("one", "two"):
-            pd.read_csv(saved(CLEAN), dtype=str, na_filter=False).to_excel(
-                workbook, sheet_name=name
-            )
-    assert "first sheet, 'one'" in read_ratings("r.xlsx", SCALE).notes[0]
+def workbook(**sheets):
+    with pd.ExcelWriter("r.xlsx") as book:
+        for name, text in sheets.items():
+            rows = pd.Series(text.splitlines()).str.split(",", expand=True)
+            rows.to_excel(book, sheet_name=name, header=False, index=False)
+    return "r.xlsx"
+
+
+def test_the_first_sheet_with_ratings_is_read_and_named():
+    about, matrix = "Pilot study\nrun by,the lab,2026", ",x,y\nx,0,1\ny,1,0"
+    ratings = read_ratings(workbook(about=about, data=CLEAN, means=matrix), SCALE)
+    assert (ratings.rows, ratings.notes) == (ROWS, ["Only the workbook's sheet 'data' was read."])
+    assert read_matrix(workbook(about=about, means=matrix), ["x", "y"])[0, 1] == 1
+    with pytest.raises(InputError, match="sheet 'data', line 5: 'high' is not"):
+        read_ratings(workbook(data=CLEAN + "w,x,y,high", means=matrix), SCALE)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +115,7 @@ def test_a_damaged_file_is_refused(name):
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS"])
 def test_limits_are_enforced(monkeypatch, limit):
-    monkeypatch.setattr(table, limit, 10)
+    monkeypatch.setattr(formats, limit, 10)
     with pytest.raises(InputError, match="limit"):
         read(CLEAN * 20)
 
@@ -162,6 +171,20 @@ def test_an_mturk_batch_can_have_several_pairs_in_a_row(inputs):
     assert pairs(ratings) == {("p", "q", 1), ("p", "r", 2), ("q", "r", 3)}
 
 
+def test_an_mturk_batch_can_pack_its_answers_as_json():
+    def batch(*forms):
+        rows = [("A", "cat", "dog", form) for form in forms]
+        names = ["WorkerId", "Input.cue", "Input.probe", "Answer.taskAnswers"]
+        return pd.DataFrame(rows, columns=names).to_csv(index=False)
+
+    forms = '[{"remark": "fine", "q": 5}]', '[{"q": {"1": false, "2": true}}]', "[{}]"
+    ratings = read(batch(*forms, '[{"q": {"label": "3"}}]'))
+    assert [row[3] for row in ratings.rows] == [5, 2, 3]
+    assert ratings.notes == ["Left out 1 row with no rating, first at line 4."]
+    with pytest.raises(InputError, match=r"line 3: Answer\.taskAnswers is not JSON"):
+        read(batch(forms[0], '[{"q": 5'))
+
+
 MATRICES = [
     "id,a,b,c\na,0,1,2.5\nb,1,0,3\nc,2.5,3,0\n",
     "distance,a,b,c\na,0,1,2.5\nb,1,0,3\nc,2.5,3,0\n",
@@ -170,6 +193,10 @@ MATRICES = [
     "a,b,c\na,0,1,2.5\nb,1,0,3\nc,2.5,3,0\n",
     "a,b,c\n0,1,2.5\n1,0,3\n2.5,3,0\n",
     ",c,a,b\nb,3,NA,-\na,2.5,-,1\nc,-,,\n",
+    ",id,a,b,c\n0,a,0,1,2.5\n1,b,1,0,3\n2,c,2.5,3,0\n",
+    "row,id,a,b,c,remark\n1,a,,1,2.5,odd\n2,b,,,3,\n3,c,,,,\n",
+    "a,b,c,id\n0,1,2.5,a\n1,0,3,b\n2.5,3,0,c\n",
+    "b,id,c,a\n1,a,2.5,0\n0,b,3,1\n3,c,0,2.5\n",
     "0,1,2.5\n1,0,3\n2.5,3,0\n",
 ]
 
@@ -199,6 +226,7 @@ def test_both_halves_of_a_lopsided_matrix_count():
     ("content", "message"),
     [
         (MATRICES[0] + "Mean,1,1,2\n", "'Mean' is not in both"),
+        ("id,a,b,c,d\na,0,1,2,3\nb,1,0,3,3\nc,2,3,0,3\n", "'d' is not in both"),
         (MATRICES[0].replace("3", "9"), "line 3: The rating 9 is off the scale"),
     ],
 )

@@ -9,6 +9,8 @@ GAPS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\N{EN DA
 _FORMULA = re.compile(r"'*(?![-+]?\d+(\.\d+)?\Z)[-=+@\t\r]")
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+# A short cut for the millions of different numbers that a matrix can hold.
+_SURELY_POINT = re.compile(r"\d{1,15}\.\d{4,}").fullmatch
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _TIDY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": "", "\u202f": ""})
 
@@ -55,6 +57,9 @@ def parse_numbers(texts: Iterable[str], largest: float = math.inf) -> dict[str, 
     undecided: dict[str, tuple[float, float]] = {}
     decimal_point = decimal_comma = False
     for text in dict.fromkeys(texts):
+        if _SURELY_POINT(text):
+            values[text], decimal_point = float(text), True
+            continue
         by_point, by_comma = _readings(text)
         if by_point is not None and by_comma is not None and by_point != by_comma:
             undecided[text] = by_point, by_comma

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from pairgauge.errors import InputError
 from pairgauge.files.cells import column_key, looks
-from pairgauge.files.table import Cells, Table, find_column, read_table
+from pairgauge.files.table import Cells, Table, find_column, read_tables
 from pairgauge.items import MAX_ITEMS, MEDIA_KINDS, MIN_ITEMS, Item, is_url
 
 MAX_ID_LENGTH = 500
@@ -93,10 +93,10 @@ def _from_file(path: Path) -> list[Item]:
 def _records(path: Path) -> tuple[Table, Iterable[dict[str, str]]]:
     is_list = path.suffix.lower() in ("", ".txt", ".list")
     if is_list:
-        lines = read_table(path, split=False, most_rows=MAX_ITEMS)
+        lines = next(read_tables(path, split=False, most_rows=MAX_ITEMS))
         if not _names_a_column(tuple(re.split(r"[,;\t|]", lines.rows[0][0]))):
             return lines, map(_listed, lines.texts(0))
-    whole = read_table(path, most_rows=MAX_ITEMS)
+    whole = _items_sheet(list(read_tables(path, most_rows=MAX_ITEMS)))
     table = whole.under_header(_header_test(whole))
     if table is None:
         if any(any(row[1:]) for row in whole.rows):
@@ -112,6 +112,26 @@ def _records(path: Path) -> tuple[Table, Iterable[dict[str, str]]]:
     columns.setdefault("id", next(iter(columns.values())))
     rows = zip(*columns.values(), strict=True)
     return table, (dict(zip(columns, row, strict=True)) for row in rows)
+
+
+def _items_sheet(sheets: list[Table]) -> Table:
+    """The first with a column of ids, or else the only one that could be a list of items."""
+    if len(sheets) == 1:
+        return sheets[0]
+    headed = []
+    for sheet in sheets:
+        if table := sheet.under_header(_header_test(sheet)):
+            if _has_id(table.header):
+                return sheet
+            headed.append(sheet)
+    likely = [sheet for sheet in headed or sheets if len(sheet.rows) >= MIN_ITEMS]
+    if len(likely) != 1:
+        names = ", ".join(repr(sheet.sheet) for sheet in sheets)
+        raise InputError(
+            f"{sheets[0].path}: cannot tell which of the sheets {names} holds the items. "
+            "Head the column of their ids with id, or remove the other sheets."
+        )
+    return likely[0]
 
 
 def _names_a_column(row: Cells) -> bool:

@@ -3,10 +3,13 @@
 import re
 from collections import defaultdict
 from dataclasses import astuple, dataclass
+from typing import NoReturn
 
 from pairgauge.errors import InputError, suggestion
 from pairgauge.files.cells import column_key, is_gap, is_number
+from pairgauge.files.formats import HEADER_WITHIN_ROWS
 from pairgauge.files.table import Cells, Table, find_column
+from pairgauge.files.task_answers import unpack_task_answers
 
 _PEOPLE = ("worker", "rater", "participant", "subject", "annotator", "judge", "respondent", "user")
 _WORKERS = (
@@ -43,34 +46,43 @@ class Layout:
 
 def find_layout(whole: Table, named: Columns) -> Layout | None:
     """None if no row looks like the header of a table of ratings."""
-    names = [name for name in astuple(named) if name]
     table = whole.under_header(lambda row: _is_batch(row) or bool(_questions(row, named)))
-    if table is None and names:
-        table = whole.under_header(lambda row: sum(map(bool, row)) >= 3)
     if table is None:
         return None
+    table.refuse_long_rows()
+    table = unpack_task_answers(table)
     header = table.header
-    for name in names:
-        if _named(header, name) is None:
-            raise InputError(f"{table.path} has no column {name!r}.{suggestion(name, header)}")
+    _refuse_missing(table, header, named)
     questions = _batch_questions(table, named) if _is_batch(header) else _questions(header, named)
     if not questions:
-        raise unknown_columns(table, header)
+        raise _unknown_columns(table, header)
     worker = _named(header, named.worker) if named.worker else find_column(header, _WORKERS)
     for at in (worker, *questions[0]):
         if at is not None and header.count(header[at]) > 1:
-            raise InputError(f"{table.path} has two columns named {header[at]!r}. Rename one.")
-    table.refuse_long_rows()
+            raise InputError(f"{table} has two columns named {header[at]!r}. Rename one.")
     return Layout(table, worker, questions)
 
 
-def unknown_columns(table: Table, header: Cells) -> InputError:
+def refuse_layout(whole: Table, named: Columns) -> NoReturn:
+    """Say what is wrong with the row that is likeliest to be the header."""
+    header = max(whole.rows[:HEADER_WITHIN_ROWS], key=lambda row: sum(map(bool, row)))
+    _refuse_missing(whole, header, named)
+    raise _unknown_columns(whole, header)
+
+
+def _refuse_missing(table: Table, header: Cells, named: Columns) -> None:
+    for name in filter(None, astuple(named)):
+        if _named(header, name) is None:
+            raise InputError(f"{table} has no column {name!r}.{suggestion(name, header)}")
+
+
+def _unknown_columns(table: Table, header: Cells) -> InputError:
     shown = ", ".join(repr(cell[:30]) for cell in header[:40] if cell)
     return InputError(
-        f"{table.path}: cannot tell which columns hold the two items and the rating among {shown}. "
+        f"{table}: cannot tell which columns hold the two items and the rating among {shown}. "
         "Head them a, b and rating (and worker, if known), or give estimate the options "
         "--a-column, --b-column and --rating-column. A matrix needs the same ids in its header "
-        "and first column."
+        "and in one of its columns."
     )
 
 

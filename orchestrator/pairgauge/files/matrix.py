@@ -1,8 +1,9 @@
 """Reading a square or triangular table of numbers, with ids along its top or side."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,9 @@ import numpy as np
 from pairgauge.arrays import Floats
 from pairgauge.errors import InputError
 from pairgauge.files.cells import is_gap, is_number, looks, unguard
+from pairgauge.files.formats import HEADER_WITHIN_ROWS
 from pairgauge.files.roster import Roster
-from pairgauge.files.table import HEADER_WITHIN_ROWS, Cells, Table, read_table
+from pairgauge.files.table import Cells, Table, read_table
 from pairgauge.items import MAX_ITEMS
 
 _TITLE_ROWS = 4
@@ -25,6 +27,7 @@ class Grid:
     row_ids: list[str]
     column_ids: list[str]
     values: Floats
+    notes: Sequence[str] = ()
 
     def square(self, roster: Roster) -> Floats:
         """The values in the order of the roster's items."""
@@ -34,7 +37,7 @@ class Grid:
             except InputError as error:
                 if item_id in self.row_ids:
                     raise self.table.error(self.row_ids.index(item_id), str(error)) from None
-                raise InputError(f"{self.table.path}, in the header: {error}") from None
+                raise InputError(f"{self.table}, in the header: {error}") from None
         position = {item_id: at for at, item_id in enumerate(roster.item_ids)}
         rows = [position[roster[item_id]] for item_id in self.row_ids]
         columns = [position[roster[item_id]] for item_id in self.column_ids]
@@ -45,7 +48,8 @@ class Grid:
 
 def read_matrix(path: Path | str, item_ids: Sequence[str]) -> Floats:
     """A square matrix in the order of `item_ids`, NaN in gaps. A triangle is mirrored."""
-    grid = find_grid(read_table(Path(path), most_rows=MAX_ITEMS), item_ids)
+    find = partial(find_grid, item_ids=item_ids)
+    grid = find(read_table(Path(path), wanted=find))
     if grid is None:
         raise InputError(f"{path} is not a matrix with item ids as its header and first column.")
     roster = Roster(None)
@@ -63,38 +67,67 @@ def find_grid(
     whole: Table, item_ids: Sequence[str] | None, largest: float = math.inf
 ) -> Grid | None:
     """The matrix that the table holds, or None if it is some other kind of table."""
-    if len(whole.rows) > MAX_ITEMS + HEADER_WITHIN_ROWS:
-        return None
     size = len(whole.rows)
+    if not 1 < size <= MAX_ITEMS + HEADER_WITHIN_ROWS:
+        return None
     if _is_bare(whole, size) and not _has_numbered_ids(whole, item_ids):
         if item_ids is not None and size != len(item_ids):
-            raise InputError(f"{whole.path} has no ids, and {size} rows for {len(item_ids)} items.")
+            raise InputError(f"{whole} has no ids, and {size} rows for {len(item_ids)} items.")
         ids = list(item_ids or (str(number + 1) for number in range(size)))
-        return _grid(whole, ids, ids, 0, largest)
+        return _grid(whole, ids, dict(enumerate(ids)), largest)
     if headed := _headed_only(whole, largest):
         return headed
-    table = whole.under_header(lambda row: heads_matrix(row, whole))
+    sides = list(_possible_sides(whole))
+    table = whole.under_header(lambda row: any(shared_ids(row, whole, side) for side in sides))
     if table is None:
         return None
-    row_ids = table.texts(0)
+    return _labelled(table, max(sides, key=partial(shared_ids, table.header, whole)), largest)
+
+
+def shared_ids(row: Cells, table: Table, side: int = 0) -> int:
+    """How many things the row and the column `side` both name; 0 unless that is most of each."""
+    beside = set(map(_loosely, set(table.column(side))))
+    named = {_loosely(cell) for at, cell in enumerate(row) if cell and at != side}
+    shared = len(named & beside)
+    is_most = len(named) >= 2 and 2 * shared >= max(len(named), len(beside) - _TITLE_ROWS)
+    return shared if is_most else 0
+
+
+def _possible_sides(whole: Table) -> Iterator[int]:
+    """The first column, and then any that ends in something from the top and repeats nothing."""
+    yield 0
+    top = {_loosely(cell) for cell in max(whole.rows[:HEADER_WITHIN_ROWS], key=len)}
+    for at, cell in enumerate(whole.rows[-1]):
+        if at and _loosely(cell) in top:
+            cells = list(filter(None, whole.column(at)))
+            if len(set(cells)) == len(cells):
+                yield at
+
+
+def _labelled(table: Table, side: int, largest: float) -> Grid:
+    """Ids along the top, and in the column `side`."""
+    row_ids = table.texts(side)
     exact, loose = set(row_ids), {_loosely(item_id): item_id for item_id in row_ids}
     top = [
         cell if cell in exact else loose.get(_loosely(cell), cell)
         for cell in map(unguard, _trimmed(table.header))
     ]
     # R leaves out the corner cell.
-    has_corner = not (row_ids and top[0] == row_ids[0] and top[0] not in top[1:])
-    grid = _grid(table, row_ids, top[1:] if has_corner else top, 1, largest)
+    if side == 0 and row_ids and top[0] == row_ids[0] and top[0] not in top[1:]:
+        top.insert(0, "")
+    columns = {at: name for at, name in enumerate(top) if at != side}
+    sides_with_ids = {at > side for at, name in columns.items() if name in exact}
+    extra = [
+        at
+        for at, name in columns.items()
+        if name not in exact
+        and ((at > side) not in sides_with_ids or not any(map(is_number, table.column(at))))
+    ]
+    notes = [f"Left out the column {name!r}." for at in extra if (name := columns.pop(at))]
+    _refuse_long_rows(table, max(len(top), side + 1))
+    grid = _grid(table, row_ids, columns, largest)
     _refuse_strangers(grid)
-    return grid
-
-
-def heads_matrix(row: Cells, table: Table) -> bool:
-    """Whether the row and the table's first column name mostly the same things."""
-    side = set(map(_loosely, set(table.column(0))))
-    named = {_loosely(cell) for cell in row[1:] if cell}
-    shared = len(named & side)
-    return len(named) >= 2 and 2 * shared >= len(named) and 2 * shared >= len(side) - _TITLE_ROWS
+    return replace(grid, notes=notes)
 
 
 def _loosely(text: str) -> str:
@@ -109,7 +142,7 @@ def _refuse_strangers(grid: Grid) -> None:
         strangers -= {ids[end] for ids in (grid.row_ids, grid.column_ids) for end in (0, -1)}
     if strangers:
         raise InputError(
-            f"{grid.table.path}: {min(strangers)!r} is not in both the header and the first "
+            f"{grid.table}: {min(strangers)!r} is not in both the header and the id "
             "column of the matrix. Correct it or remove it."
         )
 
@@ -120,7 +153,7 @@ def _headed_only(whole: Table, largest: float) -> Grid | None:
     if table is None or not _is_bare(table, len(_trimmed(table.header))):
         return None
     ids = [unguard(cell) for cell in _trimmed(table.header)]
-    return _grid(table, ids, ids, 0, largest)
+    return _grid(table, ids, dict(enumerate(ids)), largest)
 
 
 def _has_numbered_ids(table: Table, item_ids: Sequence[str] | None) -> bool:
@@ -144,20 +177,21 @@ def _trimmed(row: Cells) -> Cells:
     return row[: max(at for at, cell in enumerate(row) if cell) + 1]
 
 
-def _grid(
-    table: Table, row_ids: list[str], column_ids: list[str], first: int, largest: float
-) -> Grid:
+def _refuse_long_rows(table: Table, width: int) -> None:
+    for row, cells in enumerate(table.rows):
+        if any(cells[width:]):
+            raise table.error(row, "the row has more values than the header has ids.")
+
+
+def _grid(table: Table, row_ids: list[str], columns: Mapping[int, str], largest: float) -> Grid:
     if not row_ids:
-        raise InputError(f"{table.path} has a header and no rows.")
+        raise InputError(f"{table} has a header and no rows.")
     seen: set[str] = set()
-    end = first + len(column_ids)
     for row, item_id in enumerate(row_ids):
         if not item_id or item_id in seen:
             raise table.error(row, f"each row needs an id of its own, and this has {item_id!r}.")
-        if any(table.rows[row][end:]):
-            raise table.error(row, "the row has more values than the header has ids.")
         seen.add(item_id)
+    column_ids = list(columns.values())
     if "" in column_ids or len(set(column_ids)) < len(column_ids):
-        raise InputError(f"{table.path}: each column of the matrix needs an id of its own.")
-    values = np.array(table.numbers(range(first, end), largest), dtype=np.float64).T
-    return Grid(table, row_ids, column_ids, values)
+        raise InputError(f"{table}: each column of the matrix needs an id of its own.")
+    return Grid(table, row_ids, column_ids, table.numbers(list(columns), largest).T)

@@ -1,19 +1,21 @@
 """Reading ratings from a long table, a matrix or an MTurk batch-results file."""
 
-import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from itertools import compress, repeat
 from pathlib import Path
 
 import numpy as np
 
 from pairgauge.answers import Histogram, Range, Rating, Scale
+from pairgauge.arrays import Floats
 from pairgauge.errors import InputError
 from pairgauge.files.cells import is_gap
-from pairgauge.files.layouts import Columns, Layout, find_layout, unknown_columns
-from pairgauge.files.matrix import Grid, find_grid, heads_matrix
+from pairgauge.files.layouts import Columns, Layout, find_layout, refuse_layout
+from pairgauge.files.matrix import Grid, find_grid, shared_ids
 from pairgauge.files.roster import Roster
 from pairgauge.files.table import Table, find_column, read_table
 
@@ -33,7 +35,7 @@ class Ratings:
     notes: list[str]
     """What was left out or assumed."""
 
-    @property
+    @cached_property
     def names_raters(self) -> bool:
         return not all(worker.startswith(UNNAMED) for worker, *_ in self.rows)
 
@@ -49,43 +51,56 @@ def read_ratings(
 ) -> Ratings:
     """Every usable rating in the file. Without `item_ids`, the items are those that it names."""
     scale = scale if isinstance(scale, Scale) else Scale(*scale)
-    table = read_table(Path(path))
-    roster, layout = Roster(item_ids), find_layout(table, columns or Columns())
-    # Items can be called a, b and distance.
-    if layout and not (
-        len(layout.table.rows) <= len(layout.table.header)
-        and heads_matrix(layout.table.header, table)
-    ):
-        rows, notes = _from_layout(layout, scale, roster)
-    elif grid := find_grid(table, item_ids, _largest(scale)):
-        rows, notes = _from_grid(grid, scale, roster)
+    named, roster = columns or Columns(), Roster(item_ids)
+
+    def find(table: Table) -> Layout | Grid | None:
+        layout = find_layout(table, named)
+        if any(astuple(named)) or (layout and not _is_matrix(layout, table)):
+            return layout
+        return find_grid(table, item_ids, _largest(scale))
+
+    table = read_table(Path(path), wanted=find)
+    found = find(table) or refuse_layout(table, named)
+    if isinstance(found, Layout):
+        rows, notes = _from_layout(found, scale, roster)
     else:
-        raise unknown_columns(table, max(table.rows[:5], key=lambda row: sum(map(bool, row))))
+        rows, notes = _from_grid(found, scale, roster)
+    if table.sheet:
+        notes.insert(0, f"Only the workbook's sheet {table.sheet!r} was read.")
     if not rows:
-        raise InputError(" ".join([f"{path} holds no ratings.", *notes]))
-    if unnamed := sum(not row[0] for row in rows):
-        rows = list(_with_stand_ins(rows))
+        raise InputError(" ".join([f"{table} holds no ratings.", *notes]))
+    if unnamed := _name_stand_ins(rows, roster.item_ids):
         notes.append(f"The file names no rater for {unnamed:,} of {len(rows):,} ratings.")
-    return Ratings(rows, roster.item_ids, [*table.notes, *notes, *roster.notes()])
+    return Ratings(rows, roster.item_ids, [*notes, *roster.notes()])
+
+
+def _is_matrix(layout: Layout, whole: Table) -> bool:
+    """Items can be called a, b and distance."""
+    table = layout.table
+    return len(table.rows) <= len(table.header) and shared_ids(table.header, whole) > 0
 
 
 def _largest(scale: Scale) -> float:
     return max(abs(scale.min), abs(scale.max))
 
 
-def _with_stand_ins(rows: list[Row]) -> Iterator[Row]:
+def _name_stand_ins(rows: list[Row], item_ids: Sequence[str]) -> int:
     """Give a pair's first, second, ... unsigned rating to a first, second, ... stand-in.
 
     Repeats then count as different people's opinions, and each stand-in has many answers.
+    Returns how many ratings were unsigned.
     """
     names = [f"{UNNAMED}{number + 1}" for number in range(_MOST_UNNAMED)]
-    repeats: Counter[tuple[str, str]] = Counter()
-    for worker, a, b, rating in rows:
+    position = {item_id: at for at, item_id in enumerate(item_ids)}
+    turns: dict[str, bytearray] = defaultdict(lambda: bytearray(len(item_ids)))
+    unsigned = 0
+    for at, (worker, a, b, rating) in enumerate(rows):
         if not worker:
-            pair = (a, b) if a < b else (b, a)
-            worker = names[repeats[pair] % _MOST_UNNAMED]
-            repeats[pair] += 1
-        yield worker, a, b, rating
+            of_first, second = (turns[a], position[b]) if a < b else (turns[b], position[a])
+            rows[at] = names[of_first[second]], a, b, rating
+            of_first[second] = (of_first[second] + 1) % _MOST_UNNAMED
+            unsigned += 1
+    return unsigned
 
 
 def _from_layout(layout: Layout, scale: Scale, roster: Roster) -> tuple[list[Row], list[str]]:
@@ -124,7 +139,7 @@ def _without_disowned(table: Table) -> tuple[Table, list[str]]:
         if (at := find_column(table.header, [name])) is not None:
             marked = [cell.casefold() in marks for cell in table.column(at)]
             notes += _left_out(table, np.flatnonzero(marked).tolist(), reason)
-            table = table.select(row for row, mark in enumerate(marked) if not mark)
+            table = table.where([not mark for mark in marked])
     return table, notes
 
 
@@ -138,33 +153,33 @@ def _left_out(table: Table, rows: list[int], reason: str) -> list[str]:
 def _ratings(table: Table, at: int, scale: Scale) -> list[Rating | None]:
     """Each row's rating, checked against the scale, or None where it has none."""
     (values,) = table.numbers([at], _largest(scale))
-    ratings: list[Rating | None] = [None if math.isnan(value) else value for value in values]
-    for row, rating in _vague_ratings(table, values, scale):
+    ratings: list[Rating | None] = np.where(np.isnan(values), None, values).tolist()
+    vague = dict(_vague_ratings(table, values, scale))
+    for row, rating in vague.items():
         ratings[row] = rating
-    for row, given in enumerate(ratings):
+    for row in sorted([*vague, *np.flatnonzero(scale.excludes(values))]):
         try:
-            if given is not None:
-                scale.centre(given)
+            scale.centre(vague.get(row, values[row]))
         except InputError as error:
             raise table.error(row, f"{error} Correct the rating or the scale.") from None
     return ratings
 
 
-def _vague_ratings(table: Table, values: list[float], scale: Scale) -> Iterator[tuple[int, Rating]]:
+def _vague_ratings(table: Table, values: Floats, scale: Scale) -> Iterator[tuple[int, Rating]]:
     """Ranges and histograms, as answers.csv has them."""
     low, high, weights, sd = (
         find_column(table.header, [name]) for name in ("low", "high", "histogram", "sd")
     )
     # Beside an sd, as in distances.csv, low and high are an interval and not somebody's answer.
     if low is not None and high is not None and sd is None:
-        for row, ends in enumerate(zip(*table.numbers([low, high], _largest(scale)), strict=True)):
-            middle = sum(ends) / 2
-            # Bounds that are not centred on the rating mean something else.
-            if not (math.isnan(middle) or abs(values[row] - middle) > _ROUNDING):
-                yield row, Range(*ends)
+        ends = table.numbers([low, high], _largest(scale))
+        middles = ends.mean(axis=0)
+        # Bounds that are not centred on the rating mean something else.
+        for row in np.flatnonzero(~(np.isnan(middles) | (abs(values - middles) > _ROUNDING))):
+            yield int(row), Range(*ends[:, row].tolist())
     if weights is not None:
         for row, cell in enumerate(table.column(weights)):
-            if not is_gap(cell):
+            if cell and not is_gap(cell):
                 try:
                     yield row, Histogram(tuple(map(float, re.split(r",? +", cell.strip("[]")))))
                 except ValueError:
@@ -174,7 +189,7 @@ def _vague_ratings(table: Table, values: list[float], scale: Scale) -> Iterator[
 def _from_grid(grid: Grid, scale: Scale, roster: Roster) -> tuple[list[Row], list[str]]:
     square, ids = grid.square(roster), roster.item_ids
     np.fill_diagonal(square, np.nan)
-    notes = []
+    notes = list(grid.notes)
     lower = np.tri(len(ids), k=-1, dtype=bool)
     for name, half in (("upper", lower.T), ("lower", lower)):
         # Programs fill the unused half of a triangular matrix with zeros.
@@ -185,14 +200,14 @@ def _from_grid(grid: Grid, scale: Scale, roster: Roster) -> tuple[list[Row], lis
         square[lower & ~np.isnan(square.T)] = np.nan
     else:
         notes.append("The matrix is not symmetric, so each half counts as a rating.")
-    first, second = np.nonzero(~np.isnan(square))
-    rows: list[Row] = []
-    for a, b, rating in zip(first, second, square[first, second].tolist(), strict=True):
+    for a, b in np.argwhere(scale.excludes(square)):
         try:
-            rows.append(("", ids[a], ids[b], scale.centre(rating)))
+            scale.centre(square[a, b])
         except InputError as error:
-            problem = f"{error} It is in the column {ids[b]!r}."
-            raise grid.table.error(
-                [roster[i] for i in grid.row_ids].index(ids[a]), problem
-            ) from None
+            row = [roster[item_id] for item_id in grid.row_ids].index(ids[a])
+            raise grid.table.error(row, f"{error} It is in the column {ids[b]!r}.") from None
+    rows: list[Row] = []
+    for a, values in zip(ids, square, strict=True):
+        rated = ~np.isnan(values)
+        rows += zip(repeat(""), repeat(a), compress(ids, rated), values[rated].tolist())
     return rows, notes
