@@ -32,6 +32,12 @@ def test_whole_numbers_in_a_workbook_have_no_decimals():
     assert [item.id for item in read_items("i.xlsx")] == ["1", "2", "007"]
 
 
+@pytest.mark.parametrize(("ids", "encoding"), [("½≥°√÷", "utf-8"), ("äøåèéüßö", "cp1252")])
+def test_ids_that_look_like_no_language_are_decoded_rightly(ids, encoding):
+    Path("list.txt").write_bytes("\n".join(ids).encode(encoding))
+    assert [item.id for item in read_items("list.txt")] == list(ids)
+
+
 def test_a_markdown_fence_is_not_an_item_and_code_in_a_cell_is_kept():
     assert [item.id for item in read("```csv\nid\nx\ny\nz\n```\n")] == ["x", "y", "z"]
     code = "Run:\n```sh\nls\n```\nand see."

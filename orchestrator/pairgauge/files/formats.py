@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -54,7 +55,9 @@ def _refuse_large(path: Path, size: int) -> None:
 def _read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1.0).best()
+    # The first that decodes, not the one that reads most like prose: ids can be any symbols.
+    matches = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{path} is not text that can be read. Save it as CSV in UTF-8.")
     if text.count("\n") > MAX_ROWS + HEADER_WITHIN_ROWS:
