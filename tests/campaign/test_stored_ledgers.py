@@ -17,14 +17,22 @@ from tests.support.campaigns import read_rows
 OUT = Path("runs/points")
 
 
+def every_row():
+    with closing(sqlite3.connect(OUT / "ledger.sqlite")) as database:
+        rows = [line for line in database.iterdump() if line.startswith("INSERT")]
+    return [row for row in rows if "alembic_version" not in row]
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_stored_campaign_opens_whole_and_finishes(version, monkeypatch):
     dump = Path(__file__).parent / "ledgers" / f"format-{version}.sql"
     OUT.mkdir(parents=True)
     with closing(sqlite3.connect(OUT / "ledger.sqlite")) as database:
         database.executescript(dump.read_text(encoding="utf-8"))
+    stored = every_row()
 
     campaign = Campaign.find(Ledger(embedded_url(OUT)), "points")
+    assert every_row() == stored
     summary = current_summary(campaign)
     assert (summary["answers"], summary["spent"], summary["reserved"]) == (12, "1.05", "0.70")
     assert campaign.config.question.prompt.endswith("📏")

@@ -221,3 +221,12 @@ def test_status_projects_the_cost_of_the_target():
     ahead = status()["to_target"]
     assert float(ahead["money"]) == pytest.approx(ahead["answers"] * 0.036, abs=0.05)
     assert "To the target" in pairgauge("status", FILE).output
+
+
+def test_a_slip_in_the_file_does_not_keep_a_campaign_from_stopping():
+    path = write_campaign(".", platform={"kind": "panel"}, estimator="tri-exp")
+    campaign = Driver(path).campaign
+    path.write_text(path.read_text().replace('"budget"', '"budgte"'))
+    pairgauge("stop", path, "--out", "out")
+    assert campaign.peek().state == "finished"
+    assert "Did you mean 'budget'" in pairgauge("status", path, "--out", "other", expect=2).errors

@@ -40,8 +40,10 @@ def needed(
 def worth_knowing(
     connection: Connection, campaign: Campaign, last_round: AnyRow | None
 ) -> Iterator[str]:
-    mine = submissions.c.campaign_id == campaign.id
-    if unread := connection.scalar(select(func.count(submissions.c.problem)).where(mine)):
+    query = select(func.count()).where(
+        submissions.c.campaign_id == campaign.id, submissions.c.problem.is_not(None)
+    )
+    if unread := connection.scalar(query):
         yield (
             f"{unread} of the submissions could not be read in full. They are paid, and kept in "
             "unreadable.csv."

@@ -58,7 +58,7 @@ def export(
 
 def _frame(connection: Connection, query: Executable) -> pd.DataFrame:
     result = connection.execute(query)
-    return pd.DataFrame(result.all(), columns=list(result.keys()))
+    return pd.DataFrame(map(tuple, result), columns=list(result.keys()))
 
 
 def _answers(connection: Connection, campaign: Campaign) -> pd.DataFrame:

@@ -43,6 +43,16 @@ def history(connection: Connection, campaign: Campaign) -> list[AnyRow]:
     return list(connection.execute(query))
 
 
+def outline(connection: Connection, campaign: Campaign, most: int) -> list[AnyRow]:
+    """Evenly spaced rounds that end with the latest, however many there have been."""
+    last = latest(connection, campaign)
+    if last is None:
+        return []
+    numbers = range(last.number, -1, -(last.number // most + 1))
+    query = select(rounds).filter_by(campaign_id=campaign.id).where(rounds.c.number.in_(numbers))
+    return list(connection.execute(query.order_by(rounds.c.number)))
+
+
 def measure(estimate: Estimate) -> dict[str, object]:
     over, forecast = estimate.settings.over, estimate.forecast
     return {

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from pairgauge.campaign import attention, rounds
 from pairgauge.campaign.campaign import AnyRow, Campaign
@@ -23,17 +23,32 @@ from pairgauge.money import to_decimal
 
 Summary = dict[str, Any]
 CURVE_POINTS = 60
+_TASK_STAGES = {
+    "planned": tasks.c.state == TaskState.PLANNED,
+    "open": (tasks.c.state == TaskState.OPEN) & (tasks.c.at_work == 0),
+    "in_progress": (tasks.c.state == TaskState.OPEN) & (tasks.c.at_work > 0),
+    "done": tasks.c.state == TaskState.DONE,
+    "unfilled": tasks.c.state == TaskState.UNFILLED,
+}
+# A count for each stage and no GROUP BY, so that the index alone serves for ended tasks.
+_TASK_COUNTS = select(
+    *(
+        select(func.count())
+        .where(tasks.c.campaign_id == bindparam("campaign"), stage)
+        .scalar_subquery()
+        for stage in _TASK_STAGES.values()
+    )
+)
 
 
 def summarise(connection: Connection, campaign: Campaign, finishing: bool = False) -> Summary:
     """`finishing` describes the campaign as it will be once its last step has committed."""
     config, row = campaign.config, campaign.row(connection)
     state = CampaignState.FINISHED if finishing else row.state
-    history = rounds.history(connection, campaign)
+    history = rounds.outline(connection, campaign, CURVE_POINTS)
     last = history[-1] if history else None
     busy = state != CampaignState.FINISHED
     backlog = _backlog(connection, campaign) if busy else []
-    shown = history[:: -(len(history) // CURVE_POINTS + 1)][::-1]
     return {
         "name": config.name,
         "state": str(state),
@@ -60,7 +75,7 @@ def summarise(connection: Connection, campaign: Campaign, finishing: bool = Fals
         "to_target": project(history, config.target.variance) if busy and config.target else None,
         "curve": [
             {"answers": r.answers, "spent": to_decimal(r.spent), "variance": r.variance}
-            for r in shown
+            for r in history
         ],
         "ledger_format": FORMAT_VERSION,
     }
@@ -96,12 +111,8 @@ def _money(connection: Connection, campaign: Campaign, row: AnyRow) -> Summary:
 
 
 def _tasks(connection: Connection, campaign: Campaign) -> dict[str, int]:
-    started = (tasks.c.state == TaskState.OPEN) & (tasks.c.at_work > 0)
-    query = select(tasks.c.state, started, func.count()).where(tasks.c.campaign_id == campaign.id)
-    counts = dict.fromkeys(["planned", "open", "in_progress", "done", "unfilled"], 0)
-    for state, in_progress, count in connection.execute(query.group_by(tasks.c.state, started)):
-        counts["in_progress" if in_progress else state] += count
-    return counts
+    counts = connection.execute(_TASK_COUNTS, {"campaign": campaign.id}).one()
+    return dict(zip(_TASK_STAGES, counts, strict=True))
 
 
 def _backlog(connection: Connection, campaign: Campaign) -> list[AnyRow]:

@@ -62,6 +62,11 @@ def holding(campaign: Campaign) -> ColumnElement[bool]:
     return (visits.c.campaign_id == campaign.id) & (visits.c.state != VisitState.LAPSED)
 
 
+def people(connection: Connection, campaign: Campaign) -> Sequence[str]:
+    query = select(visits.c.person).distinct().filter_by(campaign_id=campaign.id)
+    return connection.scalars(query).all()
+
+
 def count_people(connection: Connection, campaign: Campaign) -> int:
     query = select(func.count(visits.c.person.distinct())).where(holding(campaign))
     return connection.execute(query).scalar_one()

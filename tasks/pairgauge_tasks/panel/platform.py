@@ -154,14 +154,14 @@ class Panel(PagePlatform):
 
     def exhausted(self) -> bool:
         with self.campaign.ledger.read() as connection:
-            histories = visits.grouped(connection, self.campaign, "person")
-            if self.knows_by_cookie:
-                candidates = [[], *histories.values()]
-            else:
-                candidates = [histories.get(name, []) for name in self.options.invitations]
+            if self.knows_by_cookie and self._seats_for(connection, []) != 0:
+                return False  # A newcomer is welcome.
+            # From the end of the list, where people are the least likely to have done their share.
+            people = self.options.invitations or visits.people(connection, self.campaign)
+            histories = (visits.of_person(connection, self.campaign, p) for p in reversed(people))
             return not any(
                 self.may_do_more(connection, history) and self._seats_for(connection, history) != 0
-                for history in candidates
+                for history in histories
             )
 
     @cached_property

@@ -14,7 +14,7 @@ from sqlalchemy.exc import ArgumentError
 
 from pairgauge.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Also the name of the latest Alembic revision."""
 URL_VARIABLE = "PAIRGAUGE_DATABASE_URL"
 FILE_NAME = "ledger.sqlite"

@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 
@@ -175,7 +176,7 @@ submissions = Table(
     serial_id(),
     campaign_id(),
     Column("task_id", ForeignKey("tasks.id"), nullable=False),
-    Column("rater_id", ForeignKey("raters.id"), nullable=False, index=True),
+    Column("rater_id", ForeignKey("raters.id"), nullable=False),
     required("external_id", Text),
     # Bytes, because PostgreSQL's text cannot hold every character that may arrive.
     required("raw", LargeBinary),
@@ -185,6 +186,14 @@ submissions = Table(
     Column("problem", Text),
     UniqueConstraint("task_id", "external_id", "rater_id", name="one_row_per_submission"),
     Index("submissions_by_time", "campaign_id", "received_at"),
+    Index("submissions_by_rater", "rater_id", "external_id"),
+    Index(
+        "unreadable_submissions",
+        "campaign_id",
+        "problem",
+        sqlite_where=text("problem IS NOT NULL"),
+        postgresql_where=text("problem IS NOT NULL"),
+    ),
 )
 
 answers = Table(
@@ -219,7 +228,7 @@ payments = Table(
     required("state", Text),
     Column("unsure_since", Double),
     Column("settled_at", Double),
-    Index("payments_by_state", "campaign_id", "state"),
+    Index("payments_by_state", "campaign_id", "state", "amount"),
 )
 
 rounds = Table(

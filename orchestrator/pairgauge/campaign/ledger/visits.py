@@ -37,7 +37,7 @@ visits = Table(
     Column("expires_at", Double),
     Column("submitted_at", Double),
     Column("raw", LargeBinary),
-    Index("visits_by_person", "campaign_id", "person"),
+    Index("visits_by_person", "campaign_id", "person", "state"),
     Index("visits_by_address", "campaign_id", "address"),
 )
 
