@@ -15,6 +15,10 @@ ANSWERS_BY_ITEMS = {30: 1000, 300: 100_000, 3000: 1_000_000}
 
 def run(options: Namespace) -> None:
     rows: defaultdict[str, list[Cost]] = defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder:  # So that no timing includes compiling.
+        warm_up = Inputs(Path(folder), 30, 1000)
+        warm_up.write()
+        list(commands.on_ratings(warm_up))
     for n_items in options.items:
         with tempfile.TemporaryDirectory() as folder:
             inputs = Inputs(Path(folder), n_items, ANSWERS_BY_ITEMS[n_items])

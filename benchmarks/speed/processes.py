@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.support.command_line import PROGRAMS, Process
 from tests.support.services import wait_until
 
-# A child's peak memory starts from its parent's, so the program gets a parent that has next to none.
+# A child's peak memory starts from its parent's, so the program gets a very small parent.
 _LAUNCHER = """
 import os, sys, time
 began = time.perf_counter()
