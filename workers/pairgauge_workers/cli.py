@@ -1,5 +1,7 @@
 """The `pairgauge` command. Exit status: 0 done, 2 bad input, 1 anything else."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from itertools import chain
@@ -23,6 +25,7 @@ from pairgauge_workers.commands import (
 )
 
 INTERRUPTED = 130
+ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start": [
         *(init.init, init.schema, starting.check, preview.preview),
@@ -75,6 +78,9 @@ def _options(
 
 
 def main() -> None:
+    # Libraries and rows are made by the million and kept, so hunting them for cycles is wasted.
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="pairgauge")
     except SystemExit as leaving:

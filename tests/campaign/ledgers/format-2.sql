@@ -312,7 +312,7 @@ CREATE INDEX visits_by_address ON visits (campaign_id, address);
 CREATE INDEX answers_in_order ON answers (campaign_id, id);
 CREATE INDEX checks_by_rater ON checks (campaign_id, rater_id);
 CREATE INDEX submissions_by_rater ON submissions (rater_id, external_id);
-CREATE INDEX unreadable_submissions ON submissions (campaign_id, problem) WHERE problem IS NOT NULL;
+CREATE INDEX submissions_by_problem ON submissions (campaign_id, problem);
 CREATE INDEX payments_by_state ON payments (campaign_id, state, amount);
 CREATE INDEX visits_by_person ON visits (campaign_id, person, state);
 COMMIT;

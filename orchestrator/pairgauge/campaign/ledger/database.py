@@ -5,14 +5,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, inspect, make_url, text
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError
 
 from pairgauge.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
 
 FORMAT_VERSION = 2
 """Also the name of the latest Alembic revision."""
@@ -110,6 +112,7 @@ class Ledger:
     def _upgrade(self) -> None:
         from alembic import command
         from alembic.config import Config
+        from filelock import FileLock
 
         config = Config()
         config.set_main_option("script_location", "pairgauge.campaign.ledger:migrations")
@@ -124,9 +127,13 @@ class Ledger:
                 command.upgrade(config, "head")
 
 
-def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+def upsert(connection: Connection, table: Table) -> "sqlite.Insert | postgresql.Insert":
     """An INSERT that takes an ON CONFLICT clause."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+    if connection.dialect.name == "sqlite":
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)
 
 
 def _configure_sqlite(driver_connection: Any, _record: object) -> None:

@@ -18,7 +18,6 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
-    text,
 )
 
 
@@ -187,13 +186,7 @@ submissions = Table(
     UniqueConstraint("task_id", "external_id", "rater_id", name="one_row_per_submission"),
     Index("submissions_by_time", "campaign_id", "received_at"),
     Index("submissions_by_rater", "rater_id", "external_id"),
-    Index(
-        "unreadable_submissions",
-        "campaign_id",
-        "problem",
-        sqlite_where=text("problem IS NOT NULL"),
-        postgresql_where=text("problem IS NOT NULL"),
-    ),
+    Index("submissions_by_problem", "campaign_id", "problem"),
 )
 
 answers = Table(

@@ -1,6 +1,5 @@
-"""Indexes with which a round, and `status`, read none of the rounds before."""
+"""Indexes with which a round, and `status`, read no row of the rounds before."""
 
-import sqlalchemy as sa
 from alembic import op
 
 revision = "2"
@@ -10,14 +9,7 @@ down_revision = "1"
 def upgrade() -> None:
     op.drop_index("ix_submissions_rater_id", "submissions")
     op.create_index("submissions_by_rater", "submissions", ["rater_id", "external_id"])
-    unreadable = sa.text("problem IS NOT NULL")
-    op.create_index(
-        "unreadable_submissions",
-        "submissions",
-        ["campaign_id", "problem"],
-        sqlite_where=unreadable,
-        postgresql_where=unreadable,
-    )
+    op.create_index("submissions_by_problem", "submissions", ["campaign_id", "problem"])
     op.drop_index("payments_by_state", "payments")
     op.create_index("payments_by_state", "payments", ["campaign_id", "state", "amount"])
     op.drop_index("visits_by_person", "visits")
