@@ -86,7 +86,7 @@ def test_serve_hosts_the_page_of_a_launched_panel_apart_from_the_dashboard():
         assert httpx.get(httpx.URL(link).join("/campaigns/points")).status_code == 404
 
 
-def test_one_page_that_cannot_be_served_takes_no_other_down(monkeypatch):
+def test_one_page_that_cannot_be_served_takes_no_other_down_and_is_tried_again(monkeypatch):
     monkeypatch.setenv("PAIRGAUGE_DATABASE_URL", "sqlite:///shared.sqlite")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         ports = {"blocked": taken.getsockname()[1], "free": None}
@@ -96,4 +96,6 @@ def test_one_page_that_cannot_be_served_takes_no_other_down(monkeypatch):
         with Process("serve", log="serve.log") as server:
             wait_until(lambda: "page of free is on" in server.output or server.popen.poll())
             assert PageRater(link, "Somebody").work()
-            assert "Cannot listen" in server.output
+            assert server.output.count("Cannot listen") == 1
+            taken.close()
+            wait_until(lambda: "page of blocked is on" in server.output)

@@ -8,7 +8,9 @@ from typer.main import get_command
 
 from pairgauge_workers.cli import app
 from tests.support.campaigns import read_rows, write_rows
-from tests.support.command_line import pairgauge
+from tests.support.command_line import Process, pairgauge
+from tests.support.page import PageRater
+from tests.support.services import wait_until
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,6 +32,31 @@ def test_the_readmes_commands_give_results():
             pairgauge(*shlex.split(line, comments=True)[1:])
     assert len(list(Path().glob("runs/*/report.html"))) == 1
     assert len(read_rows("results/distances.csv")) == 3
+
+
+def test_the_tutorial_runs_as_it_is_written():
+    text = (ROOT / "docs/tutorial.md").read_text()
+    steps = re.findall(r"(?:as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", text, flags=re.DOTALL)
+    for saved_as, language, body in steps:
+        if saved_as:
+            Path(saved_as).parent.mkdir(exist_ok=True)
+            Path(saved_as).write_text(body)
+        elif language == "python":
+            exec(body, {})
+        elif "run fruit" in body:
+            do_three_tasks(*shlex.split(body)[1:])
+        else:
+            for line in body.splitlines():
+                pairgauge(*shlex.split(line)[1:])
+    assert all(Path(out, "report.html").exists() for out in ("runs/colours", "runs/fruit", "again"))
+    assert [row["answers"] for row in read_rows("again/distances.csv")] == ["1"] * 15
+
+
+def do_three_tasks(*command):
+    with Process(*command, log="run.log") as run:
+        rater = PageRater(wait_until(lambda: re.findall(r"http://\S+", run.output))[0])
+        assert [rater.work() for _ in range(3)] == [True] * 3
+        assert run.popen.wait() == 0, run.output
 
 
 def test_the_python_example_meets_its_target():

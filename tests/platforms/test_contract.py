@@ -77,6 +77,7 @@ def test_a_campaign_runs_to_its_budget_at_the_quoted_price_and_the_books_agree(f
     listings = finished.platform.books()
     assert sum(len(listing.progress.submissions) for listing in listings) == 3
     assert not any(listing.on_offer for listing in listings)
+    assert not finished.platform.unfinished()
 
 
 def test_a_new_process_collects_the_same_work_and_can_read_it(finished):
@@ -113,6 +114,7 @@ def test_posting_again_offers_nothing_more(launch):
     assert (again.external_id, list(again.pairs)) == (task.external_id, task.pairs)
     assert len(driver.platform.books()) == len(all_tasks(driver))
     assert not driver.platform.collect(task).finished
+    assert task.number in [listing.task.number for listing in driver.platform.unfinished()]
 
 
 @pytest.mark.parametrize("halt", [control.pause, control.stop])

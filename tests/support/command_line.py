@@ -23,7 +23,8 @@ class Outcome:
 
 
 def pairgauge(*arguments, expect=0, typed=""):
-    output, errors, status = io.StringIO(), io.StringIO(), 0
+    output = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+    errors, status = io.StringIO(), 0
     with (
         mock.patch.object(sys, "argv", ["pairgauge", *map(str, arguments)]),
         mock.patch.object(sys, "stdin", io.StringIO(typed)),
@@ -34,8 +35,9 @@ def pairgauge(*arguments, expect=0, typed=""):
             main()
         except SystemExit as leaving:
             status = leaving.code
-    assert status == expect, output.getvalue() + errors.getvalue()
-    return Outcome(status, output.getvalue(), errors.getvalue())
+    outcome = Outcome(status, output.buffer.getvalue().decode(), errors.getvalue())
+    assert status == expect, outcome.output + outcome.errors
+    return outcome
 
 
 class Process:

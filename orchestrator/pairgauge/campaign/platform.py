@@ -194,6 +194,10 @@ class Platform(ABC):
         """
         return None
 
+    def unfinished(self) -> Sequence[Listing]:
+        """The tasks in the books that may yet get work. `paid` need not be filled in."""
+        return [listing for listing in self.books() if not listing.progress.finished]
+
     def exhausted(self) -> bool:
         """Whether nobody is left who may answer, asked when no task is in flight."""
         return False

@@ -131,13 +131,16 @@ class MTurk(Platform):
                 raise
 
     def books(self) -> Sequence[Listing]:
-        with ThreadPoolExecutor(self.concurrency) as pool:
-            # Questions are large, so only their pairs wait for a thread.
-            listings = [
-                pool.submit(self._listing, hit, _pairs(hit.pop("Question")), seen_at)
-                for hit, seen_at in self._own_hits()
-            ]
-        return sorted((listing.result() for listing in listings), key=lambda one: one.task.number)
+        return self._listings(self._own_hits())
+
+    def unfinished(self) -> Sequence[Listing]:
+        # Each listing costs calls of its own, and a HIT that is all reviewed needs none.
+        unreviewed = (
+            (hit, seen_at)
+            for hit, seen_at in self._own_hits()
+            if hit.get("NumberOfAssignmentsCompleted") != hit["MaxAssignments"]
+        )
+        return [listing for listing in self._listings(unreviewed) if not listing.progress.finished]
 
     def set_barred(self, worker: str, barred: bool) -> None:
         if self._bar:
@@ -199,6 +202,15 @@ class MTurk(Platform):
             problem = str(error)
         # Never a DeclinedError, which would let the campaign forget a HIT that is on offer.
         raise PlatformError(f"Task {task.number} is posted but cannot be read yet. {problem}")
+
+    def _listings(self, hits: Iterator[tuple[Json, float]]) -> list[Listing]:
+        with ThreadPoolExecutor(self.concurrency) as pool:
+            # Questions are large, so only their pairs wait for a thread.
+            listings = [
+                pool.submit(self._listing, hit, _pairs(hit.pop("Question")), seen_at)
+                for hit, seen_at in hits
+            ]
+        return sorted((listing.result() for listing in listings), key=lambda one: one.task.number)
 
     def _listing(self, hit: Json, pairs: Pairs, seen_at: float) -> Listing:
         hit_id, token, places = hit["HITId"], hit["RequesterAnnotation"], hit["MaxAssignments"]

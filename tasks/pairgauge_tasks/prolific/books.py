@@ -1,6 +1,7 @@
 """Prolific's own record of a campaign, arranged by task for the audit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Listing, Progress, Submission
@@ -11,8 +12,8 @@ from pairgauge_tasks.prolific.seating import COMPLETE, HOLDING, Seating
 from pairgauge_tasks.prolific.studies import Studies
 
 
-def books(platform: PagePlatform, studies: Studies) -> Sequence[Listing]:
-    """Work and places that belong to no task are listed with the last one, where they show."""
+def listings(platform: PagePlatform, studies: Studies) -> Sequence[Listing]:
+    """Without what was paid. Work and places that belong to no task go with the last one."""
     known = studies.read()
     listed = studies.submissions(known)
     offered = platform.tasks_with_visits()
@@ -30,14 +31,19 @@ def books(platform: PagePlatform, studies: Studies) -> Sequence[Listing]:
         for each in listed
         if each["status"] in COMPLETE and each["id"] not in seated
     ]
-    listings = []
+    found = []
     for task, rows in offered:
         work = visits.submissions(rows) + (strays if task.number == last else [])
         at_work = len(visits.in_state(rows, VisitState.OPEN))
         progress = Progress(work, not at_work and task.number not in on_offer, at_work)
-        paid = dict(_paid(studies, each.external_id) for each in work)
-        listings.append(Listing(task, progress, task.number in on_offer, paid))
-    return listings
+        found.append(Listing(task, progress, task.number in on_offer, paid={}))
+    return found
+
+
+def with_payments(listing: Listing, studies: Studies) -> Listing:
+    """Takes a call for each submission."""
+    paid = dict(_paid(studies, each.external_id) for each in listing.progress.submissions)
+    return replace(listing, paid=paid)
 
 
 def _paid(studies: Studies, submission_id: str) -> tuple[tuple[str, str], int]:

@@ -36,7 +36,7 @@ from pairgauge_tasks.page import notices, visits
 from pairgauge_tasks.page.notices import Notice, NoticeError
 from pairgauge_tasks.page.platform import Arrival, Farewell, Greeting, PagePlatform
 from pairgauge_tasks.prolific import account, quoting
-from pairgauge_tasks.prolific.books import books
+from pairgauge_tasks.prolific.books import listings, with_payments
 from pairgauge_tasks.prolific.client import Client, NotFoundError, api_token
 from pairgauge_tasks.prolific.options import ProlificOptions
 from pairgauge_tasks.prolific.payments import Cashier, Outcome
@@ -143,7 +143,10 @@ class Prolific(PagePlatform):
             self._client.call("POST" if barred else "DELETE", path, {"participant_ids": [worker]})
 
     def books(self) -> Sequence[Listing]:
-        return books(self, self._studies)
+        return [with_payments(each, self._studies) for each in listings(self, self._studies)]
+
+    def unfinished(self) -> Sequence[Listing]:
+        return [each for each in listings(self, self._studies) if not each.progress.finished]
 
     def greet(self, arrival: Arrival) -> Greeting:
         visit = self._visit(*self._session(arrival))

@@ -49,7 +49,6 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free port.")] = 0,
 ) -> None:
     """Serve the dashboard, and the rating page of a launched campaign."""
-
     from sqlalchemy.exc import OperationalError
 
     from pairgauge.campaign.campaign import Campaign
@@ -68,28 +67,36 @@ def serve(
         shown = f"${TOKEN_VARIABLE}" if TOKEN_VARIABLE in os.environ else token
         typer.echo(f"Dashboard: {url}/?token={shown}")
         hosted: set[int] = set()
+        complaints: set[str] = set()
         while True:
             with suppress(OperationalError):  # The database may be restarting.
                 for campaign in [named] if named else Campaign.all(ledger):
-                    if campaign.id not in hosted and campaign.peek().state != "new":
-                        _host(campaign, servers, alone=bool(named))
+                    if campaign.id in hosted or campaign.peek().state == "new":
+                        continue
+                    try:
+                        _host(campaign, servers)
                         hosted.add(campaign.id)
+                    except InputError as error:
+                        if named:
+                            raise
+                        # One campaign's busy port must not take the others' pages down.
+                        _complain_once(campaign, error, complaints)
             time.sleep(LOOK_FOR_CAMPAIGNS_SECONDS)
 
 
-def _host(campaign: "Campaign", servers: ExitStack, alone: bool) -> None:
+def _host(campaign: "Campaign", servers: ExitStack) -> None:
     from pairgauge_tasks.page.hosting import host_page
 
-    name = campaign.config.name
-    try:
-        if page := host_page(campaign):
-            servers.enter_context(page)
-            typer.echo(f"The rating page of {name} is on {page.url}")
-    except InputError as error:
-        if alone:
-            raise
-        # One campaign's busy port must not take the others' pages down.
-        typer.echo(f"The rating page of {name} is not served. {error}", err=True)
+    if page := host_page(campaign):
+        servers.enter_context(page)
+        typer.echo(f"The rating page of {campaign.config.name} is on {page.url}")
+
+
+def _complain_once(campaign: "Campaign", error: InputError, complaints: set[str]) -> None:
+    complaint = f"The rating page of {campaign.config.name} is not served yet. {error}"
+    if complaint not in complaints:
+        complaints.add(complaint)
+        typer.echo(complaint, err=True)
 
 
 def _only_run() -> Path | None:

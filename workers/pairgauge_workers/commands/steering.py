@@ -48,7 +48,7 @@ def stop(file: File, out: Out = None) -> None:
     summary = settle(context.campaign)
     if not any(summary["tasks"].values()):
         return
-    unfinished = [found for found in context.platform.books() if not found.progress.finished]
+    unfinished = context.platform.unfinished()
     for listing in unfinished:
         why = "is still on offer" if listing.on_offer else "is withdrawn; work may still come in"
         typer.echo(f"Task {listing.task.number} ({listing.task.external_id}) {why}.")
