@@ -1,4 +1,4 @@
-"""Array types, and the numbering of pairs in SciPy's condensed order."""
+"""Array types, the numbering of pairs in SciPy's condensed order, and picking the largest."""
 
 from typing import Any
 
@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 NamedArrays = dict[str, NDArray[Any]]
+
+EVERY_PAIR = slice(None)
 
 
 def pair_count(n_items: int) -> int:
@@ -27,3 +30,12 @@ def pair_items(n_items: int, pairs: Ints) -> tuple[Ints, Ints]:
     row_starts = pair_numbers(n_items, rows, rows + 1)
     first = np.searchsorted(row_starts, pairs, side="right") - 1
     return first, pairs - row_starts[first] + first + 1
+
+
+def largest(values: Floats | Singles, count: int) -> Ints:
+    """Where up to `count` of the largest values are, largest first; among equals, the earliest."""
+    if not (count := min(count, len(values))):
+        return np.empty(0, np.int64)
+    least = np.partition(values, -count)[-count]
+    kept = np.append(np.flatnonzero(values > least), np.flatnonzero(values == least)[:count])
+    return kept[np.argsort(-values[kept], kind="stable")[:count]]

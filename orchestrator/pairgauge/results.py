@@ -12,6 +12,9 @@ from pairgauge.answers import Scale
 from pairgauge.estimate import Estimate
 from pairgauge.items import Item
 
+LEVEL = 0.9
+"""The probability of the intervals in the files and the report."""
+
 
 def read_local_media(name: str) -> bytes | None:
     try:

@@ -1,10 +1,9 @@
 """A flat map that keeps neighbours together, at the cost of long distances: exact t-SNE."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pairgauge.analysis.coordinates import upright
-from pairgauge.arrays import Floats
+from pairgauge.arrays import Floats, Singles
 
 MAX_ITEMS = 3_000
 _PERPLEXITY = 30
@@ -29,9 +28,7 @@ def lay_out(matrix: Floats, start: Floats) -> Floats:
     return upright(points.astype(np.float64))
 
 
-def _forces(
-    points: NDArray[np.float32], affinity: NDArray[np.float32]
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _forces(points: Singles, affinity: Singles) -> tuple[Singles, Singles]:
     """Attraction and repulsion, a few rows at a time so that the work stays in the cache."""
     ones, squares = np.ones((len(points), 1), np.float32), (points**2).sum(axis=1, keepdims=True)
     left, right = np.hstack([-2 * points, 1 + squares, ones]), np.hstack([points, ones, squares])

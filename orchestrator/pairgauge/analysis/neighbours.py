@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pairgauge.arrays import Floats, Ints
+from pairgauge.arrays import Floats, Ints, Singles, largest
 
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 2_000
 _WORK = 500_000_000
-_REACH = 4
+_FIRST_LOOK = 30
 
 
 def nearest(matrix: Floats, sd: Floats, items: Ints, k: int) -> tuple[Ints, Floats]:
@@ -16,20 +16,30 @@ def nearest(matrix: Floats, sd: Floats, items: Ints, k: int) -> tuple[Ints, Floa
     """
     n_items = len(matrix)
     draws = int(np.clip(_WORK // (len(items) * n_items), _FEWEST_DRAWS, _MOST_DRAWS))
-    noise = np.random.default_rng(0).standard_normal((draws, n_items), dtype=np.float32)
+    noise = np.random.default_rng(0).standard_normal((n_items, draws), dtype=np.float32)
+    lowest_noise = noise.min(axis=1)
     found = np.empty((len(items), k), dtype=np.int64)
     probability = np.empty((len(items), k))
     for row, item in enumerate(items):
-        order = np.argsort(matrix[item], kind="stable")
-        order = order[order != item]
-        mean, spread = matrix[item, order], sd[item, order]
-        rivals = mean - _REACH * spread <= (mean + _REACH * spread)[:k].max()
-        drawn = noise[:, : rivals.sum()] * spread[rivals].astype(np.float32)
-        drawn += mean[rivals].astype(np.float32)
-        last = np.partition(drawn, k - 1, axis=1)[:, k - 1 : k]
+        distances = np.where(np.arange(n_items) == item, np.inf, matrix[item])
+        mean, spread = distances.astype(np.float32), sd[item].astype(np.float32)
+        near = largest(-distances, min(k + _FIRST_LOOK, n_items - 1))
+        drawn = noise[near] * spread[near, None] + mean[near, None]
+        # Of the others, draw only those that ever come within reach of the last place.
+        is_rival = lowest_noise * spread + mean <= _kth_smallest(drawn, k).max()
+        is_rival[near] = False
+        others = noise[is_rival] * spread[is_rival, None] + mean[is_rival, None]
+        drawn = np.concatenate([drawn, others])
+        last = _kth_smallest(drawn, k)
         # Items that tie for the last places share them.
         inside, tied = drawn < last, drawn == last
-        share = (k - inside.sum(axis=1, keepdims=True)) / tied.sum(axis=1, keepdims=True)
-        found[row] = order[:k]
-        probability[row] = (inside[:, :k] + tied[:, :k] * share).mean(axis=0)
+        share = (k - inside.sum(axis=0, dtype=np.int16)) / tied.sum(axis=0, dtype=np.int16)
+        found[row] = near[:k]
+        probability[row] = (inside[:k] + tied[:k] * share).mean(axis=1)
     return found, probability
+
+
+def _kth_smallest(drawn: Singles, k: int) -> Singles:
+    by_draw = drawn.T.copy()
+    by_draw.partition(k - 1)
+    return by_draw[:, k - 1].copy()

@@ -11,11 +11,11 @@ import pyarrow as pa
 from filelock import FileLock
 
 from pairgauge.aggregation import convolution
-from pairgauge.arrays import Floats, Ints, pair_items
+from pairgauge.arrays import Floats, Ints, NamedArrays, pair_items
 from pairgauge.errors import InputError, PairgaugeError, suggestion
 from pairgauge.estimate import Estimate
 from pairgauge.files.writing import from_frame, replacing, write_csv, write_parquet
-from pairgauge.results import Results
+from pairgauge.results import LEVEL, Results
 
 __all__ = ["FORMATS", "RESULT_FILES", "Results", "check_formats", "matrix_pieces", "write_results"]
 
@@ -107,31 +107,41 @@ def _answers(answers: pd.DataFrame) -> pd.DataFrame:
     return table.assign(histogram=weights.astype("string"))
 
 
-def _by_pair(estimate: Estimate, pairs: Ints, **columns: Any) -> Iterator[pa.Table]:
+def _by_pair(
+    estimate: Estimate, pairs: Ints, columns: Callable[[slice], NamedArrays]
+) -> Iterator[pa.Table]:
+    """`columns` gives the values of some of the rows, so that memory holds a piece at a time."""
     ids = pa.array(map(str, estimate.item_ids))
     for start in range(0, max(len(pairs), 1), _PAIRS_AT_ONCE):
         rows = slice(start, start + _PAIRS_AT_ONCE)
         a, b = pair_items(len(ids), pairs[rows])
-        values = {name: column[rows].round(DECIMALS) for name, column in columns.items()}
+        values = {name: column.round(DECIMALS) for name, column in columns(rows).items()}
         yield pa.table({"a": ids.take(a), "b": ids.take(b), **values})
 
 
 def _distances(estimate: Estimate) -> Iterator[pa.Table]:
     fit, counts = estimate.fit, estimate.answers.counts()
-    low, high = fit.interval(0.9)
-    sd = np.sqrt(fit.variance)
-    pairs = np.arange(len(counts))
-    return _by_pair(estimate, pairs, distance=fit.mean, sd=sd, low=low, high=high, answers=counts)
+
+    def columns(rows: slice) -> NamedArrays:
+        low, high = fit.interval(LEVEL, rows)
+        mean, sd = fit.mean[rows], np.sqrt(fit.variance[rows])
+        return {"distance": mean, "sd": sd, "low": low, "high": high, "answers": counts[rows]}
+
+    return _by_pair(estimate, np.arange(len(counts)), columns)
 
 
 def _pdfs(estimate: Estimate) -> Iterator[pa.Table]:
-    known = (estimate.answers.counts() > 0).astype(np.int64)
-    if (pdfs := estimate.fit.pdfs) is not None:
-        pairs = np.arange(len(known))
+    if (every_pdf := estimate.fit.pdfs) is not None:
+        pairs, pdfs = np.arange(len(every_pdf)), every_pdf
     else:
         pairs, pdfs = convolution.aggregate(estimate.answers, estimate.settings.buckets)
-    buckets = {f"p{number}": column for number, column in enumerate(pdfs.T, 1)}
-    return _by_pair(estimate, pairs, known=known[pairs], **buckets)
+    known = estimate.answers.counts()[pairs].clip(max=1)
+
+    def columns(rows: slice) -> NamedArrays:
+        buckets = {f"p{number}": column for number, column in enumerate(pdfs[rows].T, 1)}
+        return {"known": known[rows], **buckets}
+
+    return _by_pair(estimate, pairs, columns)
 
 
 def _write_arrays(folder: Path, estimate: Estimate) -> None:

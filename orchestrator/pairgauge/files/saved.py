@@ -15,7 +15,8 @@ from pairgauge.errors import InputError
 from pairgauge.files.cells import unguard
 from pairgauge.items import MAX_ITEMS, MIN_ITEMS
 
-_DISTANCES = {"a": pa.string(), "b": pa.string(), "distance": pa.float64(), "sd": pa.float64()}
+_ID = pa.dictionary(pa.int32(), pa.string())
+_DISTANCES = {"a": _ID, "b": _ID, "distance": pa.float64(), "sd": pa.float64()}
 _CLUSTERS = {"id": pa.string(), "cluster": pa.int64()}
 
 
@@ -51,15 +52,16 @@ def read_results(folder: Path | str) -> SavedDistances:
             "`pairgauge export` and `pairgauge estimate` write one."
         )
     table = _read(path, _DISTANCES)
-    ids = pa.concat_arrays([table["a"].unique(), table["b"].unique()]).unique()
+    ids = pa.concat_arrays([table[end].unique().dictionary_decode() for end in "ab"]).unique()
     if not MIN_ITEMS <= len(ids) <= MAX_ITEMS:
         raise _altered(path)
-    a, b = (compute.index_in(table[end], ids).to_numpy() for end in "ab")
     matrix, sd = squares = np.full((2, len(ids), len(ids)), np.nan)
-    for square, column in zip(squares, ("distance", "sd"), strict=True):
-        square[a, b] = square[b, a] = table[column].to_numpy()
-        np.fill_diagonal(square, 0)
-    if not np.all((squares >= 0) & (squares <= 1)):
+    for batch in table.to_batches():
+        a, b = (np.asarray(compute.index_in(batch[end], ids)) for end in "ab")
+        squares[:, a, b] = squares[:, b, a] = np.asarray([batch["distance"], batch["sd"]])
+    np.fill_diagonal(matrix, 0)
+    np.fill_diagonal(sd, 0)
+    if not 0 <= squares.min() <= squares.max() <= 1:
         raise _altered(path)
     item_ids = list(map(unguard, ids.to_pylist()))
     return SavedDistances(item_ids, matrix, sd, _entities(path.with_name("clusters.csv"), ids))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats, Ints, NamedArrays
+from pairgauge.arrays import EVERY_PAIR, Floats, Ints, NamedArrays
 from pairgauge.settings import Settings
 
 
@@ -26,8 +26,8 @@ class Fit(ABC):
     """Anything that the user should know about this fit."""
 
     @abstractmethod
-    def interval(self, level: float) -> tuple[Floats, Floats]:
-        """Bounds that hold each pair's distance with probability `level`."""
+    def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
+        """Bounds that hold the distance of each of `pairs` with probability `level`."""
 
     @abstractmethod
     def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:

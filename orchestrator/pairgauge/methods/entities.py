@@ -7,10 +7,19 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, pair_items, pair_numbers
+from pairgauge.arrays import (
+    EVERY_PAIR,
+    Bools,
+    Floats,
+    Ints,
+    NamedArrays,
+    Singles,
+    pair_items,
+    pair_numbers,
+)
 from pairgauge.estimation.entities.clustering import closure, resolve
 from pairgauge.estimation.entities.evidence import Links, says_same
-from pairgauge.estimation.entities.similarity import Similarities, text_similarities
+from pairgauge.estimation.entities.similarity import text_similarities
 from pairgauge.methods.base import Fit, Method
 from pairgauge.selection.entities import Doubts
 
@@ -37,12 +46,10 @@ class EntityFit(Fit):
     def variance(self) -> Floats:  # type: ignore[override]
         return self.mean * (1 - self.mean)
 
-    def interval(self, level: float) -> tuple[Floats, Floats]:
+    def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
         """The truth is 0 or 1: reach from the estimate to each one that is likely enough."""
-        tail = (1 - level) / 2
-        return np.where(self.mean < 1 - tail, 0, self.mean), np.where(
-            self.mean > tail, 1, self.mean
-        )
+        mean, tail = self.mean[pairs], (1 - level) / 2
+        return np.where(mean < 1 - tail, 0, mean), np.where(mean > tail, 1, mean)
 
     def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
         error = self._error_rate
@@ -58,7 +65,7 @@ class EntityFit(Fit):
 
 
 class TriExpERFit(EntityFit):
-    def __init__(self, answers: Answers, similarities: Similarities) -> None:
+    def __init__(self, answers: Answers, similarities: Singles) -> None:
         resolution = resolve(answers.n_items, Links.of_records(answers, similarities))
         super().__init__(answers, resolution.clusters, resolution.trust.error_rate)
         self._doubts = Doubts(resolution, similarities)
@@ -78,7 +85,7 @@ class TriExpER(Method):
         return TriExpERFit(answers, self._similarities)
 
     @cached_property
-    def _similarities(self) -> Similarities:
+    def _similarities(self) -> Singles:
         return text_similarities(self.settings.texts or [""] * self.settings.n_items)
 
 

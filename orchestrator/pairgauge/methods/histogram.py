@@ -10,7 +10,7 @@ from scipy.special import chdtri
 from pairgauge.aggregation import average, convolution
 from pairgauge.aggregation.histograms import means, quantiles, variances
 from pairgauge.answers import Answers
-from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, pair_count
+from pairgauge.arrays import EVERY_PAIR, Bools, Floats, Ints, NamedArrays, pair_count
 from pairgauge.errors import InputError
 from pairgauge.estimation.cells import MAX_CELLS, Cells, too_many_cells
 from pairgauge.estimation.max_entropy import LeastSquares, Scaling, conflicting_items
@@ -37,8 +37,9 @@ class HistogramFit(Fit):
         self._answers = answers
         self._next_best = next_best
 
-    def interval(self, level: float) -> tuple[Floats, Floats]:
-        return quantiles(self.pdfs, (1 - level) / 2), quantiles(self.pdfs, (1 + level) / 2)
+    def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
+        pdfs = self.pdfs[pairs]
+        return quantiles(pdfs, (1 - level) / 2), quantiles(pdfs, (1 + level) / 2)
 
     def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
         return self.mean[pairs], np.full(len(pairs), self._noise)

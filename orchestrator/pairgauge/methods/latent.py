@@ -5,7 +5,7 @@ from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats, Ints, NamedArrays, pair_count
+from pairgauge.arrays import EVERY_PAIR, Floats, Ints, NamedArrays, pair_count
 from pairgauge.estimation.latent.low_rank import hedge
 from pairgauge.estimation.latent.observations import Observations, observe
 from pairgauge.estimation.latent.posterior import Posterior
@@ -49,9 +49,9 @@ class LatentFit(Fit):
         with _BLAS.limit(limits=1):
             self.mean = hedge(seen, self._posterior.habits.sincerity, mean, self.variance)
 
-    def interval(self, level: float) -> tuple[Floats, Floats]:
-        reach = ndtri(0.5 + level / 2) * np.sqrt(self.variance)
-        return (self.mean - reach).clip(0, 1), (self.mean + reach).clip(0, 1)
+    def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
+        mean, reach = self.mean[pairs], ndtri(0.5 + level / 2) * np.sqrt(self.variance[pairs])
+        return (mean - reach).clip(0, 1), (mean + reach).clip(0, 1)
 
     def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
         _, _, noise = self._posterior.moments(pairs)
@@ -76,8 +76,8 @@ class Unanswered(Fit):
         self.mean = np.full(pair_count(n_items), 0.5)
         self.variance = np.full_like(self.mean, UNIFORM_VARIANCE)
 
-    def interval(self, level: float) -> tuple[Floats, Floats]:
-        return self.mean - level / 2, self.mean + level / 2
+    def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
+        return self.mean[pairs] - level / 2, self.mean[pairs] + level / 2
 
     def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
         return self.mean[pairs], np.zeros(len(pairs))

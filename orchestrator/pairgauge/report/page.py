@@ -16,12 +16,12 @@ from scipy.cluster.hierarchy import leaves_list, optimal_leaf_ordering
 from pairgauge.analysis import clusters, neighbourhoods
 from pairgauge.analysis.coordinates import embed, stress
 from pairgauge.analysis.neighbours import nearest
-from pairgauge.arrays import Floats, Ints, pair_items
+from pairgauge.arrays import Floats, Ints, largest, pair_items
 from pairgauge.estimate import Estimate
 from pairgauge.items import Item
 from pairgauge.report import charts, wording
 from pairgauge.report.pictures import thumbnails
-from pairgauge.results import Results
+from pairgauge.results import LEVEL, Results
 
 NEIGHBOURS = 5
 LISTED = 8
@@ -145,16 +145,12 @@ def _typical_first(matrix: Floats, group: Ints) -> list[int]:
 
 def _least_certain(estimate: Estimate) -> list[dict[str, Any]]:
     fit = estimate.fit
-    count = min(LISTED, len(fit.variance))
-    pairs = np.argpartition(-fit.variance, count - 1)[:count]
-    pairs = pairs[np.argsort(-fit.variance[pairs])]
+    pairs = largest(fit.variance, LISTED)
     a, b = pair_items(len(estimate.item_ids), pairs)
-    low, high = fit.interval(0.9)
-    columns = {"distance": fit.mean, "low": low, "high": high, "answers": estimate.answers.counts()}
-    return [
-        {"a": a[row], "b": b[row], **{name: column[pair] for name, column in columns.items()}}
-        for row, pair in enumerate(pairs)
-    ]
+    low, high = fit.interval(LEVEL, pairs)
+    columns = {"a": a, "b": b, "distance": fit.mean[pairs], "low": low, "high": high}
+    columns["answers"] = estimate.answers.counts()[pairs]
+    return [{name: column[row] for name, column in columns.items()} for row in range(len(pairs))]
 
 
 def _curve(results: Results) -> Markup | None:

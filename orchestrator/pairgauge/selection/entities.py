@@ -9,9 +9,9 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial.distance import squareform
 from scipy.special import expit
 
-from pairgauge.arrays import Bools, Floats, Ints, pair_count, pair_items, pair_numbers
+from pairgauge.arrays import Ints, Singles, largest, pair_count, pair_items, pair_numbers
 from pairgauge.estimation.entities.clustering import Resolution
-from pairgauge.estimation.entities.similarity import Similarities, closest_records
+from pairgauge.estimation.entities.similarity import closest_records
 
 TOLERANCE = 0.01
 """The expected share of mistakes, among matching pairs and among merges, at which to stop."""
@@ -23,6 +23,7 @@ _FEWEST_DUPLICATES = 0.2
 _DISPUTED = 0.05
 # How many gaps that transitivity will settle may be passed over in search of others.
 _LOOK_PAST = 50_000
+_GAPS_AT_ONCE = 100_000
 
 
 class Doubts:
@@ -33,7 +34,7 @@ class Doubts:
     Gaps are numbered as pairs of clusters, and the seams follow them.
     """
 
-    def __init__(self, resolution: Resolution, similarities: Similarities) -> None:
+    def __init__(self, resolution: Resolution, similarities: Singles) -> None:
         self._clusters, self._seams = clusters, seams = resolution.clusters, resolution.seams
         self._similarities = similarities
         trust, links = resolution.trust, resolution.links
@@ -41,15 +42,17 @@ class Doubts:
         self._members = np.split(np.argsort(clusters, kind="stable"), np.cumsum(sizes)[:-1])
         self._n_gaps = pair_count(len(sizes))
 
-        closest = closest_records(similarities, clusters)
-        linked = pair_numbers(len(sizes), links.first, links.second)
-        self._linked = np.zeros(self._n_gaps, np.bool_)
-        self._linked[linked] = True
-        gap_odds = trust.by_text(squareform(closest, checks=False))
-        gap_odds[linked] += trust.answer_weight * links.evidence.lead
-        self.gap_chance = expit(gap_odds)
+        self._linked = pair_numbers(len(sizes), links.first, links.second)
+        similarity, nearest = _closest(similarities, clusters)
         seam_chance = expit(-trust.log_odds(seams.evidence))
-        self._chance = np.concatenate([self.gap_chance, seam_chance], dtype=np.float32)
+        self._chance = np.concatenate([similarity, seam_chance], dtype=np.float32)
+        del similarity
+        # In place and in pieces, because 10,000 records have fifty million gaps.
+        self.gap_chance = odds = self._chance[: self._n_gaps]
+        for piece in np.array_split(odds, 1 + len(odds) // _GAPS_AT_ONCE):
+            piece[:] = trust.by_text(piece)
+        odds[self._linked] += trust.answer_weight * links.evidence.lead
+        expit(odds, out=self.gap_chance)
 
         owners = clusters[seams.records[seams.start]]
         seam_pairs = seams.size * (sizes[owners] - seams.size)
@@ -58,14 +61,15 @@ class Doubts:
         self.inner_chance = np.minimum(doubted_pairs / np.maximum(inner_pairs, 1), 0.5)
 
         weights = sizes.astype(np.float32)
-        gap_pairs = squareform(np.outer(weights, weights), checks=False)
-        pairs = np.concatenate([gap_pairs, seam_pairs], dtype=np.float32)
+        gap_pairs = (weight * weights[at + 1 :] for at, weight in enumerate(weights))
+        stake = np.concatenate([*gap_pairs, seam_pairs], dtype=np.float32)
         least = _FEWEST_DUPLICATES * len(clusters)
-        stake = pairs / max(float(inner_pairs.sum()), least) + 1 / max(len(owners), least)
-        self._risk = self._chance * stake / 2
-        self.wanted = _beyond_tolerance(self._risk) | (self._risk > _LARGEST_ACCEPTED)
+        stake /= max(float(inner_pairs.sum()), least)
+        stake += 1 / max(len(owners), least)
+        self._risk = np.multiply(stake, self._chance / 2, out=stake)
+        self.wanted = (self._risk >= _least_refused(self._risk)) | (self._risk > _LARGEST_ACCEPTED)
         # Every cluster meets its nearest neighbour, which tests the trust that is put in the text.
-        self.wanted[np.setdiff1d(_nearest_gaps(closest), linked)] = True
+        self.wanted[np.setdiff1d(nearest, self._linked)] = True
 
     def questions(self, count: int, asked: Ints, pending: Ints, rng: np.random.Generator) -> Ints:
         """Exactly `count` pairs of records. `asked` and `pending` list a pair for each answer."""
@@ -74,14 +78,9 @@ class Doubts:
         for a, b in zip(*pair_items(n_items, pending), strict=True):
             batch.note(a, b, self._likely_same(a, b))
 
-        wanted = np.flatnonzero(self.wanted)
-        gaps, seams = wanted[wanted < self._n_gaps], wanted[wanted >= self._n_gaps]
-        # Likely matches go first, since each merge answers other questions; risk breaks ties.
-        # Disputed ones go before all, or the two sides of a wrong "different" would grow apart.
-        disputed = self._linked[gaps] & (self._chance[gaps] > _DISPUTED)
-        urgency = disputed + self._chance[gaps] * (1 + self._risk[gaps] / 100)
-        gaps = _largest(gaps, urgency, count + _LOOK_PAST)
-        seams = _largest(seams, self._risk[seams], len(seams))
+        seams = self._n_gaps + np.flatnonzero(self.wanted[self._n_gaps :])
+        seams = seams[largest(self._risk[seams], len(seams))]
+        gaps = self._urgent_gaps(count + _LOOK_PAST)
         independent = chain(self._uncrossed(seams, batch), self._unimplied(gaps, batch))
 
         chosen = []
@@ -90,6 +89,15 @@ class Doubts:
             batch.note(a, b, self._likely_same(a, b))
             chosen.append((a, b))
         return np.resize(pair_numbers(n_items, *np.array(chosen).T), count)
+
+    def _urgent_gaps(self, count: int) -> Ints:
+        # Likely matches go first, since each merge answers other questions; risk breaks ties.
+        urgency = self.gap_chance * (1 + self._risk[: self._n_gaps] / 100)
+        # Disputed ones go before all, or the two sides of a wrong "different" would grow apart.
+        urgency[self._linked] += self.gap_chance[self._linked] > _DISPUTED
+        wanted = self.wanted[: self._n_gaps]
+        urgency[~wanted] = -1
+        return largest(urgency, min(count, np.count_nonzero(wanted)))
 
     def _uncrossed(self, seams: Ints, batch: "_Batch") -> Iterator[int]:
         """The seams that no question in flight tests already."""
@@ -107,7 +115,7 @@ class Doubts:
 
     def _fillers(self, count: int) -> Iterator[int]:
         """To fill a batch: more opinions on the wanted doubts, then the riskiest of the rest."""
-        riskiest = _largest(np.arange(len(self._risk)), self._risk, count)
+        riskiest = largest(self._risk, count)
         yield from riskiest[self.wanted[riskiest]].tolist()
         yield from riskiest.tolist()
 
@@ -173,22 +181,20 @@ class _Batch:
         )
 
 
-def _beyond_tolerance(risk: Floats) -> Bools:
-    rising = np.sort(risk)
-    accepted = np.searchsorted(np.cumsum(rising, dtype=np.float64), TOLERANCE)
-    return risk >= rising[accepted] if accepted < len(risk) else np.zeros(len(risk), np.bool_)
+def _least_refused(risk: Singles) -> float:
+    """The risk at which the sum, from the smallest up, passes the tolerance."""
+    rising, total = np.sort(risk), 0.0
+    for piece in np.array_split(rising, 1 + len(rising) // _GAPS_AT_ONCE):
+        totals = total + np.cumsum(piece, dtype=np.float64)
+        if (total := totals[-1]) >= TOLERANCE:
+            return float(piece[np.searchsorted(totals, TOLERANCE)])
+    return np.inf
 
 
-def _nearest_gaps(closest: Similarities) -> Ints:
+def _closest(similarities: Singles, clusters: Ints) -> tuple[Singles, Ints]:
+    """The similarity across each gap, and the gap from each cluster to its nearest."""
+    closest = closest_records(similarities, clusters)
     np.fill_diagonal(closest, -np.inf)
-    clusters, nearest = np.arange(len(closest)), closest.argmax(axis=1)
-    apart: Bools = clusters != nearest
-    return pair_numbers(len(closest), clusters, nearest)[apart]
-
-
-def _largest(doubts: Ints, values: Floats, count: int) -> Ints:
-    """Up to `count` doubts by falling value, the lowest-numbered first among equals."""
-    if len(doubts) > count:
-        keep = values >= np.partition(values, -count)[-count]
-        doubts, values = doubts[keep], values[keep]
-    return doubts[np.argsort(-values, kind="stable")[:count]]
+    each, nearest = np.arange(len(closest)), closest.argmax(axis=1)
+    gaps = pair_numbers(len(closest), each, nearest)[each != nearest]
+    return squareform(closest, checks=False), gaps

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pairgauge.arrays import Ints, pair_count, pair_numbers
+from pairgauge.arrays import Ints, largest, pair_count, pair_numbers
 
 
 def spread_evenly(n_items: int, count: int, asked: Ints, rng: np.random.Generator) -> Ints:
@@ -32,5 +32,4 @@ def least_asked(n_items: int, count: int, asked: Ints, rng: np.random.Generator)
     """Random pairs, none twice before all have been asked."""
     n_pairs = pair_count(n_items)
     turns = np.bincount(asked, minlength=n_pairs) + rng.random(n_pairs)
-    earliest = np.argpartition(turns, min(count, n_pairs) - 1)[:count]
-    return np.resize(earliest[np.argsort(turns[earliest])], count)
+    return np.resize(largest(-turns, count), count)

@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Bools, Floats, Ints, pair_items
-from pairgauge.estimation.entities.similarity import NO_TEXT, Similarities
+from pairgauge.arrays import Bools, Floats, Ints, Singles, pair_items
+from pairgauge.estimation.entities.similarity import NO_TEXT
 
 _COSTLY = 1e12
 
@@ -40,7 +40,7 @@ class Links:
     evidence: Evidence
 
     @classmethod
-    def of_records(cls, answers: Answers, similarities: Similarities) -> "Links":
+    def of_records(cls, answers: Answers, similarities: Singles) -> "Links":
         first, second = pair_items(answers.n_items, answers.pair)
         same = says_same(answers).astype(float)
         each = cls(

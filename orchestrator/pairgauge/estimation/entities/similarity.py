@@ -5,18 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-from pairgauge.arrays import Ints
-
-Similarities = NDArray[np.float32]
+from pairgauge.arrays import Ints, Singles
 
 NO_TEXT = -1.0
 _LONGEST_TEXT = 2_000
 _BLOCK = 500
 
 
-def text_similarities(texts: Sequence[str]) -> Similarities:
+def text_similarities(texts: Sequence[str]) -> Singles:
     """The cosine of every two texts' letter triples, rare ones weighing more; or `NO_TEXT`."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -37,7 +34,7 @@ def text_similarities(texts: Sequence[str]) -> Similarities:
 
 
 @njit(cache=True, nogil=True)
-def closest_records(similarities: Similarities, clusters: Ints) -> Similarities:
+def closest_records(similarities: Singles, clusters: Ints) -> Singles:
     """For every two clusters, the similarity of their most alike records."""
     count = clusters.max() + 1
     closest = np.full((count, count), NO_TEXT, np.float32)

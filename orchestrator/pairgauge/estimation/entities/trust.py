@@ -8,9 +8,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from pairgauge.arrays import Floats
+from pairgauge.arrays import Floats, Singles
 from pairgauge.estimation.entities.evidence import Evidence
-from pairgauge.estimation.entities.similarity import NO_TEXT, Similarities
+from pairgauge.estimation.entities.similarity import NO_TEXT
 
 # Before any answer: alike texts tend to match, and raters seem to have erred once in ten answers.
 _PRIOR_CURVE = np.array([0.0, 2.0, 1.0])
@@ -67,7 +67,7 @@ class Trust:
     def error_rate(self) -> float:
         return float(expit(-self.answer_weight))
 
-    def by_text(self, similarity: Floats | Similarities) -> Floats:
+    def by_text(self, similarity: Floats | Singles) -> Floats:
         """The log odds of a match before any answer. With no text, all clusters are as likely."""
         level, low_slope, high_slope = self.curve.tolist()
         low, high = _logs(similarity)
@@ -78,6 +78,6 @@ class Trust:
         return self.by_text(evidence.similarity) + self.answer_weight * evidence.lead
 
 
-def _logs(similarity: Floats | Similarities) -> tuple[Floats, Floats]:
+def _logs(similarity: Floats | Singles) -> tuple[Floats, Floats]:
     bounded: Floats = np.clip(similarity, 0, 1)
     return np.log(bounded + _MARGIN), -np.log(1 + _MARGIN - bounded)
