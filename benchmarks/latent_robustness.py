@@ -10,16 +10,18 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from scipy.stats import gmean
+from scipy.stats import gmean, sem
 
 from benchmarks.recording import Recording, load
 from pairgauge import Study
 from pairgauge.arrays import Floats, Ints
 from pairgauge.estimation.latent import kinds
+from pairgauge.estimation.latent.chain import Chain
 from pairgauge.methods.base import Fit
 
 ANSWERS_PER_ITEM = 30
 REPLACED = 0.3
+SEEDS = 16
 
 
 def fit_to(data: Recording, pairs: Ints, raters: Ints, values: Floats) -> Fit:
@@ -49,7 +51,7 @@ def trial(data: Recording, seed: int) -> list[float]:
     mixed = fit_to(data, pairs, raters, spoilt)
     alone = fit_to(data, pairs[sincere], raters[sincere], values[sincere])
     clean = fit_to(data, pairs, raters, values)
-    with patch.object(kinds, "draw_kinds", lambda _, current, __: current):
+    with patch.object(Chain, "_judge_raters"):
         unguarded = fit_to(data, pairs, raters, values)
     flagged = mixed.rater_table()["flag"] != ""
     errors = [data.rmse(fit.mean) for fit in (mixed, alone, clean, unguarded)]
@@ -60,11 +62,12 @@ def main() -> None:
     print("set | 30% careless / sincere alone | guarded / unguarded | careless flagged | others")
     ratios = []
     for data in (load(Path(folder)) for folder in sys.argv[1:]):
-        trials = [trial(data, seed) for seed in range(max(2, 120 // data.n_items))]
+        trials = np.array([trial(data, seed) for seed in range(SEEDS)])
         mixed, alone, clean, unguarded, caught, accused = np.mean(trials, axis=0)
         ratios.append((mixed / alone, clean / unguarded))
-        row = f"{mixed / alone:.3f} | {clean / unguarded:.3f} | {caught:.0%} | {accused:.1%}"
-        print(data.name, row, sep=" | ", flush=True)
+        doubts = sem(trials[:, [0, 2]] / trials[:, [1, 3]])
+        costs = (f"{r:.3f} ± {doubt:.3f}" for r, doubt in zip(ratios[-1], doubts, strict=True))
+        print(data.name, *costs, f"{caught:.0%}", f"{accused:.1%}", sep=" | ", flush=True)
     print("geometric mean", *(f"{mean:.3f}" for mean in gmean(ratios)), sep=" | ")
 
 

@@ -1,153 +1,168 @@
 """Selecting raters against taking everyone, both with the default estimator"""
 
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from benchmarks.raters.recordings import Recording
 from benchmarks.raters.reporting import show
-from pairgauge import Estimate, Study
+from pairgauge import Study
 from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Ints, pair_numbers
-from pairgauge.raters.cells import means
-from pairgauge.raters.groups import find_groups
-from pairgauge.raters.roster import Exploration, Pair, task_rewards, unwanted
+from pairgauge.estimation.latent.cells import means
+from pairgauge.raters.roster import Work, whom_to_bar
+from pairgauge.raters.testers import Exploration, Pair
 
-PAGE, GROWTH = 20, 0.55
-ANSWERS_PER_ITEM = (30, 100)
-MOST_ITEMS = 30
+Policy = Literal["everyone", "selection", "oracle"]
+"""The oracle bars exactly the careless, before their first task, and needs no testers."""
+PAGE = 20
+# In answers an item: where each round ends, and where the saving is read.
+ROUNDS, BUDGETS = np.array([4, 8, 12, 17, 23, 30, 40, 60, 100]), np.array([40, 100])
+RESAMPLES = 500
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
-    seeds: int
-    present: int
+    seats: int
     spam: float
     stay: float
-    """The mean number of tasks after which a rater leaves, and a newcomer takes their place."""
+    """The mean number of turns after which a rater leaves, and a newcomer takes their seat."""
+    effort: int
+    """A set gets this many seeds over its number of items, since small sets are noisier."""
+    policies: tuple[Policy, ...] = ("selection",)
 
 
 SCENARIOS = (
-    Scenario("30% spam, raters stay", 3, 20, 0.3, np.inf),
-    Scenario("30% spam, 3 tasks each", 2, 20, 0.3, 3),
-    Scenario("no spam, raters stay", 2, 14, 0, np.inf),
+    Scenario("20 who return, 30% careless", 20, 0.3, np.inf, 180, ("selection", "oracle")),
+    Scenario("50 who return, 30% careless", 50, 0.3, np.inf, 150),
+    Scenario("leave after 3 tasks, 30% careless", 20, 0.3, 3, 90),
+    Scenario("20 who return, none careless", 20, 0, np.inf, 90),
 )
 
 
 class Crowd:
-    """Each simulated rater stands for a recorded one, and gives their answer if there is one."""
+    """Each simulated rater stands for a recorded one, and gives their answer if there is one.
+
+    Under every policy, the same people come across each task in the same order.
+    """
 
     def __init__(self, recorded: Answers, scenario: Scenario, seed: int) -> None:
         self._recorded, self._scenario, self._seed = recorded, scenario, seed
-        self._rng = np.random.default_rng(seed)
-        self._people = self._rng.permutation(recorded.n_raters)
-        self._newcomers = count(scenario.present)
-        self._present = list(range(scenario.present))
+        self._arrivals, self._whims = np.random.default_rng(seed).spawn(2)
+        self._people = self._arrivals.permutation(recorded.n_raters)
+        self._levels = np.unique(recorded.value)
+        self._order = np.argsort(recorded.pair, kind="stable")
+        self._starts = np.append(0, recorded.counts().cumsum())
+        self.present = np.arange(scenario.seats)
 
     def next_rater(self, barred: set[int]) -> int:
-        while not (welcome := [rater for rater in self._present if rater not in barred]):
-            self._present.append(next(self._newcomers))
-        rater = int(self._rng.choice(welcome))
-        # Time passes for the barred too, so they make room for newcomers at the same rate.
-        for other in list(self._present):
-            chance = (other == rater) if other in welcome else 1 / len(welcome)
-            if self._rng.random() < chance / self._scenario.stay:
-                self._present[self._present.index(other)] = next(self._newcomers)
-        return rater
+        seats = self._arrivals.permutation(len(self.present))
+        rater = next(rater for rater in self.present[seats].tolist() if rater not in barred)
+        if self._arrivals.random() < 1 / self._scenario.stay:
+            self.present[seats[0]] = self.present.max() + 1
+        return int(rater)
 
-    def is_spammer(self, rater: int) -> bool:
-        return self._spammers_before(rater + 1) > self._spammers_before(rater)
+    def is_careless(self, rater: int) -> bool:
+        return self._careless_before(rater + 1) > self._careless_before(rater)
 
-    def _spammers_before(self, rater: int) -> int:
+    def _careless_before(self, rater: int) -> int:
         return int(rater * self._scenario.spam + 0.5)
 
     def answer(self, rater: int, pair: Pair) -> float:
-        recorded = self._recorded
-        asked = recorded.pair == pair_numbers(recorded.n_items, *np.array(pair))
-        person = self._people[(rater - self._spammers_before(rater)) % len(self._people)]
-        own = asked & (recorded.rater == person)
-        sincere = float(self._rng.choice(recorded.value[own if own.any() else asked]))
-        if not self.is_spammer(rater):
+        recorded, careless = self._recorded, self.is_careless(rater)
+        number = pair_numbers(recorded.n_items, *np.array(pair))
+        asked = self._order[self._starts[number] : self._starts[number + 1]]
+        # The careless take people from the far end, so that few stand for the same person.
+        before = self._careless_before(rater)
+        person = self._people[(-1 - before if careless else rater - before) % len(self._people)]
+        own = asked[recorded.rater[asked] == person]
+        sincere = float(recorded.value[self._whims.choice(own if len(own) else asked)])
+        if not careless:
             return sincere
-        levels = np.unique(recorded.value)
-        habit = np.random.default_rng([self._seed, rater]).choice(levels)
-        return float(
-            [self._rng.choice(levels), habit, 1 - sincere][self._spammers_before(rater) % 3]
-        )
+        habit = np.random.default_rng([self._seed, rater]).choice(self._levels)
+        return float([self._whims.choice(self._levels), habit, 1 - sincere][before % 3])
 
 
-def replay(recorded: Answers, scenario: Scenario, seed: int, select: bool, tasks: Ints) -> Floats:
-    """After each round, the RMSE and the share of the money that has gone to spammers."""
-    truth = means(recorded.pair, recorded.value, recorded.n_pairs)
-    crowd, study = Crowd(recorded, scenario, seed), Study(range(recorded.n_items), seed=seed)
-    exploration, barred, spam, curve = Exploration(), set[int](), [], []
-    for size in np.diff(tasks, prepend=0):
+def replay(recorded: Answers, scenario: Scenario, policy: Policy, seed: int) -> Floats:
+    """After each round: the log RMSE, and the share of the money that has gone to the careless."""
+    n_items, truth = recorded.n_items, means(recorded.pair, recorded.value, recorded.n_pairs)
+    crowd, study = Crowd(recorded, scenario, seed), Study(range(n_items), seed=seed)
+    testers, barred, wasted, curve = Exploration(), set[int](), [], []
+    if policy == "oracle":
+        barred = set(filter(crowd.is_careless, crowd.present.tolist()))
+    for tasks in np.diff(np.rint(ROUNDS * n_items / PAGE).astype(int), prepend=0):
         study.expect([])
-        asked = study.ask(size * PAGE)
-        for start in range(size):
-            rater, page = crowd.next_rater(barred), asked[start::size]
-            page = exploration.fill(page) if select else page
-            spam.append(crowd.is_spammer(rater))
+        asked = study.ask(tasks * PAGE)
+        for start in range(tasks):
+            rater, page = crowd.next_rater(barred), asked[start::tasks]
+            page = testers.fill(page) if policy == "selection" else page
+            wasted.append(crowd.is_careless(rater))
             study.tell([(rater, a, b, crowd.answer(rater, (a, b))) for a, b in page])
-        estimate = study.estimate()
-        curve.append((np.sqrt(np.mean((estimate.fit.mean - truth) ** 2)), np.mean(spam)))
-        if select:
-            barred = _barred(estimate, exploration)
+        now = study.estimate()
+        curve.append((np.log(np.mean((now.fit.mean - truth) ** 2)) / 2, np.mean(wasted)))
+        if policy == "selection":
+            tested = testers.pairs(n_items)
+            barred = whom_to_bar(
+                Work(now.answers, now.fit, now.workers, PAGE, tested, "weighted", {})
+            )
     return np.array(curve).T
 
 
-def _barred(estimate: Estimate, exploration: Exploration) -> set[int]:
-    """The decision that a campaign takes after each round."""
-    answers = estimate.answers
-    testers = pair_numbers(answers.n_items, *np.array([*exploration.offered]).T)
-    no_checks = np.zeros((2, answers.n_raters), dtype=np.int64)
-    rewards = task_rewards(answers, estimate.fit, PAGE, testers, "weighted", no_checks)
-    poor = unwanted(rewards, PAGE) & (find_groups(answers) < 2)
-    return set(np.array(estimate.workers)[poor].tolist())
+def savings(everyone: Floats, other: Floats) -> Floats:
+    """At each budget, how many times less money `other` needs for the error of `everyone`.
 
-
-def compare(recorded: Answers, scenario: Scenario) -> Floats:
-    """By seed and budget: the log saving, the log ratio of errors, and the share paid to spammers.
-
-    The saving is the ratio of the errors near the budget, converted to money by the rate at which
-    errors fall. A crossing of two noisy curves would be far less steady.
+    Both are curves of log error. Each is smoothed by a parabola, without the first round, which
+    comes before any decision.
     """
-    rounds = [2 * recorded.n_items // PAGE + 2]
-    while rounds[-1] * PAGE < ANSWERS_PER_ITEM[-1] * recorded.n_items:
-        rounds.append(round(rounds[-1] * (1 + GROWTH)) + 1)
-    tasks, seeds = np.array(rounds), range(scenario.seeds)
-    runs = np.array(
-        [
-            [replay(recorded, scenario, seed, select, tasks) for seed in seeds]
-            for select in (True, False)
-        ]
+    money = np.log(ROUNDS[1:])
+    errors = np.polyval(np.polyfit(money, everyone[1:], 2), np.log(BUDGETS))
+    return np.asarray(BUDGETS / np.exp(np.polyval(np.polyfit(other[1:], money, 2), errors)))
+
+
+def summary(everyone: list[Floats], other: list[Floats]) -> list[dict[str, float]]:
+    """From each set's replays. Sets count alike, and the error comes from resampling the seeds."""
+
+    def saved(seeds: list[Ints]) -> Floats:
+        curves = (
+            [r[s, 0].mean(axis=0) for r, s in zip(runs, seeds, strict=True)]
+            for runs in (everyone, other)
+        )
+        return savings(*(np.mean(by_set, axis=0) for by_set in curves))
+
+    rng, sizes = np.random.default_rng(0), [len(runs) for runs in other]
+    resampled = [saved([rng.integers(size, size=size) for size in sizes]) for _ in range(RESAMPLES)]
+    theirs, (errors, wasted) = (
+        np.mean([r.mean(axis=0) for r in runs], axis=0) for runs in (everyone, other)
     )
-    errors, money = np.log(runs[:, :, 0]), np.log(tasks * PAGE / recorded.n_items)
-    slope = np.polyfit(money[2:], errors.mean(axis=(0, 1))[2:], 1)[0]
-    near = [np.argsort(abs(money - np.log(budget)))[:2] for budget in ANSWERS_PER_ITEM]
-    ratio = errors[0] - errors[1]
-    return np.asarray(np.array([ratio / slope, ratio, runs[0, :, 1]])[:, :, near].mean(axis=3))
+    columns = {
+        "answers an item": BUDGETS,
+        "saving": saved([np.arange(size) for size in sizes]),
+        "standard error": np.std(resampled, axis=0),
+        "RMSE ratio": np.exp(errors - theirs[0])[np.isin(ROUNDS, BUDGETS)],
+        "paid to the careless": wasted[np.isin(ROUNDS, BUDGETS)],
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def replays(recording: Recording, scenario: Scenario, policy: Policy) -> Floats:
+    seeds = range(max(2, scenario.effort // recording.answers.n_items))
+    return np.array([replay(recording.answers, scenario, policy, seed) for seed in seeds])
 
 
 def run(data: Path, images: Path) -> None:
-    recordings = [r for r in Recording.all_in(data / "human") if r.answers.n_items <= MOST_ITEMS]
+    recordings = Recording.all_in(data / "human")
     for scenario in SCENARIOS:
-        compared = np.array([compare(recording.answers, scenario) for recording in recordings])
-        rows = []
-        for budget, (logs, ratio, wasted) in zip(
-            ANSWERS_PER_ITEM, compared.T.swapaxes(1, 2), strict=True
-        ):
-            saving, by_set = np.exp(logs.mean()), np.exp(logs.mean(axis=0))
-            row = {
-                "crowd": scenario.name,
-                "answers an item": budget,
-                "saving": saving,
-                "standard error": saving * logs.std(ddof=1) / np.sqrt(logs.size),
-                "RMSE ratio": np.exp(ratio.mean()),
-                "paid to spammers": wasted.mean(),
-            }
-            rows.append(row | {r.name: own for r, own in zip(recordings, by_set, strict=True)})
-        show(rows, 2)
+        everyone = [replays(recording, scenario, "everyone") for recording in recordings]
+        for policy in scenario.policies:
+            other = [replays(recording, scenario, policy) for recording in recordings]
+            print(f"{scenario.name}: {policy}")
+            show(summary(everyone, other))
+            ratios = (
+                np.exp((o - e)[:, 0, BUDGETS[0] <= ROUNDS].mean())
+                for o, e in zip(other, everyone, strict=True)
+            )
+            print(f"RMSE ratio by set, from {BUDGETS[0]} answers an item on")
+            show([{r.name: ratio for r, ratio in zip(recordings, ratios, strict=True)}])

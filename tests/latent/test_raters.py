@@ -1,20 +1,26 @@
 import numpy as np
 import pytest
 
+from pairgauge.answers import Answers
+from pairgauge.arrays import pair_numbers
+from pairgauge.estimation.latent.copies import copied
 from tests.support.latent import plane, random_pairs, rmse, told
 
 N_ITEMS, ANSWERS_EACH = 20, 60
 
 
-def study_of(views, seed=0):
+def rows_of(views, seed=0):
     """Each view maps a pair to what one rater would say, before noise and rounding."""
     rng = np.random.default_rng(seed)
-    rows = [
+    return [
         (rater, a, b, np.clip(round(view(a, b, rng) * 10) / 10, 0, 1))
         for rater, view in enumerate(views)
         for a, b in random_pairs(N_ITEMS, ANSWERS_EACH, rng)
     ]
-    return told(N_ITEMS, rows)
+
+
+def study_of(views, seed=0):
+    return told(N_ITEMS, rows_of(views, seed))
 
 
 def sincere(truth, noise=0.08):
@@ -31,15 +37,43 @@ def test_careless_raters_are_named_and_do_no_harm():
     assert rmse(mixed.matrix, truth) < 1.15 * rmse(alone.matrix, truth)
 
 
-def test_a_minority_with_a_view_of_its_own_is_not_flagged():
+def test_a_minority_with_a_view_of_its_own_counts_like_anyone_else():
     majority, minority = plane(N_ITEMS), plane(N_ITEMS, seed=1)
     clicker = [lambda a, b, rng: rng.random()]
-    flags = (
-        study_of([sincere(majority)] * 16 + [sincere(minority)] * 5 + clicker)
-        .estimate()
-        .raters["flag"]
-    )
-    assert list(flags) == [""] * 21 + ["random"]
+    estimate = study_of([sincere(majority)] * 15 + [sincere(minority)] * 6 + clicker).estimate()
+    assert list(estimate.raters["flag"]) == [""] * 21 + ["random"]
+    assert estimate.raters["weight"][:21] == pytest.approx(1, abs=0.1)
+    everyone = (15 * majority + 6 * minority) / 21
+    assert rmse(estimate.matrix, everyone) < 0.8 * rmse(estimate.matrix, majority)
+
+
+def test_copied_rows_add_nothing():
+    rows = rows_of([sincere(plane(N_ITEMS), 0.12)] * 6)
+    second_account = [(6, *row[1:]) for row in rows if row[0] == 0]
+    pasted_twice = [row for row in rows if row[0] == 1]
+    estimate = told(N_ITEMS, rows + second_account + pasted_twice).estimate()
+    assert np.flatnonzero(copied(estimate.answers)).tolist() == list(range(360, 480))
+    assert estimate.raters["weight"][6] == 0
+    assert estimate.raters["weight"][:2].max() < 1.5
+
+
+@pytest.mark.parametrize(("noise", "constant"), [(0, 0), (0, 2), (0.01, 0), (0.1, 3)])
+def test_raters_who_are_right_or_never_vary_are_not_taken_for_copies(noise, constant):
+    views = [sincere(plane(N_ITEMS), noise)] * 8 + [lambda a, b, rng: 0.8] * constant
+    rater, a, b, value = map(np.array, zip(*rows_of(views), strict=True))
+    pair = pair_numbers(N_ITEMS, a, b)
+    assert not copied(Answers(N_ITEMS, pair, rater, value, 0 * value, np.ones(len(views)))).any()
+
+
+def test_a_study_that_began_with_reversed_raters_turns_round():
+    truth = plane(N_ITEMS)
+    rows = rows_of([sincere(1 - truth)] * 2 + [sincere(truth)] * 4)
+    study = told(N_ITEMS, rows[: 2 * ANSWERS_EACH])
+    for raters in ((2,), (3, 4, 5)):
+        study.estimate()
+        study.tell(row for row in rows if row[0] in raters)
+    assert list(study.estimate().raters["flag"]) == ["reversed"] * 2 + [""] * 4
+    assert rmse(study.estimate().matrix, truth) < 0.08
 
 
 def test_offset_slope_and_noise_are_learnt():

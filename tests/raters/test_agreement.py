@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import pdist, squareform
 
 from pairgauge import InputError, Study
 from pairgauge.answers import Answers
+from pairgauge.estimation.latent.groups import find_groups
 from pairgauge.raters.agreement import agreement, answer_scores
-from pairgauge.raters.groups import find_groups
 from pairgauge.raters.profile import profile
 from tests.support.crowds import N_ITEMS, ratings, study_of, view
 
@@ -90,6 +90,19 @@ def test_groups_get_a_matrix_each_and_the_minority_is_not_flagged():
     described = profile(estimate.answers, estimate.fit)
     assert not any(described["flag"][14:20])
     assert set(described["reason"][14:20]) == {"sees the items as group 2 does"}
+
+
+def test_pairs_that_everyone_rated_hide_no_group():
+    rng, views = (
+        np.random.default_rng(0),
+        [pdist(np.random.default_rng(s).random((80, 2))) for s in (1, 2)],
+    )
+    rater = np.repeat(np.arange(300), 30)
+    turn = np.arange(len(rater)) % 30
+    pair = np.where(turn < 3, turn, rng.integers(len(views[0]), size=len(rater)))
+    value = np.where(rater < 200, views[0][pair], views[1][pair]) + rng.normal(0, 0.1, len(pair))
+    groups = find_groups(Answers(80, pair, rater, value, 0 * value, np.ones(300)))
+    assert np.mean(groups == 1 + (np.arange(300) >= 200)) > 0.9
 
 
 def test_three_views_make_three_groups():

@@ -11,12 +11,12 @@ from pairgauge.raters.bandits import (
     u_part,
     ucb1,
 )
-from pairgauge.raters.roster import Exploration, unwanted
+from pairgauge.raters.roster import unwanted
+from pairgauge.raters.testers import Exploration
 
 
 def experience(*rewards):
-    option = np.repeat(np.arange(len(rewards)), [len(own) for own in rewards])
-    return Experience(len(rewards), option, np.array([r for own in rewards for r in own]))
+    return Experience.of(rewards)
 
 
 def test_ucb1_is_the_mean_plus_a_bonus_and_tries_the_untried_first():
@@ -52,8 +52,12 @@ GOOD = [[0.9], [0.88], [0.92], [0.87], [0.91]]
 
 
 def test_a_guesser_goes_at_once_and_a_doubtful_rater_only_on_more_evidence():
-    assert unwanted(experience(*GOOD, [0.5], [0.8], []), 20).tolist() == [0] * 5 + [1, 0, 0]
-    assert unwanted(experience(*GOOD, [0.7] * 9), 20).tolist() == [0] * 5 + [1]
+    assert unwanted(experience(*GOOD, [0.6], [0.66], []), 20).tolist() == [0] * 5 + [1, 0, 0]
+    assert unwanted(experience(*GOOD, [0.66] * 9), 20).tolist() == [0] * 5 + [1]
+
+
+def test_a_noisy_but_sincere_rater_stays():
+    assert not unwanted(experience(*GOOD, [0.75] * 50), 20).any()
 
 
 def test_few_raters_or_few_answers_bar_nobody_and_half_always_stay():
@@ -70,7 +74,7 @@ def test_siblings_rewards_bar_a_rater_who_has_not_come_yet():
 
 
 def test_siblings_choices_end_the_doubt_unless_they_want_another_kind_of_rater():
-    own = experience(*GOOD, [0.82])
+    own = experience(*GOOD, [0.665])
     alike, opposite = np.array([5.0, 4, 7, 3, 6, 0]), np.array([30.0, 40, 10, 50, 20, 200])
     assert not unwanted(own, 20)[-1]
     assert unwanted(own, 20, shared_choices=[alike])[-1]

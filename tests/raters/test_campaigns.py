@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from tests.support import crowds
 from tests.support.campaigns import Driver, read_rows, true_distances, write_campaign, write_rows
 from tests.support.command_line import pairgauge
 from tests.support.page import PageRater, hosted
+from tests.support.prolific import TOKEN, Crowd, FakeProlific
 
 TRUTH = 10 * squareform(true_distances(12))
 GOLD = [
@@ -215,6 +217,27 @@ def test_a_panel_with_only_barred_raters_left_says_so_and_can_take_them_back(tmp
         control.resume(enrol(driver.ledger, Draft.read(driver.path, platform_type), driver.out))
         driver.settle()
         assert bad.work()
+
+
+def test_selection_puts_a_careless_rater_in_a_participant_group_on_prolific(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROLIFIC_API_TOKEN", TOKEN)
+    settings = {"pay": PAY, "budget": {"answers": 300}, "tasks_per_round": 3}
+    with (
+        FakeProlific() as fake,
+        hosted(
+            tmp_path, platform=fake.platform(), raters={"select": True}, **settings, **QUICK
+        ) as driver,
+    ):
+        careful, careless = Crowd(fake, rate=honest), Crowd(fake, rate=lambda a, b: 7)
+        driver.run_until(lambda: careless.send_one("careless"))
+        for name in "abcde" * 2:
+            driver.run_until(partial(careful.send_one, name))
+        driver.run_until(lambda: any(fake.market.groups.values()) and fake.market.fillable)
+        assert list(fake.market.groups.values()) == [{"careless"}]
+        assert not careless.send_one("careless")
+        assert careful.send_one("a")
+        [session] = (s for s in fake.market.sessions.values() if s.participant == "careless")
+        driver.run_until(lambda: session.paid == 30)
 
 
 def test_an_excluded_rater_gets_no_more_tasks_under_selection(tmp_path):

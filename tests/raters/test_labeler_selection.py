@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pairgauge.raters.labelers import LabelerSelection, Schedule
-from pairgauge.raters.voting import best_set, majority_rating, vote_accuracy, vote_weights
+from pairgauge.raters.voting import best_set, others_votes, vote_accuracy, vote_weights
 
 ACCURACY = np.array([0.55, 0.9, 0.85, 0.5, 0.88])
 EVERYONE = np.arange(5)
@@ -41,11 +41,15 @@ def test_a_dear_labeler_gives_way_to_a_cheap_one_who_is_nearly_as_good():
     assert best_set(np.array([0.91, 0.9, 0.6]), costs=np.array([0.1, 0.01, 0.1])).tolist() == [1]
 
 
-def test_a_vote_on_a_scale_follows_the_weights():
-    values = np.array([0.1, 0.9, 0.8])
-    assert majority_rating(values, np.ones(3)) == 0.8
-    assert majority_rating(values, np.array([3.0, 1, 1])) == 0.1
-    assert majority_rating(values[:2], np.ones(2)) == 0.5
+def test_each_rating_is_set_against_the_weighted_median_of_the_others():
+    rng = np.random.default_rng(0)
+    for size in rng.integers(2, 9, 100):
+        values, weights = rng.integers(5, size=size) / 4, rng.integers(1, 4, size)
+        medians = [
+            np.median(np.repeat(np.delete(values, own), np.delete(weights, own)))
+            for own in range(size)
+        ]
+        assert others_votes(values, weights).tolist() == medians
 
 
 def labelled(tasks, present=lambda task: EVERYONE, **options):

@@ -4,8 +4,8 @@ import numpy as np
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats
+from pairgauge.estimation.latent.cells import Cells, correlations, means, standardise
 from pairgauge.methods.base import Fit
-from pairgauge.raters.cells import Cells, correlations, means, standardise
 
 FEWEST_ANSWERS = 5
 LEAST_SPREAD = 0.02

@@ -28,6 +28,12 @@ class Experience:
     option: Ints
     reward: Floats
 
+    @classmethod
+    def of(cls, rewards: Sequence[Sequence[float]]) -> "Experience":
+        """From each option's rewards."""
+        option = np.repeat(np.arange(len(rewards)), [len(own) for own in rewards])
+        return cls(len(rewards), option, np.array([r for own in rewards for r in own], dtype=float))
+
     @cached_property
     def counts(self) -> Floats:
         return self.totals(np.ones(len(self.option)))

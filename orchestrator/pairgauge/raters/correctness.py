@@ -9,7 +9,7 @@ import numpy as np
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats
 from pairgauge.errors import InputError
-from pairgauge.raters.cells import Cells
+from pairgauge.estimation.latent.cells import Cells
 
 PRIOR_CORRECTNESS = 0.8
 # The default counts for as much as this many of a rater's own answers, and fewer comparisons

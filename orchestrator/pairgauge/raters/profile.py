@@ -4,9 +4,10 @@ import numpy as np
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Ints, NamedArrays
+from pairgauge.estimation.latent.copies import copied
+from pairgauge.estimation.latent.groups import NO_GROUP, find_groups
 from pairgauge.methods.base import Fit
 from pairgauge.raters.agreement import agreement
-from pairgauge.raters.groups import NO_GROUP, find_groups
 
 UNRELATED = 0.15
 FEWEST_TO_REMARK_ON = 20
@@ -27,7 +28,8 @@ def profile(answers: Answers, fit: Fit | None) -> NamedArrays:
     flags = np.where(groups > 1, "", table.get("flag", np.full(answers.n_raters, "")))
     counts = np.bincount(answers.rater, minlength=answers.n_raters)
     unrelated = (agreeing < UNRELATED) & (counts >= FEWEST_TO_REMARK_ON)
-    reasons = [_reason(*facts) for facts in zip(flags, groups, unrelated, strict=True)]
+    copying = 2 * np.bincount(answers.rater, copied(answers), answers.n_raters) >= counts.clip(1)
+    reasons = [_reason(*facts) for facts in zip(flags, groups, unrelated, copying, strict=True)]
     return {"agreement": agreeing, "group": groups, "flag": flags, "reason": np.array(reasons, str)}
 
 
@@ -42,9 +44,11 @@ def describe_groups(groups: Ints) -> list[str]:
     ]
 
 
-def _reason(flag: str, group: int, unrelated: bool) -> str:
+def _reason(flag: str, group: int, unrelated: bool, copying: bool) -> str:
     if group > 1:
         return f"sees the items as group {group} does"
     if flag:
         return REASONS.get(flag, str(flag))
+    if copying:
+        return "repeats answers that were already given"
     return "does not agree with the others" if unrelated else ""

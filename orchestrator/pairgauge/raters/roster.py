@@ -1,12 +1,15 @@
-"""Who gets further tasks: the best set, and everyone who may yet belong to it."""
+"""Who gets further tasks: the best set, and everyone who may not be far behind it."""
 
-from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints
+from pairgauge.estimation.latent.cells import means
 from pairgauge.methods.base import Fit
 from pairgauge.raters.agreement import answer_scores, flagged
 from pairgauge.raters.bandits import (
@@ -17,86 +20,95 @@ from pairgauge.raters.bandits import (
     pooled,
     u_part,
 )
-from pairgauge.raters.cells import means
-from pairgauge.raters.correctness import agrees
-from pairgauge.raters.labelers import Schedule
-from pairgauge.raters.voting import Voting, best_set, majority_rating, vote_weights
+from pairgauge.raters.testers import tester_results
+from pairgauge.raters.voting import Voting, best_set
 
-Pair = tuple[int, int]
-SCHEDULE = Schedule(testers_per_log=1, tests_per_log=2)
-MOST_OF_A_PAGE = 0.2
-FEWEST_VOTERS = 2
+Rewards = Mapping[Any, Sequence[float]]
+"""By worker, a reward for each task."""
 CHANCE = 0.5
 # Far enough below chance that no benefit of the doubt makes up for it.
 FLAGGED_REWARD = 0.25
 FEWEST_ANSWERS = 10
 FEWEST_RATERS = 5
+# A rater stays for this share of the lead that the best set's weakest has over chance. Keeping the
+# best set alone costs accuracy: the opinions of noisy but sincere people are part of the truth.
+ENOUGH_LEAD = 0.5
 # UCB1's L for one answer. A guesser's score has a variance of 1/4, and UCB1's own constant, which
 # allows for the worst case, would have a campaign buy dozens of tasks from each guesser.
-EXPLORATION = 1 / 16
+EXPLORATION = 1 / 64
 # The vote of more raters than this is so sure that its error is too small for a float.
 _MOST_VOTERS = 201
 
 
-class Exploration:
-    """Chooses the testers, and puts them on pages for as long as the schedule says to explore."""
+@dataclass(frozen=True)
+class Work:
+    """What one campaign has seen of its raters."""
 
-    def __init__(self, tasks: int = 0, offered: Iterable[Sequence[int]] = ()) -> None:
-        self.tasks = tasks
-        self.offered = {(a, b): times for a, b, times in offered}
+    answers: Answers
+    fit: Fit
+    workers: Sequence[Any]
+    """By rater. None stands for someone who cannot be given tasks."""
+    answers_per_task: int
+    testers: Ints
+    voting: Voting
+    checks: Mapping[Any, tuple[int, int]]
+    """Passed and asked, by worker."""
 
-    def fill(self, page: Sequence[Pair], seen: Container[Pair] = (), places: int = 1) -> list[Pair]:
-        """The page, with testers that its rater has not `seen` in place of its last pairs."""
-        self.tasks += places
-        offered, room = self.offered, int(len(page) * MOST_OF_A_PAGE)
-        for pair in page[:room]:
-            if len(offered) < SCHEDULE.testers(self.tasks):
-                offered.setdefault(pair, 0)
-        due = [p for p in offered if offered[p] < SCHEDULE.tests(self.tasks) and p not in seen]
-        chosen = sorted(due, key=offered.__getitem__)[:room]
-        offered |= {pair: offered[pair] + places for pair in chosen}
-        rest = Counter(page) - Counter(chosen)
-        return [*list(rest.elements())[: len(page) - len(chosen)], *chosen]
+    def rewards(self) -> dict[Any, list[float]]:
+        """A reward for each task's worth of a worker's answers, which is a half for guessing."""
+        rater, score = self._scores()
+        counts = np.bincount(rater, minlength=self.answers.n_raters)
+        tasks = np.maximum(np.rint(counts / self.answers_per_task), counts >= FEWEST_ANSWERS)
+        tasks = tasks.astype(np.int64)
+        first_task = np.cumsum(tasks) - tasks
+        turn = np.arange(len(rater)) - (np.cumsum(counts) - counts)[rater]
+        task, enough = first_task[rater] + turn * tasks[rater] // counts[rater], tasks[rater] > 0
+        reward = means(task[enough], score[enough], tasks.sum()).clip(LOWEST_REWARD, HIGHEST_REWARD)
+        return {
+            worker: reward[first : first + count].tolist()
+            for worker, first, count in zip(self.workers, first_task, tasks, strict=True)
+            if count and worker is not None
+        }
+
+    def _scores(self) -> tuple[Ints, Floats]:
+        """The answers that can be judged, sorted by rater: whose each is, and what it earns.
+
+        A rater's mean is (1 + agreement) / 2, in which each tester and check counts as one more
+        answer. A rater whom the estimator flags earns less.
+        """
+        answers, size = self.answers, self.answers.n_raters
+        scores = answer_scores(answers, self.fit)
+        accuracy = np.nan_to_num(means(answers.rater, scores, size), nan=CHANCE)
+        checks = np.reshape([self.checks.get(worker, (0, 0)) for worker in self.workers], (-1, 2))
+        passed, asked = checks.T + tester_results(answers, self.testers, accuracy, self.voting)
+        scored = np.flatnonzero(~np.isnan(scores))
+        scored = scored[np.argsort(answers.rater[scored], kind="stable")]
+        rater, counts = answers.rater[scored], np.bincount(answers.rater[scored], minlength=size)
+        blended = (counts[rater] * scores[scored] + passed[rater]) / (counts + asked)[rater]
+        return rater, np.where(flagged(answers, self.fit)[rater], FLAGGED_REWARD, blended)
 
 
-def tester_results(answers: Answers, testers: Ints, accuracy: Floats, voting: Voting) -> Ints:
-    """For each rater, the testers on which they agreed with the others' vote, and those judged."""
-    weights = vote_weights(accuracy, voting)
-    results = np.zeros((2, answers.n_raters), dtype=np.int64)
-    for tester in testers:
-        asked = answers.pair == tester
-        raters, rater = np.unique(answers.rater[asked], return_inverse=True)
-        values = means(rater, answers.value[asked], len(raters))
-        for own in range(len(raters) if len(raters) > FEWEST_VOTERS else 0):
-            vote = majority_rating(np.delete(values, own), np.delete(weights[raters], own))
-            results[:, raters[own]] += (int(agrees(values[own], vote)), 1)
-    return results
+def whom_to_bar(
+    work: Work,
+    shared_rewards: Sequence[Rewards] = (),
+    shared_choices: Sequence[Mapping[Any, float]] = (),
+    uniform: bool = True,
+) -> set[Any]:
+    """The workers who get no further tasks. Nobody is barred for sharing a minority's view."""
+    from pairgauge.estimation.latent.groups import find_groups
 
-
-def task_rewards(
-    answers: Answers, fit: Fit, answers_per_task: int, testers: Ints, voting: Voting, checks: Ints
-) -> Experience:
-    """A reward for each task's worth of a rater's answers, which is a half for guessing.
-
-    It is (1 + agreement) / 2, in which each tester and each of `checks` (a row of those passed and
-    a row of those asked) counts as one more answer. A rater whom the estimator flags gets less.
-    """
-    size, scores = answers.n_raters, answer_scores(answers, fit)
-    accuracy = np.nan_to_num(means(answers.rater, scores, size), nan=CHANCE)
-    passed, asked = checks + tester_results(answers, testers, accuracy, voting)
-    scored = np.flatnonzero(~np.isnan(scores))
-    scored = scored[np.argsort(answers.rater[scored], kind="stable")]
-    rater, counts = answers.rater[scored], np.bincount(answers.rater[scored], minlength=size)
-    blended = (counts[rater] * scores[scored] + passed[rater]) / (counts + asked)[rater]
-    blended[flagged(answers, fit)[rater]] = FLAGGED_REWARD
-    tasks = np.maximum(np.rint(counts / answers_per_task), counts >= FEWEST_ANSWERS).astype(int)
-    turn = np.arange(len(rater)) - (np.cumsum(counts) - counts)[rater]
-    task = (np.cumsum(tasks) - tasks)[rater] + turn * tasks[rater] // counts[rater]
-    enough = tasks[rater] > 0
-    reward = means(task[enough], blended[enough], tasks.sum())
-    return Experience(
-        size, np.repeat(np.arange(size), tasks), reward.clip(LOWEST_REWARD, HIGHEST_REWARD)
+    own = work.rewards()
+    workers = sorted({worker for found in (own, *shared_rewards) for worker in found})
+    poor = unwanted(
+        Experience.of([own.get(worker, ()) for worker in workers]),
+        work.answers_per_task,
+        [Experience.of([found.get(w, ()) for w in workers]) for found in shared_rewards],
+        [np.array([found.get(w, np.nan) for w in workers]) for found in shared_choices],
+        uniform,
     )
+    if not poor.any():
+        return set()
+    return set(compress(workers, poor)) - set(compress(work.workers, find_groups(work.answers) > 1))
 
 
 def unwanted(
@@ -106,7 +118,7 @@ def unwanted(
     shared_choices: Sequence[Floats] = (),
     uniform: bool = True,
 ) -> Bools:
-    """The raters whose index is below the accuracy of everyone in the best set.
+    """The raters whose index falls well short of the accuracy of everyone in the best set.
 
     The index is UCB1's; with `shared_rewards` U_full's, and with `shared_choices` U_part's. The
     bar is an accuracy and not a number of places, so newcomers displace nobody.
@@ -117,7 +129,8 @@ def unwanted(
         return np.zeros(own.n_options, dtype=bool)
     shares = _shares(known, shared_choices, uniform)
     index = u_part(known, shares, len(known.reward), EXPLORATION / answers_per_task)
-    return judged & (index < _least_accuracy(known.means[judged]))
+    least = _least_accuracy(known.means[judged])
+    return judged & (index < min(least, CHANCE + ENOUGH_LEAD * (least - CHANCE)))
 
 
 def _least_accuracy(accuracy: Floats) -> float:

@@ -22,12 +22,14 @@ def vote_weights(accuracy: Floats, voting: Voting, n_classes: int = 2) -> Floats
     return np.asarray(np.log((n_classes - 1) * right / (1 - right)).clip(1e-9))
 
 
-def majority_rating(values: Floats, weights: Floats) -> float:
-    """The vote on a scale: the rating that has no majority above it and none below."""
+def others_votes(values: Floats, weights: Floats) -> Floats:
+    """For each voter, the rating that has no majority of the others above it and none below."""
     order = np.argsort(values)
-    below = np.cumsum(weights[order]) / weights.sum()
-    middle = np.searchsorted(below, [0.5 - 1e-12, 0.5 + 1e-12])
-    return float(values[order][middle].mean())
+    below, place = np.cumsum(weights[order]), np.argsort(order)
+    half = (below[-1] - weights) * np.array([[0.5 - 1e-12], [0.5 + 1e-12]])
+    before, after = np.searchsorted(below, half), np.searchsorted(below, half + weights)
+    middle = np.where(before < place, before, after).clip(max=len(values) - 1)
+    return np.asarray(values[order][middle].mean(axis=0))
 
 
 def vote_accuracy(accuracy: Floats, weights: Floats) -> float:

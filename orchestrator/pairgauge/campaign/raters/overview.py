@@ -14,9 +14,9 @@ from pairgauge.campaign.raters.notes import add_notes
 from pairgauge.campaign.raters.screening import PASSED
 from pairgauge.campaign.raters.testers import tester_pairs
 from pairgauge.estimate import Estimate
-from pairgauge.raters.cells import correlations
+from pairgauge.estimation.latent.cells import correlations
 from pairgauge.raters.profile import describe_groups, profile
-from pairgauge.raters.roster import tester_results
+from pairgauge.raters.testers import tester_results
 
 # A share of the usual rater's time. Speed is only ever pointed out: some people are quick.
 HASTY = 0.25

@@ -1,6 +1,5 @@
-"""How each of a campaign's raters has done, as rewards for the bandit algorithms."""
+"""Who a campaign's raters are, and what they have done."""
 
-import numpy as np
 from sqlalchemy import func, select
 
 from pairgauge.campaign.campaign import AnyRow, Campaign
@@ -9,7 +8,7 @@ from pairgauge.campaign.ledger.tables import raters, submissions
 from pairgauge.campaign.raters import screening
 from pairgauge.campaign.raters.testers import tester_pairs
 from pairgauge.estimate import Estimate
-from pairgauge.raters.roster import task_rewards
+from pairgauge.raters.roster import Work
 
 
 def everyone(campaign: Campaign) -> list[AnyRow]:
@@ -23,21 +22,15 @@ def everyone(campaign: Campaign) -> list[AnyRow]:
         return list(connection.execute(mine.order_by(raters.c.id)))
 
 
-def rewards(campaign: Campaign, estimate: Estimate) -> dict[str, list[float]]:
-    """By worker id on the platform, a reward for each task."""
-    screened = screening.results(campaign)
-    checks = np.array([screened.get(name, (0, 0)) for name in estimate.workers]).reshape(-1, 2).T
-    experience = task_rewards(
+def work(campaign: Campaign, estimate: Estimate) -> Work:
+    """Workers go by their id on the platform, which imported raters lack."""
+    ids = {row.pseudonym: row.worker for row in everyone(campaign) if not row.imported}
+    return Work(
         estimate.answers,
         estimate.fit,
+        [ids.get(name) for name in estimate.workers],
         screening.ordinary_per_task(campaign.config),
         tester_pairs(campaign),
         campaign.config.raters.voting,
-        checks,
+        {ids.get(name): result for name, result in screening.results(campaign).items()},
     )
-    workers = {row.pseudonym: row.worker for row in everyone(campaign) if not row.imported}
-    found: dict[str, list[float]] = {}
-    for rater, reward in zip(experience.option, experience.reward.tolist(), strict=True):
-        if (name := estimate.workers[rater]) in workers:
-            found.setdefault(workers[name], []).append(reward)
-    return found

@@ -13,7 +13,7 @@ from pairgauge.campaign.ledger.tables import answers, raters
 from pairgauge.errors import InputError, suggestion
 from pairgauge.items import Item
 from pairgauge.raters.correctness import agrees
-from pairgauge.raters.roster import Pair
+from pairgauge.raters.testers import Pair
 
 AnswerRow = dict[str, Any]
 PASSED = func.sum(case((checks.c.passed, 1), else_=0))

@@ -4,19 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import upsert
 from pairgauge.campaign.ledger.standings import standings
-from pairgauge.campaign.raters import record, screening, siblings
+from pairgauge.campaign.raters import record, siblings
 from pairgauge.campaign.raters.notes import add_notes
 from pairgauge.campaign.steps import queue
 from pairgauge.errors import InputError
 from pairgauge.estimate import Estimate
-from pairgauge.raters.bandits import Experience
-from pairgauge.raters.roster import unwanted
+from pairgauge.raters.roster import whom_to_bar
 
 _SELECTING = "selecting"
 
@@ -37,8 +35,8 @@ def review(campaign: Campaign, estimate: Estimate) -> Review:
     selecting = campaign.config.raters.select
     query = select(standings.c.worker).filter_by(campaign_id=campaign.id, barred=True)
     with campaign.ledger.read() as connection:
-        was = set(connection.scalars(query))
         switched = bool(campaign.recall(connection, _SELECTING)) != selecting
+        was = set(connection.scalars(query)) if selecting or switched else set()
     barred, notes = _judge(campaign, estimate) if selecting else (was, [])
     changed = was | barred if switched else was ^ barred
     changes = {worker: worker in barred for worker in sorted(changed)}
@@ -62,8 +60,6 @@ def enforce(connection: Connection, campaign: Campaign, found: Review) -> None:
 
 def _judge(campaign: Campaign, estimate: Estimate) -> tuple[set[str], list[str]]:
     """Who is to be barred, and what the owner should know."""
-    from pairgauge.raters.groups import find_groups
-
     options = campaign.config.raters
     lessons: dict[str, list[dict[str, Any]]] = {"rewards": [], "choices": []}
     notes = []
@@ -72,23 +68,11 @@ def _judge(campaign: Campaign, estimate: Estimate) -> tuple[set[str], list[str]]
             lessons[sibling.share].append(siblings.lesson(campaign, sibling))
         except InputError as error:
             notes.append(f"Nothing is learnt from the sibling {sibling}: {error}.")
-    own = record.rewards(campaign, estimate)
-    workers = sorted({worker for found in (own, *lessons["rewards"]) for worker in found})
-    poor = unwanted(
-        _experience(workers, own),
-        screening.ordinary_per_task(campaign.config),
-        [_experience(workers, found) for found in lessons["rewards"]],
-        [np.array([found.get(w, np.nan) for w in workers]) for found in lessons["choices"]],
+    poor = whom_to_bar(
+        record.work(campaign, estimate),
+        lessons["rewards"],
+        lessons["choices"],
         uniform=options.sibling_groups == "uniform",
     )
-    groups = dict(zip(estimate.workers, find_groups(estimate.answers), strict=True))
-    here = [row for row in record.everyone(campaign) if not row.imported]
-    minority = {row.worker for row in here if groups.get(row.pseudonym, 0) > 1}
-    excluded = {row.worker for row in here if row.excluded}
-    return ({workers[n] for n in np.flatnonzero(poor)} - minority) | excluded, notes
-
-
-def _experience(workers: Sequence[str], rewards: Mapping[str, Sequence[float]]) -> Experience:
-    each = [rewards.get(worker, ()) for worker in workers]
-    option = np.repeat(np.arange(len(workers)), [len(own) for own in each])
-    return Experience(len(workers), option, np.array([r for own in each for r in own], dtype=float))
+    here = record.everyone(campaign)
+    return poor | {row.worker for row in here if row.excluded and not row.imported}, notes

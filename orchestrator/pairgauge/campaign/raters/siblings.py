@@ -53,7 +53,7 @@ def lesson(campaign: Campaign, sibling: Sibling) -> dict[str, Any]:
 
 def _learnt(other: Campaign, sibling: Sibling) -> dict[str, Any]:
     if sibling.share == "rewards":
-        return record.rewards(other, Knowledge(other).study().estimate())
+        return record.work(other, Knowledge(other).study().estimate()).rewards()
     met = (row for row in record.everyone(other) if not row.imported)
     return {row.worker: 0 if row.barred or row.excluded else row.tasks for row in met}
 

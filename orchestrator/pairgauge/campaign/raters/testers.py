@@ -1,11 +1,10 @@
-"""Testers: a few ordinary pairs that many raters get, so that each can be set against the rest."""
+"""Keeping a campaign's testers in its ledger, and putting them on its pages."""
 
-import numpy as np
 from sqlalchemy import Connection
 
-from pairgauge.arrays import Ints, pair_numbers
+from pairgauge.arrays import Ints
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.raters.roster import Exploration, Pair
+from pairgauge.raters.testers import Exploration, Pair
 
 MEMO = "testers"
 
@@ -29,6 +28,4 @@ def with_testers(
 
 def tester_pairs(campaign: Campaign) -> Ints:
     with campaign.ledger.read() as connection:
-        state = campaign.recall(connection, MEMO) or {"offered": []}
-    a, b, _ = np.array(state["offered"], dtype=np.int64).reshape(-1, 3).T
-    return pair_numbers(len(campaign.items), a, b)
+        return Exploration(**campaign.recall(connection, MEMO) or {}).pairs(len(campaign.items))

@@ -66,13 +66,18 @@ class Parameters:
 
 
 class Chain:
-    def __init__(self, seen: Observations, start: ChainState | None, rng: np.random.Generator):
+    def __init__(
+        self, seen: Observations, start: ChainState | None, equals: Bools, rng: np.random.Generator
+    ) -> None:
+        """Raters who are `equals` share one slope and one level of noise, so they count alike."""
         self._seen, self._rng = seen, rng
         self._prior = prior = Prior(seen)
         self._motion = np.zeros((4, prior.size), f32)
         self._position = self._motion[0]
         self._position[:] = rng.standard_normal(prior.size, f32)
         self._local_scale = prior.local_scale
+        self._free = np.ones(prior.size, f32)
+        self._free[prior.raters].reshape(-1, 3)[equals, 1:] = 0
         self._curvature = np.full(prior.size, FIRST_CURVATURE, f32)
         self._cluster = np.zeros(seen.n_items, np.uint32)
         self._kind = np.full(seen.n_raters, kinds.SINCERE)
@@ -133,7 +138,7 @@ class Chain:
         self._kind[: len(start.kind)] = start.kind
 
     def _scales(self) -> Singles:
-        return group_scales(self._position).take(self._prior.group) * self._local_scale
+        return group_scales(self._position).take(self._prior.group) * self._local_scale * self._free
 
     def _glide(self, adaptation: float) -> None:
         prior, seen = self._prior, self._seen
@@ -145,7 +150,8 @@ class Chain:
         answers = (seen.first, seen.second, seen.slot, seen.rater, self._lower, self._upper)
         layout = tuple(prior.bounds[1:-1].tolist())
         problem = kernels.Problem._make((*answers, *self._curve, self._cluster, layout))
-        scaling = kernels.Scaling(prior.mean, self._local_scale, prior.group, LOG_SCALES, LOADINGS)
+        local_scale = self._local_scale * self._free
+        scaling = kernels.Scaling(prior.mean, local_scale, prior.group, LOG_SCALES, LOADINGS)
         kernels.glide(problem, scaling, self._motion, STEPS, self._work)
         self._curvature += adaptation * (felt / STEPS - self._curvature)
 

@@ -6,8 +6,10 @@ Neither agrees with the majority, but only a minority's answers predict each oth
 import numpy as np
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Bools, Floats, Ints, pair_items
+from pairgauge.arrays import Bools, Floats, pair_items
+from pairgauge.estimation.latent.cells import only
 from pairgauge.estimation.latent.chain import Chain
+from pairgauge.estimation.latent.copies import copied
 from pairgauge.estimation.latent.kernels import f32, separations
 from pairgauge.estimation.latent.kinds import agreement
 from pairgauge.estimation.latent.observations import observe
@@ -21,29 +23,29 @@ GROUP_EVIDENCE, MEMBER_EVIDENCE = 3.5, 1.5
 
 def find_dissenters(answers: Answers, suspects: Bools, rng: np.random.Generator) -> Bools:
     """The suspects whose answers are predicted by a fit to the other suspects' answers."""
-    rows = np.flatnonzero(suspects[answers.rater])
-    if suspects.sum() < 2 or len(rows) < FEWEST_ANSWERS_PER_ITEM * answers.n_items:
+    answers = only(answers, suspects[answers.rater] & ~copied(answers))
+    suspects = np.bincount(answers.rater, minlength=answers.n_raters) > 0
+    if suspects.sum() < 2 or len(answers) < FEWEST_ANSWERS_PER_ITEM * answers.n_items:
         return np.zeros_like(suspects)
-    rater = answers.rater[rows]
+    rater = answers.rater
     fold = (np.cumsum(suspects) % FOLDS)[rater]
-    predicted = np.zeros(len(rows))
+    predicted = np.zeros(len(answers))
     for held_out in (fold == k for k in np.unique(fold)):
-        predicted[held_out] = _predict(answers, rows[~held_out], rows[held_out], rng)
+        predicted[held_out] = _predict(answers, held_out, rng)
 
-    scores = agreement(rater, answers.value[rows], predicted, answers.n_raters)
-    shares = np.bincount(rater, minlength=answers.n_raters) / len(rows)
+    scores = agreement(rater, answers.value, predicted, answers.n_raters)
+    shares = np.bincount(rater, minlength=answers.n_raters) / len(answers)
     # Any two answers vouch for each other, which doubles the variance of the group's score.
     group_score = scores @ np.sqrt(shares / 2)
     return np.asarray((scores > MEMBER_EVIDENCE) & (group_score > GROUP_EVIDENCE))
 
 
-def _predict(answers: Answers, known: Ints, wanted: Ints, rng: np.random.Generator) -> Floats:
-    pair, rater = answers.pair[known], answers.rater[known]
-    value, half_width = answers.value[known], answers.half_width[known]
-    part = Answers(answers.n_items, pair, rater, value, half_width, answers.correctness)
-    chain = Chain(observe(part), None, rng)
-    first, second = (i.astype(np.uint32) for i in pair_items(part.n_items, answers.pair[wanted]))
-    total, apart = np.zeros(len(wanted)), np.empty(len(wanted), f32)
+def _predict(answers: Answers, held_out: Bools, rng: np.random.Generator) -> Floats:
+    chain = Chain(observe(only(answers, ~held_out)), None, np.zeros(answers.n_raters, bool), rng)
+    first, second = (
+        i.astype(np.uint32) for i in pair_items(answers.n_items, answers.pair[held_out])
+    )
+    total, apart = np.zeros(len(first)), np.empty(len(first), f32)
     for sweep in range(SETTLING_SWEEPS + KEPT_SWEEPS):
         now = chain.sweep(ADAPTATION, trusted=None)
         if sweep >= SETTLING_SWEEPS:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from pairgauge.arrays import Floats, Ints, NamedArrays
+from pairgauge.estimation.latent.groups import NO_GROUP
 from pairgauge.estimation.latent.kinds import FLAGS, SINCERE
 from pairgauge.estimation.latent.observations import Observations
+from pairgauge.estimation.latent.sampling import Run
 
 FLAG_ABOVE = 0.75
 PRIOR_ANSWERS = 5
@@ -15,10 +17,11 @@ TINY = 1e-9
 class Habits:
     """A line through each rater's answers against the estimate, shrunk towards the crowd's."""
 
-    def __init__(self, seen: Observations, fitted: Floats, noise: Floats, kind_shares: Floats):
+    def __init__(self, seen: Observations, fitted: Floats, noise: Floats, run: Run) -> None:
         """`fitted` and `noise` are the model's mean and variance for each answer."""
-        self._kind_shares = kind_shares
-        self.sincerity: Floats = kind_shares[SINCERE]
+        self._kind_shares, self._equals = run.kind_shares, run.groups != NO_GROUP
+        self._originality = seen.originality
+        self.sincerity: Floats = run.kind_shares[SINCERE]
         self._middle = fitted.mean()
         counts, miss, lever = seen.per_rater(), seen.value - fitted, fitted - self._middle
         self._offset = self._shrunk(seen.per_rater(miss), counts, noise.mean(), LEAST_OFFSET_SPREAD)
@@ -55,10 +58,12 @@ class Habits:
     def table(self) -> NamedArrays:
         slope = 1 + self._tilt
         information = slope.clip(0) ** 2 / self._variance
+        if self._equals.any():
+            information[self._equals] = information[self._equals].mean()
         typical = np.average(information, weights=self.sincerity + TINY) + TINY
         suspicion = 1 + np.argmax(self._kind_shares[1:], axis=0)
         return {
-            "weight": self.sincerity * information / typical,
+            "weight": self.sincerity * self._originality * information / typical,
             "offset": self._offset,
             "slope": slope,
             "noise": np.sqrt(self._variance),

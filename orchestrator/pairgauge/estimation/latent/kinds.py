@@ -66,6 +66,12 @@ def draw_kinds(evidence: Floats, kinds: Ints, rng: np.random.Generator) -> Ints:
     return np.asarray(np.argmax(evidence + luck, axis=0))
 
 
+def are_backwards(seen: Observations, kinds: Ints) -> bool:
+    """Whether the reversed outnumber the sincere, both as raters and by their answers."""
+    lead = (kinds == REVERSED).astype(float) - (kinds == SINCERE)
+    return bool(lead.sum() > 0 and lead @ seen.per_rater() > 0)
+
+
 def meant_edges(seen: Observations, kinds: Ints) -> tuple[Indices, Indices]:
     """The edges around what each answer meant. A careless one means "somewhere on the scale"."""
     kind, last = kinds[seen.rater], np.uint32(len(seen.edges) - 1)

@@ -6,12 +6,13 @@ import numpy as np
 
 from pairgauge.answers import Answers, bucket_centres
 from pairgauge.arrays import Floats, Ints, pair_items
+from pairgauge.estimation.latent.cells import only
+from pairgauge.estimation.latent.copies import ACCIDENT, copied
 from pairgauge.estimation.latent.kernels import Indices, Singles
 
 MOST_STEPS = 100
 CONTINUOUS_STEPS = 1024
 FEWEST_TO_SHOW_STEPS = 8
-ACCIDENT = 1e-6
 
 # The response curve is linear between these knots, which crowd where ratings pile up.
 _LOWER_KNOTS = np.array([0, 0.003, 0.015, 0.05, 0.11, 0.19, 0.29, 0.395])
@@ -32,6 +33,8 @@ class Observations:
     """Each answer's place in `pairs`."""
     rater: Indices
     value: Floats
+    originality: Floats
+    """The share of each rater's answers that are not copies. Copies are left out."""
     steps: int
     """The scale has steps + 1 levels."""
     edges: Floats
@@ -57,6 +60,12 @@ class Observations:
 
 
 def observe(answers: Answers) -> Observations:
+    copies = copied(answers)
+    given = np.bincount(answers.rater, minlength=answers.n_raters)
+    originality = 1 - np.bincount(answers.rater, copies, answers.n_raters) / given.clip(1)
+    # Every pair outlives its copies, and keeps the place that it had before they were noticed.
+    order = np.argsort(np.unique(answers.pair, return_index=True)[1])
+    answers = only(answers, ~copies)
     half_width = _half_widths(answers)
     steps = _count_steps(answers.value[half_width == 0])
     pairs, earliest, slot = np.unique(answers.pair, return_index=True, return_inverse=True)
@@ -64,7 +73,6 @@ def observe(answers: Answers) -> Observations:
         answers.value, answers.value[earliest][slot]
     )
     exact = consistent and _agreement_is_no_accident(answers, earliest, slot)
-    order = np.argsort(earliest)
     kept = earliest[order] if exact else np.arange(len(answers))
     value, half_width = answers.value[kept], half_width[kept]
 
@@ -89,6 +97,7 @@ def observe(answers: Answers) -> Observations:
         slot=np.argsort(order)[slot[kept]].astype(np.uint32),
         rater=answers.rater[kept].astype(np.uint32),
         value=value,
+        originality=originality,
         steps=steps,
         edges=((edges - 0.5) / steps).clip(0, 1),
         lower=np.searchsorted(edges, below).astype(np.uint32),

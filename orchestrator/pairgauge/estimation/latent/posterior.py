@@ -25,7 +25,7 @@ class Posterior:
         self._pull = self._correction = np.zeros(size, f32)
         self._sampling_share = 0.0
         fitted, _, noise = self.moments(seen.pairs)
-        self.habits = Habits(seen, fitted[seen.slot], noise[seen.slot], run.kind_shares)
+        self.habits = Habits(seen, fitted[seen.slot], noise[seen.slot], run)
         # While newcomers keep arriving, the raters so far are only a sample of the crowd.
         self._sampling_share = run.turnover * self.habits.sampling_share
         weight = DISCREPANCY * self.habits.sincerity[seen.rater]

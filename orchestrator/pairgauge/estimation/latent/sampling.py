@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from functools import partial
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numba
@@ -14,6 +15,7 @@ from pairgauge.estimation.latent import kinds
 from pairgauge.estimation.latent.chain import Chain, ChainState
 from pairgauge.estimation.latent.dissent import find_dissenters
 from pairgauge.estimation.latent.draws import Draw, record
+from pairgauge.estimation.latent.groups import NO_GROUP, find_groups
 from pairgauge.estimation.latent.observations import Observations
 from pairgauge.items import MAX_ITEMS
 
@@ -27,6 +29,8 @@ FULL_EFFORT_SHARE, LEAST_EFFORT = 0.1, 0.25
 # Raters are judged only once the items have had time to find their places.
 UNJUDGED_SWEEPS = 15
 SETTLING_ADAPTATION, STEADY_ADAPTATION = 0.3, 0.1
+# Groups are sought afresh each time that the answers have grown by this factor.
+GROUPING_GROWTH = 1.1
 STORED_BYTES, FEWEST_DRAWS = 24e6, 32
 # Below this, a sweep is mostly Python, and threads would only queue for the interpreter.
 FEWEST_ANSWERS_FOR_THREADS = 1500
@@ -40,6 +44,8 @@ class Run:
     """Kinds by raters: how often the rater was of that kind."""
     dissenters: Bools
     """Raters who disagree with most, but agree with each other."""
+    groups: Ints
+    """As `find_groups` gives them. Members count alike, or the largest would drown the rest."""
     turnover: float
     """The share of recent answers that came from newcomers; 0 if all answers came at once."""
 
@@ -47,6 +53,7 @@ class Run:
         arrays: NamedArrays = {
             "kind_shares": self.kind_shares,
             "dissenters": self.dissenters,
+            "groups": self.groups,
             "turnover": np.array(self.turnover),
         }
         for name in Draw._fields:
@@ -59,8 +66,9 @@ class Run:
     def from_arrays(cls, arrays: NamedArrays) -> "Run":
         draws = map(Draw, *(arrays[f"draws.{name}"] for name in Draw._fields))
         chains = map(ChainState, *(arrays[f"chains.{name}"] for name in _CHAIN_FIELDS))
-        of_raters = arrays["kind_shares"], arrays["dissenters"], float(arrays["turnover"])
-        return cls(list(draws), list(chains), *of_raters)
+        groups = arrays.get("groups", np.full(len(arrays["dissenters"]), NO_GROUP))
+        of_raters = arrays["kind_shares"], arrays["dissenters"], groups
+        return cls(list(draws), list(chains), *of_raters, float(arrays["turnover"]))
 
 
 _CHAIN_FIELDS = [field.name for field in fields(ChainState)]
@@ -81,24 +89,39 @@ def sample(
     rng: np.random.Generator,
 ) -> Run:
     """Goes on from `previous`, if any, which had not seen `new_share` of the answers."""
-    trusted, turnover = np.zeros(seen.n_raters, bool), 0.0
+    dissenters, turnover = np.zeros(seen.n_raters, bool), 0.0
     if previous is None:
         starts: list[ChainState | None] = [None] * _count_chains(seen)
     else:
         starts = list(previous.chains)
-        trusted[: len(previous.dissenters)] = previous.dissenters
+        dissenters[: len(previous.dissenters)] = previous.dissenters
         latest = answers.rater[round((1 - new_share) * len(answers)) :]
         newcomers = np.count_nonzero(latest >= len(previous.dissenters)) / max(len(latest), 1)
         turnover = previous.turnover + min(1, 2 * new_share) * (newcomers - previous.turnover)
-    run = _run_chains(seen, starts, _schedule(seen, new_share), trusted, rng)
+    groups = _groups(answers, previous, new_share)
+    run = _run_chains(seen, starts, _schedule(seen, new_share), dissenters, groups, rng)
+    upright = [chain for chain in run.chains if not kinds.are_backwards(seen, chain.kind)]
+    if len(upright) < len(run.chains):
+        # A chain that took the scale the wrong way round would never find its way back.
+        starts = list(islice(cycle(upright or [None]), len(run.chains)))
+        schedule = _schedule(seen, FULL_EFFORT_SHARE if upright else 1)
+        run = _run_chains(seen, starts, schedule, dissenters, groups, rng)
     careless = run.kind_shares[kinds.RANDOM] > 0.5
     # Looking for dissent costs a fit of its own, so small refits take turns.
     if careless.any() and rng.random() * FULL_EFFORT_SHARE < new_share:
-        dissenters = trusted | find_dissenters(answers, careless | trusted, rng)
+        dissenters = dissenters | find_dissenters(answers, careless | dissenters, rng)
         if (dissenters & careless).any():
             schedule = _schedule(seen, FULL_EFFORT_SHARE)
-            run = _run_chains(seen, list(run.chains), schedule, dissenters, rng)
+            run = _run_chains(seen, list(run.chains), schedule, dissenters, groups, rng)
     return replace(run, turnover=turnover)
+
+
+def _groups(answers: Answers, previous: Run | None, new_share: float) -> Ints:
+    before, now = np.log1p(len(answers) * np.array([1 - new_share, 1])) // np.log(GROUPING_GROWTH)
+    if previous is None or now > before:
+        return find_groups(answers)
+    newcomers = answers.n_raters - len(previous.groups)
+    return np.pad(previous.groups, (0, newcomers), constant_values=NO_GROUP)
 
 
 def _count_chains(seen: Observations) -> int:
@@ -121,27 +144,30 @@ def _run_chains(
     seen: Observations,
     starts: list[ChainState | None],
     schedule: _Schedule,
-    trusted: Bools,
+    dissenters: Bools,
+    groups: Ints,
     rng: np.random.Generator,
 ) -> Run:
     allowed = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
     threads = allowed if len(seen) >= FEWEST_ANSWERS_FOR_THREADS else 1
     with ThreadPoolExecutor(min(threads, len(starts))) as pool:
-        run_one = partial(_run_chain, seen, schedule, trusted)
+        run_one = partial(_run_chain, seen, schedule, dissenters | (groups > 1), groups != NO_GROUP)
         draws, states, judged = zip(*pool.map(run_one, starts, rng.spawn(len(starts))), strict=True)
     verdicts = np.concatenate(judged)
     shares = np.array([(verdicts == kind).mean(axis=0) for kind in range(len(kinds.FLAGS))])
-    return Run([draw for own in draws for draw in own], list(states), shares, trusted, turnover=0)
+    kept = [draw for own in draws for draw in own]
+    return Run(kept, list(states), shares, dissenters, groups, turnover=0)
 
 
 def _run_chain(
     seen: Observations,
     schedule: _Schedule,
     trusted: Bools,
+    equals: Bools,
     start: ChainState | None,
     rng: np.random.Generator,
 ) -> tuple[list[Draw], ChainState, list[Ints]]:
-    chain = Chain(seen, start, rng)
+    chain = Chain(seen, start, equals, rng)
     for sweep in range(schedule.settling):
         chain.sweep(SETTLING_ADAPTATION, trusted if sweep >= schedule.unjudged else None)
     recorded = np.linspace(schedule.kept - 1, 0, schedule.draws).round()

@@ -1,6 +1,6 @@
 """Answers as a sparse table of raters by pairs, and the sums that are taken over it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,6 +43,19 @@ class Cells:
         others = np.bincount(self.pair, counted)[self.pair] - counted
         total = np.bincount(self.pair, own)[self.pair] - own
         return np.asarray(total / np.where(others > 0, others, np.nan))
+
+
+def only(answers: Answers, kept: Bools) -> Answers:
+    """Some of the answers, with every rater keeping their number."""
+    row = np.cumsum(kept) - 1
+    return replace(
+        answers,
+        pair=answers.pair[kept],
+        rater=answers.rater[kept],
+        value=answers.value[kept],
+        half_width=answers.half_width[kept],
+        histograms={int(row[old]): pdf for old, pdf in answers.histograms.items() if kept[old]},
+    )
 
 
 def means(group: Ints, values: Floats, size: int) -> Floats:

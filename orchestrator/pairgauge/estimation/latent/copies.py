@@ -1,0 +1,63 @@
+"""Finding answers that merely copy others: a second account, or rows that were pasted twice.
+
+Taken as independent, they would agree too well, and make their rater seem free of noise.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array, tril
+
+from pairgauge.answers import Answers
+from pairgauge.arrays import Bools, Ints
+
+ACCIDENT = 1e-6
+# An answer that more raters gave says little of who copied whom, and costs their number squared.
+MOST_ALIKE = 12
+
+
+def copied(answers: Answers) -> Bools:
+    """The answers of raters who always match themselves, or one earlier rater, beyond chance."""
+    rater, size = answers.rater, answers.n_raters
+    if size < 2:  # One source that repeats itself is exact.
+        return np.zeros(len(answers), bool)
+    level = np.unique(answers.value, return_inverse=True)[1]
+    cells, firsts, cell = np.unique(
+        answers.pair * size + rater, return_index=True, return_inverse=True
+    )
+    repeat = firsts[cell] != np.arange(len(answers))
+    of_self = _beyond_chance(answers, level, repeat, firsts[cell])
+
+    _, reply, alike = np.unique(
+        (answers.pair * len(level) + level)[firsts], return_inverse=True, return_counts=True
+    )
+    rare = (alike[reply] > 1) & (alike[reply] <= MOST_ALIKE)
+    gave = csr_array((np.ones(rare.sum()), (rater[firsts][rare], reply[rare])), (size, len(alike)))
+    model = _likest(tril(gave @ gave.T, -1, format="csr"))[rater]
+    wanted = answers.pair * size + model
+    place = np.searchsorted(cells, wanted).clip(max=len(cells) - 1)
+    shared = (model != rater) & (cells[place] == wanted) & ~repeat
+    of_others = _beyond_chance(answers, level, shared, firsts[place])
+    # Where most raters match another, the question simply has one right answer.
+    involved = np.isin(rater, [rater[of_others], model[of_others]])
+    return of_self if involved.mean() > 0.5 else of_self | of_others
+
+
+def _likest(matches: csr_array) -> Ints:
+    """For each row, the column of its largest entry; the row's own number if it has none."""
+    likest, entries = np.arange(matches.shape[0]), matches.tocoo()
+    order = np.lexsort((-entries.col, entries.data))
+    likest[entries.row[order]] = entries.col[order]
+    return likest
+
+
+def _beyond_chance(answers: Answers, level: Ints, compared: Bools, source: Ints) -> Bools:
+    """Those `compared` with a `source` answer, by raters who always match it, beyond chance."""
+    rater, size = answers.rater, answers.n_raters
+    differs = compared & (level != level[source])
+    faithful = compared & (np.bincount(rater, differs, size) == 0)[rater]
+    # A match is likely on a rater's favourite level, and wherever others match often too.
+    _, habit, uses = np.unique(rater * len(level) + level, return_inverse=True, return_counts=True)
+    others = compared & ~faithful
+    usual = ((others & ~differs).sum() + 0.5) / (others.sum() + 1)
+    chance = np.maximum(uses[habit] / np.bincount(rater)[rater], usual)
+    surprise = np.bincount(rater, faithful * np.log(chance), size)
+    return np.asarray(faithful & (surprise < np.log(ACCIDENT))[rater])
