@@ -43,7 +43,8 @@ class AnswerLog:
         """The number of each pair of ids. An item with itself is no pair."""
         ends = [(self._position[a], self._position[b]) for a, b in pairs]
         first, second = np.array(ends, dtype=np.int64).reshape(-1, 2).T
-        return pair_numbers(len(self._position), first, second)[first != second]
+        apart = np.flatnonzero(first != second)
+        return pair_numbers(len(self._position), first[apart], second[apart])
 
     def add(self, rows: "Iterable[Row] | DataFrame") -> Ints:
         """Take all the rows or, if one is wrong, none. Returns the pairs that they answer."""
@@ -114,9 +115,9 @@ class _Positions(dict[Any, int]):
         raise InputError(f"There is no item {item_id!r}.{suggestion(str(item_id), map(str, self))}")
 
 
-def _rows(rows: Any) -> Iterable[Row]:
+def _rows(rows: Any) -> Any:
     if not hasattr(rows, "columns"):
-        return iter(rows)
+        return rows
     if missing := [column for column in COLUMNS if column not in rows.columns]:
         raise InputError(f"The table lacks {', '.join(missing)}; it needs {', '.join(COLUMNS)}.")
     return zip(*(rows[column].to_list() for column in COLUMNS), strict=True)

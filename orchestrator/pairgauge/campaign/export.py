@@ -20,9 +20,10 @@ from pairgauge.campaign.ledger.tables import (
 from pairgauge.campaign.raters.overview import note_findings, rater_overview
 from pairgauge.campaign.status import summarise
 from pairgauge.campaign.steps.context import Context
-from pairgauge.files.results import Results, write_results
+from pairgauge.files.results import write_results
 from pairgauge.files.writing import from_frame, write_csv
 from pairgauge.money import to_decimal
+from pairgauge.results import Results
 
 
 def export(

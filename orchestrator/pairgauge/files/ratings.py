@@ -1,5 +1,6 @@
 """Reading ratings from a long table, a matrix or an MTurk batch-results file."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -153,7 +154,9 @@ def _left_out(table: Table, rows: list[int], reason: str) -> list[str]:
 def _ratings(table: Table, at: int, scale: Scale) -> list[Rating | None]:
     """Each row's rating, checked against the scale, or None where it has none."""
     (values,) = table.numbers([at], _largest(scale))
-    ratings: list[Rating | None] = np.where(np.isnan(values), None, values).tolist()
+    ratings: list[Rating | None] = [
+        None if math.isnan(value) else value for value in values.tolist()
+    ]
     vague = dict(_vague_ratings(table, values, scale))
     for row, rating in vague.items():
         ratings[row] = rating
@@ -175,8 +178,9 @@ def _vague_ratings(table: Table, values: Floats, scale: Scale) -> Iterator[tuple
         ends = table.numbers([low, high], _largest(scale))
         middles = ends.mean(axis=0)
         # Bounds that are not centred on the rating mean something else.
-        for row in np.flatnonzero(~(np.isnan(middles) | (abs(values - middles) > _ROUNDING))):
-            yield int(row), Range(*ends[:, row].tolist())
+        is_range = ~(np.isnan(middles) | (abs(values - middles) > _ROUNDING))
+        for row in np.flatnonzero(is_range).tolist():
+            yield row, Range(*ends[:, row].tolist())
     if weights is not None:
         for row, cell in enumerate(table.column(weights)):
             if cell and not is_gap(cell):

@@ -17,8 +17,6 @@ from pairgauge.estimate import Estimate
 from pairgauge.files.writing import from_frame, replacing, write_csv, write_parquet
 from pairgauge.results import LEVEL, Results
 
-__all__ = ["FORMATS", "RESULT_FILES", "Results", "check_formats", "matrix_pieces", "write_results"]
-
 FORMATS = ("csv", "parquet", "npy")
 TABLES = ("answers", "payments", "raters", "rounds", "distances", "pdfs", "clusters", "matrix")
 RESULT_FILES = (

@@ -35,7 +35,7 @@ def money(results: Results, amount: Decimal | str, places: int = 2) -> str:
 
 
 def bill(results: Results) -> list[tuple[str, str]]:
-    """Lines that say where the money went. None, for ratings that came from a file."""
+    """Lines that say where the money went. There are none for ratings that came from a file."""
     summary, payments = results.summary, results.payments
     if payments is None:
         return []

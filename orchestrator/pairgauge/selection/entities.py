@@ -43,16 +43,8 @@ class Doubts:
         self._n_gaps = pair_count(len(sizes))
 
         self._linked = pair_numbers(len(sizes), links.first, links.second)
-        similarity, nearest = _closest(similarities, clusters)
+        self.gap_chance, nearest = _gap_chances(resolution, similarities, self._linked)
         seam_chance = expit(-trust.log_odds(seams.evidence))
-        self._chance = np.concatenate([similarity, seam_chance], dtype=np.float32)
-        del similarity
-        # In place and in pieces, because 10,000 records have fifty million gaps.
-        self.gap_chance = odds = self._chance[: self._n_gaps]
-        for piece in np.array_split(odds, 1 + len(odds) // _GAPS_AT_ONCE):
-            piece[:] = trust.by_text(piece)
-        odds[self._linked] += trust.answer_weight * links.evidence.lead
-        expit(odds, out=self.gap_chance)
 
         owners = clusters[seams.records[seams.start]]
         seam_pairs = seams.size * (sizes[owners] - seams.size)
@@ -66,7 +58,8 @@ class Doubts:
         least = _FEWEST_DUPLICATES * len(clusters)
         stake /= max(float(inner_pairs.sum()), least)
         stake += 1 / max(len(owners), least)
-        self._risk = np.multiply(stake, self._chance / 2, out=stake)
+        stake *= np.concatenate([self.gap_chance, seam_chance], dtype=np.float32)
+        self._risk = np.divide(stake, 2, out=stake)
         self.wanted = (self._risk >= _least_refused(self._risk)) | (self._risk > _LARGEST_ACCEPTED)
         # Every cluster meets its nearest neighbour, which tests the trust that is put in the text.
         self.wanted[np.setdiff1d(nearest, self._linked)] = True
@@ -97,7 +90,7 @@ class Doubts:
         urgency[self._linked] += self.gap_chance[self._linked] > _DISPUTED
         wanted = self.wanted[: self._n_gaps]
         urgency[~wanted] = -1
-        return largest(urgency, min(count, np.count_nonzero(wanted)))
+        return largest(urgency, min(count, int(wanted.sum())))
 
     def _uncrossed(self, seams: Ints, batch: "_Batch") -> Iterator[int]:
         """The seams that no question in flight tests already."""
@@ -183,18 +176,28 @@ class _Batch:
 
 def _least_refused(risk: Singles) -> float:
     """The risk at which the sum, from the smallest up, passes the tolerance."""
-    rising, total = np.sort(risk), 0.0
-    for piece in np.array_split(rising, 1 + len(rising) // _GAPS_AT_ONCE):
+    total = 0.0
+    for piece in _pieces(np.sort(risk)):
         totals = total + np.cumsum(piece, dtype=np.float64)
         if (total := totals[-1]) >= TOLERANCE:
             return float(piece[np.searchsorted(totals, TOLERANCE)])
     return np.inf
 
 
-def _closest(similarities: Singles, clusters: Ints) -> tuple[Singles, Ints]:
-    """The similarity across each gap, and the gap from each cluster to its nearest."""
-    closest = closest_records(similarities, clusters)
+def _gap_chances(
+    resolution: Resolution, similarities: Singles, linked: Ints
+) -> tuple[Singles, Ints]:
+    """The chance that each gap hides a match, and the gap from each cluster to its nearest."""
+    trust, closest = resolution.trust, closest_records(similarities, resolution.clusters)
     np.fill_diagonal(closest, -np.inf)
     each, nearest = np.arange(len(closest)), closest.argmax(axis=1)
-    gaps = pair_numbers(len(closest), each, nearest)[each != nearest]
-    return squareform(closest, checks=False), gaps
+    odds: Singles = squareform(closest, checks=False)
+    for piece in _pieces(odds):
+        piece[:] = trust.by_text(piece)
+    odds[linked] += trust.answer_weight * resolution.links.evidence.lead
+    return expit(odds, out=odds), pair_numbers(len(each), each, nearest)[each != nearest]
+
+
+def _pieces(values: Singles) -> list[Singles]:
+    """Views to work on in turn, because 10,000 records have fifty million gaps."""
+    return np.array_split(values, 1 + len(values) // _GAPS_AT_ONCE)
