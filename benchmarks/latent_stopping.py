@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.recording import BATCH_PER_ITEM, Recording, load
+from pairgauge.campaign.outlook import likely_error
 from pairgauge.methods import DEFAULT_ESTIMATOR
-from pairgauge.outlook import likely_error
 
 TARGETS = (0.1, 0.08, 0.065)
 BUDGETS = range(BATCH_PER_ITEM, 61, BATCH_PER_ITEM)

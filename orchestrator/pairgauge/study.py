@@ -13,9 +13,9 @@ from pairgauge.answers import Answers, Scale
 from pairgauge.arrays import pair_items
 from pairgauge.errors import InputError
 from pairgauge.estimate import Estimate
-from pairgauge.forecast import ForecastRecord
 from pairgauge.methods import DEFAULT_ESTIMATOR, create_method
 from pairgauge.methods.base import Fit
+from pairgauge.methods.forecast import ForecastRecord
 from pairgauge.raters.correctness import Correctness
 from pairgauge.selection.even_spread import least_asked
 from pairgauge.settings import MAX_ASKED, Aggregation, High, Over, Selection, Settings

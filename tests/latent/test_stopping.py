@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from pairgauge import Study
-from pairgauge.forecast import ForecastCheck
-from pairgauge.outlook import likely_error
+from pairgauge.campaign.outlook import likely_error
+from pairgauge.methods.forecast import ForecastCheck
 from tests.support.latent import plane, random_pairs, rate, rmse, told
 
 

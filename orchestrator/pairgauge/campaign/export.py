@@ -23,7 +23,7 @@ from pairgauge.campaign.steps.context import Context
 from pairgauge.files.results import write_results
 from pairgauge.files.writing import from_frame, write_csv
 from pairgauge.money import to_decimal
-from pairgauge.results import Results
+from pairgauge.report.results import Results
 
 
 def export(

@@ -13,7 +13,7 @@ from pairgauge.files.ratings import Ratings
 from pairgauge.files.results import PAYMENT_COLUMNS, RESULT_FILES
 from pairgauge.items import Item
 from pairgauge.raters.profile import describe_groups, profile
-from pairgauge.results import Results
+from pairgauge.report.results import Results
 from pairgauge.study import Study
 
 

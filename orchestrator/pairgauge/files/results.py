@@ -15,7 +15,7 @@ from pairgauge.arrays import Floats, Ints, NamedArrays, pair_items
 from pairgauge.errors import InputError, PairgaugeError, suggestion
 from pairgauge.estimate import Estimate
 from pairgauge.files.writing import from_frame, replacing, write_csv, write_parquet
-from pairgauge.results import LEVEL, Results
+from pairgauge.report.results import LEVEL, Results
 
 FORMATS = ("csv", "parquet", "npy")
 TABLES = ("answers", "payments", "raters", "rounds", "distances", "pdfs", "clusters", "matrix")

@@ -21,7 +21,7 @@ from pairgauge.estimate import Estimate
 from pairgauge.items import Item
 from pairgauge.report import charts, wording
 from pairgauge.report.pictures import thumbnails
-from pairgauge.results import LEVEL, Results
+from pairgauge.report.results import LEVEL, Results
 
 NEIGHBOURS = 5
 LISTED = 8

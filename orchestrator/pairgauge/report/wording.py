@@ -6,7 +6,7 @@ from importlib.metadata import version
 import numpy as np
 
 from pairgauge.estimate import Estimate
-from pairgauge.results import Results
+from pairgauge.report.results import Results
 
 _PAPER = "Rahman, Basu Roy and Das, 2017"
 _ESTIMATORS = {

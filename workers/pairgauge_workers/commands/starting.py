@@ -34,7 +34,7 @@ def check(
     forecast: Annotated[bool, typer.Option(help="Simulate what error the budget buys.")] = True,
 ) -> None:
     """Validate a campaign and show the most that it can cost. Spends nothing."""
-    from pairgauge.outlook import likely_error
+    from pairgauge.campaign.outlook import likely_error
 
     draft = _read(file)
     config = draft.config
