@@ -1,9 +1,9 @@
 """Moving distances as little as is practical until every triangle inequality holds."""
 
 import numpy as np
-from numba import njit
 
 from pairgauge.arrays import Bools, Floats
+from pairgauge.compiled import compiled
 
 MAX_ITEMS = 3_000
 _MOST_SWEEPS = 100
@@ -26,7 +26,7 @@ def repair(matrix: Floats) -> Floats:
     return metric
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sweep(matrix: Floats, stale: Bools, slack: float, share: float) -> tuple[float, Bools]:
     """Move each side of each broken triangle by `share` of its excess.
 

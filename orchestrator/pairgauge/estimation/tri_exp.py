@@ -1,9 +1,9 @@
 """Tri-Exp and BL-Random: estimate the unknown pairs one at a time, from their triangles."""
 
 import numpy as np
-from numba import njit
 
 from pairgauge.arrays import Bools, Floats, Ints, pair_count
+from pairgauge.compiled import compiled
 from pairgauge.estimation.triangles import pair_table, valid_triangles
 
 # Mass below this counts as none. Products of two masses then never underflow, so which buckets
@@ -46,7 +46,7 @@ def walk_work(n_items: int, buckets: int, n_known: int) -> float:
     return 1e-9 * (30_000 + 20 * n_pairs + (n_pairs - n_known) * per_pair)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _walk(
     pdfs: Floats,
     known: Bools,
@@ -91,7 +91,7 @@ def _walk(
         _mark_done(a, b, done, closing, leaders)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _count_triangles(done: Bools) -> tuple[Ints, Ints]:
     """How many triangles each open pair a < b would close, and for each a the b that closes most.
 
@@ -111,7 +111,7 @@ def _count_triangles(done: Bools) -> tuple[Ints, Ints]:
     return closing, leaders
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _mark_done(a: int, b: int, done: Bools, closing: Ints, leaders: Ints) -> None:
     a, b = min(a, b), max(a, b)
     closing[a, b] = -1
@@ -127,7 +127,7 @@ def _mark_done(a: int, b: int, done: Bools, closing: Ints, leaders: Ints) -> Non
     done[a, b] = done[b, a] = True
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _greediest(done: Bools, closing: Ints, leaders: Ints) -> tuple[int, int]:
     """The open pair that closes most triangles, or (0, 0) if none is open."""
     best = 0
@@ -142,7 +142,7 @@ def _greediest(done: Bools, closing: Ints, leaders: Ints) -> tuple[int, int]:
     return best, int(leaders[best])
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _third_sides(
     a: int, b: int, pdfs: Floats, done: Bools, pair_at: Ints, third_side: Floats, sides: Floats
 ) -> int:
@@ -170,7 +170,7 @@ def _third_sides(
     return count
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _mean_pdf(thirds: Floats, count: int, sums: Floats, pdf: Floats) -> None:
     """Conv-Inp-Aggr of the first `count` columns.
 
@@ -206,7 +206,7 @@ def _mean_pdf(thirds: Floats, count: int, sums: Floats, pdf: Floats) -> None:
         pdf[bucket] = mass
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _keep_agreed_buckets(thirds: Floats, count: int, pdf: Floats) -> None:
     agreed = np.ones(len(pdf), np.bool_)
     for bucket in range(len(pdf)):

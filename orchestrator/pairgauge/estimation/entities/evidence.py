@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints, Singles, pair_items
+from pairgauge.compiled import compiled
 from pairgauge.estimation.entities.similarity import NO_TEXT
 
 _COSTLY = 1e12
@@ -113,7 +113,7 @@ class Seams:
         return self.records[self.start[seam] : self.start[seam] + self.size[seam]]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _tally(
     order: Ints, parent: Ints, branch_cost: Floats, first: Ints, second: Ints, rows: Floats
 ) -> tuple[Ints, Floats, Floats]:
@@ -137,7 +137,7 @@ def _tally(
     return size, crossing, own
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _pool(total: Floats, row: Floats) -> None:
     total[0] = max(total[0], row[0])
     total[1] += row[1]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from pairgauge.arrays import Ints, Singles
+from pairgauge.compiled import compiled
 
 NO_TEXT = -1.0
 _LONGEST_TEXT = 2_000
@@ -33,7 +33,7 @@ def text_similarities(texts: Sequence[str]) -> Singles:
     return similarities
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def closest_records(similarities: Singles, clusters: Ints) -> Singles:
     """For every two clusters, the similarity of their most alike records."""
     count = clusters.max() + 1

@@ -4,13 +4,15 @@ Everything is float32, with polynomial exp and log, so that the loops compile to
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from pairgauge.compiled import Function, compiled
 
 Singles = NDArray[np.float32]
 Indices = NDArray[np.uint32]
@@ -27,11 +29,7 @@ TOP_SPEED, TOP_POSITION, TOP_LOG_FACTOR = np.array([5, 15, 5], f32)
 
 _FAST: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def kernel(function: Function) -> Function:
-    return cast("Function", njit(cache=True, nogil=True, **_FAST)(function))
+kernel = compiled(**_FAST)
 
 
 def helper(function: Function) -> Function:
