@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core.core_schema import StringSchema
 
@@ -20,8 +21,9 @@ class _AsTyped(GenerateJsonSchema):
 
 def campaign_schema() -> dict[str, Any]:
     options = {kind: platform_type(kind).Options for kind in PLATFORMS}
+    models: list[type[BaseModel]] = [Config, *options.values()]
     references, schema = models_json_schema(
-        [(model, "validation") for model in (Config, *options.values())], schema_generator=_AsTyped
+        [(model, "validation") for model in models], schema_generator=_AsTyped
     )
     sections = schema["$defs"]
     sections["PlatformSection"] = {

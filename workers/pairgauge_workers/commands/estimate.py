@@ -9,9 +9,8 @@ from pairgauge.items import Item
 from pairgauge.methods import DEFAULT_ESTIMATOR, METHODS, check_estimator
 from pairgauge.settings import Aggregation, High, Settings
 
-_HISTOGRAMS = "Histogram estimators"
 Column = Annotated[
-    str | None, typer.Option(metavar="NAME", rich_help_panel="Columns with unusual names")
+    str | None, typer.Option(metavar="NAME", help="The column, if its name is unusual.")
 ]
 
 
@@ -37,25 +36,22 @@ def estimate(
     a_column: Column = None,
     b_column: Column = None,
     rating_column: Column = None,
-    buckets: Annotated[
-        int, typer.Option(help="Slices of each histogram.", rich_help_panel=_HISTOGRAMS)
-    ] = Settings.buckets,
+    buckets: Annotated[int, typer.Option(help="Slices of each histogram.")] = Settings.buckets,
     correctness: Annotated[
         float | None,
         typer.Option(
-            help="The chance that an answer is right.",
-            show_default="learned for each rater",
-            rich_help_panel=_HISTOGRAMS,
+            help="For histograms, the chance that an answer is right.",
+            show_default="learnt for each rater",
         ),
     ] = None,
     aggregation: Annotated[
-        Aggregation, typer.Option(help="How a pair's answers combine.", rich_help_panel=_HISTOGRAMS)
+        Aggregation, typer.Option(help="How a pair's histograms combine.")
     ] = Settings.aggregation,
     relaxation: Annotated[
-        float, typer.Option(help="The triangle inequality's c.", rich_help_panel=_HISTOGRAMS)
+        float, typer.Option(help="For histograms, the triangle inequality's c.")
     ] = Settings.relaxation,
     least_squares_weight: Annotated[
-        float, typer.Option(help="The λ of ls-maxent-cg.", rich_help_panel=_HISTOGRAMS)
+        float, typer.Option(help="The λ of ls-maxent-cg.")
     ] = Settings.least_squares_weight,
 ) -> None:
     """Estimate every distance from ratings that you already have."""
