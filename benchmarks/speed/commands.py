@@ -33,11 +33,10 @@ def on_a_campaign(inputs: Inputs) -> Timings:
     yield "`check`", measure("pairgauge", "check", file)
     yield from map(timed, ["run", "status", "raters", "export", "audit", "retry"])
     yield timed("bonus", "rater-0001", "0.50", "--reason", "Thank you")
-    yield timed("exclude", "rater-0001")
 
-    inputs.campaign("main", budget={"answers": inputs.answers + 5 * PAGE})
+    inputs.campaign("main", budget={"answers": inputs.answers + 2 * PAGE})
     yield from map(timed, ["update", "resume"])
-    yield timed("restore", "rater-0001")
+    yield from (timed(command, "rater-0001") for command in ("exclude", "restore"))
     yield timed("pause")
     timed("resume")
     with ExitStack() as stack:

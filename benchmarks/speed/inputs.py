@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-PAGE = 20
+PAGE = 50
 ANSWERS_PER_RATER = 100
 SCALE = (1, 7)
 

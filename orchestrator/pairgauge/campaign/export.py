@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, Executable, select
+from sqlalchemy import Connection, select
 
-from pairgauge.campaign import rounds
+from pairgauge.campaign import frames, rounds
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import (
     PaymentState,
-    answers,
     payments,
     raters,
     submissions,
@@ -20,7 +18,7 @@ from pairgauge.campaign.ledger.tables import (
 from pairgauge.campaign.raters.overview import note_findings, rater_overview
 from pairgauge.campaign.status import summarise
 from pairgauge.campaign.steps.context import Context
-from pairgauge.files.results import write_results
+from pairgauge.files.results import ANSWER_COLUMNS, write_results
 from pairgauge.files.writing import from_frame, write_csv
 from pairgauge.money import to_decimal
 from pairgauge.report.results import Results
@@ -57,32 +55,14 @@ def export(
             write_csv(folder / "unreadable.csv", [from_frame(unreadable)])
 
 
-def _frame(connection: Connection, query: Executable) -> pd.DataFrame:
-    result = connection.execute(query)
-    return pd.DataFrame(map(tuple, result), columns=list(result.keys()))
-
-
 def _answers(connection: Connection, campaign: Campaign) -> pd.DataFrame:
-    query = (
-        select(
-            raters.c.pseudonym.label("worker"),
-            *answers.c["a", "b", "rating", "low", "high", "histogram", "seconds"],
-            tasks.c.number.label("task"),
-            raters.c.excluded,
-        )
-        .select_from(
-            answers.join(raters)
-            .outerjoin(submissions, answers.c.submission_id == submissions.c.id)
-            .outerjoin(tasks)
-        )
-        .where(answers.c.campaign_id == campaign.id)
-        .order_by(answers.c.id)
-    )
-    types = dict.fromkeys(["rating", "low", "high", "seconds"], "float")
-    types |= {"a": "int", "b": "int", "task": "Int64", "excluded": "bool"}
-    frame = _frame(connection, query).astype(types)
-    ids = np.array([item.id for item in campaign.items], dtype=object)
-    return frame.assign(a=ids[frame["a"]], b=ids[frame["b"]])
+    given = frames.every_answer(connection, campaign)
+    people = select(raters.c.id, raters.c.pseudonym.label("worker"), raters.c.excluded)
+    people = people.where(raters.c.campaign_id == campaign.id)
+    by_id = frames.read(connection, people, id="int", excluded="bool").set_index("id")
+    ids = pd.array([item.id for item in campaign.items])
+    named = given.join(by_id, on="rater_id").assign(a=ids[given["a"]], b=ids[given["b"]])
+    return named[[*ANSWER_COLUMNS, "seconds", "task", "excluded"]]
 
 
 def _payments(connection: Connection, campaign: Campaign) -> pd.DataFrame:
@@ -99,7 +79,7 @@ def _payments(connection: Connection, campaign: Campaign) -> pd.DataFrame:
         .where(payments.c.campaign_id == campaign.id, payments.c.state != PaymentState.HELD)
         .order_by(payments.c.id)
     )
-    frame = _frame(connection, query)
+    frame = frames.read(connection, query)
     settled = pd.to_datetime(frame["settled_at"].astype(float), unit="s", utc=True)
     return frame.assign(
         amount=frame["amount"].map(to_decimal),
@@ -115,7 +95,7 @@ def _unreadable(connection: Connection, campaign: Campaign) -> pd.DataFrame:
         .where(submissions.c.campaign_id == campaign.id, submissions.c.problem.is_not(None))
         .order_by(submissions.c.id)
     )
-    frame = _frame(connection, query)
+    frame = frames.read(connection, query)
     return frame.assign(raw=[raw.decode(errors="backslashreplace") for raw in frame["raw"]])
 
 

@@ -1,6 +1,7 @@
 """A campaign's Study, kept in step with the answers in the ledger."""
 
 import hashlib
+import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from pairgauge.answers import Histogram, Range, Rating
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import answers, fits, raters
 from pairgauge.campaign.raters import screening
@@ -98,13 +99,13 @@ class Knowledge:
             .where(answers.c.id > self._last_answer_id)
             .order_by(answers.c.id)
         )
-        rows = connection.execute(
-            query if up_to is None else query.where(answers.c.id <= up_to)
-        ).all()
-        if rows:
-            self._last_answer_id = rows[-1].id
-        ids = self._arguments["item_ids"]
-        return [(row.pseudonym, ids[row.a], ids[row.b], _rating(row)) for row in rows]
+        if up_to is not None:
+            query = query.where(answers.c.id <= up_to)
+        ids, rows = self._arguments["item_ids"], []
+        for pseudonym, answer_id, a, b, *rating in connection.execute(query):
+            self._last_answer_id = answer_id
+            rows.append((sys.intern(pseudonym), ids[a], ids[b], _rating(*rating)))
+        return rows
 
 
 @cache
@@ -114,7 +115,7 @@ def _code_digest() -> str:
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
-def _rating(row: AnyRow) -> Rating:
-    if row.histogram is not None:
-        return Histogram(row.histogram)
-    return float(row.rating) if row.low is None else Range(row.low, row.high)
+def _rating(centre: float, low: float | None, high: float, weights: list[float] | None) -> Rating:
+    if weights is not None:
+        return Histogram(weights)
+    return centre if low is None else Range(low, high)
