@@ -1,5 +1,6 @@
 """Selecting raters against taking everyone, both with the default estimator"""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -10,7 +11,7 @@ from benchmarks.raters.recordings import Recording
 from benchmarks.raters.reporting import show
 from pairgauge import Study
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats, Ints, pair_numbers
+from pairgauge.arrays import Floats, pair_numbers
 from pairgauge.estimation.latent.cells import means
 from pairgauge.raters.roster import Work, whom_to_bar
 from pairgauge.raters.testers import Exploration, Pair
@@ -18,8 +19,9 @@ from pairgauge.raters.testers import Exploration, Pair
 Policy = Literal["everyone", "selection", "oracle"]
 """The oracle bars exactly the careless, before their first task, and needs no testers."""
 PAGE = 20
-# In answers an item: where each round ends, and where the saving is read.
-ROUNDS, BUDGETS = np.array([4, 8, 12, 17, 23, 30, 40, 60, 100]), np.array([40, 100])
+# Where each round ends, in answers an item, and the rounds at which policies are compared.
+ROUNDS = np.array([4, 8, 12, 17, 23, 30, 40, 60, 100])
+COMPARED = ROUNDS >= 30
 RESAMPLES = 500
 
 
@@ -111,40 +113,35 @@ def replay(recorded: Answers, scenario: Scenario, policy: Policy, seed: int) -> 
     return np.array(curve).T
 
 
-def savings(everyone: Floats, other: Floats) -> Floats:
-    """At each budget, how many times less money `other` needs for the error of `everyone`.
+def saving(everyone: Floats, other: Floats) -> float:
+    """How many times less money `other` needs for the errors of `everyone`, from their log errors.
 
-    Both are curves of log error. Each is smoothed by a parabola, without the first round, which
-    comes before any decision.
+    A curve that stops short of an error goes on as it went over the compared rounds.
     """
-    money = np.log(ROUNDS[1:])
-    errors = np.polyval(np.polyfit(money, everyone[1:], 2), np.log(BUDGETS))
-    return np.asarray(BUDGETS / np.exp(np.polyval(np.polyfit(other[1:], money, 2), errors)))
+    money = np.log(ROUNDS)
+    slope = np.polyfit(money[COMPARED], other[COMPARED], 1)[0]
+    errors = np.minimum.accumulate(np.append(other, other[-1] + slope))
+    needed = np.interp(-everyone, -errors, np.append(money, money[-1] + 1))
+    return float(np.exp(np.mean((money - needed)[COMPARED])))
 
 
-def summary(everyone: list[Floats], other: list[Floats]) -> list[dict[str, float]]:
-    """From each set's replays. Sets count alike, and the error comes from resampling the seeds."""
+def compare(everyone: list[Floats], other: list[Floats]) -> dict[str, float]:
+    """From each set's replays. Sets count alike, and the doubt comes from resampling the seeds."""
+    paired = [np.stack(runs, axis=1) for runs in zip(everyone, other, strict=True)]
 
-    def saved(seeds: list[Ints]) -> Floats:
-        curves = (
-            [r[s, 0].mean(axis=0) for r, s in zip(runs, seeds, strict=True)]
-            for runs in (everyone, other)
-        )
-        return savings(*(np.mean(by_set, axis=0) for by_set in curves))
+    def averaged(sets: Iterable[Floats]) -> Floats:
+        return np.asarray(np.mean([runs.mean(axis=0) for runs in sets], axis=0))
 
-    rng, sizes = np.random.default_rng(0), [len(runs) for runs in other]
-    resampled = [saved([rng.integers(size, size=size) for size in sizes]) for _ in range(RESAMPLES)]
-    theirs, (errors, wasted) = (
-        np.mean([r.mean(axis=0) for r in runs], axis=0) for runs in (everyone, other)
-    )
-    columns = {
-        "answers an item": BUDGETS,
-        "saving": saved([np.arange(size) for size in sizes]),
-        "standard error": np.std(resampled, axis=0),
-        "RMSE ratio": np.exp(errors - theirs[0])[np.isin(ROUNDS, BUDGETS)],
-        "paid to the careless": wasted[np.isin(ROUNDS, BUDGETS)],
+    rng = np.random.default_rng(0)
+    resampled = (averaged(rng.choice(runs, len(runs)) for runs in paired) for _ in range(RESAMPLES))
+    (base, base_waste), (errors, waste) = averaged(paired)
+    return {
+        "saving": saving(base, errors),
+        "standard error": float(np.std([saving(*curves[:, 0]) for curves in resampled])),
+        "RMSE ratio": float(np.exp(np.mean((errors - base)[COMPARED]))),
+        "paid to the careless": float(waste[-1]),
+        "by everyone": float(base_waste[-1]),
     }
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def replays(recording: Recording, scenario: Scenario, policy: Policy) -> Floats:
@@ -158,11 +155,4 @@ def run(data: Path, images: Path) -> None:
         everyone = [replays(recording, scenario, "everyone") for recording in recordings]
         for policy in scenario.policies:
             other = [replays(recording, scenario, policy) for recording in recordings]
-            print(f"{scenario.name}: {policy}")
-            show(summary(everyone, other))
-            ratios = (
-                np.exp((o - e)[:, 0, BUDGETS[0] <= ROUNDS].mean())
-                for o, e in zip(other, everyone, strict=True)
-            )
-            print(f"RMSE ratio by set, from {BUDGETS[0]} answers an item on")
-            show([{r.name: ratio for r, ratio in zip(recordings, ratios, strict=True)}])
+            show([{"crowd": scenario.name, "policy": policy, **compare(everyone, other)}])
