@@ -10,11 +10,11 @@ import numpy as np
 from benchmarks.raters.recordings import Recording
 from benchmarks.raters.reporting import show
 from pairgauge import Study
+from pairgauge.aggregation.by_rater import means
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats, pair_numbers
-from pairgauge.estimation.latent.cells import means
+from pairgauge.arrays import Floats, Pair, pair_numbers
 from pairgauge.raters.roster import Work, whom_to_bar
-from pairgauge.raters.testers import Exploration, Pair
+from pairgauge.raters.testers import Exploration
 
 Policy = Literal["everyone", "selection", "oracle"]
 """The oracle bars exactly the careless, before their first task, and needs no testers."""

@@ -15,7 +15,7 @@ from pairgauge.items import MAX_ITEMS, MIN_ITEMS
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Pair = tuple[Any, Any]
+IdPair = tuple[Any, Any]
 Row = tuple[Any, Any, Any, Rating]
 COLUMNS = ["worker", "a", "b", "rating"]
 _READY = (float, Range, Histogram)
@@ -39,7 +39,7 @@ class AnswerLog:
     def workers(self) -> list[Any]:
         return list(self._rater_number)
 
-    def number(self, pairs: Iterable[Pair]) -> Ints:
+    def number(self, pairs: Iterable[IdPair]) -> Ints:
         """The number of each pair of ids. An item with itself is no pair."""
         ends = [(self._position[a], self._position[b]) for a, b in pairs]
         first, second = np.array(ends, dtype=np.int64).reshape(-1, 2).T

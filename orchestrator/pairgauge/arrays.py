@@ -9,6 +9,8 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Pair = tuple[int, int]
+"""Two positions in the list of items, the lower one first."""
 NamedArrays = dict[str, NDArray[Any]]
 
 EVERY_PAIR = slice(None)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pairgauge.answer_log import AnswerLog, Pair, Row
+from pairgauge.answer_log import AnswerLog, IdPair, Row
 from pairgauge.answers import Answers, Scale
 from pairgauge.arrays import pair_items
 from pairgauge.errors import InputError
@@ -74,7 +74,7 @@ class Study:
         self._latest: Estimate | None = None
         self._is_stale = False
 
-    def ask(self, count: int, raters_per_pair: int = 1) -> list[Pair]:
+    def ask(self, count: int, raters_per_pair: int = 1) -> list[IdPair]:
         """Exactly `count` pairs, most useful first, allowing for those that are still out."""
         if not (0 <= count <= MAX_ASKED and raters_per_pair >= 1):
             raise InputError(f"Ask for 0 to {MAX_ASKED:,} pairs, and 1 or more raters for each.")
@@ -91,7 +91,7 @@ class Study:
         first, second = pair_items(len(self.item_ids), pairs)
         return [(self.item_ids[a], self.item_ids[b]) for a, b in zip(first, second, strict=True)]
 
-    def expect(self, pairs: Iterable[Pair]) -> None:
+    def expect(self, pairs: Iterable[IdPair]) -> None:
         """Say which answers are still to come, in place of what `ask` has counted."""
         self._pending = Counter(self._log.number(pairs).tolist())
 

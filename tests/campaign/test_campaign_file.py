@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pairgauge import InputError
-from pairgauge.campaign.config.reading import read_config
+from pairgauge.campaign.config_file import read_config
 from pairgauge_tasks.platforms import platform_type
 
 FILE = """\

@@ -6,7 +6,7 @@ from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
 from pairgauge import InputError
-from pairgauge.campaign.config.reading import read_config
+from pairgauge.campaign.config_file import read_config
 from pairgauge_tasks.platforms import platform_type
 from tests.support.command_line import pairgauge
 

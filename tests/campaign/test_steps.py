@@ -3,11 +3,11 @@ import time
 import pytest
 from sqlalchemy import select
 
+from pairgauge.campaign import queue
 from pairgauge.campaign.ledger.tables import steps
 from pairgauge.campaign.platform import PlatformError, RefusedError, WaitError
+from pairgauge.campaign.queue import Lease, LeaseLostError
 from pairgauge.campaign.status import current_summary
-from pairgauge.campaign.steps import queue
-from pairgauge.campaign.steps.queue import Lease, LeaseLostError
 from tests.support.campaigns import Driver, write_campaign
 
 

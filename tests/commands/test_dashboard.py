@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
+from pairgauge.campaign import queue
 from pairgauge.campaign.platform import RefusedError
 from pairgauge.campaign.status import current_summary
-from pairgauge.campaign.steps import queue
 from pairgauge_tasks.serving import Server
 from pairgauge_workers.dashboard.app import dashboard
 from pairgauge_workers.facts import facts

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pairgauge.campaign.steps import executor, queue
+from pairgauge.campaign import queue
+from pairgauge.campaign.steps import executor
 from pairgauge_workers.commands.common import find_campaign, open_campaign
 from tests.support.campaigns import Driver, read_rows, true_distances, write_campaign, write_rows
 from tests.support.command_line import Process, pairgauge

@@ -3,7 +3,7 @@ import pytest
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import pair_numbers
-from pairgauge.estimation.latent.copies import copied
+from pairgauge.estimation.copies import copied
 from tests.support.latent import plane, random_pairs, rmse, told
 
 N_ITEMS, ANSWERS_EACH = 20, 60

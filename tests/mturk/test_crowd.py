@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.distance import squareform
 
 from pairgauge.answers import Range
-from pairgauge.campaign.config.reading import read_config
+from pairgauge.campaign.config_file import read_config
 from pairgauge.campaign.draft import Draft
 from pairgauge.campaign.platform import Reply
 from pairgauge.errors import InputError

@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
-from pairgauge.campaign import control
+from pairgauge.campaign import control, queue
 from pairgauge.campaign.ledger import tables
-from pairgauge.campaign.steps import queue
 from pairgauge_tasks.mturk.client import Client
 from pairgauge_tasks.mturk.platform import MTurk
 from pairgauge_tasks.sandbox import server

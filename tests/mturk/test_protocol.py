@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pairgauge.campaign.config.reading import read_config
+from pairgauge.campaign.config_file import read_config
 from pairgauge.files.items import read_items
 from pairgauge.money import to_cents
 from pairgauge_tasks.mturk import hit_type

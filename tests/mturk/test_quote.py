@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from pairgauge.campaign.config.reading import read_config
+from pairgauge.campaign.config_file import read_config
 from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge_tasks.mturk import hit_type

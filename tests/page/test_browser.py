@@ -15,7 +15,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from pairgauge.answers import Range
-from pairgauge.campaign.config.reading import read_config
+from pairgauge.campaign.config_file import read_config
 from pairgauge.campaign.ledger.visits import visits
 from pairgauge.files.items import read_items
 from pairgauge_tasks.page.form import decode, to_replies

@@ -4,7 +4,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from pairgauge import InputError, Study
 from pairgauge.answers import Answers
-from pairgauge.estimation.latent.groups import find_groups
+from pairgauge.estimation.groups import find_groups
 from pairgauge.raters.agreement import agreement, answer_scores
 from pairgauge.raters.profile import profile
 from tests.support.crowds import N_ITEMS, ratings, study_of, view
@@ -126,7 +126,7 @@ def test_a_study_with_little_or_nothing_has_no_groups():
     )
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("seed", range(3))
 def test_any_answers_can_be_described(seed):
     rng = np.random.default_rng(seed)

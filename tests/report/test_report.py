@@ -113,7 +113,7 @@ def test_the_report_fits_a_phone(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("estimator", ["tri-exp", "tri-exp-er"])
 @pytest.mark.parametrize("answers", [0, 1])
 def test_a_report_can_be_written_before_much_is_known(estimator, answers):

@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from pairgauge.campaign import control
+from pairgauge.campaign import control, queue
 from pairgauge.campaign.draft import Draft
 from pairgauge.campaign.enrolment import enrol
 from pairgauge.campaign.ledger.database import Ledger, ledger_url
 from pairgauge.campaign.ledger.tables import steps
-from pairgauge.campaign.steps import queue
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge_tasks.platforms import platform_type
 

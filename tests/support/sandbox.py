@@ -9,7 +9,7 @@ import boto3
 from botocore.config import Config
 from sqlalchemy import func, select
 
-from pairgauge.campaign.config.reading import read_config
+from pairgauge.campaign.config_file import read_config
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.platform import Task
 from pairgauge.files.items import read_items

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from botocore.client import BaseClient
 
-from pairgauge.campaign.steps import queue
+from pairgauge.campaign import queue
 from pairgauge_tasks.page.hosting import host_page
 from tests.support.campaigns import Driver
 from tests.support.sabotage import without

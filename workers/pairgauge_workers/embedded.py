@@ -8,10 +8,10 @@ from filelock import FileLock, Timeout
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
+from pairgauge.campaign import queue
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import CampaignState, steps
 from pairgauge.campaign.status import Summary, current_summary
-from pairgauge.campaign.steps import queue
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge.errors import PairgaugeError
 from pairgauge_tasks.page.hosting import host_page

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign import budget, control, intake, tasks
+from pairgauge.campaign import budget, control, intake, queue, tasks
 from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import (
     CampaignState,
@@ -19,8 +20,6 @@ from pairgauge.campaign.ledger.tables import (
     submissions,
 )
 from pairgauge.campaign.platform import Listing
-from pairgauge.campaign.steps import queue
-from pairgauge.campaign.steps.context import Context
 from pairgauge.money import to_decimal
 
 SETTLED = (PaymentState.PAID, PaymentState.OWED)

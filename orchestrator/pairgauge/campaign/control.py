@@ -4,10 +4,9 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
-from pairgauge.campaign import tasks
+from pairgauge.campaign import queue, tasks
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import CampaignState, TaskState
-from pairgauge.campaign.steps import queue
 
 StopReason = Literal["budget", "target", "exhausted", "user"]
 ACTIVE = (CampaignState.NEW, CampaignState.RUNNING, CampaignState.PAUSED)

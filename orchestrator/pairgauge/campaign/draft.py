@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pairgauge.campaign import budget
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.config.reading import read_config
+from pairgauge.campaign.config_file import read_config
 from pairgauge.campaign.knowledge import study_arguments
 from pairgauge.campaign.platform import Platform, PlatformType, Terms
 from pairgauge.campaign.raters.screening import check_screening

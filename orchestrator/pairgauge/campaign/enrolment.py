@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from pairgauge.campaign import budget, intake, questions
+from pairgauge.campaign import budget, intake, questions, queue
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.draft import Draft, file_digest
@@ -17,7 +17,6 @@ from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.database import Ledger, upsert
 from pairgauge.campaign.ledger.tables import CampaignState, campaigns
 from pairgauge.campaign.platform import Reply
-from pairgauge.campaign.steps import queue
 from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge.money import to_decimal

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 
 from pairgauge.campaign import frames, rounds
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import (
     PaymentState,
     payments,
@@ -17,7 +18,6 @@ from pairgauge.campaign.ledger.tables import (
 )
 from pairgauge.campaign.raters.overview import note_findings, rater_overview
 from pairgauge.campaign.status import summarise
-from pairgauge.campaign.steps.context import Context
 from pairgauge.files.results import ANSWER_COLUMNS, write_results
 from pairgauge.files.writing import from_frame, write_csv
 from pairgauge.money import to_decimal
@@ -60,8 +60,8 @@ def _answers(connection: Connection, campaign: Campaign) -> pd.DataFrame:
     people = select(raters.c.id, raters.c.pseudonym.label("worker"), raters.c.excluded)
     people = people.where(raters.c.campaign_id == campaign.id)
     by_id = frames.read(connection, people, id="int", excluded="bool").set_index("id")
-    ids = pd.array([item.id for item in campaign.items])
-    named = given.join(by_id, on="rater_id").assign(a=ids[given["a"]], b=ids[given["b"]])
+    ids = pd.Series([item.id for item in campaign.items])
+    named = given.join(by_id, on="rater_id").assign(a=given["a"].map(ids), b=given["b"].map(ids))
     return named[[*ANSWER_COLUMNS, "seconds", "task", "excluded"]]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign import budget, control
+from pairgauge.campaign import budget, control, queue
 from pairgauge.campaign.budget import Charge
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import (
@@ -16,7 +16,6 @@ from pairgauge.campaign.ledger.tables import (
     submissions,
 )
 from pairgauge.campaign.platform import Terms
-from pairgauge.campaign.steps import queue
 from pairgauge.errors import InputError
 from pairgauge.money import to_decimal
 

@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 from pairgauge.answers import Rating
+from pairgauge.arrays import Pair
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.platform import PlatformOptions
 from pairgauge.errors import PairgaugeError
 from pairgauge.items import Item
 
-Pairs = Sequence[tuple[int, int]]
-"""Positions in the campaign's list of items, the lower one first."""
+Pairs = Sequence[Pair]
 PaymentKind = Literal["reward", "bonus", "top-up"]
 
 

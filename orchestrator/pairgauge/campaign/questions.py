@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from pairgauge.arrays import Pair
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import questions
 from pairgauge.campaign.raters.screening import ordinary_per_task, screened
 from pairgauge.campaign.raters.testers import with_testers
 
-Pair = tuple[int, int]
 _FRONT = (
     select(questions.c.id, questions.c.a, questions.c.b)
     .where(questions.c.campaign_id == bindparam("campaign"))

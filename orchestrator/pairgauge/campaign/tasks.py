@@ -6,12 +6,11 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign import budget, questions
+from pairgauge.campaign import budget, questions, queue
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger.tables import IN_FLIGHT, TaskState, tasks
 from pairgauge.campaign.platform import Pairs, Task, Terms
 from pairgauge.campaign.raters.screening import without_checks
-from pairgauge.campaign.steps import queue
 
 
 def as_task(campaign: Campaign, row: AnyRow) -> Task:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from pairgauge.aggregation.by_rater import Cells, correlations, means, standardise
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats
-from pairgauge.estimation.latent.cells import Cells, correlations, means, standardise
 from pairgauge.methods.base import Fit
 
 FEWEST_ANSWERS = 5

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from pairgauge.aggregation.by_rater import only
 from pairgauge.answers import Answers
 from pairgauge.arrays import Ints
-from pairgauge.estimation.latent.cells import only
-from pairgauge.estimation.latent.groups import NO_GROUP, find_groups
+from pairgauge.estimation.groups import NO_GROUP, find_groups
 
 
 def split(answers: Answers) -> Iterator[tuple[Ints, Answers]]:

@@ -4,8 +4,8 @@ import numpy as np
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Ints, NamedArrays
-from pairgauge.estimation.latent.copies import copied
-from pairgauge.estimation.latent.groups import NO_GROUP, find_groups
+from pairgauge.estimation.copies import copied
+from pairgauge.estimation.groups import NO_GROUP, find_groups
 from pairgauge.methods.base import Fit
 from pairgauge.raters.agreement import agreement
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from pairgauge.aggregation.by_rater import means
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints
-from pairgauge.estimation.latent.cells import means
 from pairgauge.methods.base import Fit
 from pairgauge.raters.agreement import answer_scores, flagged
 from pairgauge.raters.bandits import (
@@ -95,7 +95,7 @@ def whom_to_bar(
     uniform: bool = True,
 ) -> set[Any]:
     """The workers who get no further tasks. Nobody is barred for sharing a minority's view."""
-    from pairgauge.estimation.latent.groups import find_groups
+    from pairgauge.estimation.groups import find_groups
 
     own = work.rewards()
     workers = sorted({worker for found in (own, *shared_rewards) for worker in found})

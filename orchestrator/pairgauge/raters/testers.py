@@ -5,14 +5,13 @@ from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 
+from pairgauge.aggregation.by_rater import means
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats, Ints, pair_numbers
-from pairgauge.estimation.latent.cells import means
+from pairgauge.arrays import Floats, Ints, Pair, pair_numbers
 from pairgauge.raters.correctness import agrees
 from pairgauge.raters.labelers import Schedule
 from pairgauge.raters.voting import Voting, others_votes, vote_weights
 
-Pair = tuple[int, int]
 # Every ordinary answer is set against the estimate as well, so few testers are needed.
 SCHEDULE = Schedule(testers_per_log=0.5, tests_per_log=2)
 MOST_OF_A_PAGE = 0.2

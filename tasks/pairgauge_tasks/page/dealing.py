@@ -6,13 +6,12 @@ from itertools import combinations
 
 from sqlalchemy import Connection
 
-from pairgauge.arrays import pair_count
+from pairgauge.arrays import Pair, pair_count
 from pairgauge.campaign import questions, tasks
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger.tables import TaskState
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Terms
-from pairgauge.campaign.questions import Pair
 from pairgauge.campaign.raters.screening import ordinary_per_task
 
 

@@ -14,6 +14,7 @@ import structlog
 from limits import RateLimitItemPerMinute
 from sqlalchemy.exc import SQLAlchemyError
 
+from pairgauge.campaign import queue
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import CampaignState
@@ -28,7 +29,6 @@ from pairgauge.campaign.platform import (
     Task,
     Terms,
 )
-from pairgauge.campaign.steps import queue
 from pairgauge.errors import InputError, PairgaugeError
 from pairgauge.items import Item
 from pairgauge.money import to_decimal

@@ -13,10 +13,9 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from pairgauge.campaign import control
+from pairgauge.campaign import control, queue
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.platform import WaitError
-from pairgauge.campaign.steps import queue
 from pairgauge_tasks.page import visits
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific.client import Json

@@ -127,8 +127,9 @@ class State:
 
     def _connect(self) -> sqlite3.Connection:
         path = self.folder.resolve() / DATABASE
+        existing = f"{path.as_uri()}?mode=rw"
         db = sqlite3.connect(
-            f"{path.as_uri()}?mode=rw", 60, isolation_level=None, check_same_thread=False, uri=True
+            existing, timeout=60, isolation_level=None, check_same_thread=False, uri=True
         )
         if db.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
             raise InputError(f"{path} is not the state of this version's sandbox.")

@@ -11,8 +11,8 @@ from pairgauge.money import to_decimal
 
 if TYPE_CHECKING:
     from pairgauge.campaign.campaign import Campaign
+    from pairgauge.campaign.context import Context
     from pairgauge.campaign.platform import Terms
-    from pairgauge.campaign.steps.context import Context
 
 RUNS = Path("runs")
 File = Annotated[Path, typer.Argument(help="The campaign file.", metavar="FILE")]
@@ -46,7 +46,7 @@ def find_campaign(name: str, folder: Path) -> "Campaign | None":
 
 def open_campaign(file: Path, out: Path | None) -> "Campaign":
     """The campaign as the ledger has it. Only its name is taken from the file."""
-    from pairgauge.campaign.config.reading import read_config, read_name
+    from pairgauge.campaign.config_file import read_config, read_name
     from pairgauge_tasks.platforms import platform_type
 
     name = read_name(file)
@@ -63,7 +63,7 @@ def open_campaign(file: Path, out: Path | None) -> "Campaign":
 
 def open_context(file: Path, out: Path | None) -> "Context":
     """The campaign with its platform and its study."""
-    from pairgauge.campaign.steps.context import Context
+    from pairgauge.campaign.context import Context
     from pairgauge_tasks.platforms import platform_type
 
     return Context(open_campaign(file, out), platform_type)

@@ -21,7 +21,7 @@ def sandbox(
     faults: Annotated[bool, typer.Option(help="Whether calls meet crowd.faults.")] = True,
 ) -> None:
     """Serve the MTurk protocol on loopback, with FILE's simulated raters and a site for people."""
-    from pairgauge.campaign.config.reading import read_config
+    from pairgauge.campaign.config_file import read_config
     from pairgauge.campaign.draft import file_digest
     from pairgauge.files.items import read_items
     from pairgauge_tasks.crowd.reading import caveats, read_beliefs

@@ -62,7 +62,7 @@ def stop(file: File, out: Out = None) -> None:
 
 def retry(file: File, out: Out = None) -> None:
     """Try parked and failing steps again, now."""
-    from pairgauge.campaign.steps import queue
+    from pairgauge.campaign import queue
 
     campaign = open_campaign(file, out)
     with campaign.write() as connection:

@@ -1,1 +1,1 @@
-"""The campaign file: its sections, and reading it."""
+"""The sections of a campaign file."""

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
-from pairgauge.campaign import control
+from pairgauge.campaign import control, queue
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import campaigns, raters
-from pairgauge.campaign.steps import queue
 from pairgauge.errors import InputError, suggestion
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pairgauge.estimate import Estimate
-from pairgauge.estimation.latent.groups import MOST_GROUPS
+from pairgauge.estimation.groups import MOST_GROUPS
 from pairgauge.files.results import DECIMALS, matrix_pieces
 from pairgauge.files.writing import write_csv
 

@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, func, select
 
+from pairgauge.aggregation.by_rater import correlations
 from pairgauge.answers import Answers
 from pairgauge.arrays import pair_numbers
+from pairgauge.campaign import frames
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.standings import checks
-from pairgauge.campaign.ledger.tables import answers, submissions
 from pairgauge.campaign.raters import record
 from pairgauge.campaign.raters.notes import add_notes
 from pairgauge.campaign.raters.screening import PASSED
 from pairgauge.campaign.raters.testers import tester_pairs
 from pairgauge.estimate import Estimate
-from pairgauge.estimation.latent.cells import correlations
 from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.raters.testers import tester_results
 
@@ -61,16 +61,10 @@ def note_findings(campaign: Campaign, overview: pd.DataFrame) -> None:
 
 
 def _given(connection: Connection, campaign: Campaign, rater_ids: pd.Index) -> pd.DataFrame:
+    given = frames.every_answer(connection, campaign)
     # A page that does not time each answer still has the time of the whole task.
-    share = submissions.c.seconds / campaign.config.pay.pairs_per_task
-    query = (
-        select(*answers.c["rater_id", "a", "b", "rating"])
-        .add_columns(func.coalesce(answers.c.seconds, share).label("seconds"))
-        .select_from(answers.outerjoin(submissions, answers.c.submission_id == submissions.c.id))
-        .where(answers.c.campaign_id == campaign.id)
-    )
-    kinds = {"rater_id": int, "a": int, "b": int, "rating": float, "seconds": float}
-    given = pd.DataFrame(connection.execute(query).all(), columns=list(kinds)).astype(kinds)
+    share = given["task_seconds"] / campaign.config.pay.pairs_per_task
+    given["seconds"] = given["seconds"].fillna(share)
     return given[given["rater_id"].isin(rater_ids)]
 
 

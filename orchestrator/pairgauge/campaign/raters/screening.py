@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, case, func, select
 
+from pairgauge.arrays import Pair
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.standings import checks
@@ -13,7 +14,6 @@ from pairgauge.campaign.ledger.tables import answers, raters
 from pairgauge.errors import InputError, suggestion
 from pairgauge.items import Item
 from pairgauge.raters.correctness import agrees
-from pairgauge.raters.testers import Pair
 
 AnswerRow = dict[str, Any]
 PASSED = func.sum(case((checks.c.passed, 1), else_=0))

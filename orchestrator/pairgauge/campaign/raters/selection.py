@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from pairgauge.campaign import queue
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import upsert
 from pairgauge.campaign.ledger.standings import standings
 from pairgauge.campaign.raters import record, siblings
 from pairgauge.campaign.raters.notes import add_notes
-from pairgauge.campaign.steps import queue
 from pairgauge.errors import InputError
 from pairgauge.estimate import Estimate
 from pairgauge.raters.roster import whom_to_bar

@@ -2,9 +2,9 @@
 
 from sqlalchemy import Connection
 
-from pairgauge.arrays import Ints
+from pairgauge.arrays import Ints, Pair
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.raters.testers import Exploration, Pair
+from pairgauge.raters.testers import Exploration
 
 MEMO = "testers"
 

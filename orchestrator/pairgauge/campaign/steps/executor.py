@@ -7,17 +7,17 @@ from contextlib import contextmanager, suppress
 import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
+from pairgauge.campaign import queue
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.platform import PlatformType, WaitError
-from pairgauge.campaign.steps import queue
+from pairgauge.campaign.queue import Batch, Kind, Lease, LeaseLostError
 from pairgauge.campaign.steps.bar import after_bars, bar
 from pairgauge.campaign.steps.collect import collect
-from pairgauge.campaign.steps.context import Context
 from pairgauge.campaign.steps.pay import pay
 from pairgauge.campaign.steps.plan import plan
 from pairgauge.campaign.steps.post import post
-from pairgauge.campaign.steps.queue import Batch, Kind, Lease, LeaseLostError
 
 STEPS: dict[Kind, Callable[[Context, Lease], None]] = {
     "plan": plan,

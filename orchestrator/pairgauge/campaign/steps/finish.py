@@ -1,10 +1,9 @@
 """The end of a campaign: once all work is in and paid for, write the results."""
 
-from pairgauge.campaign import payroll, rounds, tasks
+from pairgauge.campaign import payroll, queue, rounds, tasks
 from pairgauge.campaign.campaign import AnyRow
+from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import CampaignState, PaymentState
-from pairgauge.campaign.steps import queue
-from pairgauge.campaign.steps.context import Context
 
 
 def finish(context: Context, lease: queue.Lease, totals: AnyRow) -> None:

@@ -4,8 +4,9 @@ import time
 
 from sqlalchemy import select
 
-from pairgauge.campaign import budget
+from pairgauge.campaign import budget, queue
 from pairgauge.campaign.campaign import AnyRow
+from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import (
     CampaignState,
     PaymentState,
@@ -14,8 +15,7 @@ from pairgauge.campaign.ledger.tables import (
     submissions,
 )
 from pairgauge.campaign.platform import Payment, WaitError
-from pairgauge.campaign.steps import intent, queue
-from pairgauge.campaign.steps.context import Context
+from pairgauge.campaign.steps import intent
 
 _UNSETTLED = (
     select(payments, submissions.c.external_id, raters.c.worker)

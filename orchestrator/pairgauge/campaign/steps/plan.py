@@ -4,15 +4,14 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign import control, questions, rounds, tasks
+from pairgauge.arrays import Pair
+from pairgauge.campaign import control, questions, queue, rounds, tasks
 from pairgauge.campaign.campaign import AnyRow
+from pairgauge.campaign.context import Context
 from pairgauge.campaign.control import StopReason
 from pairgauge.campaign.ledger.tables import CampaignState, raters
-from pairgauge.campaign.questions import Pair
 from pairgauge.campaign.raters import selection
 from pairgauge.campaign.raters.screening import without_checks
-from pairgauge.campaign.steps import queue
-from pairgauge.campaign.steps.context import Context
 from pairgauge.campaign.steps.finish import finish
 from pairgauge.estimate import Estimate
 from pairgauge.study import Study

@@ -2,11 +2,11 @@
 
 from sqlalchemy import bindparam
 
-from pairgauge.campaign import tasks
+from pairgauge.campaign import queue, tasks
+from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import CampaignState, TaskState
-from pairgauge.campaign.steps import intent, queue
-from pairgauge.campaign.steps.context import Context
+from pairgauge.campaign.steps import intent
 
 _OPEN = (
     tables.tasks.update()

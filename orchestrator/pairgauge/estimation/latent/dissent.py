@@ -5,11 +5,11 @@ Neither agrees with the majority, but only a minority's answers predict each oth
 
 import numpy as np
 
+from pairgauge.aggregation.by_rater import only
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, pair_items
-from pairgauge.estimation.latent.cells import only
+from pairgauge.estimation.copies import copied
 from pairgauge.estimation.latent.chain import Chain
-from pairgauge.estimation.latent.copies import copied
 from pairgauge.estimation.latent.kernels import f32, separations
 from pairgauge.estimation.latent.kinds import agreement
 from pairgauge.estimation.latent.observations import observe

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pairgauge.arrays import Floats, Ints, NamedArrays
-from pairgauge.estimation.latent.groups import NO_GROUP
+from pairgauge.estimation.groups import NO_GROUP
 from pairgauge.estimation.latent.kinds import FLAGS, SINCERE
 from pairgauge.estimation.latent.observations import Observations
 from pairgauge.estimation.latent.sampling import Run

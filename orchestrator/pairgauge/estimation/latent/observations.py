@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pairgauge.aggregation.by_rater import only
 from pairgauge.answers import Answers, bucket_centres
 from pairgauge.arrays import Floats, Ints, pair_items
-from pairgauge.estimation.latent.cells import only
-from pairgauge.estimation.latent.copies import ACCIDENT, copied
+from pairgauge.estimation.copies import ACCIDENT, copied
 from pairgauge.estimation.latent.kernels import Indices, Singles
 
 MOST_STEPS = 100

@@ -11,11 +11,11 @@ import numpy as np
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints, NamedArrays
+from pairgauge.estimation.groups import NO_GROUP, find_groups
 from pairgauge.estimation.latent import kinds
 from pairgauge.estimation.latent.chain import Chain, ChainState
 from pairgauge.estimation.latent.dissent import find_dissenters
 from pairgauge.estimation.latent.draws import Draw, record
-from pairgauge.estimation.latent.groups import NO_GROUP, find_groups
 from pairgauge.estimation.latent.observations import Observations
 from pairgauge.items import MAX_ITEMS
 

@@ -11,10 +11,10 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from pairgauge.aggregation.by_rater import Cells, correlations, only, standardise
 from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Ints
-from pairgauge.estimation.latent.cells import Cells, correlations, only, standardise
-from pairgauge.estimation.latent.copies import copied
+from pairgauge.estimation.copies import copied
 
 NO_GROUP = 0
 MOST_GROUPS = 5
