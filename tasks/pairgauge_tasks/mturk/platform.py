@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import ClassVar, Literal
 
 from pairgauge.campaign.campaign import Campaign
@@ -32,6 +31,7 @@ from pairgauge_tasks.mturk import bar, documents, media, payments, quoting
 from pairgauge_tasks.mturk.client import Client, Json, RequestError, server_time
 from pairgauge_tasks.mturk.endpoints import host, is_loopback
 from pairgauge_tasks.mturk.hit_type import hit_type
+from pairgauge_tasks.mturk.once import made_once
 from pairgauge_tasks.mturk.options import MTurkOptions, hit_options
 from pairgauge_tasks.mturk.progress import Closings, as_submission, is_on_offer, read_assignments
 from pairgauge_tasks.page.form import to_replies
@@ -63,7 +63,7 @@ class MTurk(Platform):
     def endpoint(self) -> str:
         return self.options.endpoint
 
-    @cached_property
+    @made_once
     def client(self) -> Client:
         # One account is assumed at each host, so that a second key cannot double the rate.
         account = f"mturk {host(self.endpoint)}"
@@ -151,18 +151,18 @@ class MTurk(Platform):
         """The question and the items, as HITs show them."""
         return self.campaign.config, self.campaign.items
 
-    @cached_property
+    @made_once
     def _bar(self) -> str | None:
         if not self.campaign.config.raters.select:
             return None
         return bar.qualification_id(self.client, self.campaign)
 
-    @cached_property
+    @made_once
     def _hit_type_id(self) -> str:
         parameters = hit_type(self.campaign.config, self._bar)
         return str(self.client.insist("create_hit_type", **parameters)["HITTypeId"])
 
-    @cached_property
+    @made_once
     def _media_link(self) -> Callable[[str], str]:
         options, needed = self.options, any(item.local_media for item in self.campaign.items)
         if needed and options.bucket:
