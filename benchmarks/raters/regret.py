@@ -9,7 +9,8 @@ import numpy as np
 from benchmarks.raters.reporting import draw, show
 from pairgauge.arrays import Floats
 from pairgauge.raters.labelers import LabelerSelection, Schedule
-from pairgauge.raters.voting import Voting, best_set, vote_accuracy, vote_weights
+from pairgauge.raters.voting import best_set, vote_accuracy, vote_weights
+from pairgauge.settings import Voting
 
 FAR_APART = np.array([0.9, 0.85, 0.8, 0.6, 0.55])
 CLOSE = np.array([0.9, 0.8, 0.78, 0.7, 0.52])

@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.speed.inputs import PAGE, SCALE, Inputs
 from benchmarks.speed.processes import Cost, Timings, peak_megabytes
 from pairgauge import Study, read_items, read_ratings, read_results
-from pairgauge.answers import Scale
+from pairgauge.scale import Scale
 
 
 def timings(inputs: Inputs) -> Timings:

@@ -4,23 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pairgauge.answers import Histogram as Histogram
-    from pairgauge.answers import Range as Range
     from pairgauge.errors import InputError as InputError
     from pairgauge.estimate import Estimate as Estimate
     from pairgauge.files.items import read_items as read_items
     from pairgauge.files.layouts import Columns as Columns
     from pairgauge.files.ratings import read_ratings as read_ratings
     from pairgauge.files.saved import read_results as read_results
+    from pairgauge.scale import Histogram as Histogram
+    from pairgauge.scale import Range as Range
     from pairgauge.study import Study as Study
 else:
     # Loaded on first use, so that a command waits only for the libraries that it needs.
     _HOMES = {
         "Columns": "files.layouts",
         "Estimate": "estimate",
-        "Histogram": "answers",
+        "Histogram": "scale",
         "InputError": "errors",
-        "Range": "answers",
+        "Range": "scale",
         "Study": "study",
         "read_items": "files.items",
         "read_ratings": "files.ratings",

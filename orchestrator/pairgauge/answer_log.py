@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pairgauge.answers import Answers, Histogram, Range, Rating, Scale
+from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Ints, pair_numbers
 from pairgauge.errors import InputError, suggestion
 from pairgauge.items import MAX_ITEMS, MIN_ITEMS
+from pairgauge.scale import Histogram, Range, Rating, Scale
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -10,6 +10,7 @@ High = Literal["different", "similar"]
 Over = Literal["mean", "max"]
 Selection = Literal["best", "random"]
 Aggregation = Literal["convolution", "average"]
+Voting = Literal["simple", "weighted"]
 
 MAX_BUCKETS = 64
 MAX_ASKED = 10_000_000

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pairgauge.answer_log import AnswerLog, IdPair, Row
-from pairgauge.answers import Answers, Scale
+from pairgauge.answers import Answers
 from pairgauge.arrays import pair_items
 from pairgauge.errors import InputError
 from pairgauge.estimate import Estimate
@@ -17,6 +17,7 @@ from pairgauge.methods import DEFAULT_ESTIMATOR, create_method
 from pairgauge.methods.base import Fit
 from pairgauge.methods.forecast import ForecastRecord
 from pairgauge.raters.correctness import Correctness
+from pairgauge.scale import Scale
 from pairgauge.selection.even_spread import least_asked
 from pairgauge.settings import MAX_ASKED, Aggregation, High, Over, Selection, Settings
 

@@ -5,6 +5,8 @@ from zipfile import ZipFile
 
 from hatchling.build import build_wheel
 
+from tests.support.campaigns import Driver, write_campaign
+
 ROOT = Path(__file__).parents[2]
 PACKAGES = {
     "pairgauge": "orchestrator",
@@ -29,12 +31,17 @@ def test_the_wheel_holds_our_three_packages_whole_and_nothing_else(tmp_path, mon
     assert {f"{package}/py.typed" for package in PACKAGES} <= names
 
 
-def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "pairgauge_workers", "--help"]
+def large_libraries(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "pairgauge_workers", *arguments]
     shown = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in shown.stderr.splitlines()}
-    assert "typer" in loaded
-    assert not loaded & {"numpy", "pydantic", "rich", "sqlalchemy", "boto3", "celery"}
+    return loaded & {"numpy", "pydantic", "rich", "sqlalchemy", "boto3", "celery"}
+
+
+def test_help_and_status_load_only_what_they_need():
+    assert not large_libraries("--help")
+    Driver(path := write_campaign("."))
+    assert large_libraries("status", path, "--out", "out") == {"pydantic", "rich", "sqlalchemy"}
 
 
 def test_the_shell_can_complete_a_command(monkeypatch):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -11,8 +11,10 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from pairgauge.campaign.config.model import Config, Name
-from pairgauge.campaign.platform import PlatformType
 from pairgauge.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from pairgauge.campaign.platform import PlatformType
 
 MAX_BYTES = 200_000
 MAX_VALUES = 20_000
@@ -25,7 +27,7 @@ class _Named(BaseModel):
     name: Name
 
 
-def read_config(path: Path, platform_type: PlatformType) -> Config:
+def read_config(path: Path, platform_type: "PlatformType") -> Config:
     file = _File(path)
     config = file.validated(Config, file.values)
     try:

@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from pairgauge.answers import Histogram, Range, Scale
 from pairgauge.campaign import budget, payroll
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger.tables import answers, campaigns, raters, submissions, tasks
 from pairgauge.campaign.platform import Reply, Submission, Terms
 from pairgauge.campaign.raters import screening
+from pairgauge.scale import Histogram, Range, Scale
 
 _FILL = tasks.update().where(tasks.c.id == bindparam("task"))
 _MARK_PARSED = submissions.update().where(submissions.c.id == bindparam("submission"))

@@ -9,12 +9,12 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from pairgauge.answers import Histogram, Range, Rating
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import answers, fits, raters
 from pairgauge.campaign.raters import screening
 from pairgauge.items import Item
+from pairgauge.scale import Histogram, Range, Rating
 from pairgauge.study import Study
 
 

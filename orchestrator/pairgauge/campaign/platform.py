@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
 
-from pairgauge.answers import Rating
 from pairgauge.arrays import Pair
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.platform import PlatformOptions
 from pairgauge.errors import PairgaugeError
 from pairgauge.items import Item
+from pairgauge.scale import Rating
 
 Pairs = Sequence[Pair]
 PaymentKind = Literal["reward", "bonus", "top-up"]

@@ -2,13 +2,16 @@
 
 import math
 import time
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, select
 
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import rounds
-from pairgauge.estimate import Estimate
+
+if TYPE_CHECKING:
+    from pairgauge.estimate import Estimate
 
 ANSWERS_PER_ITEM = 2
 GROWTH = 0.2
@@ -53,7 +56,7 @@ def outline(connection: Connection, campaign: Campaign, most: int) -> list[AnyRo
     return list(connection.execute(query.order_by(rounds.c.number)))
 
 
-def measure(estimate: Estimate) -> dict[str, object]:
+def measure(estimate: "Estimate") -> dict[str, object]:
     over, forecast = estimate.settings.over, estimate.forecast
     return {
         "variance": estimate.variance(over),
@@ -67,7 +70,7 @@ def record(
     connection: Connection,
     campaign: Campaign,
     totals: AnyRow,
-    estimate: Estimate,
+    estimate: "Estimate",
     tasks: int = 0,
 ) -> None:
     """Add a round, or bring the last one up to date if no answer has come since."""

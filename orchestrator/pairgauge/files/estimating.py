@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from pairgauge.answer_log import COLUMNS
-from pairgauge.answers import Histogram, Range, Scale
 from pairgauge.errors import InputError
 from pairgauge.files.ratings import Ratings
 from pairgauge.files.results import PAYMENT_COLUMNS, RESULT_FILES
 from pairgauge.items import Item
 from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.report.results import Results
+from pairgauge.scale import Histogram, Range, Scale
 from pairgauge.study import Study
 
 

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pairgauge.answers import Histogram, Range, Rating, Scale
 from pairgauge.arrays import Floats
 from pairgauge.errors import InputError
 from pairgauge.files.cells import is_gap
@@ -19,6 +18,7 @@ from pairgauge.files.layouts import Columns, Layout, find_layout, refuse_layout
 from pairgauge.files.matrix import Grid, find_grid, shared_ids
 from pairgauge.files.roster import Roster
 from pairgauge.files.table import Table, find_column, read_table
+from pairgauge.scale import Histogram, Range, Rating, Scale
 
 UNNAMED = "unnamed-"
 _MOST_UNNAMED = 50

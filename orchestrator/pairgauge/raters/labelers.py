@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from pairgauge.arrays import Floats, Ints
-from pairgauge.raters.voting import Voting, best_set, vote_weights
+from pairgauge.raters.voting import best_set, vote_weights
+from pairgauge.settings import Voting
 
 # A newcomer starts as if they had matched the majority on two tests of three.
 PRIOR_MATCHES, PRIOR_TESTS = 2, 3

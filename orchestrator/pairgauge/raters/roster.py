@@ -21,7 +21,8 @@ from pairgauge.raters.bandits import (
     u_part,
 )
 from pairgauge.raters.testers import tester_results
-from pairgauge.raters.voting import Voting, best_set
+from pairgauge.raters.voting import best_set
+from pairgauge.settings import Voting
 
 Rewards = Mapping[Any, Sequence[float]]
 """By worker, a reward for each task."""

@@ -10,7 +10,8 @@ from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Ints, Pair, pair_numbers
 from pairgauge.raters.correctness import agrees
 from pairgauge.raters.labelers import Schedule
-from pairgauge.raters.voting import Voting, others_votes, vote_weights
+from pairgauge.raters.voting import others_votes, vote_weights
+from pairgauge.settings import Voting
 
 # Every ordinary answer is set against the estimate as well, so few testers are needed.
 SCHEDULE = Schedule(testers_per_log=0.5, tests_per_log=2)

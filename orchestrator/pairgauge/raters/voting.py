@@ -1,13 +1,12 @@
 """Simple and weighted majority votes, their accuracy, and the best set of voters."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
 
 from pairgauge.arrays import Floats, Ints
+from pairgauge.settings import Voting
 
-Voting = Literal["simple", "weighted"]
 # No estimated accuracy is believed beyond this, so that no voter has an infinite weight.
 MOST_ACCURACY = 0.99
 # Weights are rounded to this many steps for each unit of log-odds when outcomes are enumerated.

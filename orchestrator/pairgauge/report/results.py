@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from pairgauge.answers import Scale
 from pairgauge.estimate import Estimate
 from pairgauge.items import Item
+from pairgauge.scale import Scale
 
 LEVEL = 0.9
 """The probability of the intervals in the files and the report."""

@@ -9,8 +9,8 @@ from random import Random
 
 import numpy as np
 
-from pairgauge.answers import Range
 from pairgauge.arrays import Floats, Ints
+from pairgauge.scale import Range
 
 MADE_UP_DIMENSIONS = 3
 MADE_UP_RECORDS_PER_ENTITY = 3

@@ -7,9 +7,9 @@ from itertools import chain
 from random import Random
 from typing import Literal
 
-from pairgauge.answers import Range, Scale
 from pairgauge.campaign.config.crowd import Crowd
 from pairgauge.campaign.platform import Reply
+from pairgauge.scale import Range, Scale
 from pairgauge_tasks.crowd.beliefs import Beliefs, made_up_difference, made_up_distance
 from pairgauge_tasks.page.hit import Shown
 

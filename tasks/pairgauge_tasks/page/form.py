@@ -12,8 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import parse_qsl
 
-from pairgauge.answers import Histogram, Range, Rating, Scale
 from pairgauge.campaign.platform import Pairs, Reply
+from pairgauge.scale import Histogram, Range, Rating, Scale
 
 MAX_FIELDS = 5000
 _NAME = re.compile(

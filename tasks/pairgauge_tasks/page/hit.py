@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pairgauge.answers import Scale
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.platform import Pairs
 from pairgauge.items import Item
+from pairgauge.scale import Scale
 from pairgauge_tasks.page.rendering import addressed, overview, render
 
 _DATA = re.compile(r'<script type="application/json" id="task">(.*?)</script>')

@@ -13,10 +13,10 @@ from weakref import WeakSet
 from filelock import FileLock
 from pydantic import BaseModel
 
-from pairgauge.answers import Scale
 from pairgauge.campaign.config.crowd import Crowd
 from pairgauge.campaign.config.model import Config
 from pairgauge.errors import InputError, PairgaugeError
+from pairgauge.scale import Scale
 from pairgauge_tasks.crowd.beliefs import Beliefs
 from pairgauge_tasks.crowd.raters import SimulatedRaters
 from pairgauge_tasks.mturk.options import Qualifications

@@ -47,12 +47,13 @@ def find_campaign(name: str, folder: Path) -> "Campaign | None":
 def open_campaign(file: Path, out: Path | None) -> "Campaign":
     """The campaign as the ledger has it. Only its name is taken from the file."""
     from pairgauge.campaign.config_file import read_config, read_name
-    from pairgauge_tasks.platforms import platform_type
 
     name = read_name(file)
     folder = out or RUNS / name
     campaign = find_campaign(name, folder)
     if campaign is None:
+        from pairgauge_tasks.platforms import platform_type
+
         read_config(file, platform_type)  # A mistake in it may be why it never started.
         raise InputError(
             f"No campaign named {name!r} has started in {folder}. Start it with `pairgauge run` or "

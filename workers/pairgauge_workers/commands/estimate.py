@@ -55,12 +55,12 @@ def estimate(
     ] = Settings.least_squares_weight,
 ) -> None:
     """Estimate every distance from ratings that you already have."""
-    from pairgauge.answers import Scale
     from pairgauge.files.estimating import check_folder, estimate_ratings
     from pairgauge.files.items import read_items
     from pairgauge.files.layouts import Columns
     from pairgauge.files.ratings import read_ratings
     from pairgauge.files.results import check_formats, write_results
+    from pairgauge.scale import Scale
     from pairgauge.study import Study
 
     bounds = Scale(*scale, high=high)

@@ -4,8 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from pairgauge.answers import Scale
 from pairgauge.campaign.config.section import Section
+from pairgauge.scale import Scale
 from pairgauge.settings import High
 
 SAME_OR_DIFFERENT = {"min": 0, "max": 1, "step": 1, "labels": ["Same", "Different"]}

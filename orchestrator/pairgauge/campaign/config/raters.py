@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from pairgauge.campaign.config.section import FilePath, Section
-from pairgauge.raters.voting import Voting
+from pairgauge.settings import Voting
 
 
 class GoldPair(Section):
