@@ -20,6 +20,10 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), flags=re.DOTALL)
 
 
+def commands(block):
+    return [shlex.split(line, comments=True)[1:] for line in block.splitlines()]
+
+
 def test_the_readmes_commands_give_results():
     Path("photos").mkdir()
     for shade in range(5):
@@ -27,9 +31,11 @@ def test_the_readmes_commands_give_results():
     write_rows(
         "ratings.csv", [("worker", "a", "b", "rating"), ("w", "x", "y", 2), ("w", "y", "z", 6)]
     )
-    for line in "".join(blocks("README.md", "sh")).splitlines():
-        if line.startswith("pairgauge"):
-            pairgauge(*shlex.split(line, comments=True)[1:])
+    first, *others = blocks("README.md", "sh")
+    # The tutorial's test runs these.
+    assert all(each in commands(blocks("docs/tutorial.md", "sh")[0]) for each in commands(first))
+    for command in commands("".join(others)):
+        pairgauge(*command)
     assert len(list(Path().glob("runs/*/report.html"))) == 1
     assert len(read_rows("results/distances.csv")) == 3
 
@@ -44,10 +50,10 @@ def test_the_tutorial_runs_as_it_is_written():
         elif language == "python":
             exec(body, {})
         elif "run fruit" in body:
-            do_three_tasks(*shlex.split(body)[1:])
+            do_three_tasks(*commands(body)[0])
         else:
-            for line in body.splitlines():
-                pairgauge(*shlex.split(line)[1:])
+            for command in commands(body):
+                pairgauge(*command)
     assert all(Path(out, "report.html").exists() for out in ("runs/colours", "runs/fruit", "again"))
     assert [row["answers"] for row in read_rows("again/distances.csv")] == ["1"] * 15
 

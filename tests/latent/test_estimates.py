@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import squareform
 
 from pairgauge import Study
-from pairgauge.answers import Histogram, Range
+from pairgauge.scale import Histogram, Range
 from tests.support.latent import plane, random_pairs, rate, rmse, told
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

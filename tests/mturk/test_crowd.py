@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import squareform
 
-from pairgauge.answers import Range
 from pairgauge.campaign.config_file import read_config
 from pairgauge.campaign.draft import Draft
 from pairgauge.campaign.platform import Reply
 from pairgauge.errors import InputError
+from pairgauge.scale import Range
 from pairgauge_tasks.page.hit import Shown
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_tasks.sandbox.simulation import open_market

@@ -14,10 +14,10 @@ from starlette.responses import HTMLResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from pairgauge.answers import Range
 from pairgauge.campaign.config_file import read_config
 from pairgauge.campaign.ledger.visits import visits
 from pairgauge.files.items import read_items
+from pairgauge.scale import Range
 from pairgauge_tasks.page.form import decode, to_replies
 from pairgauge_tasks.page.hit import hit_page
 from pairgauge_tasks.platforms import platform_type

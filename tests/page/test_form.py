@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pairgauge.answers import Histogram, Range, Scale
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.question import Question
 from pairgauge.campaign.platform import Reply
 from pairgauge.items import Item
+from pairgauge.scale import Histogram, Range, Scale
 from pairgauge_tasks.page.form import decode, to_fields, to_replies
 from pairgauge_tasks.page.hit import hit_page, read_page
 from pairgauge_tasks.page.widget import widget_for

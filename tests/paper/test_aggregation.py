@@ -4,7 +4,7 @@ from scipy.stats import binom
 
 from pairgauge import Study
 from pairgauge.aggregation import convolution
-from pairgauge.answers import Histogram, Range
+from pairgauge.scale import Histogram, Range
 from tests.support.histograms import rated
 from tests.support.plain_tri_exp import conv_inp_aggr
 

@@ -5,10 +5,10 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from pairgauge.answers import Scale
 from pairgauge.files.estimating import estimate_ratings
 from pairgauge.files.ratings import Ratings
 from pairgauge.items import Item
+from pairgauge.scale import Scale
 from pairgauge.study import Study
 
 SCALE = Scale(-5, 5)
