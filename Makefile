@@ -7,8 +7,10 @@ INSTALLED := .venv/installed
 demo: $(INSTALLED)
 	$(BIN)/pairgauge run config/colours/campaign.yaml
 
+# Many tests wait for servers, so three processes keep two cores busy.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/python -m compileall -q orchestrator tasks workers
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
