@@ -9,7 +9,7 @@ MEDIA_KINDS = ("image", "audio", "video")
 
 @dataclass(frozen=True)
 class Item:
-    """Media fields hold an http(s) URL or the name of a local file."""
+    """`image`, `audio` and `video` hold an http(s) URL or the name of a local file."""
 
     id: str
     label: str = ""
@@ -18,10 +18,25 @@ class Item:
     image: str = ""
     audio: str = ""
     video: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+    """A record's (name, value) pairs in the file's order, with those that are blank.
+
+    They include the columns that gave `label` and `text`, and are shown in place of those two.
+    """
+
+    def __post_init__(self) -> None:
+        # JSON gives lists back.
+        object.__setattr__(self, "fields", tuple((name, value) for name, value in self.fields))
+
+    @property
+    def full_text(self) -> str:
+        """All the text that raters are given, without the names of fields."""
+        parts = [value for _, value in self.fields] or dict.fromkeys([self.label, self.text])
+        return ", ".join(filter(None, parts))
 
     @property
     def local_media(self) -> dict[str, str]:
-        """The media fields that name a file, by kind."""
+        """The media that is a file, by kind."""
         sources = {kind: getattr(self, kind) for kind in MEDIA_KINDS}
         return {kind: source for kind, source in sources.items() if source and not is_url(source)}
 

@@ -3,7 +3,6 @@
 import heapq
 import json
 from collections.abc import Sequence
-from dataclasses import astuple, replace
 from functools import cache, partial
 
 from markupsafe import escape
@@ -82,16 +81,15 @@ def _check_size(config: Config, items: Sequence[Item], link: str) -> None:
     """Build the largest page that the planner could ask for."""
 
     @cache
-    def size_of_markup(*has_field: bool) -> int:
-        item = Item(*("x" * present for present in has_field))
-        return len(hit_page(config, [item], [(0, 0)], str))
+    def size_of_markup(outline: Item) -> int:
+        return len(hit_page(config, [outline], [(0, 0)], str))
 
     def size(position: int) -> int:
         item = addressed(items[position], lambda _: link)
-        fields = astuple(replace(item, text="") if item.text == item.label else item)
-        shown = escape("".join(fields[1:]) or item.id).encode("ascii", "xmlcharrefreplace")
+        words = "".join((item.full_text, item.color, item.image, item.audio, item.video))
+        shown = escape(words or item.id).encode("ascii", "xmlcharrefreplace")
         in_data = len(json.dumps(item.id)) + 5 * sum(map(item.id.count, "<>&"))
-        return size_of_markup(*map(bool, fields)) + len(shown) + in_data
+        return size_of_markup(_outline(item)) + len(shown) + in_data
 
     slots = 2 * config.pay.pairs_per_task
     longest = heapq.nlargest(slots, range(len(items)), key=size)
@@ -105,3 +103,13 @@ def _check_size(config: Config, items: Sequence[Item], link: str) -> None:
             f"{items[longest[0]].id!r}, would need {needed:,}. Lower pay.pairs_per_task, or "
             "shorten the items or the instructions."
         )
+
+
+def _outline(item: Item) -> Item:
+    """The item with one character for each of its parts, so that it needs the same markup."""
+    label, text = "x" * bool(item.label), "y" * (item.text not in ("", item.label))
+    color, image, audio, video = (
+        "x" * bool(part) for part in (item.color, item.image, item.audio, item.video)
+    )
+    fields = tuple((name, "x" * bool(value)) for name, value in item.fields)
+    return Item("x", label, text, color, image, audio, video, fields)
