@@ -49,7 +49,10 @@ class Load:
         config = {
             "name": "load",
             "items": "items.csv",
-            "question": {"prompt": "How different are these?", "scale": {"min": 0, "max": 10}},
+            "question": {
+                "prompt": "How different are these?",
+                "scale": {"min": 0, "max": 10, "high": "different"},
+            },
             "platform": {"kind": "panel", "invitations": options.raters},
             "pay": {"per_task": 0.30, "pairs_per_task": PAIRS_PER_TASK},
             "budget": {"answers": options.raters * options.tasks * PAIRS_PER_TASK},

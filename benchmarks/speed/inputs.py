@@ -46,7 +46,10 @@ class Inputs:
         config = {
             "name": name,
             "items": self.items.name,
-            "question": {"prompt": "How different?", "scale": {"min": SCALE[0], "max": SCALE[1]}},
+            "question": {
+                "prompt": "How different?",
+                "scale": {"min": SCALE[0], "max": SCALE[1], "high": "different"},
+            },
             "platform": "sandbox",
             "pay": {"per_task": 0.10, "pairs_per_task": PAGE},
             "budget": {"answers": self.answers},

@@ -15,7 +15,7 @@ SHIPPED = json.loads((EXAMPLES / "campaign.schema.json").read_text())
 SMALLEST = {
     "name": 7,
     "items": "items.csv",
-    "question": {"prompt": "How different?", "scale": {"min": 0, "max": 7}},
+    "question": {"prompt": "How different?", "scale": {"min": 0, "max": 7, "high": "different"}},
     "platform": {"kind": "sandbox"},
     "budget": {"money": 3.60},
 }

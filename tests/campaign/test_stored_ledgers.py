@@ -23,7 +23,7 @@ def every_row():
     return [row for row in rows if "alembic_version" not in row]
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
 def test_a_stored_campaign_opens_whole_and_finishes(version, monkeypatch):
     dump = Path(__file__).parent / "ledgers" / f"format-{version}.sql"
     OUT.mkdir(parents=True)

@@ -138,7 +138,10 @@ def test_a_campaign_that_has_not_started_is_a_clear_mistake(command):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"question": {"prompt": "?", "scale": {"min": 0, "max": 20}}}, "scale.max: 10 -> 20"),
+        (
+            {"question": {"prompt": "?", "scale": {"min": 0, "max": 20, "high": "different"}}},
+            "scale.max: 10 -> 20",
+        ),
         ({"pay": {"per_task": 0.5, "pairs_per_task": 10}}, "pay.per_task: 0.3 -> 0.5"),
         ({"platform": {"kind": "panel"}}, "platform.kind: sandbox -> panel"),
         ({"n_items": 11}, "the item 'p11' is gone"),

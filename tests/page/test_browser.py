@@ -32,7 +32,7 @@ SIZES = {
     "phone": {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True},
 }
 AWKWARD = "</script><b>]]> & 😀"
-QUESTION = {"prompt": "How different?", "scale": {"min": 0, "max": 10}}
+QUESTION = {"prompt": "How different?", "scale": {"min": 0, "max": 10, "high": "different"}}
 THREE = {"per_task": 0.30, "pairs_per_task": 3}
 RECORD = """async () => {
     const canvas = Object.assign(document.createElement("canvas"), {width: 32, height: 24});
@@ -211,7 +211,10 @@ def test_a_keyboard_alone_is_enough(stage):
 
 
 def test_a_slider_has_no_preset_value_and_takes_a_range(stage):
-    question = QUESTION | {"scale": {"min": 0, "max": 100}, "allow_range": True}
+    question = QUESTION | {
+        "scale": {"min": 0, "max": 100, "high": "different"},
+        "allow_range": True,
+    }
     page = stage.begin(question=question)
     advance = page.get_by_role("button", name="Next")
     advance.click()

@@ -27,7 +27,11 @@ replies = st.builds(
 
 
 def config(**question):
-    question = {"prompt": "How different?", "scale": {"min": 0, "max": 10}, **question}
+    question = {
+        "prompt": "How different?",
+        "scale": {"min": 0, "max": 10, "high": "different"},
+        **question,
+    }
     usual = {"name": "x", "items": "x.csv", "platform": "sandbox", "budget": {"answers": 20}}
     return Config.model_validate({**usual, "question": question})
 
@@ -96,10 +100,16 @@ def test_other_documents_are_not_our_page():
     ],
 )
 def test_the_widget_suits_the_scale(scale, widget, values):
-    choices = widget_for(Question(prompt="?", scale=scale, widget=widget)).choices
+    choices = widget_for(
+        Question(prompt="?", scale=scale | {"high": "similar"}, widget=widget)
+    ).choices
     assert [choice.value for choice in choices] == values.split()
 
 
 def test_too_many_buttons_are_refused():
     with pytest.raises(ValueError, match="at most 21 buttons"):
-        Question(prompt="?", scale={"min": 0, "max": 100, "step": 1}, widget="buttons")
+        Question(
+            prompt="?",
+            scale={"min": 0, "max": 100, "step": 1, "high": "different"},
+            widget="buttons",
+        )

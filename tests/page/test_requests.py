@@ -133,7 +133,7 @@ def test_media_comes_from_the_ledger_in_ranges_and_under_no_telling_name(tmp_pat
 
 
 def test_preview_shows_the_page_and_stores_nothing(tmp_path):
-    question = '{prompt: "How alike?", scale: {min: 0, max: 10}}'
+    question = '{prompt: "How alike?", scale: {min: 0, max: 10, high: different}}'
     settings = f"items: {pictures(tmp_path)}\nplatform: panel\nbudget: {{answers: 20}}"
     Path("campaign.yaml").write_text(f"name: look\nquestion: {question}\n{settings}")
     with Process("-c", PREVIEW, "campaign.yaml", log="log", program="python") as preview:

@@ -79,7 +79,11 @@ def test_only_start_reserves_money_and_only_once(tmp_path):
 
 
 def test_consent_is_needed_to_start(tmp_path):
-    question = {"prompt": "?", "scale": {"min": 0, "max": 10}, "consent": "We **keep** it."}
+    question = {
+        "prompt": "?",
+        "scale": {"min": 0, "max": 10, "high": "different"},
+        "consent": "We **keep** it.",
+    }
     with hosted(tmp_path, question=question) as driver:
         refused = httpx.post(join_url(driver.campaign))
         assert refused.status_code == 422

@@ -44,7 +44,10 @@ def write_campaign(folder, n_items=12, **settings):
     config = {
         "name": "points",
         "items": "items.csv",
-        "question": {"prompt": "How far apart are these?", "scale": {"min": 0, "max": 10}},
+        "question": {
+            "prompt": "How far apart are these?",
+            "scale": {"min": 0, "max": 10, "high": "different"},
+        },
         "platform": {"kind": "sandbox"},
         "crowd": {"replay": "ratings.csv"},
         "pay": {"per_task": 0.30, "pairs_per_task": 10},

@@ -11,13 +11,17 @@ from pairgauge.campaign.ledger.tables import (
     IN_FLIGHT,
     CampaignState,
     TaskState,
+    items,
+    skips,
     submissions,
     tasks,
 )
+from pairgauge.items import MEDIA_KINDS, Item, is_url
 
 UNATTENDED_SECONDS = 30
 QUIET_SECONDS = 30 * 60
 UNFILLED_IN_A_ROW = 3
+FAILED_ITEMS_NAMED = 5
 
 
 def needed(
@@ -48,8 +52,25 @@ def worth_knowing(
             f"{unread} of the submissions could not be read in full. They are paid, and kept in "
             "unreadable.csv."
         )
+    yield from _skips(connection, campaign)
     if last_round is not None:
         yield from last_round.notes
+
+
+def _skips(connection: Connection, campaign: Campaign) -> Iterator[str]:
+    skipped = connection.scalars(select(skips.c.failed).filter_by(campaign_id=campaign.id)).all()
+    if not skipped:
+        return
+    yield f"Raters skipped {len(skipped):,} of the questions."
+    failures = Counter(position for failed in skipped for position in failed)
+    for position, count in failures.most_common(FAILED_ITEMS_NAMED):
+        stored = select(items.c.item).filter_by(campaign_id=campaign.id, position=position)
+        item = Item(**connection.execute(stored).scalar_one())
+        links = [source for kind in MEDIA_KINDS if is_url(source := getattr(item, kind))]
+        source = f" ({', '.join(links)})" if links else ""
+        yield f"The media of item {item.id!r}{source} failed to load in {count:,} of the skips."
+    if (unnamed := len(failures) - FAILED_ITEMS_NAMED) > 0:
+        yield f"So did the media of {unnamed:,} more of the items."
 
 
 def _failures(backlog: Sequence[AnyRow]) -> Iterator[str]:

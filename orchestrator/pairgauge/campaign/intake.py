@@ -3,20 +3,35 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
 from pairgauge.campaign import budget, payroll
 from pairgauge.campaign.campaign import AnyRow, Campaign
-from pairgauge.campaign.ledger.tables import answers, campaigns, raters, submissions, tasks
-from pairgauge.campaign.platform import Reply, Submission, Terms
+from pairgauge.campaign.ledger.tables import (
+    answers,
+    campaigns,
+    raters,
+    skips,
+    submissions,
+    tasks,
+    withdrawals,
+)
+from pairgauge.campaign.platform import Reply, Skip, Submission, Terms
 from pairgauge.campaign.raters import screening
 from pairgauge.scale import Histogram, Range, Scale
 
 _FILL = tasks.update().where(tasks.c.id == bindparam("task"))
 _MARK_PARSED = submissions.update().where(submissions.c.id == bindparam("submission"))
+_WITHDRAWN = exists().where(
+    withdrawals.c.campaign_id == submissions.c.campaign_id,
+    withdrawals.c.external_id == submissions.c.external_id,
+)
 _IDS_PER_QUERY = 10_000
+
+Parser = Callable[[str], Sequence[Reply | Skip]]
 
 
 def store(
@@ -94,48 +109,56 @@ def _owe(
 def parse(
     connection: Connection,
     campaign: Campaign,
-    read: Callable[[str], Sequence[Reply]],
+    read: Parser,
     task_ids: Sequence[int],
 ) -> None:
     """Turn these tasks' unread submissions into answers. What cannot be read is noted and kept."""
     unread = (
         select(submissions.c.id, submissions.c.rater_id, submissions.c.raw, tasks.c.pairs)
         .join(tasks)
-        .where(submissions.c.task_id.in_(task_ids), ~submissions.c.parsed)
+        .where(submissions.c.task_id.in_(task_ids), ~submissions.c.parsed, ~_WITHDRAWN)
         .order_by(submissions.c.id)
     )
-    rows, marks = [], []
+    rows, skipped, marks = [], [], []
     for submission in connection.execute(unread).all():
-        usable, problem = _read(submission, read, campaign.config.question.scale.bounds)
+        usable, passed_over, problem = _read(
+            submission, read, campaign.config.question.scale.bounds
+        )
         rows += [
             {**row, "submission_id": submission.id, "rater_id": submission.rater_id}
             for row in usable
         ]
+        skipped += [{"submission_id": submission.id, "failed": s.failed} for s in passed_over]
         marks.append({"submission": submission.id, "parsed": True, "problem": problem})
     if marks:
         connection.execute(_MARK_PARSED, marks)
+    if skipped:
+        connection.execute(skips.insert().values(campaign_id=campaign.id), skipped)
     add_answers(connection, campaign, screening.mark(connection, campaign, rows))
 
 
 def _read(
-    submission: AnyRow, read: Callable[[str], Sequence[Reply]], scale: Scale
-) -> tuple[list[dict[str, Any]], str | None]:
+    submission: AnyRow, read: Parser, scale: Scale
+) -> tuple[list[dict[str, Any]], list[Skip], str | None]:
     try:
         replies = read(submission.raw.decode(errors="surrogatepass"))
     except Exception as error:  # Whatever a rater sent, the others' work must get through.
-        return [], ascii(str(error))[1:-1][:300] or type(error).__name__
+        return [], [], ascii(str(error))[1:-1][:300] or type(error).__name__
     unanswered = Counter((a, b) for a, b in submission.pairs)
-    rows, problem = [], None
+    rows, skipped, problem = [], [], None
     for reply in replies:
         pair = (min(reply.a, reply.b), max(reply.a, reply.b))
         try:
             if not unanswered[pair]:
                 raise ValueError("An answer is to a pair that was not asked.")
-            rows.append(answer_row(scale, reply))
+            if isinstance(reply, Skip):
+                skipped.append(replace(reply, failed=tuple(sorted({*reply.failed} & {*pair}))))
+            else:
+                rows.append(answer_row(scale, reply))
             unanswered[pair] -= 1
         except ValueError as error:
             problem = str(error)
-    return rows, problem
+    return rows, skipped, problem
 
 
 def answer_row(scale: Scale, reply: Reply) -> dict[str, Any]:

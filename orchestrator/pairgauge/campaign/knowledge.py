@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.ledger.tables import answers, fits, raters
+from pairgauge.campaign.ledger.tables import answers, fits, raters, withdrawals
 from pairgauge.campaign.raters import screening
 from pairgauge.items import Item
 from pairgauge.scale import Histogram, Range, Rating
@@ -43,8 +43,9 @@ class Knowledge:
         self._last_answer_id = 0
         self._saved_answer_id: int | None = None
         excluded = select(raters.c.id).where(raters.c.campaign_id == campaign.id, raters.c.excluded)
+        withdrawn = select(withdrawals.c.external_id).filter_by(campaign_id=campaign.id)
         with campaign.ledger.read() as connection:
-            left_out = sorted(connection.scalars(excluded))
+            left_out = [sorted(connection.scalars(query)) for query in (excluded, withdrawn)]
         inputs = repr((_code_digest(), self._arguments, left_out))
         self._signature = hashlib.sha256(inputs.encode()).hexdigest()
 

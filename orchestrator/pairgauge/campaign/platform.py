@@ -102,6 +102,16 @@ class Reply:
 
 
 @dataclass(frozen=True)
+class Skip:
+    """A pair that the rater passed over."""
+
+    a: int
+    b: int
+    failed: tuple[int, ...] = ()
+    """The items whose media did not load."""
+
+
+@dataclass(frozen=True)
 class Payment:
     token: str
     """The same on every attempt, and at most 64 characters."""
@@ -168,8 +178,8 @@ class Platform(ABC):
     def collect(self, task: Task) -> Progress: ...
 
     @abstractmethod
-    def parse(self, raw: str) -> Sequence[Reply]:
-        """The answers in a submission. Raises ValueError if it cannot be read."""
+    def parse(self, raw: str) -> Sequence[Reply | Skip]:
+        """The answers and skips in a submission. Raises ValueError if it cannot be read."""
 
     @abstractmethod
     def pay(self, payment: Payment) -> Literal["paid", "owed"]:

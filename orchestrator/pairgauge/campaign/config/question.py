@@ -8,19 +8,35 @@ from pairgauge.campaign.config.section import Section
 from pairgauge.scale import Scale
 from pairgauge.settings import High
 
-SAME_OR_DIFFERENT = {"min": 0, "max": 1, "step": 1, "labels": ["Same", "Different"]}
+SAME_OR_DIFFERENT = {
+    "min": 0,
+    "max": 1,
+    "high": "different",
+    "step": 1,
+    "labels": ["Same", "Different"],
+}
 MAX_BUTTONS = 21
 
 
 class ScaleOptions(Section):
     min: float
     max: float
-    high: High = "different"
+    high: High
     """What the top of the scale means."""
     step: float | None = Field(None, gt=0)
     """The spacing of the page's choices. Answers between steps are still accepted."""
     labels: tuple[str, str] | None = None
     """Words for the bottom and the top of the scale."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _says_which_way(cls, data: Any) -> Any:
+        if isinstance(data, dict) and {"min", "max"} <= data.keys() and data.get("high") is None:
+            raise ValueError(
+                f"say what a rating of {data['max']} means, with `high: similar` or "
+                "`high: different`"
+            )
+        return data
 
     @model_validator(mode="after")
     def _is_a_scale(self) -> Self:

@@ -16,7 +16,7 @@ from pairgauge.errors import InputError
 if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Also the name of the latest Alembic revision."""
 URL_VARIABLE = "PAIRGAUGE_DATABASE_URL"
 FILE_NAME = "ledger.sqlite"

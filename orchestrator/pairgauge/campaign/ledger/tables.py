@@ -207,6 +207,25 @@ answers = Table(
     Index("answers_in_order", "campaign_id", "id"),
 )
 
+skips = Table(
+    "skips",
+    metadata,
+    serial_id(),
+    campaign_id(),
+    Column("submission_id", ForeignKey("submissions.id"), nullable=False),
+    # The items whose media did not load.
+    required("failed", JSON),
+    Index("skips_by_campaign", "campaign_id"),
+)
+
+# Submissions whose authors took back their consent. They are kept raw, and yield no answers.
+withdrawals = Table(
+    "withdrawals",
+    metadata,
+    campaign_id(primary_key=True),
+    Column("external_id", Text, primary_key=True),
+)
+
 payments = Table(
     "payments",
     metadata,
