@@ -1,11 +1,13 @@
+import re
 import time
 
 import pytest
 from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
 
 from pairgauge.campaign import queue
 from pairgauge.campaign.ledger.tables import steps
-from pairgauge.campaign.platform import PlatformError, RefusedError, WaitError
+from pairgauge.campaign.platform import DeclinedError, PlatformError, RefusedError, WaitError
 from pairgauge.campaign.queue import Lease, LeaseLostError
 from pairgauge.campaign.status import current_summary
 from tests.support.campaigns import Driver, write_campaign
@@ -77,15 +79,38 @@ def test_two_dispatchers_send_a_step_once_and_again_if_it_is_lost(driver, move_c
     assert len(queue.dispatch(driver.ledger)) == 1
 
 
-def test_a_step_that_keeps_failing_is_parked_shown_and_retried(driver, move_clock):
+def test_an_outage_of_any_length_is_shown_and_work_resumes_within_15_seconds(driver, move_clock):
+    outages = [
+        PlatformError("It is down."),
+        DeclinedError("It is down."),
+        OperationalError("SELECT 1", None, Exception("It is down.")),
+    ]
+    for error in outages:
+        for _ in range(queue.MAX_ATTEMPTS + 1):
+            settle(claim(driver), error)
+            assert due(driver) == []
+            move_clock(15)
+        summary = current_summary(driver.campaign)
+        assert (summary["queue"]["failing"], summary["queue"]["parked"]) == (1, 0)
+        assert re.fullmatch(
+            r"The plan step is being retried: .*It is down.", summary["attention"][0]
+        )
+
+    claim(driver)  # One death after the outage is not taken for ten.
+    move_clock(queue.LEASE_SECONDS + 1)
+    driver.step()
+    assert driver.campaign.peek().places > 0
+
+
+def test_a_step_with_a_bug_is_parked_shown_and_retried(driver, move_clock):
     for _ in range(queue.MAX_ATTEMPTS):
-        settle(claim(driver), PlatformError("The service is down."))
+        settle(claim(driver), KeyError("reward"))
         move_clock(queue.LONGEST_BACKOFF)
     assert due(driver) == []
     summary = current_summary(driver.campaign)
     assert summary["queue"]["parked"] == 1
     assert "parked" in summary["attention"][0]
-    assert "The service is down." in summary["attention"][0]
+    assert "KeyError: 'reward'" in summary["attention"][0]
 
     with driver.campaign.write() as connection:
         assert queue.retry(connection, driver.campaign) == 1

@@ -1,11 +1,13 @@
 import json
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import httpx
 import pytest
 
+from pairgauge.campaign.ledger.tables import steps
 from pairgauge_workers.commands.common import open_campaign
 from tests.support.campaigns import Driver, read_rows, write_campaign
 from tests.support.command_line import PROGRAMS, Process, pairgauge
@@ -28,6 +30,10 @@ def test_a_bare_worker_finishes_a_launched_campaign_and_status_outlives_redis(re
     path = write_campaign(".", estimator="tri-exp")
     pairgauge("launch", path)
     assert "No Celery worker is alive" in status(path)["attention"][0]
+    with open_campaign(path, None).write() as connection:  # A new worker takes up parked steps.
+        connection.execute(
+            steps.update().values(parked=True, error="No", due_at=time.time() + 3600)
+        )
     redis_server.kill()
     assert "Redis cannot be reached" in status(path)["attention"][0]
 

@@ -19,7 +19,6 @@ WITH_BONUS = {"per_task": 0.30, "pairs_per_task": 10, "bonus": 0.05}
 @pytest.fixture(autouse=True)
 def short_backoff(monkeypatch):
     monkeypatch.setattr(queue, "LONGEST_BACKOFF", 0.2)
-    monkeypatch.setattr(queue, "MAX_ATTEMPTS", 100)
     monkeypatch.setattr(Client.insist.retry, "sleep", lambda _: None)
 
 

@@ -10,11 +10,12 @@ from itertools import groupby
 from typing import Any, Literal, get_args
 
 from sqlalchemy import ColumnElement, Connection, bindparam, case, func, or_, select
+from sqlalchemy.exc import OperationalError
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import Ledger, upsert
 from pairgauge.campaign.ledger.tables import steps
-from pairgauge.campaign.platform import RefusedError, WaitError
+from pairgauge.campaign.platform import PlatformError, RefusedError, WaitError
 from pairgauge.errors import PairgaugeError
 
 Kind = Literal["post", "collect", "pay", "bar", "plan"]
@@ -26,6 +27,9 @@ Outcome = float | Exception | None
 LEASE_SECONDS = float(os.environ.get("PAIRGAUGE_LEASE_SECONDS", 15))
 BATCH_SIZE = 50
 MAX_ATTEMPTS = 10
+"""For an unexpected exception. A transient error is retried for as long as it lasts."""
+OUTAGE_ATTEMPTS = 7
+"""An outage stops counting here, which holds its back-off at 13 seconds."""
 LONGEST_BACKOFF = 60
 PARKED_SECONDS = 3600
 
@@ -62,9 +66,18 @@ def wake(
 
 def retry(connection: Connection, campaign: Campaign) -> int:
     """Give every failing or parked step a fresh start, now. Gives their number."""
-    failing = steps.update().where(steps.c.campaign_id == campaign.id, steps.c.error.is_not(None))
-    fresh = failing.values(due_at=time.time(), attempts=0, parked=False, error=None)
-    return connection.execute(fresh).rowcount
+    return _restart(connection, steps.c.campaign_id == campaign.id, steps.c.error.is_not(None))
+
+
+def unpark(ledger: Ledger) -> None:
+    """Try every campaign's parked steps again: a new worker may have new code or credentials."""
+    with ledger.write() as connection:
+        _restart(connection, steps.c.parked)
+
+
+def _restart(connection: Connection, *where: ColumnElement[bool]) -> int:
+    fresh = steps.update().values(due_at=time.time(), attempts=0, parked=False, error=None)
+    return connection.execute(fresh.where(*where)).rowcount
 
 
 def break_leases(connection: Connection, campaign: Campaign) -> None:
@@ -187,22 +200,35 @@ class Lease:
         if not isinstance(outcome, Exception):
             wait = min(outcome, LONGEST_BACKOFF)
         else:
-            attempts, error = self.attempts[subject], _describe(outcome)
-            if isinstance(outcome, WaitError):
-                attempts = min(attempts, MAX_ATTEMPTS - 1)
-            parked = isinstance(outcome, RefusedError) or attempts >= MAX_ATTEMPTS
-            # Even a parked step is tried now and then, so that an outage leaves nobody unpaid.
+            attempts, error = _counted(outcome, self.attempts[subject]), _describe(outcome)
+            parked = attempts >= MAX_ATTEMPTS
+            # Even a parked step is tried now and then, in case its cause has been removed.
             wait = PARKED_SECONDS if parked else min(0.1 * 2**attempts, LONGEST_BACKOFF)
-            attempts = min(attempts, MAX_ATTEMPTS - 1)
         return {
             "next_run": time.time() + wait,
             "healthy": error is None,
-            "attempts": attempts,
+            "attempts": min(attempts, MAX_ATTEMPTS - 1),
             "parked": parked,
             "error": error,
         }
 
 
+def _counted(error: Exception, attempts: int) -> int:
+    """The attempts that count towards the step's back-off, and towards parking it."""
+    if isinstance(error, RefusedError):
+        return MAX_ATTEMPTS
+    if isinstance(error, WaitError):
+        return min(attempts, MAX_ATTEMPTS - 1)
+    if isinstance(error, PlatformError | OperationalError):
+        return min(attempts, OUTAGE_ATTEMPTS)
+    return attempts
+
+
 def _describe(error: Exception) -> str:
-    text = str(error) if isinstance(error, PairgaugeError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, OperationalError):
+        text = f"The ledger is unavailable: {error.orig}"
+    elif isinstance(error, PairgaugeError):
+        text = str(error)
+    else:
+        text = f"{type(error).__name__}: {error}"
     return "".join(letter if letter.isprintable() else " " for letter in text[:1000])

@@ -21,7 +21,15 @@ from pairgauge_tasks.mturk import endpoints
 
 Json = dict[str, Any]
 PAGE_SIZE = 100
-THROTTLING = ("ThrottlingException", "Throttling", "TooManyRequestsException")
+THROTTLING = (
+    *("ThrottlingException", "Throttling", "TooManyRequestsException"),
+    *("ThrottledException", "RequestThrottled", "RequestLimitExceeded"),
+)
+# These may come with status 400, and the call may have taken effect.
+INTERRUPTED = (
+    *("ServiceFault", "ServiceUnavailable", "InternalFailure", "PriorRequestNotComplete"),
+    *("RequestTimeout", "RequestTimeoutException", "RequestAbortedException"),
+)
 # The service is slow to learn of its own new records.
 NOT_YET = ("AssignmentDoesNotExist", "QualificationTypeDoesNotExist")
 
@@ -100,7 +108,10 @@ class Client:
         message = f"{error.operation_name} failed with {code}: {reply['Error'].get('Message')}"
         if kind in THROTTLING or status == 429 or code in NOT_YET:
             return DeclinedError(message)
-        if status >= 500 or status == 408 or kind == "ServiceFault":
+        # A signature lapses while a process is suspended, or until the clock is set right.
+        if kind == "RequestExpired" or "Signature expired" in message:
+            return DeclinedError(f"{message} Check this machine's clock.")
+        if status >= 500 or status == 408 or kind in INTERRUPTED or code in INTERRUPTED:
             return PlatformError(message + self._advice)
         if code == "InsufficientFunds":
             return WaitError(f"The account is out of funds. Add some to go on. {message}")

@@ -25,14 +25,13 @@ log = structlog.get_logger()
 
 def dispatch_while_alive(worker: str, worker_pid: int) -> None:
     redis = broker.connect(timeout=5)
-    ledger = cache(lambda: Ledger(LEDGER_URL))
     sleep, announced_at = SHORTEST_SLEEP, float("-inf")
     while os.getppid() == worker_pid:
         try:
             if time.monotonic() - announced_at > broker.HEARTBEAT_SECONDS:
                 broker.announce(redis, LEDGER_URL, worker)
                 announced_at = time.monotonic()
-            batches = queue.dispatch(ledger())
+            batches = queue.dispatch(_ledger())
             for batch in batches:
                 arguments = (batch.campaign_id, batch.kind, list(batch.step_ids))
                 run_steps.apply_async(arguments, queue=FITS if batch.kind == "plan" else STEPS)
@@ -42,6 +41,14 @@ def dispatch_while_alive(worker: str, worker_pid: int) -> None:
             # The heartbeat goes first next time, so no step is marked sent while Redis is down.
             sleep, announced_at = OUTAGE_SLEEP, float("-inf")
         time.sleep(sleep)
+
+
+@cache
+def _ledger() -> Ledger:
+    """Opened on first use, because the database may start after the worker."""
+    ledger = Ledger(LEDGER_URL)
+    queue.unpark(ledger)
+    return ledger
 
 
 if __name__ == "__main__":
