@@ -1,6 +1,8 @@
 """The things that people compare."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 MIN_ITEMS = 3
 MAX_ITEMS = 10_000
@@ -39,6 +41,11 @@ class Item:
         """The media that is a file, by kind."""
         sources = {kind: getattr(self, kind) for kind in MEDIA_KINDS}
         return {kind: source for kind, source in sources.items() if source and not is_url(source)}
+
+    def relocated(self, address: Callable[[str], str]) -> "Item":
+        """The item with each local file's name replaced by its `address`."""
+        moved: dict[str, Any] = {kind: address(name) for kind, name in self.local_media.items()}
+        return replace(self, **moved)
 
 
 def is_url(source: str) -> bool:

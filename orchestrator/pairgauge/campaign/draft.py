@@ -79,10 +79,7 @@ class Draft:
 
     @property
     def stored_items(self) -> list[Item]:
-        return [
-            replace(item, **{kind: self.media[path] for kind, path in item.local_media.items()})
-            for item in self.items
-        ]
+        return [item.relocated(self.media.__getitem__) for item in self.items]
 
     def _check_budget(self) -> None:
         limits, page = self.config.budget, self.config.pay.pairs_per_task
