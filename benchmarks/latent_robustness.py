@@ -25,7 +25,7 @@ SEEDS = 16
 
 
 def fit_to(data: Recording, pairs: Ints, raters: Ints, values: Floats) -> Fit:
-    study = Study(range(data.n_items))
+    study = Study(range(data.n_items), high="different")
     data.tell(study, pairs, raters, values)
     return study.estimate().fit
 

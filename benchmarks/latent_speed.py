@@ -39,7 +39,7 @@ def euclidean(n_items: int, answers: int) -> tuple[Recording, Ints, Ints, Floats
 
 
 def cold_fit(data: Recording, pairs: Ints, raters: Ints, values: Floats) -> Study:
-    study = Study(range(data.n_items))
+    study = Study(range(data.n_items), high="different")
     data.tell(study, pairs, raters, values)
     with timed(f"fit of {data.n_items:,} items and {len(pairs):,} answers"):
         fit = study.estimate().fit

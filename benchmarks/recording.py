@@ -62,7 +62,7 @@ class Recording:
     ) -> Iterator[Study]:
         """A study, each time that it has spent one of these numbers of answers an item."""
         rng = np.random.default_rng(seed)
-        study, spent = Study(range(self.n_items), seed=seed, **options), 0
+        study, spent = Study(range(self.n_items), high="different", seed=seed, **options), 0
         for budget in budgets:
             while (left := budget * self.n_items - spent) >= copies:
                 count = min(left, BATCH_PER_ITEM * self.n_items) // copies * copies

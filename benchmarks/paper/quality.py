@@ -44,7 +44,7 @@ def aggregation(data: Path) -> Tables:
             "asked side, to its mean's bucket": (0, _histogram(ratings[a, b].mean())),
         }
         for method in ("convolution", "average"):
-            study = Study([a, b, c], estimator="tri-exp", aggregation=method)
+            study = Study([a, b, c], high="different", estimator="tri-exp", aggregation=method)
             study.tell(given)
             pdfs = study.estimate().fit.pdfs
             for truth, (pair, pdf) in truths.items():

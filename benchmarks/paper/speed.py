@@ -121,7 +121,7 @@ def _million(n_items: int, rng: np.random.Generator) -> Answers:
 
 def _study(rounds: int, batch: int) -> None:
     points = np.random.default_rng(0).random((93, 2)) / np.sqrt(2)
-    study = Study(range(93), estimator="tri-exp")
+    study = Study(range(93), high="different", estimator="tri-exp")
     for _ in range(rounds):
         study.tell(
             [("w", a, b, np.linalg.norm(points[a] - points[b])) for a, b in study.ask(batch)]

@@ -91,7 +91,10 @@ class Crowd:
 def replay(recorded: Answers, scenario: Scenario, policy: Policy, seed: int) -> Floats:
     """After each round: the log RMSE, and the share of the money that has gone to the careless."""
     n_items, truth = recorded.n_items, means(recorded.pair, recorded.value, recorded.n_pairs)
-    crowd, study = Crowd(recorded, scenario, seed), Study(range(n_items), seed=seed)
+    crowd, study = (
+        Crowd(recorded, scenario, seed),
+        Study(range(n_items), high="different", seed=seed),
+    )
     testers, barred, wasted, curve = Exploration(), set[int](), [], []
     if policy == "oracle":
         barred = set(filter(crowd.is_careless, crowd.present.tolist()))

@@ -36,7 +36,7 @@ def _session(inputs: Inputs) -> dict[str, Cost]:
         read_ratings(inputs.ratings, Scale(*SCALE), ids)
     with timed("`read_results`"):
         read_results(inputs.folder / "results")
-    table, study = pd.read_csv(inputs.ratings), Study(ids, SCALE)
+    table, study = pd.read_csv(inputs.ratings), Study(ids, SCALE, high="different")
     with timed("`Study.tell`"):
         study.tell(table)
     with timed("`Study.estimate`"):

@@ -11,7 +11,7 @@ from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Ints, pair_numbers
 from pairgauge.errors import InputError, suggestion
 from pairgauge.items import MAX_ITEMS, MIN_ITEMS
-from pairgauge.scale import Histogram, Range, Rating, Scale
+from pairgauge.scale import IS_SAME, Histogram, Range, Rating, Scale
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -25,9 +25,10 @@ _READY = (float, Range, Histogram)
 class AnswerLog:
     """Adding to the log takes no longer for all that it holds already."""
 
-    def __init__(self, item_ids: Sequence[Any], scale: Scale) -> None:
+    def __init__(self, item_ids: Sequence[Any], scale: Scale, same_or_different: bool) -> None:
         self._position = _Positions(item_ids)
         self._scale = scale
+        self._same_or_different = same_or_different
         self._rater_number: dict[Any, int] = {}
         self._pairs, self._raters, self._centres = array("q"), array("q"), array("d")
         self._half_widths: dict[int, float] = {}
@@ -51,12 +52,14 @@ class AnswerLog:
         """Take all the rows or, if one is wrong, none. Returns the pairs that they answer."""
         position, centre_of = self._position, self._scale.centre
         workers, ratings, firsts, seconds, centres = [], [], array("q"), array("q"), array("d")
-        for number, row in enumerate(_rows(rows), 1):
+        for number, row in self._numbered(rows):
             try:
                 worker, a, b, rating = row
                 hash(worker)
+                if worker != worker:
+                    raise InputError("the worker is missing. Name one for every answer.")
                 if not isinstance(rating, _READY):
-                    rating = float(rating)
+                    rating = self._as_number(rating)
                 first, second, centre = position[a], position[b], centre_of(rating)
             except InputError as error:
                 raise InputError(f"Row {number}: {error}") from None
@@ -92,6 +95,22 @@ class AnswerLog:
             histograms=dict(self._histograms),
         )
 
+    def _numbered(self, rows: Any) -> Iterable[tuple[int, Any]]:
+        if not hasattr(rows, "columns"):
+            return enumerate(rows, 1)
+        from pairgauge.answer_frames import numbered_rows
+
+        says_same = self._scale is IS_SAME or (self._same_or_different and "is_same" in rows)
+        return numbered_rows(rows, "is_same" if says_same else "rating")
+
+    def _as_number(self, answer: Any) -> float:
+        if not isinstance(answer, bool | np.bool_):
+            return float(answer)
+        if not self._same_or_different:
+            raise InputError(f'{answer} is no rating. For same or different, use kind="same".')
+        scale = self._scale
+        return float(scale.max if answer == (scale.high == "similar") else scale.min)
+
     def _keep_shape(self, at: int, rating: Range | Histogram) -> None:
         scale = self._scale
         if isinstance(rating, Range):
@@ -107,18 +126,15 @@ class _Positions(dict[Any, int]):
             raise InputError(
                 f"A study needs {MIN_ITEMS} to {MAX_ITEMS:,} items, not {len(item_ids):,}."
             )
-        repeated, times = Counter(item_ids).most_common(1)[0]
+        try:
+            repeated, times = Counter(item_ids).most_common(1)[0]
+            if any(item_id != item_id for item_id in item_ids):
+                raise TypeError
+        except TypeError:
+            raise InputError("Every item needs an id, such as a string or a number.") from None
         if times > 1:
             raise InputError(f"The item id {repeated!r} occurs {times} times; ids must differ.")
         super().__init__((item_id, position) for position, item_id in enumerate(item_ids))
 
     def __missing__(self, item_id: Any) -> int:
         raise InputError(f"There is no item {item_id!r}.{suggestion(str(item_id), map(str, self))}")
-
-
-def _rows(rows: Any) -> Any:
-    if not hasattr(rows, "columns"):
-        return rows
-    if missing := [column for column in COLUMNS if column not in rows.columns]:
-        raise InputError(f"The table lacks {', '.join(missing)}; it needs {', '.join(COLUMNS)}.")
-    return zip(*(rows[column].to_list() for column in COLUMNS), strict=True)

@@ -29,7 +29,12 @@ class Distances(ABC):
     The methods import what they need, so that `import pairgauge` stays quick.
     """
 
-    item_ids: Sequence[Any]
+    _item_ids: Sequence[Any]
+
+    @property
+    def item_ids(self) -> list[Any]:
+        """The ids in the order of the matrices, as a new list each time."""
+        return list(self._item_ids)
 
     @property
     @abstractmethod
@@ -87,8 +92,8 @@ class Distances(ABC):
 
         if count is not None and within is not None:
             raise InputError("Give a count of clusters or a distance, not both.")
-        if count is not None and not 1 <= count <= len(self.item_ids):
-            raise InputError(f"Ask for 1 to {len(self.item_ids):,} clusters, not {count:,}.")
+        if count is not None and not 1 <= count <= len(self._item_ids):
+            raise InputError(f"Ask for 1 to {len(self._item_ids):,} clusters, not {count:,}.")
         if within is not None and not 0 <= within <= 1:
             raise InputError(f"The distance is {within:g}; distances run from 0 to 1.")
         labels = self.entities
@@ -103,8 +108,8 @@ class Distances(ABC):
         """Points whose distances match the matrix. `attrs["stress"]` is the misfit, from 0 to 1."""
         from pairgauge.analysis.coordinates import embed, stress
 
-        if not 1 <= dimensions < len(self.item_ids):
-            raise InputError(f"Ask for 1 to {len(self.item_ids) - 1:,} dimensions.")
+        if not 1 <= dimensions < len(self._item_ids):
+            raise InputError(f"Ask for 1 to {len(self._item_ids) - 1:,} dimensions.")
         points = embed(self.matrix, dimensions)
         frame = self._by_item(points, [f"x{axis + 1}" for axis in range(dimensions)])
         frame.attrs["stress"] = stress(self.matrix, points)
@@ -114,7 +119,7 @@ class Distances(ABC):
         """A nearby matrix that satisfies the triangle inequality."""
         from pairgauge.analysis.repair import MAX_ITEMS, repair
 
-        n_items = len(self.item_ids)
+        n_items = len(self._item_ids)
         if n_items > MAX_ITEMS:
             raise InputError(f"The repair takes up to {MAX_ITEMS:,} items, not {n_items:,}.")
         metric = repair(self.matrix)

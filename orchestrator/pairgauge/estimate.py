@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from pairgauge.settings import Over, Settings, check_choice
 class Estimate(Distances):
     """Distances are on [0, 1], 1 being most different. Matrices follow the order of `item_ids`."""
 
-    item_ids: Sequence[str]
-    workers: Sequence[str]
+    _item_ids: Sequence[Any]
+    _workers: Sequence[Any]
     answers: Answers
     fit: Fit
     settings: Settings
@@ -38,7 +38,12 @@ class Estimate(Distances):
 
     @property
     def entities(self) -> Ints | None:
-        return self.fit.clusters
+        return None if self.fit.clusters is None else self.fit.clusters.copy()
+
+    @property
+    def workers(self) -> list[Any]:
+        """The raters in the order of `raters`, as a new list each time."""
+        return list(self._workers)
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
         if not 0 < level < 1:
@@ -67,7 +72,8 @@ class Estimate(Distances):
     def raters(self) -> NamedArrays:
         """Columns with one entry for each of `workers`."""
         counts = np.bincount(self.answers.rater, minlength=len(self.workers))
-        return {"answers": counts, **self.fit.rater_table()}
+        columns = {name: column.copy() for name, column in self.fit.rater_table().items()}
+        return {"answers": counts, **columns}
 
     def __repr__(self) -> str:
         return (

@@ -72,3 +72,7 @@ class Scale:
         """Map ratings to [0, 1], where 1 is most different."""
         from_nearest = ratings - self.min if self.high == "different" else self.max - ratings
         return from_nearest / (self.max - self.min)
+
+
+IS_SAME = Scale(0, 1, "similar")
+"""The scale of `is_same`, on which 1 or True means the same."""

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from pairgauge.errors import InputError
 
 High = Literal["different", "similar"]
+Kind = Literal["rating", "same"]
 Over = Literal["mean", "max"]
 Selection = Literal["best", "random"]
 Aggregation = Literal["convolution", "average"]

@@ -1,25 +1,35 @@
 """The core loop: ask for pairs, tell the answers, estimate every distance."""
 
-import io
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
+from pairgauge import snapshots
 from pairgauge.answer_log import AnswerLog, IdPair, Row
 from pairgauge.answers import Answers
 from pairgauge.arrays import pair_items
 from pairgauge.errors import InputError
 from pairgauge.estimate import Estimate
-from pairgauge.methods import DEFAULT_ESTIMATOR, create_method
+from pairgauge.methods import DEFAULT_ESTIMATORS, ENTITY_ESTIMATORS, create_method
 from pairgauge.methods.base import Fit
 from pairgauge.methods.forecast import ForecastRecord
 from pairgauge.raters.correctness import Correctness
-from pairgauge.scale import Scale
+from pairgauge.scale import IS_SAME, Scale
 from pairgauge.selection.even_spread import least_asked
-from pairgauge.settings import MAX_ASKED, Aggregation, High, Over, Selection, Settings
+from pairgauge.settings import (
+    MAX_ASKED,
+    Aggregation,
+    High,
+    Kind,
+    Over,
+    Selection,
+    Settings,
+    check_choice,
+)
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -36,11 +46,12 @@ class Study:
     def __init__(
         self,
         item_ids: Iterable[Hashable],
-        scale: tuple[float, float] = (0, 1),
-        high: High = "different",
-        estimator: str = DEFAULT_ESTIMATOR,
+        scale: tuple[float, float] | None = None,
+        high: High | None = None,
+        estimator: str | None = None,
         seed: int = Settings.seed,
         *,
+        kind: Kind = "rating",
         over: Over = Settings.over,
         selection: Selection = Settings.selection,
         buckets: int = Settings.buckets,
@@ -52,12 +63,14 @@ class Study:
         tolerate_conflicts: bool = Settings.tolerate_conflicts,
         texts: Iterable[str] = Settings.texts,
     ) -> None:
-        self.item_ids: list[Any] = list(item_ids)
-        self.scale = Scale(*scale, high=high)
-        self.estimator = estimator
-        self._log = AnswerLog(self.item_ids, self.scale)
+        check_choice("kind", kind, get_args(Kind))
+        self._item_ids = _listed("item_ids", item_ids)
+        self.estimator = estimator or DEFAULT_ESTIMATORS[kind]
+        same_or_different = kind == "same" or self.estimator in ENTITY_ESTIMATORS
+        self.scale = _scale(scale, high, kind, same_or_different)
+        self._log = AnswerLog(self._item_ids, self.scale, same_or_different)
         self._settings = Settings(
-            item_ids=[str(item_id) for item_id in self.item_ids],
+            item_ids=[str(item_id) for item_id in self._item_ids],
             seed=seed,
             over=over,
             selection=selection,
@@ -66,14 +79,19 @@ class Study:
             relaxation=relaxation,
             least_squares_weight=least_squares_weight,
             tolerate_conflicts=tolerate_conflicts,
-            texts=list(texts),
+            texts=_listed("texts", texts),
         )
         self._correctness = Correctness(correctness, dict(rater_correctness or {}), buckets)
-        self._method = create_method(estimator, self._settings)
+        self._method = create_method(self.estimator, self._settings)
         self._pending: Counter[int] = Counter()
         self._forecasts = ForecastRecord()
         self._latest: Estimate | None = None
         self._is_stale = False
+
+    @property
+    def item_ids(self) -> list[Any]:
+        """The ids in the order of the matrices, as a new list each time."""
+        return list(self._item_ids)
 
     def ask(self, count: int, raters_per_pair: int = 1) -> list[IdPair]:
         """Exactly `count` pairs, most useful first, allowing for those that are still out."""
@@ -85,12 +103,12 @@ class Study:
         rng = self._rng(_ASKING, len(pending))
         if self._settings.selection == "random":
             asked = np.append(self._log.answers().pair, pending)
-            pairs = least_asked(len(self.item_ids), count, asked, rng)
+            pairs = least_asked(len(self._item_ids), count, asked, rng)
         else:
             pairs = self._current().fit.choose(count, pending, raters_per_pair, rng)
         self._pending.update(pairs.tolist() * raters_per_pair)
-        first, second = pair_items(len(self.item_ids), pairs)
-        return [(self.item_ids[a], self.item_ids[b]) for a, b in zip(first, second, strict=True)]
+        first, second = pair_items(len(self._item_ids), pairs)
+        return [(self._item_ids[a], self._item_ids[b]) for a, b in zip(first, second, strict=True)]
 
     def expect(self, pairs: Iterable[IdPair]) -> None:
         """Say which answers are still to come, in place of what `ask` has counted."""
@@ -126,7 +144,7 @@ class Study:
         workers = self._log.workers
         return [
             Estimate(
-                self.item_ids,
+                self._item_ids,
                 [workers[member] for member in members],
                 answers,
                 self._method.fit(answers, None, self._rng(_FITTING)),
@@ -138,16 +156,22 @@ class Study:
 
     def snapshot(self) -> bytes:
         """The current fit, as plain arrays, for `restore` in another process."""
-        arrays: dict[str, Any] = self._current().fit.state()
-        buffer = io.BytesIO()
-        np.savez(buffer, forecast_record=self._forecasts.rows, **arrays)
-        return buffer.getvalue()
+        current = self._current()
+        arrays = {"forecast_record": self._forecasts.rows, **current.fit.state()}
+        return snapshots.pack(arrays, self._fingerprints(current.answers))
 
     def restore(self, snapshot: bytes) -> None:
-        """Go on from a snapshot, after telling the answers that its study had been told."""
-        state = dict(np.load(io.BytesIO(snapshot), allow_pickle=False))
-        forecasts, answers = ForecastRecord(state.pop("forecast_record")), self._answers()
+        """Go on from a snapshot, after telling the answers that its study had been told.
+
+        Raises InputError, and changes nothing, if the items, answers or estimator differ.
+        """
+        answers = self._answers()
+        state = snapshots.unpack(snapshot, self._fingerprints(answers))
+        forecasts = ForecastRecord(state.pop("forecast_record"))
         self._adopt(answers, self._method.restore(answers, state, self._rng(_FITTING)), forecasts)
+
+    def _fingerprints(self, answers: Answers) -> dict[str, str]:
+        return snapshots.fingerprints(self.estimator, self._settings.item_ids, answers)
 
     def _current(self) -> Estimate:
         latest = self._latest
@@ -162,7 +186,7 @@ class Study:
     def _adopt(self, answers: Answers, fit: Fit, forecasts: ForecastRecord) -> Estimate:
         self._forecasts, self._is_stale = forecasts, False
         self._latest = Estimate(
-            self.item_ids, self._log.workers, answers, fit, self._settings, forecasts.check()
+            self._item_ids, self._log.workers, answers, fit, self._settings, forecasts.check()
         )
         return self._latest
 
@@ -173,3 +197,26 @@ class Study:
     def _rng(self, *purpose: int) -> np.random.Generator:
         # Derived from the study's state, so that a restored study draws the same numbers.
         return np.random.default_rng([self._settings.seed, len(self._log), *purpose])
+
+
+def _listed(name: str, entries: Iterable[Any]) -> list[Any]:
+    """Refuses what would iterate as something else: a table's column names, a path's letters."""
+    is_path = isinstance(entries, PathLike) or (isinstance(entries, str) and not entries.isalnum())
+    if is_path or hasattr(entries, "columns"):
+        raise InputError(
+            f"{name} needs one entry for each item, such as a list or one column of a table. "
+            "`pairgauge.read_items` reads a file."
+        )
+    return list(entries)
+
+
+def _scale(
+    ends: tuple[float, float] | None, high: High | None, kind: Kind, same_or_different: bool
+) -> Scale:
+    if high is not None:
+        low, top = (0, 1) if ends is None else ends
+        return Scale(low, top, high)
+    if ends is None and same_or_different:
+        # Without `kind`, an entity estimator is told distances.
+        return IS_SAME if kind == "same" else Scale(0, 1, "different")
+    raise InputError('Say what a high rating means, with high="similar" or high="different".')

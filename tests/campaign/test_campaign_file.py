@@ -65,6 +65,7 @@ def test_a_file_saved_on_windows_reads_the_same(encoding):
         ("40.00}", ", answers: 100}", "line 8: budget.money has no value"),
         ("name: 007", "name: ../up", "line 1: name"),
         ("budget:", "name: again\nbudget:", "line 8: 'name' is given twice"),
+        (", high: different", "", "line 5: .*`high: similar` or `high: different`"),
         ("budget:", "estimator: laten\nbudget:", "line 8: .*Did you mean 'latent'"),
         ("  prompt", "\tprompt", "line 4: .*Indent with spaces"),
         (FILE, "", "is not a campaign file"),

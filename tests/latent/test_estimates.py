@@ -41,7 +41,7 @@ def test_a_much_asked_pair_tends_to_its_plain_average(rng):
 
 
 def test_no_answers_leave_every_distance_open():
-    estimate = Study("abcd").estimate()
+    estimate = Study("abcd", high="different").estimate()
     low, high = estimate.interval(0.9)
     assert (estimate.matrix[0, 1], low[0, 1], high[0, 1]) == pytest.approx((0.5, 0.05, 0.95))
     assert not estimate.meets(1.0)
@@ -58,7 +58,7 @@ def test_identical_answers_give_that_distance(rating, rng):
 
 def test_exact_answers_are_noticed_and_returned_as_given(rng):
     truth = plane(16) * squareform(rng.uniform(0.9, 1.1, 120))
-    study = Study(range(16))
+    study = Study(range(16), high="different")
     for _ in range(5):
         study.tell(rate(truth, study.ask(40), rng, noise=0))
     estimate = study.estimate()

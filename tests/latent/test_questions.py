@@ -12,7 +12,7 @@ from tests.support.latent import plane, random_pairs, rate, told
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(n_items=st.integers(3, 30), count=st.integers(1, 600), later=st.integers(0, 100))
 def test_questions_before_any_answer_are_spread_evenly(n_items, count, later):
-    study = Study(range(n_items))
+    study = Study(range(n_items), high="different")
     pairs = study.ask(count)
     by_item = np.bincount(np.ravel(pairs), minlength=n_items)
     assert len(pairs) == count

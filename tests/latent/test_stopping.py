@@ -9,7 +9,7 @@ from tests.support.latent import plane, random_pairs, rate, rmse, told
 
 def test_a_study_that_stops_has_reached_its_target():
     rng, truth, target = np.random.default_rng(0), plane(24), 0.045
-    study = Study(range(24))
+    study = Study(range(24), high="different")
     for _ in range(10):
         study.tell(rate(truth, study.ask(100), rng))
         if study.estimate().meets(target**2):

@@ -10,7 +10,7 @@ from tests.support.plain_tri_exp import conv_inp_aggr
 
 
 def pdf_of(ratings, **settings):
-    study = Study("abc", estimator="tri-exp", **settings)
+    study = Study("abc", high="different", estimator="tri-exp", **settings)
     study.tell([(f"w{number}", "a", "b", rating) for number, rating in enumerate(ratings)])
     return study.estimate().fit.pdfs[0]
 
@@ -47,7 +47,7 @@ def test_each_rater_has_their_own_correctness():
 @pytest.mark.parametrize("buckets", [2, 3, 4, 9])
 def test_agrees_with_plain_convolution(buckets):
     rng = np.random.default_rng(buckets)
-    study = Study(range(12), estimator="tri-exp")
+    study = Study(range(12), high="different", estimator="tri-exp")
     study.tell([("w", *rng.choice(12, 2, replace=False), rng.random()) for _ in range(300)])
     answers = study.estimate().answers
     pairs, pdfs = convolution.aggregate(answers, buckets)

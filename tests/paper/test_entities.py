@@ -10,7 +10,7 @@ ESTIMATORS = ["tri-exp-er", "rand-er"]
 
 
 def answer(study, pairs, truth):
-    study.tell([("w", a, b, truth[a] != truth[b]) for a, b in pairs])
+    study.tell([("w", a, b, truth[a] == truth[b]) for a, b in pairs])
 
 
 def clusters_of(study):

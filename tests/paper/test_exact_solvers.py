@@ -15,7 +15,9 @@ UNKNOWN = [2, 4, 5]  # il, jl and kl
 
 
 def example_one(estimator, jk, **settings):
-    study = Study("ijkl", estimator=estimator, buckets=2, correctness=1, **settings)
+    study = Study(
+        "ijkl", high="different", estimator=estimator, buckets=2, correctness=1, **settings
+    )
     study.tell([("w", "i", "j", 0.75), ("w", "j", "k", jk), ("w", "i", "k", 0.25)])
     return study
 
@@ -121,7 +123,7 @@ def test_a_conflict_names_its_triangle():
 
 
 def test_a_conflict_around_a_longer_cycle_names_its_items():
-    study = Study("abcde", estimator="maxent-ips", buckets=2, correctness=1)
+    study = Study("abcde", high="different", estimator="maxent-ips", buckets=2, correctness=1)
     study.tell([("w", *pair, 0) for pair in ("ab", "bd", "de")] + [("w", "a", "e", 1)])
     with pytest.raises(ConflictError, match="among 'a', 'b', 'd', 'e',"):
         study.estimate()
@@ -144,7 +146,7 @@ def test_the_next_question_in_the_papers_example(estimator, over):
 @pytest.mark.parametrize("estimator", ["ls-maxent-cg", "maxent-ips"])
 @pytest.mark.parametrize(("most", "buckets"), [(11, 2), (6, 4), (3, 64)])
 def test_size_limits(estimator, most, buckets):
-    Study(range(most), estimator=estimator, buckets=buckets)
+    Study(range(most), high="different", estimator=estimator, buckets=buckets)
     for n_items in (most + 1, 10_000):
         with pytest.raises(InputError, match="'tri-exp'"):
-            Study(range(n_items), estimator=estimator, buckets=buckets)
+            Study(range(n_items), high="different", estimator=estimator, buckets=buckets)

@@ -47,20 +47,20 @@ def test_any_effort_gives_distinct_open_pairs(effort):
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_an_offline_plan_covers_every_pair_before_it_repeats(estimator):
-    plan = Study("abcd", estimator=estimator).ask(20)
+    plan = Study("abcd", high="different", estimator=estimator).ask(20)
     assert len(plan) == 20
     assert len(set(plan[:6])) == 6
     assert set(Counter(plan).values()) == {3, 4}
 
 
 def test_a_large_plan_reaches_every_item():
-    plan = Study(range(93), estimator="tri-exp").ask(400)
+    plan = Study(range(93), high="different", estimator="tri-exp").ask(400)
     assert len(set(plan)) == 400
     assert len({item for pair in plan for item in pair}) == 93
 
 
 def test_pairs_with_fewest_answers_in_or_out_are_asked_again_first():
-    study = Study("abc", estimator="tri-exp")
+    study = Study("abc", high="different", estimator="tri-exp")
     study.tell([("w", "a", "b", 0.6)] * 3 + [("w", "a", "c", 0.6)] + [("w", "b", "c", 0.6)] * 6)
     assert study.ask(1, raters_per_pair=9) == [("a", "c")]
     assert study.ask(1) == [("a", "b")]

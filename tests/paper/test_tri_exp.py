@@ -37,19 +37,23 @@ def test_agreement_survives_long_chains_of_triangles(correctness):
     ("relaxation", "expected"), [(1, [1, 0, 0, 0]), (1.5, [0.5, 0.5, 0, 0]), (4, [0.25] * 4)]
 )
 def test_relaxation_widens_what_two_short_sides_allow(relaxation, expected):
-    study = Study("abc", estimator="tri-exp", correctness=1, relaxation=relaxation)
+    study = Study(
+        "abc", high="different", estimator="tri-exp", correctness=1, relaxation=relaxation
+    )
     study.tell([("w", "a", "b", 0.1), ("w", "a", "c", 0.1)])
     assert study.estimate().fit.pdfs[2] == pytest.approx(expected)
 
 
 def test_two_unknown_sides_are_estimated_together():
-    study = Study("abc", estimator="tri-exp", correctness=1, buckets=2)
+    study = Study("abc", high="different", estimator="tri-exp", correctness=1, buckets=2)
     study.tell([("w", "a", "b", 0.75)])
     assert study.estimate().fit.pdfs[1:] == pytest.approx(np.array([[1, 2], [1, 2]]) / 3)
 
 
 def test_intervals_spread_a_buckets_mass_over_its_width():
-    study = Study("abc", estimator="tri-exp", correctness=1, aggregation="average")
+    study = Study(
+        "abc", high="different", estimator="tri-exp", correctness=1, aggregation="average"
+    )
     study.tell([("w", "a", "b", 0.3), ("w", "a", "c", 0.1), ("w", "a", "c", 0.9)])
     low, high = study.estimate().interval(0.8)
     assert (low[0, 1], high[0, 1]) == pytest.approx((0.275, 0.475))
@@ -60,7 +64,7 @@ def test_noise_is_learnt_from_repeats_and_not_overstated():
     def noise(study):
         return study.estimate().fit.predict(np.array([0]), np.array([0]))[1][0]
 
-    study = Study("abc", estimator="tri-exp")
+    study = Study("abc", high="different", estimator="tri-exp")
     study.tell([("w", "a", "b", 0.1), ("w", "a", "c", 0.9)])
     assert noise(study) == 0
     ratings = np.random.default_rng(0).normal(0.5, 0.1, 500)
@@ -70,9 +74,9 @@ def test_noise_is_learnt_from_repeats_and_not_overstated():
 
 @pytest.mark.parametrize("estimator", ["tri-exp", "bl-random"])
 def test_too_many_items_are_refused(estimator):
-    Study(range(1000), estimator=estimator)
+    Study(range(1000), high="different", estimator=estimator)
     with pytest.raises(InputError, match=r"up to 1,000 items.*'latent'"):
-        Study(range(1001), estimator=estimator)
+        Study(range(1001), high="different", estimator=estimator)
 
 
 def test_a_restored_random_walk_is_the_same_walk():

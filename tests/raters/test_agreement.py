@@ -25,7 +25,7 @@ def test_correctness_follows_agreement_and_needs_something_to_compare():
 @pytest.mark.parametrize("voters", [2, 3, 7])
 def test_correctness_of_yes_or_no_answers_is_near_the_truth(voters):
     rng, pairs = np.random.default_rng(voters), np.column_stack(np.triu_indices(40, 1))
-    study = Study(range(40), estimator="tri-exp", buckets=2)
+    study = Study(range(40), high="different", estimator="tri-exp", buckets=2)
     study.tell(
         (w, a, b, (a % 2 != b % 2) ^ (rng.random() < 0.1)) for a, b in pairs for w in range(voters)
     )
@@ -120,7 +120,7 @@ def test_noise_spam_and_uses_of_the_scale_make_no_groups(manners, each, noise):
 
 
 def test_a_study_with_little_or_nothing_has_no_groups():
-    assert Study(range(N_ITEMS)).groups() == []
+    assert Study(range(N_ITEMS), high="different").groups() == []
     assert (
         study_of([(rater, 0, b, b % 2) for rater in range(7) for b in range(1, 10)]).groups() == []
     )

@@ -118,7 +118,7 @@ def test_the_report_fits_a_phone(page):
 @pytest.mark.parametrize("answers", [0, 1])
 def test_a_report_can_be_written_before_much_is_known(estimator, answers):
     results = results_for([f"i{number}" for number in range(20)])
-    study = Study(results.estimate.item_ids, (-5, 5), estimator=estimator)
+    study = Study(results.estimate.item_ids, (-5, 5), "different", estimator=estimator)
     study.tell(results.answers[:answers])
     early = replace(results, estimate=study.estimate(), answers=results.answers[:answers])
     write_results(Path("out"), early)

@@ -32,6 +32,6 @@ def ratings(manners, each=60, noise=0.1, seed=0):
 
 
 def study_of(rows, estimator="tri-exp", **options):
-    study = Study(range(N_ITEMS), estimator=estimator, **options)
+    study = Study(range(N_ITEMS), high="different", estimator=estimator, **options)
     study.tell(rows)
     return study

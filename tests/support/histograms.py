@@ -20,7 +20,7 @@ def rated(distances, buckets, correctness):
 
 def told(n_items, distances, known, estimator="tri-exp", **settings):
     """A study that has one exact answer for each known pair."""
-    study = Study(range(n_items), estimator=estimator, **settings)
+    study = Study(range(n_items), high="different", estimator=estimator, **settings)
     first, second = np.triu_indices(n_items, 1)
     rows = zip(first[known], second[known], distances[known], strict=True)
     study.tell([("w", a, b, distance) for a, b, distance in rows])

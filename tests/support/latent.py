@@ -26,7 +26,7 @@ def rate(truth, pairs, rng, noise=0.1, raters=10):
 
 
 def told(n_items, rows, **options):
-    study = Study(range(n_items), **options)
+    study = Study(range(n_items), high="different", **options)
     study.tell(rows)
     return study
 

@@ -53,7 +53,7 @@ def resolve(texts, truth, estimator="tri-exp-er", error_rate=0.0, batch=200, pag
         back, out = out[: page or batch], out[page or batch :]
         wrong = rng.random(len(back)) < error_rate
         study.tell(
-            ("simulated", a, b, (truth[a] != truth[b]) != slip)
+            ("simulated", a, b, (truth[a] == truth[b]) != slip)
             for (a, b), slip in zip(back, wrong, strict=True)
         )
     return Resolved(questions, pairwise_f1(study.estimate().fit.clusters, truth))

@@ -37,5 +37,5 @@ def results_for(items, workers=("ann", "bob"), extra_rows=(), estimator="tri-exp
 
 def results_from(rows, items, estimator):
     ids = [item.id for item in items]
-    study = Study(ids, (SCALE.min, SCALE.max), estimator=estimator)
+    study = Study(ids, (SCALE.min, SCALE.max), high="different", estimator=estimator)
     return estimate_ratings("trial", study, Ratings(rows, ids, []), items)

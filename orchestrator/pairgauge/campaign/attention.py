@@ -66,7 +66,9 @@ def _skips(connection: Connection, campaign: Campaign) -> Iterator[str]:
     for position, count in failures.most_common(FAILED_ITEMS_NAMED):
         stored = select(items.c.item).filter_by(campaign_id=campaign.id, position=position)
         item = Item(**connection.execute(stored).scalar_one())
-        links = [source for kind in MEDIA_KINDS if is_url(source := getattr(item, kind))]
+        sources = (getattr(item, kind) for kind in MEDIA_KINDS)
+        # A query may hold a signature, and this goes into summary.json.
+        links = [source.partition("?")[0] for source in sources if is_url(source)]
         source = f" ({', '.join(links)})" if links else ""
         yield f"The media of item {item.id!r}{source} failed to load in {count:,} of the skips."
     if (unnamed := len(failures) - FAILED_ITEMS_NAMED) > 0:

@@ -52,7 +52,9 @@ def export(
             unreadable = _unreadable(connection, campaign)
         write_results(folder, results, formats)
         if len(unreadable):
-            write_csv(folder / "unreadable.csv", [from_frame(unreadable)])
+            write_csv(folder / "unreadable.csv", [from_frame(unreadable)], private=True)
+        else:
+            (folder / "unreadable.csv").unlink(missing_ok=True)
 
 
 def _answers(connection: Connection, campaign: Campaign) -> pd.DataFrame:

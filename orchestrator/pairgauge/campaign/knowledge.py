@@ -27,6 +27,7 @@ def study_arguments(config: Config, items: Sequence[Item]) -> dict[str, Any]:
         "texts": [item.text or item.label for item in items],
         "scale": (scale.min, scale.max),
         "high": scale.high,
+        "kind": config.question.kind,
         "over": config.over,
         "tolerate_conflicts": True,
         **config.model_dump(include=same_name | {"relaxation", "least_squares_weight"}),

@@ -80,7 +80,9 @@ def _mean_squared_error(
     rng = np.random.default_rng(seed)
     truth = crowd.distances(n_items, rng)
     offsets = rng.normal(0, RATER_OFFSET, answers // PAGE + 1)
-    study = Study(range(n_items), estimator=estimator, seed=seed, tolerate_conflicts=True)
+    study = Study(
+        range(n_items), high="different", estimator=estimator, seed=seed, tolerate_conflicts=True
+    )
     for numbers in np.array_split(np.arange(answers), 2):
         first, second = np.array(study.ask(len(numbers)), dtype=np.int64).reshape(-1, 2).T
         raters = numbers // PAGE

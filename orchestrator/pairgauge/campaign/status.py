@@ -42,7 +42,10 @@ _TASK_COUNTS = select(
 
 
 def summarise(connection: Connection, campaign: Campaign, finishing: bool = False) -> Summary:
-    """`finishing` describes the campaign as it will be once its last step has committed."""
+    """What is safe to share: no link, and no platform's error, which may name a person.
+
+    `finishing` describes the campaign as it will be once its last step has committed.
+    """
     config, row = campaign.config, campaign.row(connection)
     state = CampaignState.FINISHED if finishing else row.state
     history = rounds.outline(connection, campaign, CURVE_POINTS)
@@ -53,13 +56,9 @@ def summarise(connection: Connection, campaign: Campaign, finishing: bool = Fals
         "name": config.name,
         "state": str(state),
         "stopped_because": row.stopped_because,
-        "attention": [
-            *(attention.needed(connection, campaign, row, backlog) if busy else []),
-            *attention.worth_knowing(connection, campaign, last),
-        ],
+        "attention": list(attention.worth_knowing(connection, campaign, last)),
         "platform": config.platform.kind,
         "simulated": bool(campaign.recall(connection, "simulated")),
-        "join_url": campaign.recall(connection, "join_url"),
         "mode": config.mode,
         "estimator": config.estimator,
         "seed": config.seed,
@@ -82,8 +81,14 @@ def summarise(connection: Connection, campaign: Campaign, finishing: bool = Fals
 
 
 def current_summary(campaign: Campaign) -> Summary:
+    """The summary for the campaign's owner, with the raters' link and what holds it up."""
     with campaign.ledger.read() as connection:
-        return summarise(connection, campaign)
+        summary = summarise(connection, campaign)
+        summary["join_url"] = campaign.recall(connection, "join_url")
+        if summary["state"] != CampaignState.FINISHED:
+            row, backlog = campaign.row(connection), _backlog(connection, campaign)
+            summary["attention"][:0] = attention.needed(connection, campaign, row, backlog)
+        return summary
 
 
 def _count(connection: Connection, table: Any, campaign: Campaign) -> int:

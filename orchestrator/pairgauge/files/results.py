@@ -49,14 +49,17 @@ def write_results(folder: Path, results: Results, formats: Sequence[str] = ("csv
     check_formats(formats)
     parquet = "parquet" in formats or (folder / "answers.parquet").exists()
     npy = "npy" in formats or (folder / "matrix.npy").exists()
+    # Only a campaign, which has payments, gives its raters pseudonyms.
+    names_people = ("answers", "raters") if results.payments is None else ("payments",)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # One export at a time, so that the files of a folder belong together.
         with FileLock(folder / ".export.lock"):
             for name, pieces in _tables(results):
-                write_csv(folder / f"{name}.csv", pieces())
+                private = name in names_people
+                write_csv(folder / f"{name}.csv", pieces(), private)
                 if parquet and name != "matrix":
-                    write_parquet(folder / f"{name}.parquet", pieces())
+                    write_parquet(folder / f"{name}.parquet", pieces(), private)
             if (estimate := results.estimate) is not None:
                 if estimate.entities is None:
                     for stale in ("clusters.csv", "clusters.parquet"):

@@ -22,7 +22,7 @@ _CLUSTERS = {"id": pa.string(), "cluster": pa.int64()}
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SavedDistances(Distances):
-    item_ids: Sequence[str]
+    _item_ids: Sequence[str]
     _matrix: Floats
     _sd: Floats
     _entities: Ints | None

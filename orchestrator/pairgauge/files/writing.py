@@ -23,11 +23,15 @@ _NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]')
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once all of it is on the disk."""
+def replacing(path: Path, private: bool = False) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once all of it is on the disk.
+
+    Only its owner can read a `private` file, at any moment.
+    """
+    mode = 0o600 if private else 0o666
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
-        with partial.open("xb") as file:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             try:
                 yield file
                 file.flush()
@@ -44,9 +48,9 @@ def from_frame(frame: pd.DataFrame) -> pa.Table:
     return pa.Table.from_pandas(frame, preserve_index=False)
 
 
-def write_csv(path: Path, pieces: Iterable[pa.Table]) -> None:
+def write_csv(path: Path, pieces: Iterable[pa.Table], private: bool = False) -> None:
     """Write tables with the same columns as one. No text in it can run as a formula."""
-    with replacing(path) as file:
+    with replacing(path, private) as file:
         stream_csv(file, pieces)
 
 
@@ -61,12 +65,12 @@ def stream_csv(file: BinaryIO, pieces: Iterable[pa.Table]) -> None:
         arrow_csv.write_csv(pa.table(list(columns), names=piece.column_names), file, options)
 
 
-def write_parquet(path: Path, pieces: Iterable[pa.Table]) -> None:
+def write_parquet(path: Path, pieces: Iterable[pa.Table], private: bool = False) -> None:
     from pyarrow import parquet
 
     rest = iter(pieces)
     first = next(rest)
-    with replacing(path) as file, parquet.ParquetWriter(file, first.schema) as writer:
+    with replacing(path, private) as file, parquet.ParquetWriter(file, first.schema) as writer:
         for piece in chain([first], rest):
             writer.write_table(piece)
 

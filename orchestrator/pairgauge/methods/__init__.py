@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from pairgauge.methods.base import Method
 
 DEFAULT_ESTIMATOR = "latent"
+DEFAULT_ESTIMATORS = {"rating": DEFAULT_ESTIMATOR, "same": "tri-exp-er"}
+ENTITY_ESTIMATORS = ("tri-exp-er", "rand-er")
 
 # Named, not imported, so that a command loads Numba only when it fits something.
 METHODS = {

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from pairgauge.campaign.config.section import Section
 from pairgauge.scale import Scale
@@ -30,13 +30,17 @@ class ScaleOptions(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _says_which_way(cls, data: Any) -> Any:
-        if isinstance(data, dict) and {"min", "max"} <= data.keys() and data.get("high") is None:
+    def _check_high_even_if_absent(cls, data: Any) -> Any:
+        return {"high": None, **data} if isinstance(data, dict) else data
+
+    @field_validator("high", mode="before")
+    @classmethod
+    def _is_given(cls, high: Any) -> Any:
+        if high is None:
             raise ValueError(
-                f"say what a rating of {data['max']} means, with `high: similar` or "
-                "`high: different`"
+                "say what the top of the scale means, with `high: similar` or `high: different`"
             )
-        return data
+        return high
 
     @model_validator(mode="after")
     def _is_a_scale(self) -> Self:

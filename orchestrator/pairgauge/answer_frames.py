@@ -1,0 +1,66 @@
+"""A DataFrame of answers, such as answers.csv, as the rows that a study is told."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pairgauge.errors import InputError
+from pairgauge.scale import Histogram, Range
+
+_ROUNDING = 1e-9
+_FLAGS = dict.fromkeys(["true", "yes", "y", "1", "1.0", "x"], True)
+_FLAGS |= dict.fromkeys(["false", "no", "n", "0", "0.0", ""], False)
+
+
+def numbered_rows(frame: pd.DataFrame, answer_column: str) -> Iterator[tuple[int, tuple[Any, ...]]]:
+    """Each row that is not marked `excluded`, with its number in the frame, from 1."""
+    needed = ["worker", "a", "b", answer_column]
+    if missing := [column for column in needed if column not in frame.columns]:
+        raise InputError(f"The table lacks {', '.join(missing)}; it needs {', '.join(needed)}.")
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"The table has two columns named {repeated!r}. Keep one.")
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    if "excluded" in frame:
+        frame = frame[~_flags(frame["excluded"].astype(object).fillna(""))]
+    workers = frame["worker"].astype(object).where(frame["worker"].notna(), np.nan)
+    if answer_column == "is_same":
+        answers = _flags(frame["is_same"].replace("", np.nan)).to_list()
+    else:
+        answers = _ratings(frame)
+    rows = zip(workers.to_list(), frame["a"].to_list(), frame["b"].to_list(), answers, strict=True)
+    return zip(frame.index, rows, strict=True)
+
+
+def _flags(column: "pd.Series[Any]") -> "pd.Series[bool]":
+    flags = column.map({cell: _FLAGS.get(str(cell).strip().lower()) for cell in column.unique()})
+    if flags.isna().any():
+        number, cell = next(iter(column[flags.isna()].items()))
+        raise InputError(f"Row {number}: {column.name} is {cell!r}; give True or False.")
+    return flags.astype(bool)
+
+
+def _ratings(frame: pd.DataFrame) -> list[Any]:
+    """With the ranges and histograms that answers.csv keeps beside their centres."""
+    ratings = frame["rating"].to_list()
+    if "low" in frame and "high" in frame:
+        centre, low, high = (
+            pd.to_numeric(frame[name], errors="coerce").to_numpy(float, na_value=np.nan)
+            for name in ("rating", "low", "high")
+        )
+        # Bounds that are not centred on the rating mean something else.
+        for at in np.flatnonzero(abs(centre - (low + high) / 2) <= _ROUNDING):
+            ratings[at] = Range(low[at], high[at])
+    if "histogram" in frame:
+        for at in np.flatnonzero(frame["histogram"].notna()).tolist():
+            cell = frame["histogram"].iloc[at]
+            try:
+                if weights := tuple(map(float, cell.split() if isinstance(cell, str) else cell)):
+                    ratings[at] = Histogram(weights)
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"Row {frame.index[at]}: a histogram is numbers with spaces between."
+                ) from None
+    return ratings

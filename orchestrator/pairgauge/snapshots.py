@@ -1,0 +1,54 @@
+"""A fit as bytes, which only a study with the same items and answers can take back."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from pairgauge.answers import Answers
+from pairgauge.arrays import NamedArrays
+from pairgauge.errors import InputError
+
+_REMEDIES = {
+    "estimator": "Create the study with the same estimator.",
+    "items": "Create the study with the same ids, in the same order.",
+    "answers": "Use the same scale, and first tell the same answers in the same order.",
+}
+
+
+def fingerprints(estimator: str, item_ids: Sequence[str], answers: Answers) -> dict[str, str]:
+    """A digest of each thing that a fit's arrays depend on."""
+    shapes = [answers.pair, answers.rater, answers.value, answers.half_width]
+    shapes += answers.histograms.values()
+    parts = {
+        "estimator": estimator.encode(),
+        "items": ascii(list(item_ids)).encode(),
+        "answers": b"".join(array.tobytes() for array in shapes),
+    }
+    return {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}
+
+
+def pack(arrays: NamedArrays, made_from: dict[str, str]) -> bytes:
+    contents: dict[str, Any] = {f"digest_of_{name}": value for name, value in made_from.items()}
+    buffer = io.BytesIO()
+    np.savez(buffer, **contents | arrays)
+    return buffer.getvalue()
+
+
+def unpack(snapshot: bytes, expected: dict[str, str]) -> NamedArrays:
+    """The arrays, if they were made from what `expected` describes."""
+    try:
+        arrays = dict(np.load(io.BytesIO(snapshot), allow_pickle=False))
+        digests = {name: str(arrays.pop(f"digest_of_{name}")) for name in expected}
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
+        raise InputError(
+            "This is not a snapshot from this version of pairgauge. Leave out `restore`: "
+            "`estimate` fits the answers afresh."
+        ) from None
+    for name, digest in digests.items():
+        if digest != expected[name]:
+            raise InputError(f"The snapshot's study differs in its {name}. {_REMEDIES[name]}")
+    return arrays
