@@ -15,9 +15,9 @@ from scipy.stats import gmean, sem
 from benchmarks.recording import Recording, load
 from pairgauge import Study
 from pairgauge.arrays import Floats, Ints
-from pairgauge.estimation.latent import kinds
-from pairgauge.estimation.latent.chain import Chain
-from pairgauge.methods.base import Fit
+from pairgauge.estimators.latent import kinds
+from pairgauge.estimators.latent.chain import Chain
+from pairgauge.fit import Fit
 
 ANSWERS_PER_ITEM = 30
 REPLACED = 0.3

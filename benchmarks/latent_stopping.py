@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.recording import BATCH_PER_ITEM, Recording, load
 from pairgauge.campaign.outlook import likely_error
-from pairgauge.methods import DEFAULT_ESTIMATOR
+from pairgauge.estimators import DEFAULT_ESTIMATOR
 
 TARGETS = (0.1, 0.08, 0.065)
 BUDGETS = range(BATCH_PER_ITEM, 61, BATCH_PER_ITEM)

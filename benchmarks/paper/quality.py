@@ -8,8 +8,8 @@ import pandas as pd
 
 from benchmarks.paper.common import Tables, choose_known
 from pairgauge import Study
-from pairgauge.aggregation.histograms import point_masses
 from pairgauge.arrays import Floats
+from pairgauge.estimators.histogram.pdfs import point_masses
 from tests.support.histograms import square_distances, told
 
 BUCKETS = 4

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.paper.common import PLACES, Tables, choose_known, road_distances
-from pairgauge.aggregation.histograms import variances
 from pairgauge.arrays import Floats
-from pairgauge.estimation.tri_exp import TriangleWalk
-from pairgauge.selection.next_best import NextBest
+from pairgauge.estimators.histogram.next_best import NextBest
+from pairgauge.estimators.histogram.pdfs import variances
+from pairgauge.estimators.histogram.tri_exp import TriangleWalk
 from pairgauge.settings import Over
 from tests.support.histograms import rated
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from benchmarks.paper.common import PLACES, Tables, choose_known, road_distances, timed
 from pairgauge import Study
-from pairgauge.aggregation.convolution import aggregate
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, pair_count
-from pairgauge.estimation.tri_exp import TriangleWalk
-from pairgauge.selection.next_best import NextBest
+from pairgauge.estimators.histogram.convolution import aggregate
+from pairgauge.estimators.histogram.next_best import NextBest
+from pairgauge.estimators.histogram.tri_exp import TriangleWalk
 from tests.support import plain_tri_exp as plain
 from tests.support.histograms import rated, square_distances, told
 

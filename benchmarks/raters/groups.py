@@ -9,7 +9,7 @@ from benchmarks.raters.recordings import Recording
 from benchmarks.raters.reporting import show
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, pair_items, pair_numbers
-from pairgauge.estimation.groups import find_groups
+from pairgauge.raters.groups import find_groups
 
 MINORITY, TRIALS = 0.3, 5
 ANSWERS_PER_PAIR = (1, 2, 5, np.inf)

@@ -10,9 +10,9 @@ import numpy as np
 from benchmarks.raters.recordings import Recording
 from benchmarks.raters.reporting import show
 from pairgauge import Study
-from pairgauge.aggregation.by_rater import means
 from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Pair, pair_numbers
+from pairgauge.raters.by_rater import means
 from pairgauge.raters.roster import Work, whom_to_bar
 from pairgauge.raters.testers import Exploration
 

@@ -11,8 +11,8 @@ from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Ints, NamedArrays
 from pairgauge.distances import Distances
 from pairgauge.errors import InputError
-from pairgauge.methods.base import Fit
-from pairgauge.methods.forecast import ForecastCheck
+from pairgauge.estimators.forecast import ForecastCheck
+from pairgauge.fit import Fit
 from pairgauge.settings import Over, Settings, check_choice
 
 

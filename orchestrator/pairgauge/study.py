@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from pairgauge import snapshots
 from pairgauge.answer_log import AnswerLog, IdPair, Row
 from pairgauge.answers import Answers
 from pairgauge.arrays import pair_items
 from pairgauge.errors import InputError
 from pairgauge.estimate import Estimate
-from pairgauge.methods import DEFAULT_ESTIMATORS, ENTITY_ESTIMATORS, create_method
-from pairgauge.methods.base import Fit
-from pairgauge.methods.forecast import ForecastRecord
+from pairgauge.estimators import DEFAULT_ESTIMATORS, ENTITY_ESTIMATORS, create_estimator, snapshots
+from pairgauge.estimators.even_spread import least_asked
+from pairgauge.estimators.forecast import ForecastRecord
+from pairgauge.fit import Fit
 from pairgauge.raters.correctness import Correctness
 from pairgauge.scale import IS_SAME, Scale
-from pairgauge.selection.even_spread import least_asked
 from pairgauge.settings import (
     MAX_ASKED,
     Aggregation,
@@ -82,7 +81,7 @@ class Study:
             texts=_listed("texts", texts),
         )
         self._correctness = Correctness(correctness, dict(rater_correctness or {}), buckets)
-        self._method = create_method(self.estimator, self._settings)
+        self._fitter = create_estimator(self.estimator, self._settings)
         self._pending: Counter[int] = Counter()
         self._forecasts = ForecastRecord()
         self._latest: Estimate | None = None
@@ -147,7 +146,7 @@ class Study:
                 self._item_ids,
                 [workers[member] for member in members],
                 answers,
-                self._method.fit(answers, None, self._rng(_FITTING)),
+                self._fitter.fit(answers, None, self._rng(_FITTING)),
                 self._settings,
                 forecast=None,
             )
@@ -168,7 +167,7 @@ class Study:
         answers = self._answers()
         state = snapshots.unpack(snapshot, self._fingerprints(answers))
         forecasts = ForecastRecord(state.pop("forecast_record"))
-        self._adopt(answers, self._method.restore(answers, state, self._rng(_FITTING)), forecasts)
+        self._adopt(answers, self._fitter.restore(answers, state, self._rng(_FITTING)), forecasts)
 
     def _fingerprints(self, answers: Answers) -> dict[str, str]:
         return snapshots.fingerprints(self.estimator, self._settings.item_ids, answers)
@@ -180,7 +179,7 @@ class Study:
         answers, forecasts = self._answers(), self._forecasts
         if latest is not None and len(latest.answers):
             forecasts = forecasts.extended(latest.fit, answers, seen=len(latest.answers))
-        fit = self._method.fit(answers, latest.fit if latest else None, self._rng(_FITTING))
+        fit = self._fitter.fit(answers, latest.fit if latest else None, self._rng(_FITTING))
         return self._adopt(answers, fit, forecasts)
 
     def _adopt(self, answers: Answers, fit: Fit, forecasts: ForecastRecord) -> Estimate:

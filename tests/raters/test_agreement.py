@@ -4,8 +4,8 @@ from scipy.spatial.distance import pdist, squareform
 
 from pairgauge import InputError, Study
 from pairgauge.answers import Answers
-from pairgauge.estimation.groups import find_groups
 from pairgauge.raters.agreement import agreement, answer_scores
+from pairgauge.raters.groups import find_groups
 from pairgauge.raters.profile import profile
 from tests.support.crowds import N_ITEMS, ratings, study_of, view
 

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 from filelock import FileLock
 
-from pairgauge.aggregation import convolution
 from pairgauge.arrays import Floats, Ints, NamedArrays, pair_items
 from pairgauge.errors import InputError, PairgaugeError, suggestion
 from pairgauge.estimate import Estimate
+from pairgauge.estimators.histogram import convolution
 from pairgauge.files.writing import from_frame, replacing, write_csv, write_parquet
 from pairgauge.report.results import LEVEL, Results
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pairgauge.aggregation.by_rater import Cells, correlations, means, standardise
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats
-from pairgauge.methods.base import Fit
+from pairgauge.fit import Fit
+from pairgauge.raters.by_rater import Cells, correlations, means, standardise
 
 FEWEST_ANSWERS = 5
 LEAST_SPREAD = 0.02

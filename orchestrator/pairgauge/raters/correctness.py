@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pairgauge.aggregation.by_rater import Cells
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats
 from pairgauge.errors import InputError
+from pairgauge.raters.by_rater import Cells
 
 PRIOR_CORRECTNESS = 0.8
 # The default counts for as much as this many of a rater's own answers, and fewer comparisons

@@ -1,14 +1,169 @@
-"""The answers of each group of raters that has a view of its own."""
+"""Finding groups of raters who agree among themselves and not with each other.
+
+Clusters of raters count as groups only if each shows a view of its own on pairs that played no
+part in forming it, which clusters of noise do not.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator, eigsh
 
-from pairgauge.aggregation.by_rater import only
 from pairgauge.answers import Answers
-from pairgauge.arrays import Ints
-from pairgauge.estimation.groups import NO_GROUP, find_groups
+from pairgauge.arrays import Floats, Ints
+from pairgauge.raters.by_rater import Cells, correlations, only, standardise
+from pairgauge.raters.copies import copied
+
+NO_GROUP = 0
+MOST_GROUPS = 5
+FEWEST_RATERS = 3
+FEWEST_ANSWERS = 8
+# Two views are one if, without the raters' noise, they correlate this well in either direction.
+SAME_VIEW = 0.7
+# The correlation between two members below which a cluster shares no view at all.
+LEAST_COHERENCE = 0.05
+CONFIDENCE = 0.99
+FEWEST_COMPARISONS = 40
+# A pair with this many times the usual raters, as a gold pair has, would drown all the others.
+MOST_CROWDING = 10
+_FOLDS, _BLOCKS, _RESAMPLES, _REFINEMENTS = 5, 40, 1000, 5
+
+
+def find_groups(answers: Answers) -> Ints:
+    """Each rater's group, from 1 in order of size; NO_GROUP for all if there are no groups."""
+    cells = Cells.of(only(answers, ~copied(answers)))[0].shared()
+    if len(cells.pair):
+        raters = np.bincount(cells.pair)
+        cells = cells.where((raters <= MOST_CROWDING * np.median(raters))[cells.pair])
+    cells = replace(cells, value=standardise(cells.rater, cells.value, cells.n_raters))
+    informative = np.bincount(cells.rater, cells.value != 0, cells.n_raters) >= FEWEST_ANSWERS
+    nobody = np.full(cells.n_raters, NO_GROUP)
+    if informative.sum() < 2 * FEWEST_RATERS:
+        return nobody
+    cells = cells.where(informative[cells.rater])
+    rng = np.random.default_rng(0)
+    directions = _directions(cells, rng)
+    counts = range(2, directions.shape[1] + 1)
+    candidates = (_confirmed(cells, _clusters(cells, directions[:, :n]), rng) for n in counts)
+    best = max(candidates, key=lambda groups: int(groups.max()))
+    if best.max() < 2:
+        return nobody
+    groups = _by_size(_refined(cells, best, least_evidence=2))
+    return groups if groups.max() >= 2 else nobody
+
+
+def _directions(cells: Cells, rng: np.random.Generator) -> Floats:
+    """Raters by the leading eigenvectors of their covariance, without its diagonal."""
+    size = cells.n_raters
+    scaled = cells.value / np.sqrt(np.bincount(cells.rater)[cells.rater])
+    table = csr_array((scaled, (cells.rater, cells.pair)), shape=(size, len(cells.pair) + 1))
+    own = np.bincount(cells.rater, scaled**2, size)
+    # Adding the identity keeps the eigenvectors, and spares the solver an operator of zeros.
+    covariance = LinearOperator(
+        (size, size), lambda v: table @ (v @ table) + (1 - own) * v, dtype=float
+    )
+    _, vectors = eigsh(covariance, MOST_GROUPS, which="LA", v0=rng.normal(size=size), tol=1e-4)
+    return np.asarray(vectors[:, ::-1] * (own > 0)[:, None])
+
+
+def _clusters(cells: Cells, points: Floats) -> Ints:
+    """As many clusters as dimensions, by direction, seeded from the raters that stand out most."""
+    rest, seeds = points, []
+    for _ in range(points.shape[1]):
+        farthest = rest[np.argmax((rest**2).sum(axis=1))]
+        seeds.append(farthest / (np.linalg.norm(farthest) + 1e-12))
+        rest = rest - np.outer(rest @ seeds[-1], seeds[-1])
+    centres = np.array(seeds)
+    for _ in range(_REFINEMENTS):
+        nearest = np.argmax(points @ centres.T, axis=1)
+        centres = np.eye(len(centres))[nearest].T @ points
+        centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-12
+    return _by_size(_refined(cells, nearest + 1, least_evidence=0))
+
+
+def _refined(cells: Cells, groups: Ints, least_evidence: float) -> Ints:
+    """Move each rater to the group whose other members they follow best, or to none."""
+    for _ in range(_REFINEMENTS):
+        fits, evidence = [np.full(cells.n_raters, -1.0)], [np.zeros(cells.n_raters)]
+        for group in range(1, groups.max() + 1):
+            view = cells.others_mean(groups[cells.rater] == group)
+            correlation, count = correlations(cells.rater, cells.value, view, cells.n_raters)
+            # A high correlation on a handful of pairs is worth little.
+            fits.append(np.nan_to_num(correlation) * count / (count + FEWEST_ANSWERS / 2))
+            evidence.append(np.nan_to_num(correlation) * np.sqrt(count))
+        best = np.argmax(fits, axis=0)
+        convincing = np.array(evidence)[best, np.arange(cells.n_raters)] > least_evidence
+        groups, before = np.where(convincing, best, NO_GROUP), groups
+        if np.array_equal(groups, before):
+            break
+    return groups
+
+
+def _confirmed(cells: Cells, clusters: Ints, rng: np.random.Generator) -> Ints:
+    """The clusters that are groups. Most already fail on the pairs that formed them."""
+    size = int(clusters.max()) + 1
+    if len(_distinct(cells, clusters[cells.rater], size, rng)) < 2:
+        return np.full(cells.n_raters, NO_GROUP)
+    fold = (rng.permutation(cells.pair.max() + 1) % _FOLDS)[cells.pair]
+    blind = np.full(len(fold), NO_GROUP)
+    for held_out in range(_FOLDS):
+        rest = cells.where(fold != held_out)
+        again = _clusters(rest, _directions(rest, rng)[:, : size - 1])
+        overlap = np.zeros((size, size))
+        np.add.at(overlap, (again, clusters), 1)
+        names = np.append(NO_GROUP, linear_sum_assignment(overlap[1:, 1:], maximize=True)[1] + 1)
+        blind = np.where(fold == held_out, names[again][cells.rater], blind)
+    return _by_size(
+        np.where(np.isin(clusters, _distinct(cells, blind, size, rng)), clusters, NO_GROUP)
+    )
+
+
+def _distinct(cells: Cells, cluster: Ints, size: int, rng: np.random.Generator) -> list[int]:
+    """Given each cell's cluster, those that are coherent and unlike every earlier such one."""
+    covariance = _resampled_covariances(cells, cluster, size, rng)
+    coherence = np.diagonal(covariance, axis1=1, axis2=2)
+    scale = np.sqrt(np.maximum(coherence, 1e-9))
+    likeness = np.quantile(
+        abs(covariance) / scale[:, :, None] / scale[:, None, :], CONFIDENCE, axis=0
+    )
+    coherent = np.quantile(coherence, 1 - CONFIDENCE, axis=0) > LEAST_COHERENCE
+    kept: list[int] = []
+    for candidate in range(1, size):
+        if coherent[candidate] and np.all(likeness[candidate, kept] < SAME_VIEW):
+            kept.append(candidate)
+    return kept
+
+
+def _resampled_covariances(
+    cells: Cells, cluster: Ints, size: int, rng: np.random.Generator
+) -> Floats:
+    """Resamples by clusters by clusters: the mean product of two raters' answers to one pair."""
+    weights = rng.dirichlet(np.ones(_BLOCKS), _RESAMPLES)
+    padded = (cells.pair.max() // _BLOCKS + 1) * _BLOCKS
+
+    def sums(values: Floats) -> Floats:
+        by_pair = np.bincount(cells.pair * size + cluster, values, padded * size)
+        return np.asarray(by_pair, dtype=float).reshape(-1, _BLOCKS, size)
+
+    def products(values: Floats) -> Floats:
+        by_pair, own = sums(values), sums(values**2).sum(axis=0)
+        blocks = np.einsum("pbg,pbh->bgh", by_pair, by_pair) - own[:, :, None] * np.eye(size)
+        return np.tensordot(weights, blocks, axes=1)
+
+    counts = products(np.ones(len(cells.value)))
+    # Clusters that have hardly a pair in common cannot be shown to differ, or to agree.
+    enough = counts.mean(axis=0) * _BLOCKS >= FEWEST_COMPARISONS
+    return products(cells.value) / np.where(enough, counts, np.nan)
+
+
+def _by_size(groups: Ints) -> Ints:
+    """Numbered from the largest, without those that are too small."""
+    sizes = np.bincount(groups)[1:]
+    rank = np.argsort(np.argsort(-sizes, kind="stable")) + 1
+    return np.concatenate([[NO_GROUP], np.where(sizes >= FEWEST_RATERS, rank, NO_GROUP)])[groups]
 
 
 def split(answers: Answers) -> Iterator[tuple[Ints, Answers]]:

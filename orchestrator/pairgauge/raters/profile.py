@@ -4,10 +4,10 @@ import numpy as np
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Ints, NamedArrays
-from pairgauge.estimation.copies import copied
-from pairgauge.estimation.groups import NO_GROUP, find_groups
-from pairgauge.methods.base import Fit
+from pairgauge.fit import Fit
 from pairgauge.raters.agreement import agreement
+from pairgauge.raters.copies import copied
+from pairgauge.raters.groups import NO_GROUP, find_groups
 
 UNRELATED = 0.15
 FEWEST_TO_REMARK_ON = 20

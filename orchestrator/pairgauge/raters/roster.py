@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pairgauge.aggregation.by_rater import means
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints
-from pairgauge.methods.base import Fit
+from pairgauge.fit import Fit
 from pairgauge.raters.agreement import answer_scores, flagged
 from pairgauge.raters.bandits import (
     HIGHEST_REWARD,
@@ -20,6 +19,7 @@ from pairgauge.raters.bandits import (
     pooled,
     u_part,
 )
+from pairgauge.raters.by_rater import means
 from pairgauge.raters.testers import tester_results
 from pairgauge.raters.voting import best_set
 from pairgauge.settings import Voting
@@ -96,7 +96,7 @@ def whom_to_bar(
     uniform: bool = True,
 ) -> set[Any]:
     """The workers who get no further tasks. Nobody is barred for sharing a minority's view."""
-    from pairgauge.estimation.groups import find_groups
+    from pairgauge.raters.groups import find_groups
 
     own = work.rewards()
     workers = sorted({worker for found in (own, *shared_rewards) for worker in found})

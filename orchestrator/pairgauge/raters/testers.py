@@ -5,9 +5,9 @@ from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 
-from pairgauge.aggregation.by_rater import means
 from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Ints, Pair, pair_numbers
+from pairgauge.raters.by_rater import means
 from pairgauge.raters.correctness import agrees
 from pairgauge.raters.labelers import Schedule
 from pairgauge.raters.voting import others_votes, vote_weights

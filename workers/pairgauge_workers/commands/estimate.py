@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS, check_estimator
 from pairgauge.items import Item
-from pairgauge.methods import DEFAULT_ESTIMATOR, METHODS, check_estimator
 from pairgauge.settings import Aggregation, High, Settings
 
 Column = Annotated[
@@ -27,7 +27,7 @@ def estimate(
         Path | None,
         typer.Option(help="The items, for their order, labels and pictures.", metavar="PATH"),
     ] = None,
-    estimator: Annotated[str, typer.Option(help=", ".join(METHODS))] = DEFAULT_ESTIMATOR,
+    estimator: Annotated[str, typer.Option(help=", ".join(ESTIMATORS))] = DEFAULT_ESTIMATOR,
     seed: int = Settings.seed,
     formats: Annotated[
         list[str] | None, typer.Option("--format", help="Also write parquet or npy. Repeatable.")

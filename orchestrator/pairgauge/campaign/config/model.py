@@ -10,7 +10,7 @@ from pairgauge.campaign.config.platform import PlatformSection
 from pairgauge.campaign.config.question import Question
 from pairgauge.campaign.config.raters import Raters
 from pairgauge.campaign.config.section import Amount, FilePath, Section
-from pairgauge.methods import DEFAULT_ESTIMATOR, METHODS, check_estimator
+from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS, check_estimator
 from pairgauge.money import to_cents
 from pairgauge.settings import MAX_ASKED, MAX_BUCKETS, Aggregation, Over, Selection, Settings
 
@@ -91,7 +91,7 @@ class Config(Section):
     raters_per_pair: int = Field(1, ge=1, le=100)
     """How many different people answer a pair each time that it is chosen."""
     raters: Raters = Raters()
-    estimator: str = Field(DEFAULT_ESTIMATOR, json_schema_extra={"enum": [*METHODS]})
+    estimator: str = Field(DEFAULT_ESTIMATOR, json_schema_extra={"enum": [*ESTIMATORS]})
     selection: Selection = "best"
     seed: int = Field(0, ge=0)
     buckets: int = Field(Settings.buckets, ge=2, le=MAX_BUCKETS)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pairgauge.estimate import Estimate
-from pairgauge.estimation.groups import MOST_GROUPS
 from pairgauge.files.results import DECIMALS, matrix_pieces
 from pairgauge.files.writing import write_csv
+from pairgauge.raters.groups import MOST_GROUPS
 
 
 def write_groups(folder: Path, groups: Sequence[Estimate]) -> list[Path]:

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, func, select
 
-from pairgauge.aggregation.by_rater import correlations
 from pairgauge.answers import Answers
 from pairgauge.arrays import pair_numbers
 from pairgauge.campaign import frames
@@ -15,6 +14,7 @@ from pairgauge.campaign.raters.notes import add_notes
 from pairgauge.campaign.raters.screening import PASSED
 from pairgauge.campaign.raters.testers import tester_pairs
 from pairgauge.estimate import Estimate
+from pairgauge.raters.by_rater import correlations
 from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.raters.testers import tester_results
 

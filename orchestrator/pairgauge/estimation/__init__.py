@@ -1,1 +1,0 @@
-"""The answered pairs become an estimate of every pair."""

@@ -1,0 +1,54 @@
+"""Telling a minority that sees the items differently from raters who click at random.
+
+Neither agrees with the majority, but only a minority's answers predict each other.
+"""
+
+import numpy as np
+
+from pairgauge.answers import Answers
+from pairgauge.arrays import Bools, Floats, pair_items
+from pairgauge.estimators.latent.chain import Chain
+from pairgauge.estimators.latent.kernels import f32, separations
+from pairgauge.estimators.latent.kinds import agreement
+from pairgauge.estimators.latent.observations import observe
+from pairgauge.raters.by_rater import only
+from pairgauge.raters.copies import copied
+
+FOLDS = 3
+SETTLING_SWEEPS, KEPT_SWEEPS, ADAPTATION = 25, 15, 0.3
+FEWEST_ANSWERS_PER_ITEM = 2
+# In standard errors: the suspects' agreement as a group, and then each member's.
+GROUP_EVIDENCE, MEMBER_EVIDENCE = 3.5, 1.5
+
+
+def find_dissenters(answers: Answers, suspects: Bools, rng: np.random.Generator) -> Bools:
+    """The suspects whose answers are predicted by a fit to the other suspects' answers."""
+    answers = only(answers, suspects[answers.rater] & ~copied(answers))
+    suspects = np.bincount(answers.rater, minlength=answers.n_raters) > 0
+    if suspects.sum() < 2 or len(answers) < FEWEST_ANSWERS_PER_ITEM * answers.n_items:
+        return np.zeros_like(suspects)
+    rater = answers.rater
+    fold = (np.cumsum(suspects) % FOLDS)[rater]
+    predicted = np.zeros(len(answers))
+    for held_out in (fold == k for k in np.unique(fold)):
+        predicted[held_out] = _predict(answers, held_out, rng)
+
+    scores = agreement(rater, answers.value, predicted, answers.n_raters)
+    shares = np.bincount(rater, minlength=answers.n_raters) / len(answers)
+    # Any two answers vouch for each other, which doubles the variance of the group's score.
+    group_score = scores @ np.sqrt(shares / 2)
+    return np.asarray((scores > MEMBER_EVIDENCE) & (group_score > GROUP_EVIDENCE))
+
+
+def _predict(answers: Answers, held_out: Bools, rng: np.random.Generator) -> Floats:
+    chain = Chain(observe(only(answers, ~held_out)), None, np.zeros(answers.n_raters, bool), rng)
+    first, second = (
+        i.astype(np.uint32) for i in pair_items(answers.n_items, answers.pair[held_out])
+    )
+    total, apart = np.zeros(len(first)), np.empty(len(first), f32)
+    for sweep in range(SETTLING_SWEEPS + KEPT_SWEEPS):
+        now = chain.sweep(ADAPTATION, trusted=None)
+        if sweep >= SETTLING_SWEEPS:
+            separations(now.points, now.offsets, now.link, first, second, apart)
+            total += apart
+    return total

@@ -1,0 +1,77 @@
+"""How each rater's answers relate to the estimate, in the units of the rating scale."""
+
+import numpy as np
+
+from pairgauge.arrays import Floats, Ints, NamedArrays
+from pairgauge.estimators.latent.kinds import FLAGS, SINCERE
+from pairgauge.estimators.latent.observations import Observations
+from pairgauge.estimators.latent.sampling import Run
+from pairgauge.raters.groups import NO_GROUP
+
+FLAG_ABOVE = 0.75
+PRIOR_ANSWERS = 5
+LEAST_OFFSET_SPREAD, LEAST_SLOPE_SPREAD = 0.03, 0.2
+TINY = 1e-9
+
+
+class Habits:
+    """A line through each rater's answers against the estimate, shrunk towards the crowd's."""
+
+    def __init__(self, seen: Observations, fitted: Floats, noise: Floats, run: Run) -> None:
+        """`fitted` and `noise` are the model's mean and variance for each answer."""
+        self._kind_shares, self._equals = run.kind_shares, run.groups != NO_GROUP
+        self._originality = seen.originality
+        self.sincerity: Floats = run.kind_shares[SINCERE]
+        self._middle = fitted.mean()
+        counts, miss, lever = seen.per_rater(), seen.value - fitted, fitted - self._middle
+        self._offset = self._shrunk(seen.per_rater(miss), counts, noise.mean(), LEAST_OFFSET_SPREAD)
+        level_miss = miss - self._offset[seen.rater]
+        leverage = seen.per_rater(lever**2)
+        self._tilt = self._shrunk(
+            seen.per_rater(level_miss * lever), leverage, noise.mean(), LEAST_SLOPE_SPREAD
+        )
+        self.unexplained: Floats = level_miss - self._tilt[seen.rater] * lever
+
+        trust = self.sincerity[seen.rater] + TINY
+        typical = np.average(self.unexplained**2, weights=trust) + TINY
+        squares = seen.per_rater(self.unexplained**2)
+        self._variance = (squares + PRIOR_ANSWERS * typical) / (counts + PRIOR_ANSWERS)
+        explained = np.average((miss - self.unexplained) ** 2, weights=trust)
+        self._noise_left = max(0.0, 1 - explained / (np.average(noise, weights=trust) + TINY))
+        effective_raters = trust.sum() ** 2 / np.sum(seen.per_rater(trust) ** 2)
+        self.sampling_share: float = (1 - self._noise_left) / effective_raters
+        """The variance of these raters' mean about a larger crowd's, as a share of an answer's."""
+        self._stray = seen.per_rater(miss**2) / counts.clip(1)
+        self._crowd_sincerity = trust.mean()
+        self._crowd_stray = np.average(miss**2, weights=1 + 2 * TINY - trust)
+
+    def forecast(self, mean: Floats, noise: Floats, raters: Ints) -> tuple[Floats, Floats]:
+        """The expected answers of these raters, and their variances. Newcomers are the crowd."""
+        place = np.minimum(raters, len(self.sincerity))
+        sincerity = np.append(self.sincerity, self._crowd_sincerity)[place]
+        offset, tilt = np.append(self._offset, 0)[place], np.append(self._tilt, 0)[place]
+        stray = np.append(self._stray, self._crowd_stray)[place]
+        noise = np.where(place < len(self.sincerity), self._noise_left * noise, noise)
+        expected = mean + sincerity * (offset + tilt * (mean - self._middle))
+        return expected.clip(0, 1), sincerity * noise + (1 - sincerity) * stray
+
+    def table(self) -> NamedArrays:
+        slope = 1 + self._tilt
+        information = slope.clip(0) ** 2 / self._variance
+        if self._equals.any():
+            information[self._equals] = information[self._equals].mean()
+        typical = np.average(information, weights=self.sincerity + TINY) + TINY
+        suspicion = 1 + np.argmax(self._kind_shares[1:], axis=0)
+        return {
+            "weight": self.sincerity * self._originality * information / typical,
+            "offset": self._offset,
+            "slope": slope,
+            "noise": np.sqrt(self._variance),
+            "flag": np.array(FLAGS)[np.where(1 - self.sincerity > FLAG_ABOVE, suspicion, SINCERE)],
+        }
+
+    def _shrunk(self, moment: Floats, leverage: Floats, noise: float, least: float) -> Floats:
+        """Ridge estimates, with the penalty set by how much sincere raters differ."""
+        excess = moment**2 / (leverage + TINY) - noise * (leverage > 0)
+        spread = max(float(self.sincerity @ excess / (self.sincerity @ leverage + TINY)), least**2)
+        return moment / (leverage + self.sincerity * noise / spread + TINY)

@@ -1,0 +1,153 @@
+"""Choosing the questions whose answers would lower the variance of all pairs most.
+
+An answer about a pair also teaches about the other pairs of its two items, as far as they vary
+together across the posterior draws. Each choice is treated as answered before the next is made.
+"""
+
+import numpy as np
+
+from pairgauge.arrays import Floats, Ints, pair_items, pair_numbers
+from pairgauge.estimators.even_spread import spread_evenly
+from pairgauge.estimators.latent.posterior import Posterior
+from pairgauge.settings import Over
+
+# Covariances take memory cubic in the items, so large studies are planned a block at a time.
+BLOCK_ITEMS = 160
+FEWEST_PER_BLOCK = 40
+# Planning further ahead than this many answers a pair only repeats itself.
+PLANNED_PER_PAIR = 4
+COVARIANCE_KEPT = 0.9
+# The model removes raters' habits from an answer, which leaves about this much of its variance.
+NOISE_LEFT = 0.5
+# What an answer teaches reaches further than the pairs of its own two items.
+SPILL = 1.5
+JITTER = 0.15
+ITEMS_PER_CHOICE = 4
+GOOD_ENOUGH = 0.3
+REPEATED_SHARE, FEWEST_REPEATS, REPEAT_EVERY = 0.02, 8, 30
+TINY = 1e-9
+
+
+def choose(
+    posterior: Posterior,
+    variance: Floats,
+    over: Over,
+    count: int,
+    pending: Ints,
+    copies: int,
+    rng: np.random.Generator,
+) -> Ints:
+    """Exactly `count` pairs, most useful first, each of which will get `copies` answers."""
+    seen = posterior.seen
+    chosen = np.empty(0, np.int64)
+    ranks = []
+    blocks = _blocks(posterior, variance, over, count, rng)
+    for items, share in zip(blocks, np.array_split(np.arange(count), len(blocks)), strict=True):
+        planner = _Planner(posterior, np.sort(items), over)
+        planner.expect(pending, 1)
+        planner.expect(chosen, copies)
+        picks = planner.pick(len(share), copies, rng)
+        chosen = np.append(chosen, picks)
+        ranks.append(np.arange(len(picks)))
+    chosen = chosen[np.argsort(np.concatenate(ranks), kind="stable")]
+
+    if not seen.exact and copies == 1:
+        # Only second answers tell a pair's own quirk from raters' noise, or show there is no noise.
+        lacking = FEWEST_REPEATS + REPEATED_SHARE * len(seen) - (len(seen) - len(seen.pairs))
+        repeats = int(np.clip(lacking, 0, count / REPEAT_EVERY + rng.random()))
+        chosen = np.append(chosen[: count - repeats], rng.choice(seen.pairs, repeats))
+    if len(chosen) < count:
+        asked = np.concatenate([seen.pairs[seen.slot], pending, np.repeat(chosen, copies)])
+        chosen = np.append(chosen, spread_evenly(seen.n_items, count - len(chosen), asked, rng))
+    return chosen
+
+
+def _blocks(
+    posterior: Posterior, variance: Floats, over: Over, count: int, rng: np.random.Generator
+) -> list[Ints]:
+    """Sets of items to plan within: neighbourhoods and random sets in turn."""
+    n_items = posterior.seen.n_items
+    if n_items <= BLOCK_ITEMS:
+        return [np.arange(n_items)]
+    points = posterior.draws[rng.integers(len(posterior.draws))].points
+    near = _neighbourhoods(points.astype(float), np.arange(n_items), rng)
+    mixed = np.array_split(rng.permutation(n_items), len(near))
+    blocks = [block for k in rng.permutation(len(near)) for block in (near[k], mixed[k])]
+    blocks = [blocks[k] for k in np.roll(np.arange(len(blocks)), rng.integers(2))]
+    if over == "max":
+        worst = np.argpartition(variance, -BLOCK_ITEMS // 2)[-BLOCK_ITEMS // 2 :]
+        blocks.insert(0, np.union1d(*pair_items(n_items, worst)))
+    return blocks[: max(1, count // FEWEST_PER_BLOCK)]
+
+
+def _neighbourhoods(points: Floats, items: Ints, rng: np.random.Generator) -> list[Ints]:
+    if len(items) <= BLOCK_ITEMS:
+        return [items]
+    one, other = points[rng.choice(items, 2, replace=False)]
+    halves = np.array_split(items[np.argsort(points[items] @ (one - other))], 2)
+    return [block for half in halves for block in _neighbourhoods(points, half, rng)]
+
+
+class _Planner:
+    """For each item of a block, the covariance among its pairs with the block's other items."""
+
+    def __init__(self, posterior: Posterior, items: Ints, over: Over) -> None:
+        self._size, self._over = len(items), over
+        self._first, self._second = first, second = np.triu_indices(len(items), 1)
+        self._pairs = pair_numbers(posterior.seen.n_items, items[first], items[second])
+        means, private, noise = posterior.sample(self._pairs)
+        self._noise = NOISE_LEFT * noise + TINY
+        deviations = np.zeros((len(items), len(items), len(means)), np.float32)
+        deviations[first, second] = deviations[second, first] = (means - means.mean(axis=0)).T
+        self._covariance = deviations @ deviations.transpose(0, 2, 1)
+        # Chance inflates covariances that come from few draws.
+        self._covariance *= COVARIANCE_KEPT / len(means)
+        variance = means.var(axis=0) + private
+        self._covariance[first, second, second] = self._covariance[second, first, first] = variance
+
+    def expect(self, pairs: Ints, copies: int) -> None:
+        inside, times = np.unique(pairs[np.isin(pairs, self._pairs)], return_counts=True)
+        for place, repeats in zip(np.searchsorted(self._pairs, inside), times, strict=True):
+            self._absorb(place, repeats * copies)
+
+    def pick(self, count: int, copies: int, rng: np.random.Generator) -> Ints:
+        """Up to `count` pairs; fewer if more would teach nothing."""
+        wanted = min(count, PLANNED_PER_PAIR * len(self._pairs))
+        places: list[int] = []
+        while len(places) < wanted and (worth := self._worth(copies)).any():
+            worth *= np.exp(JITTER * rng.standard_normal(len(worth)))
+            # Pairs that share no item hardly affect each other's worth, so take several at once.
+            free = np.ones(self._size, bool)
+            enough = min(wanted, len(places) + max(1, self._size // ITEMS_PER_CHOICE))
+            good = GOOD_ENOUGH * worth.max()
+            for place in np.argsort(-worth)[: 8 * self._size]:
+                if len(places) == enough or worth[place] < good:
+                    break
+                if free[self._first[place]] and free[self._second[place]]:
+                    free[self._first[place]] = free[self._second[place]] = False
+                    places.append(place)
+                    self._absorb(place, copies)
+        return self._pairs[np.array(places, dtype=np.int64)]
+
+    def _worth(self, copies: int) -> Floats:
+        """How much an answer to each pair would lower the summed, or the largest, variances."""
+        first, second, covariance = self._first, self._second, self._covariance
+        by_item = np.einsum("ijj->ij", covariance).clip(0)
+        variance = np.minimum(by_item[first, second], by_item[second, first]).astype(float)
+        stake = np.ones_like(by_item)
+        if self._over == "max":
+            stake[first, second] = stake[second, first] = (variance / (variance.max() + TINY)) ** 4
+            reach = np.einsum("ijk,ijk,ik->ij", covariance, covariance, stake)
+        else:
+            reach = np.einsum("ijk,ijk->ij", covariance, covariance)
+        others = (reach - stake * by_item**2).clip(0) / (by_item + TINY)
+        spill = SPILL * (others[first, second] + others[second, first])
+        worth = (stake[first, second] * variance + spill) * variance
+        return np.where(variance > 2 * TINY, worth / (variance + self._noise / copies), 0)
+
+    def _absorb(self, place: int, copies: int) -> None:
+        one, other = self._first[place], self._second[place]
+        for item, partner in ((one, other), (other, one)):
+            column = self._covariance[item, partner]
+            gain = column / np.float32(max(column[partner], 0) + self._noise[place] / copies)
+            self._covariance[item] -= column[:, None] * gain
