@@ -51,7 +51,7 @@ def _ratings(frame: pd.DataFrame) -> list[Any]:
             for name in ("rating", "low", "high")
         )
         # Bounds that are not centred on the rating mean something else.
-        for at in np.flatnonzero(abs(centre - (low + high) / 2) <= _ROUNDING):
+        for at in np.flatnonzero(abs(centre - (low + high) / 2) <= _ROUNDING).tolist():
             ratings[at] = Range(low[at], high[at])
     if "histogram" in frame:
         for at in np.flatnonzero(frame["histogram"].notna()).tolist():

@@ -33,8 +33,9 @@ def fingerprints(estimator: str, item_ids: Sequence[str], answers: Answers) -> d
 
 def pack(arrays: NamedArrays, made_from: dict[str, str]) -> bytes:
     contents: dict[str, Any] = {f"digest_of_{name}": value for name, value in made_from.items()}
+    contents |= arrays
     buffer = io.BytesIO()
-    np.savez(buffer, **contents | arrays)
+    np.savez(buffer, **contents)
     return buffer.getvalue()
 
 
