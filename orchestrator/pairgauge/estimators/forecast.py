@@ -11,10 +11,10 @@ from pairgauge.fit import Fit
 FEWEST_ANSWERS = 30
 SHORTEST_WINDOW, LONGEST_RECORD = 200, 30_000
 TOLERANCE = 1.1**2
-# How many standard errors of the unexplained error are put down to luck.
-LUCK = 0.5
-# The check must be sharp enough to notice an error of this many times the target.
-BLUNTEST = 2.0
+# How many standard errors of the unexplained error are attributed to chance.
+ALLOWED_STANDARD_ERRORS = 0.5
+# The check must be precise enough to detect an error of this many times the target.
+DETECTABLE_ERROR = 2.0
 LEAST_CARRIED, MOST_CARRIED = 0.5, 2.0
 
 
@@ -37,10 +37,12 @@ class ForecastCheck:
         # Questions go to uncertain pairs and the model has learnt since, so an excess on those
         # pairs carries over in proportion to what is claimed now.
         carried = np.clip(target / (self.own_variance + 1e-12), LEAST_CARRIED, MOST_CARRIED)
-        unexplained = max(0.0, self.error - self.expected - LUCK * self.standard_error)
+        unexplained = max(
+            0.0, self.error - self.expected - ALLOWED_STANDARD_ERRORS * self.standard_error
+        )
         return bool(
             self.answers >= FEWEST_ANSWERS
-            and min(carried, 1) * self.standard_error <= BLUNTEST * target
+            and min(carried, 1) * self.standard_error <= DETECTABLE_ERROR * target
             and variance + carried * unexplained <= TOLERANCE * target
         )
 
@@ -68,7 +70,7 @@ class ForecastRecord:
         error, variance, noise, rater = latest.T
         excess = error - variance - noise
         excess -= excess.mean()
-        # One rater's answers miss together, so they are worth less than as many strangers'.
+        # One rater's errors are correlated, so the standard error is clustered by rater.
         by_rater = np.bincount(rater.astype(np.int64), excess)
         return ForecastCheck(
             answers=len(latest),

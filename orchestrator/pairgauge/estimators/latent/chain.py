@@ -1,8 +1,8 @@
 """One Markov chain over the model's parameters.
 
-A sweep is a short glide under Hamiltonian dynamics and then Gibbs draws of the scales, the items'
-clusters and the raters' kinds. Glides are not Metropolis-corrected: their steps are small, and
-the Gibbs draws start from the points where forces are taken, which are exact for a Gaussian.
+A sweep is a short Hamiltonian trajectory and then Gibbs draws of the scales, the items'
+clusters and the raters' kinds. There is no Metropolis correction: the steps are small, and the
+Gibbs draws start from the points where gradients are taken, which are exact for a Gaussian.
 """
 
 from dataclasses import dataclass
@@ -26,10 +26,10 @@ from pairgauge.estimators.latent.prior import (
 )
 
 STEPS = 24
-STRIDE = 0.3
-# Parameters that many answers share push on each other, so they get shorter strides.
-SHARED_INERTIA = 6
-CENTRE_INERTIA = 2
+STEP_SIZE = 0.3
+# Parameters that many answers share are strongly coupled, so they get smaller steps.
+SHARED_MASS = 6
+CENTRE_MASS = 2
 FIRST_CURVATURE = 5
 
 
@@ -40,7 +40,7 @@ class ChainState:
     position: Singles
     local_scale: Singles
     curvature: Singles
-    """The running mean of each squared force, which sets that parameter's stride."""
+    """The running mean of each squared gradient, which sets that parameter's step size."""
     cluster: Indices
     kind: Ints
     bounds: Ints
@@ -91,9 +91,9 @@ class Chain:
         self._evidence, self._counts = kinds.careless_evidence(seen), seen.per_rater().clip(1)
         self._lower, self._upper = kinds.meant_edges(seen, self._kind)
 
-        self._inertia = np.ones(prior.size, f32)
-        self._inertia[: prior.raters.start] = SHARED_INERTIA
-        self._inertia[prior.centres] = CENTRE_INERTIA
+        self._mass_factor = np.ones(prior.size, f32)
+        self._mass_factor[: prior.raters.start] = SHARED_MASS
+        self._mass_factor[prior.centres] = CENTRE_MASS
         place = np.interp(seen.edges, KNOTS, np.arange(len(KNOTS)))
         segment = np.minimum(place.astype(np.uint32), len(KNOTS) - 2)
         shape = (place - segment, seen.base_rise, seen.stretch, seen.centring)
@@ -112,9 +112,9 @@ class Chain:
     def sweep(self, adaptation: float, trusted: Bools | None) -> Parameters:
         """Judges all raters but the `trusted`, or nobody if that is None.
 
-        `adaptation` is how fast strides follow the forces.
+        `adaptation` is how fast step sizes follow the gradients.
         """
-        self._glide(adaptation)
+        self._integrate(adaptation)
         self._prior.redraw_scales(self._position, self._rng)
         now = self._parameters()
         edges = np.interp(self._seen.edges, KNOTS, now.knots).astype(f32)
@@ -140,20 +140,20 @@ class Chain:
     def _scales(self) -> Singles:
         return group_scales(self._position).take(self._prior.group) * self._local_scale * self._free
 
-    def _glide(self, adaptation: float) -> None:
+    def _integrate(self, adaptation: float) -> None:
         prior, seen = self._prior, self._seen
-        position, velocity, stride, felt = self._motion
-        position += stride * velocity / 2
-        velocity[:], felt[:] = self._rng.standard_normal(prior.size, f32), 0
-        mass = 1 + self._inertia * self._scales() ** 2 * self._curvature
-        stride[:] = STRIDE * self._rng.uniform(0.7, 1.1) / np.sqrt(mass)
+        position, velocity, step_size, summed_squared_gradient = self._motion
+        position += step_size * velocity / 2
+        velocity[:], summed_squared_gradient[:] = self._rng.standard_normal(prior.size, f32), 0
+        mass = 1 + self._mass_factor * self._scales() ** 2 * self._curvature
+        step_size[:] = STEP_SIZE * self._rng.uniform(0.7, 1.1) / np.sqrt(mass)
         answers = (seen.first, seen.second, seen.slot, seen.rater, self._lower, self._upper)
         layout = tuple(prior.bounds[1:-1].tolist())
         problem = kernels.Problem._make((*answers, *self._curve, self._cluster, layout))
         local_scale = self._local_scale * self._free
         scaling = kernels.Scaling(prior.mean, local_scale, prior.group, LOG_SCALES, LOADINGS)
-        kernels.glide(problem, scaling, self._motion, STEPS, self._work)
-        self._curvature += adaptation * (felt / STEPS - self._curvature)
+        kernels.leapfrog(problem, scaling, self._motion, STEPS, self._work)
+        self._curvature += adaptation * (summed_squared_gradient / STEPS - self._curvature)
 
     def _parameters(self) -> Parameters:
         prior, seen = self._prior, self._seen
@@ -183,7 +183,7 @@ class Chain:
         )
 
     def _regroup(self, now: Parameters, edges: Singles) -> None:
-        """Lets items jump between clusters, across gaps that gliding would seldom cross."""
+        """Lets items jump between clusters, across gaps that a trajectory would seldom cross."""
         prior, seen = self._prior, self._seen
         slope, precision = now.rater_slope.take(seen.rater), now.rater_precision.take(seen.rater)
         unmoved = now.offsets.take(seen.first) + now.offsets.take(seen.second) + now.residuals

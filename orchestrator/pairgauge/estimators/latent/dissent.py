@@ -15,7 +15,7 @@ from pairgauge.raters.by_rater import only
 from pairgauge.raters.copies import copied
 
 FOLDS = 3
-SETTLING_SWEEPS, KEPT_SWEEPS, ADAPTATION = 25, 15, 0.3
+WARMUP_SWEEPS, KEPT_SWEEPS, ADAPTATION = 25, 15, 0.3
 FEWEST_ANSWERS_PER_ITEM = 2
 # In standard errors: the suspects' agreement as a group, and then each member's.
 GROUP_EVIDENCE, MEMBER_EVIDENCE = 3.5, 1.5
@@ -46,9 +46,9 @@ def _predict(answers: Answers, held_out: Bools, rng: np.random.Generator) -> Flo
         i.astype(np.uint32) for i in pair_items(answers.n_items, answers.pair[held_out])
     )
     total, apart = np.zeros(len(first)), np.empty(len(first), f32)
-    for sweep in range(SETTLING_SWEEPS + KEPT_SWEEPS):
+    for sweep in range(WARMUP_SWEEPS + KEPT_SWEEPS):
         now = chain.sweep(ADAPTATION, trusted=None)
-        if sweep >= SETTLING_SWEEPS:
+        if sweep >= WARMUP_SWEEPS:
             separations(now.points, now.offsets, now.link, first, second, apart)
             total += apart
     return total

@@ -8,7 +8,7 @@ from pairgauge.answers import Answers
 from pairgauge.arrays import EVERY_PAIR, Floats, Ints, NamedArrays, pair_count
 from pairgauge.estimators.base import Estimator
 from pairgauge.estimators.even_spread import spread_evenly
-from pairgauge.estimators.latent.low_rank import hedge
+from pairgauge.estimators.latent.low_rank import blend_with_completion
 from pairgauge.estimators.latent.observations import Observations, observe
 from pairgauge.estimators.latent.posterior import Posterior
 from pairgauge.estimators.latent.sampling import Run, sample
@@ -48,7 +48,9 @@ class LatentFit(Fit):
         self._posterior = Posterior(seen, run)
         mean, self.variance, _ = self._posterior.moments(np.arange(pair_count(seen.n_items)))
         with _BLAS.limit(limits=1):
-            self.mean = hedge(seen, self._posterior.habits.sincerity, mean, self.variance)
+            self.mean = blend_with_completion(
+                seen, self._posterior.rater_effects.sincerity, mean, self.variance
+            )
 
     def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
         mean, reach = self.mean[pairs], ndtri(0.5 + level / 2) * np.sqrt(self.variance[pairs])
@@ -56,14 +58,14 @@ class LatentFit(Fit):
 
     def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
         _, _, noise = self._posterior.moments(pairs)
-        return self._posterior.habits.forecast(self.mean[pairs], noise, raters)
+        return self._posterior.rater_effects.forecast(self.mean[pairs], noise, raters)
 
     def choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
         with _BLAS.limit(limits=1):
             return choose(self._posterior, self.variance, self._over, count, pending, copies, rng)
 
     def rater_table(self) -> NamedArrays:
-        return self._posterior.habits.table()
+        return self._posterior.rater_effects.table()
 
     def state(self) -> NamedArrays:
         return self.run.arrays()

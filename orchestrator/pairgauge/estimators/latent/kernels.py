@@ -24,8 +24,8 @@ LINK_TERMS = 3
 LEVEL, LOG_PRECISION, STRETCH = range(LINK_TERMS, LINK_TERMS + 3)
 WORK_ROWS = 21
 ZERO, HALF, ONE, NEAREST, FAR = np.array([0, 0.5, 1, 1e-8, 1e6], f32)
-# Walls that keep a chain finite when answers, such as identical ones, favour infinities.
-TOP_SPEED, TOP_POSITION, TOP_LOG_FACTOR = np.array([5, 15, 5], f32)
+# Bounds that keep a chain finite when answers, such as identical ones, favour infinities.
+TOP_VELOCITY, TOP_POSITION, TOP_LOG_FACTOR = np.array([5, 15, 5], f32)
 
 _FAST: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
@@ -97,8 +97,8 @@ def _squared_distance(_: Any, points: Any, a: Any, b: Any) -> Any:
 
 
 @_instructions
-def _push_apart(_: Any, forces: Any, points: Any, a: Any, b: Any, strength: Any) -> Any:
-    """Adds strength * (points[a] - points[b]) to forces[a], and takes it from forces[b]."""
+def _add_pair_gradient(_: Any, gradients: Any, points: Any, a: Any, b: Any, strength: Any) -> Any:
+    """Adds strength * (points[a] - points[b]) to gradients[a], and takes it from gradients[b]."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         gap = _gap(context, builder, points, *args[1:4])
@@ -106,10 +106,10 @@ def _push_apart(_: Any, forces: Any, points: Any, a: Any, b: Any, strength: Any)
         single = builder.insert_element(gap, args[4], ir.IntType(32)(0))
         push = builder.fmul(gap, builder.shuffle_vector(single, single, lanes))
         for row, combine in ((args[2], builder.fadd), (args[3], builder.fsub)):
-            force = _point(context, builder, forces, args[0], row)
-            builder.store(combine(builder.load(force, align=4), push), force, align=4)
+            gradient = _point(context, builder, gradients, args[0], row)
+            builder.store(combine(builder.load(gradient, align=4), push), gradient, align=4)
 
-    return types.void(forces, points, types.uint32, types.uint32, types.float32), generate
+    return types.void(gradients, points, types.uint32, types.uint32, types.float32), generate
 
 
 @helper
@@ -144,7 +144,7 @@ def _link(squared: Any, linear: Any, sharp: Any, smooth: Any) -> Any:
 
 
 @helper
-def _answer_forces(lower: Any, upper: Any, view: Any, sharpness: Any, on_sharpness: Any) -> None:
+def _answer_gradients(lower: Any, upper: Any, view: Any, sharpness: Any, on_sharpness: Any) -> None:
     """Replaces the first three by the log-likelihood's derivatives with respect to them."""
     for a in range(len(view)):
         low, high = (lower[a] - view[a]) * sharpness[a], (upper[a] - view[a]) * sharpness[a]
@@ -159,14 +159,18 @@ def _answer_forces(lower: Any, upper: Any, view: Any, sharpness: Any, on_sharpne
 
 
 @helper
-def _gradient(problem: Problem, values: Singles, forces: Singles, work: Singles) -> None:
-    """Adds to `forces` the gradient of the log-likelihood with respect to `values`."""
+def _gradient(problem: Problem, values: Singles, gradients: Singles, work: Singles) -> None:
+    """Adds to `gradients` the gradient of the log-likelihood with respect to `values`."""
     at_shared, at_bend, at_rater, at_offset, at_centre, at_point, at_pair = problem.starts
     first, second, slot, rater, lower, upper, segment, fraction = problem[:8]
     n_pairs, n_answers, n_edges = len(first), len(slot), len(segment)
     shared, offsets, residuals = values[at_shared:], values[at_offset:], values[at_pair:]
-    raters, on_raters = values[at_rater:at_offset], forces[at_rater:at_offset]
-    on_offsets, on_points, on_pairs = forces[at_offset:], forces[at_point:], forces[at_pair:]
+    raters, on_raters = values[at_rater:at_offset], gradients[at_rater:at_offset]
+    on_offsets, on_points, on_pairs = (
+        gradients[at_offset:],
+        gradients[at_point:],
+        gradients[at_pair:],
+    )
     points, squared, apart, exponential, gaussian = work[0], work[1], work[2], work[3], work[4]
     low, high, view, sharpness, on_sharpness = work[5], work[6], work[7], work[8], work[9]
     edges, on_edges, knots, on_knots = work[10], work[11], work[12], work[13]
@@ -211,7 +215,7 @@ def _gradient(problem: Problem, values: Singles, forces: Singles, work: Singles)
         view[a] = raters[3 * rater[a]] + factors[3 * rater[a] + 1] * apart[slot[a]]
         sharpness[a] = precision * factors[3 * rater[a] + 2]
         low[a], high[a] = edges[lower[a]], edges[upper[a]]
-    _answer_forces(low, high, view[:n_answers], sharpness, on_sharpness)
+    _answer_gradients(low, high, view[:n_answers], sharpness, on_sharpness)
     for a in range(n_answers):
         pull = view[a] * factors[3 * rater[a] + 1]
         on_pairs[slot[a]] += pull
@@ -232,8 +236,8 @@ def _gradient(problem: Problem, values: Singles, forces: Singles, work: Singles)
     for k in range(at_rater - at_bend - 1, -1, -1):
         on_later += on_knots[k + 1]
         free = rises[k] < problem.base_rise[k] * _exp(TOP_LOG_FACTOR - f32(0.01))
-        forces[at_bend + k] = rises[k] * (on_later - on_curve * problem.centring[k]) * f32(free)
-        on_stretch += forces[at_bend + k] * problem.stretch[k]
+        gradients[at_bend + k] = rises[k] * (on_later - on_curve * problem.centring[k]) * f32(free)
+        on_stretch += gradients[at_bend + k] * problem.stretch[k]
 
     # Back through the link to the points.
     mean_pull = on_level / f32(n_pairs)
@@ -244,27 +248,42 @@ def _gradient(problem: Problem, values: Singles, forces: Singles, work: Singles)
         on_smooth -= pull * gaussian[p]
         squared[p] = pull * ((linear + exponential[p]) / distance + f32(2) * gaussian[p])
     for p in range(n_pairs):
-        _push_apart(on_points, points, first[p], second[p], squared[p])
+        _add_pair_gradient(on_points, points, first[p], second[p], squared[p])
         on_offsets[first[p]] += on_pairs[p] - mean_pull
         on_offsets[second[p]] += on_pairs[p] - mean_pull
     for item, cluster in enumerate(problem.cluster):
         own, centre = np.uint64(item * DIMENSIONS), np.uint64(at_centre + cluster * DIMENSIONS)
         for k in range(np.uint64(DIMENSIONS)):
-            forces[centre + k] += on_points[own + k]
-    for k, force in enumerate((on_linear, on_sharp, on_smooth, on_level, on_precision, on_stretch)):
-        forces[at_shared + k] = force
+            gradients[centre + k] += on_points[own + k]
+    for k, gradient in enumerate(
+        (on_linear, on_sharp, on_smooth, on_level, on_precision, on_stretch)
+    ):
+        gradients[at_shared + k] = gradient
 
 
 @kernel
-def glide(problem: Problem, scaling: Scaling, motion: Singles, steps: int, work: Singles) -> None:
-    """Leapfrog steps. The rows of `motion` are position, velocity, stride and summed force²."""
-    position, velocity, stride, felt = motion[0], motion[1], motion[2], motion[3]
+def leapfrog(
+    problem: Problem, scaling: Scaling, motion: Singles, steps: int, work: Singles
+) -> None:
+    """Leapfrog steps. The rows of `motion` are position, velocity, step and summed gradient²."""
+    position, velocity, step_size, summed_squared_gradient = (
+        motion[0],
+        motion[1],
+        motion[2],
+        motion[3],
+    )
     mean, local_scale, group, log_scales, loadings = scaling
-    values, forces, scale, group_scale, on_group = work[16], work[17], work[18], work[19], work[20]
+    values, gradients, scale, group_scale, on_group = (
+        work[16],
+        work[17],
+        work[18],
+        work[19],
+        work[20],
+    )
     (n_groups, n_hyper), size, at_pair = loadings.shape, len(position), problem.starts[-1]
     for step in range(steps):
         for k in range(size):
-            drift = (ONE if step else HALF) * stride[k] * velocity[k]
+            drift = (ONE if step else HALF) * step_size[k] * velocity[k]
             position[k] = _within(position[k] + drift, TOP_POSITION)
         for g in range(n_groups):
             log_scale = log_scales[g]
@@ -274,21 +293,21 @@ def glide(problem: Problem, scaling: Scaling, motion: Singles, steps: int, work:
         for k in range(size):
             scale[k] = group_scale[group[k]] * local_scale[k]
         for k in range(size):
-            values[k], forces[k] = mean[k] + scale[k] * position[k], 0
-        _gradient(problem, values, forces, work)
+            values[k], gradients[k] = mean[k] + scale[k] * position[k], 0
+        _gradient(problem, values, gradients, work)
         for k in range(at_pair):
-            on_group[group[k]] += forces[k] * values[k]
+            on_group[group[k]] += gradients[k] * values[k]
         on_residuals = ZERO
         for k in range(np.uint64(at_pair), np.uint64(size)):
-            on_residuals += forces[k] * values[k]
+            on_residuals += gradients[k] * values[k]
         on_group[n_groups - 1] = on_residuals
         for g in range(1, n_groups):
             for h in range(n_hyper):
-                forces[h] += loadings[g, h] * on_group[g]
+                gradients[h] += loadings[g, h] * on_group[g]
         for k in range(size):
-            felt[k] += forces[k] * forces[k]
-            speed = velocity[k] + stride[k] * (forces[k] * scale[k] - position[k])
-            velocity[k] = _within(speed, TOP_SPEED)
+            summed_squared_gradient[k] += gradients[k] * gradients[k]
+            speed = velocity[k] + step_size[k] * (gradients[k] * scale[k] - position[k])
+            velocity[k] = _within(speed, TOP_VELOCITY)
 
 
 @helper

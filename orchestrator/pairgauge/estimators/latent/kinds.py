@@ -62,8 +62,8 @@ def draw_kinds(evidence: Floats, kinds: Ints, rng: np.random.Generator) -> Ints:
     shares = rng.dirichlet(PRIOR_RATERS + np.bincount(kinds, minlength=len(FLAGS)))
     # The majority says which way the scale runs.
     shares[REVERSED] = min(shares[REVERSED], shares[SINCERE] / 2)
-    luck = np.log(shares + 1e-30)[:, None] + rng.gumbel(size=evidence.shape)
-    return np.asarray(np.argmax(evidence + luck, axis=0))
+    gumbel = np.log(shares + 1e-30)[:, None] + rng.gumbel(size=evidence.shape)
+    return np.asarray(np.argmax(evidence + gumbel, axis=0))
 
 
 def are_backwards(seen: Observations, kinds: Ints) -> bool:

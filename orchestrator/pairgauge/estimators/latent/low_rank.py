@@ -1,4 +1,4 @@
-"""A second opinion for small studies with few answers, from low-rank matrix completion.
+"""Averaging with a low-rank matrix completion, for small studies with few answers.
 
 There the posterior is mostly prior, and an average of two unlike guesses beats either.
 """
@@ -18,14 +18,16 @@ MOST_WEIGHT = 0.7
 PENALTY, ITERATIONS = 0.9, 40
 
 
-def hedge(seen: Observations, sincerity: Floats, mean: Floats, variance: Floats) -> Floats:
-    """`mean`, moved towards the completion as far as the model is still in doubt."""
+def blend_with_completion(
+    seen: Observations, sincerity: Floats, mean: Floats, variance: Floats
+) -> Floats:
+    """`mean`, moved towards the completion by the share of the variance that is unexplained."""
     fade = np.interp(len(seen) / seen.n_items, FADES_OVER_ANSWERS_PER_ITEM, (1, 0))
     if seen.exact or seen.n_items > MOST_ITEMS or not fade:
         return mean
-    doubt = variance.mean() / (variance.mean() + mean.var() + 1e-12)
+    unexplained = variance.mean() / (variance.mean() + mean.var() + 1e-12)
     merit = np.interp(seen.value.std(), EARNED_OVER_SPREAD, (0, 1))
-    weight = float(fade * merit * min(doubt, MOST_WEIGHT))
+    weight = float(fade * merit * min(unexplained, MOST_WEIGHT))
     return mean + weight * (_complete(seen, sincerity[seen.rater], mean) - mean)
 
 

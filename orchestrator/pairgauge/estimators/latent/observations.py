@@ -63,7 +63,7 @@ def observe(answers: Answers) -> Observations:
     copies = copied(answers)
     given = np.bincount(answers.rater, minlength=answers.n_raters)
     originality = 1 - np.bincount(answers.rater, copies, answers.n_raters) / given.clip(1)
-    # Every pair outlives its copies, and keeps the place that it had before they were noticed.
+    # Leaving out copies never removes a pair, so pairs keep the order of their first answers.
     order = np.argsort(np.unique(answers.pair, return_index=True)[1])
     answers = only(answers, ~copies)
     half_width = _half_widths(answers)
@@ -130,7 +130,7 @@ def _count_steps(values: Floats) -> int:
 
 def _agreement_is_no_accident(answers: Answers, earliest: Ints, slot: Ints) -> bool:
     _, level, counts = np.unique(answers.value[earliest], return_inverse=True, return_counts=True)
-    # An answer's real rivals are the few levels around it, so no match counts for much.
+    # An answer could only have been one of the few levels around it, so a match is fairly likely.
     chance = np.maximum(counts[level] / len(earliest), len(counts) ** -0.5)
     # People agree with themselves, which says nothing of the others, if there are others.
     witness = answers.rater != answers.rater[earliest][slot]

@@ -4,9 +4,9 @@ import numpy as np
 
 from pairgauge.arrays import Floats, Ints, pair_count, pair_items
 from pairgauge.estimators.latent.draws import implied_means
-from pairgauge.estimators.latent.habits import Habits
 from pairgauge.estimators.latent.kernels import Singles, f32
 from pairgauge.estimators.latent.observations import Observations
+from pairgauge.estimators.latent.rater_effects import RaterEffects
 from pairgauge.estimators.latent.sampling import Run
 
 CHUNK = 16_384
@@ -25,12 +25,12 @@ class Posterior:
         self._pull = self._correction = np.zeros(size, f32)
         self._sampling_share = 0.0
         fitted, _, noise = self.moments(seen.pairs)
-        self.habits = Habits(seen, fitted[seen.slot], noise[seen.slot], run)
+        self.rater_effects = RaterEffects(seen, fitted[seen.slot], noise[seen.slot], run)
         # While newcomers keep arriving, the raters so far are only a sample of the crowd.
-        self._sampling_share = run.turnover * self.habits.sampling_share
-        weight = DISCREPANCY * self.habits.sincerity[seen.rater]
+        self._sampling_share = run.turnover * self.rater_effects.sampling_share
+        weight = DISCREPANCY * self.rater_effects.sincerity[seen.rater]
         self._pull = np.bincount(seen.slot, weight, size).astype(f32)
-        missed = np.bincount(seen.slot, weight * self.habits.unexplained, size)
+        missed = np.bincount(seen.slot, weight * self.rater_effects.unexplained, size)
         self._correction = (missed / (1 + self._pull)).astype(f32)
 
     def sample(self, pairs: Ints) -> tuple[Singles, Singles, Singles]:

@@ -56,17 +56,17 @@ def _log_scale_prior() -> tuple[Singles, Singles]:
     mean[POINT] = np.log(_FIRST_POINT_SCALE) - _FADING * rank
     space = np.concatenate([CENTRE, POINT])
     # Each hyperparameter: the groups that it moves, and by how much.
-    doubts: list[tuple[int | Ints, float | Floats]] = [
-        *((group, doubt) for group, (_, doubt) in _SCALES.items()),
+    hyperparameters: list[tuple[int | Ints, float | Floats]] = [
+        *((group, sd) for group, (_, sd) in _SCALES.items()),
         (space, 0.3),
         (CENTRE, 0.4),
         (POINT, 0.5),
         (space, 0.12 * np.tile(rank - 1.5, 2)),  # how fast later dimensions fade
         *((space[k::DIMENSIONS], 0.3) for k in range(DIMENSIONS)),
     ]
-    loadings = np.zeros((N_GROUPS, len(doubts)), f32)
-    for column, (groups, doubt) in enumerate(doubts):
-        loadings[groups, column] = doubt
+    loadings = np.zeros((N_GROUPS, len(hyperparameters)), f32)
+    for column, (groups, sd) in enumerate(hyperparameters):
+        loadings[groups, column] = sd
     return mean, loadings
 
 
@@ -108,7 +108,8 @@ class Prior:
     def redraw_scales(self, position: Singles, rng: np.random.Generator) -> None:
         """Draw the groups' scales while every value stays put, taking log chi-squared as normal.
 
-        Gliding moves a scale freely when answers say little about its group; this, when much.
+        A trajectory moves a scale well when the answers say little about its group; this step
+        moves it well when they say much.
         """
         old = group_scales(position)
         squares = np.bincount(self.group, position**2, N_GROUPS) + 1e-12

@@ -28,7 +28,7 @@ FEWEST_COLD_IN_ALL, FEWEST_KEPT_IN_ALL = 200, 100
 FULL_EFFORT_SHARE, LEAST_EFFORT = 0.1, 0.25
 # Raters are judged only once the items have had time to find their places.
 UNJUDGED_SWEEPS = 15
-SETTLING_ADAPTATION, STEADY_ADAPTATION = 0.3, 0.1
+WARMUP_ADAPTATION, STEADY_ADAPTATION = 0.3, 0.1
 # Groups are sought afresh each time that the answers have grown by this factor.
 GROUPING_GROWTH = 1.1
 STORED_BYTES, FEWEST_DRAWS = 24e6, 32
@@ -66,8 +66,7 @@ class Run:
     def from_arrays(cls, arrays: NamedArrays) -> "Run":
         draws = map(Draw, *(arrays[f"draws.{name}"] for name in Draw._fields))
         chains = map(ChainState, *(arrays[f"chains.{name}"] for name in _CHAIN_FIELDS))
-        groups = arrays.get("groups", np.full(len(arrays["dissenters"]), NO_GROUP))
-        of_raters = arrays["kind_shares"], arrays["dissenters"], groups
+        of_raters = arrays["kind_shares"], arrays["dissenters"], arrays["groups"]
         return cls(list(draws), list(chains), *of_raters, float(arrays["turnover"]))
 
 
@@ -76,7 +75,7 @@ _CHAIN_FIELDS = [field.name for field in fields(ChainState)]
 
 class _Schedule(NamedTuple):
     unjudged: int
-    settling: int
+    warmup: int
     kept: int
     draws: int
 
@@ -133,11 +132,11 @@ def _schedule(seen: Observations, new_share: float) -> _Schedule:
     chains = _count_chains(seen)
     cold = max(COLD_SWEEPS, FEWEST_COLD_IN_ALL / chains)
     # After a flood of new answers the old fit is little better than none.
-    settling = round(effort * np.interp(new_share, [0.4, 1], [WARM_SWEEPS, cold]))
+    warmup = round(effort * np.interp(new_share, [0.4, 1], [WARM_SWEEPS, cold]))
     kept = round(effort * max(KEPT_SWEEPS, FEWEST_KEPT_IN_ALL / chains))
     draw_bytes = 68 * seen.n_items + 2 * len(seen.pairs)
     draws = min(kept, int(max(FEWEST_DRAWS, STORED_BYTES / draw_bytes)) // chains)
-    return _Schedule(UNJUDGED_SWEEPS if new_share == 1 else 0, settling, kept, draws)
+    return _Schedule(UNJUDGED_SWEEPS if new_share == 1 else 0, warmup, kept, draws)
 
 
 def _run_chains(
@@ -168,8 +167,8 @@ def _run_chain(
     rng: np.random.Generator,
 ) -> tuple[list[Draw], ChainState, list[Ints]]:
     chain = Chain(seen, start, equals, rng)
-    for sweep in range(schedule.settling):
-        chain.sweep(SETTLING_ADAPTATION, trusted if sweep >= schedule.unjudged else None)
+    for sweep in range(schedule.warmup):
+        chain.sweep(WARMUP_ADAPTATION, trusted if sweep >= schedule.unjudged else None)
     recorded = np.linspace(schedule.kept - 1, 0, schedule.draws).round()
     draws, verdicts = [], []
     for sweep in range(schedule.kept):

@@ -17,7 +17,7 @@ FEWEST_PER_BLOCK = 40
 # Planning further ahead than this many answers a pair only repeats itself.
 PLANNED_PER_PAIR = 4
 COVARIANCE_KEPT = 0.9
-# The model removes raters' habits from an answer, which leaves about this much of its variance.
+# The model removes raters' effects from an answer, which leaves about this much of its variance.
 NOISE_LEFT = 0.5
 # What an answer teaches reaches further than the pairs of its own two items.
 SPILL = 1.5

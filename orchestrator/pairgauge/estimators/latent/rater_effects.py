@@ -14,7 +14,7 @@ LEAST_OFFSET_SPREAD, LEAST_SLOPE_SPREAD = 0.03, 0.2
 TINY = 1e-9
 
 
-class Habits:
+class RaterEffects:
     """A line through each rater's answers against the estimate, shrunk towards the crowd's."""
 
     def __init__(self, seen: Observations, fitted: Floats, noise: Floats, run: Run) -> None:
