@@ -2,7 +2,7 @@
 # The records are made up, and the raters are simulated.
 
 name: businesses
-items: items.csv
+items: items.csv                # Raters see every column but the id.
 
 question:
   kind: same

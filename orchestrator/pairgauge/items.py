@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pairgauge.text import escaped, mended
+
 MIN_ITEMS = 3
 MAX_ITEMS = 10_000
 MEDIA_KINDS = ("image", "audio", "video")
@@ -27,8 +29,15 @@ class Item:
     """
 
     def __post_init__(self) -> None:
-        # JSON gives lists back.
-        object.__setattr__(self, "fields", tuple((name, value) for name, value in self.fields))
+        # A ledger gives the fields back as lists, and may hold text that cannot be written out.
+        links = [kind for kind in MEDIA_KINDS if is_url(getattr(self, kind))]
+        settled = {
+            "id": escaped(self.id),
+            "fields": tuple((mended(name), mended(value)) for name, value in self.fields),
+            **{part: mended(getattr(self, part)) for part in ("label", "text", *links)},
+        }
+        for part, value in settled.items():
+            object.__setattr__(self, part, value)
 
     @property
     def full_text(self) -> str:

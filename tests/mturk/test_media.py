@@ -12,13 +12,16 @@ from moto.server import ThreadedMotoServer
 
 from pairgauge.campaign.platform import PlatformError
 from pairgauge.errors import InputError
+from pairgauge.media import without_metadata
+from pairgauge_tasks.mturk.endpoints import open_client, open_session
 from pairgauge_tasks.mturk.media import Bucket, longest_link
 from pairgauge_tasks.sandbox.server import create_app
 from pairgauge_tasks.serving import Server
 from tests.support.campaigns import Driver, write_campaign, write_rows
+from tests.support.media import SECRET, tagged_picture
 from tests.support.sandbox import check_books, new_state
 
-PICTURES = {f"p{n}": f"the bytes of picture {n}" for n in range(4)}
+PICTURES = {f"p{n}": tagged_picture("WEBP", seed=n) for n in range(4)}
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +42,8 @@ def start(tmp_path):
                 tmp_path, platform=platform, estimator="tri-exp", budget={"answers": 20}
             )
             for name, picture in PICTURES.items():
-                Path(f"{name}.png").write_text(picture)
-            write_rows("items.csv", [("id", "image"), *((n, f"{n}.png") for n in PICTURES)])
+                Path(f"{name}.webp").write_bytes(picture)
+            write_rows("items.csv", [("id", "image"), *((n, f"{n}.webp") for n in PICTURES)])
             return Driver(path)
 
         yield with_pictures
@@ -57,13 +60,30 @@ def test_media_goes_to_s3_behind_links_that_outlive_the_hit(start, s3_url):
     with httpx.Client(trust_env=False) as web:
         replies = [web.get(link) for link in links]
         assert web.get(links[0].partition("?")[0]).status_code == 403
-    assert [reply.text for reply in replies] == list(PICTURES.values())
-    assert replies[0].headers["Content-Type"] == "image/png"
+    served = [without_metadata("a.webp", picture) for picture in PICTURES.values()]
+    assert [reply.content for reply in replies] == served
+    assert SECRET not in replies[0].content
+    assert replies[0].headers["Content-Type"] == "image/webp"
     signed = parse_qs(urlsplit(links[0]).query)
     lifetime = (hit["Expiration"] - hit["CreationTime"]).total_seconds()
     assert int(signed["X-Amz-Expires"][0]) > lifetime + hit["AssignmentDurationInSeconds"]
     assert "/eu-west-2/" in signed["X-Amz-Credential"][0]
     assert len(links[0]) + len("AKIA0123456789ABCDEF") < len(longest_link("media", s3_url))
+
+
+@pytest.mark.parametrize(
+    ("bucket", "endpoint", "start_of_link"),
+    [
+        ("media", None, "https://media.s3.eu-south-2.amazonaws.com/key?"),
+        ("my.media", None, "https://s3.eu-south-2.amazonaws.com/my.media/key?"),
+        ("media", "https://store.invalid", "https://store.invalid/media/key?"),
+    ],
+)
+def test_links_name_the_buckets_own_region(bucket, endpoint, start_of_link, monkeypatch):
+    monkeypatch.setattr("botocore.httpsession.URLLib3Session.send", pytest.fail)
+    client = open_client(open_session(endpoint), "s3", endpoint, 1, "eu-south-2")
+    link = client.generate_presigned_url("get_object", {"Bucket": bucket, "Key": "key"})
+    assert link.startswith(start_of_link)
 
 
 def test_a_missing_bucket_is_found_before_anything_is_posted(start, s3_url):

@@ -1,3 +1,6 @@
+import base64
+import io
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +11,7 @@ from PIL import Image
 from pairgauge import Study
 from pairgauge.files.results import write_results
 from pairgauge.items import Item
+from tests.support.media import SECRET, tagged_picture
 from tests.support.results import results_for
 
 HOSTILE = "</script><img src=x onerror=alert(1)> $\\frac{$ 猫"
@@ -123,3 +127,15 @@ def test_a_report_can_be_written_before_much_is_known(estimator, answers):
     early = replace(results, estimate=study.estimate(), answers=results.answers[:answers])
     write_results(Path("out"), early)
     assert "NaN" not in Path("out/report.html").read_text()
+
+
+def test_records_are_named_by_id_and_fields_and_pictures_carry_no_metadata(tmp_path):
+    Path("photo.jpg").write_bytes(tagged_picture("JPEG"))
+    fields = (("name", "John Smith"), ("phone", ""), ("city", "Hull"))
+    items = [Item(f"r{n}", "John Smith", image="photo.jpg", fields=fields) for n in range(4)]
+    write_results(tmp_path, results_for(items))
+    report = Path("report.html").read_text("utf-8")
+    assert "r3: John Smith, Hull" in report
+    thumbnail = base64.b64decode(re.search(r"data:image/webp;base64,([\w+/=]+)", report)[1])
+    assert SECRET not in thumbnail
+    assert Image.open(io.BytesIO(thumbnail)).size == (32, 48)

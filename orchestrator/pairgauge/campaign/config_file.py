@@ -12,6 +12,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from pairgauge.campaign.config.model import Config, Name
 from pairgauge.errors import InputError, suggestion
+from pairgauge.text import check_text
 
 if TYPE_CHECKING:
     from pairgauge.campaign.platform import PlatformType
@@ -29,6 +30,7 @@ class _Named(BaseModel):
 
 def read_config(path: Path, platform_type: "PlatformType") -> Config:
     file = _File(path)
+    file.check_texts(file.values)
     config = file.validated(Config, file.values)
     try:
         options = platform_type(config.platform.kind).Options
@@ -64,6 +66,14 @@ class _File:
             problem = _explain(model, ".".join(map(str, where)), error)
             raise InputError(f"{self.place(where)}: {problem}") from None
 
+    def check_texts(self, value: Any, where: Location = ()) -> None:
+        if isinstance(value, str):
+            check_text(f"{self.place(where)}: {'.'.join(map(str, where))}", value)
+        elif value is not None:
+            for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+                check_text(f"{self.place((*where, key))}: the key", str(key))
+                self.check_texts(child, (*where, key))
+
     def place(self, where: Location) -> str:
         """The line of this key or, if it is missing, of the section that should have it."""
         known = next(where[:n] for n in range(len(where), -1, -1) if where[:n] in self._lines)
@@ -98,7 +108,7 @@ def _plain(path: Path, node: Node | None, where: Location, lines: dict[Location,
         raise InputError(f"{path} nests or repeats values far more than a campaign file needs.")
     if isinstance(node, ScalarNode):
         # JSON, which is also YAML, escapes an emoji as two halves.
-        text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
         return None if not node.style and text in ("", "~", "null") else text
     if not isinstance(node, MappingNode):
         return [_plain(path, child, (*where, n), lines) for n, child in enumerate(node.value)]

@@ -14,7 +14,8 @@ from pairgauge.campaign.platform import Platform, PlatformType, Terms
 from pairgauge.campaign.raters.screening import check_screening
 from pairgauge.campaign.raters.siblings import check_siblings
 from pairgauge.errors import InputError
-from pairgauge.files.items import read_items
+from pairgauge.files.item_checks import check_items
+from pairgauge.files.items import list_items
 from pairgauge.files.ratings import Ratings, read_ratings
 from pairgauge.items import Item
 from pairgauge.money import to_decimal
@@ -32,12 +33,16 @@ class Draft:
     terms: Terms
 
     @classmethod
-    def read(cls, path: Path, platform_type: PlatformType) -> "Draft":
-        return cls.of(read_config(path, platform_type), platform_type)
+    def read(cls, path: Path, platform_type: PlatformType, stored: Sequence[Item] = ()) -> "Draft":
+        """`stored` are the campaign's items if it has started. They go on as they were accepted."""
+        return cls.of(read_config(path, platform_type), platform_type, stored)
 
     @classmethod
-    def of(cls, config: Config, platform_type: PlatformType) -> "Draft":
-        items = read_items(config.items)
+    def of(
+        cls, config: Config, platform_type: PlatformType, stored: Sequence[Item] = ()
+    ) -> "Draft":
+        """As `read`, from settings that have been read."""
+        items, notes = _read_items(config, stored)
         Study(**study_arguments(config, items))  # Refuses sizes that the estimator cannot serve.
         check_screening(config, items)
         check_siblings(config)
@@ -45,7 +50,7 @@ class Draft:
         ratings = read_ratings(config.ratings, scale, ids) if config.ratings else None
         platform = platform_type(config.platform.kind)
         terms = platform.quote(config, items)
-        terms = replace(terms, notes=[*terms.notes, *platform.review(config, items)])
+        terms = replace(terms, notes=[*notes, *terms.notes, *platform.review(config, items)])
         draft = cls(config, items, ratings, platform, terms)
         draft._check_budget()
         return draft
@@ -106,6 +111,14 @@ class Draft:
                 f"The budget buys {self.most_answers:,} answers, and the limit is {MAX_ASKED:,}. "
                 "Set budget.answers."
             )
+
+
+def _read_items(config: Config, stored: Sequence[Item]) -> tuple[list[Item], list[str]]:
+    same, ids = config.question.kind == "same", {item.id for item in stored}
+    # What raters are shown must not change in mid-campaign.
+    records = same and (not stored or any(item.fields for item in stored))
+    listing = list_items(config.items, records, ids)
+    return listing.items, [*listing.notes, *check_items(listing, ids, same)]
 
 
 def file_digest(path: Path) -> str:

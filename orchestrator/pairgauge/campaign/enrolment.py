@@ -20,6 +20,7 @@ from pairgauge.campaign.platform import Reply
 from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge.money import to_decimal
+from pairgauge.text import escaped
 
 # Answers already stored, or money already promised, depend on these.
 FIXED = (
@@ -160,7 +161,7 @@ def _changed(old: Any, new: Any, name: str = "") -> Iterator[tuple[str, Any, Any
 
 def _show(value: Any) -> str:
     text = "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-    return text if len(text) <= 100 else f"{text[:100]}..."
+    return escaped(text if len(text) <= 100 else f"{text[:100]}...")
 
 
 def _added_items(campaign: Campaign, draft: Draft) -> list[Item]:
@@ -170,8 +171,7 @@ def _added_items(campaign: Campaign, draft: Draft) -> list[Item]:
         if new is None:
             problem = f"the item {old.id!r} is gone"
         elif new != old:
-            field, was, value = next(_changed(asdict(old), asdict(new)))
-            problem = f"the {field} of item {old.id!r} was {_show(was)!r} and is {_show(value)!r}"
+            problem = _alteration(old, new)
         else:
             continue
         raise InputError(
@@ -179,6 +179,14 @@ def _added_items(campaign: Campaign, draft: Draft) -> list[Item]:
             f"added. {START_AFRESH}"
         )
     return list(now.values())
+
+
+def _alteration(old: Item, new: Item) -> str:
+    before, after = ({**asdict(item), "fields": dict(item.fields)} for item in (old, new))
+    for name, was, value in _changed(before, after):
+        part = name.removeprefix("fields.")
+        return f"the {part} of item {old.id!r} was {_show(was)!r} and is {_show(value)!r}"
+    return f"the columns of item {old.id!r} are in another order"
 
 
 def _add_items(

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from pairgauge.text import escaped
+
 GAPS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\N{EN DASH}", "?", "."})
 _FORMULA = re.compile(r"'*(?![-+]?\d+(\.\d+)?\Z)[-=+@\t\r]")
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -22,7 +24,7 @@ def column_key(name: str) -> str:
 
 def looks(text: str) -> str:
     """Equal for texts that differ only in how their accents and spaces are encoded."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", escaped(text)).split())
 
 
 def guard(text: str) -> str:

@@ -2,59 +2,79 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from mimetypes import guess_type
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from pairgauge.errors import InputError
 from pairgauge.files.cells import column_key, looks
+from pairgauge.files.item_columns import HEX_COLOUR, KNOWN_COLUMNS, Entry, ItemColumns
 from pairgauge.files.table import Cells, Table, find_column, read_tables
 from pairgauge.items import MAX_ITEMS, MEDIA_KINDS, MIN_ITEMS, Item, is_url
+from pairgauge.media.suffixes import known_suffixes, media_kind
+from pairgauge.text import check_text, escaped
 
 MAX_ID_LENGTH = 500
 MAX_TEXT_LENGTH = 20_000
 MAX_MEDIA_MEGABYTES = {"image": 25, "audio": 50, "video": 200}
-MEDIA_SUFFIXES = {
-    "image": (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".bmp"),
-    "audio": (".mp3", ".wav", ".ogg", ".oga", ".opus", ".flac", ".m4a", ".aac"),
-    "video": (".mp4", ".webm", ".ogv", ".mov", ".m4v"),
-}
-_HEX_COLOUR = re.compile(r"#([0-9a-f]{3}|[0-9a-f]{6})", re.IGNORECASE)
-# In the order in which a column stands in for a missing id.
-_COLUMNS = {
-    "id": ("id", "itemid", "stimulusid", "recordid", "item", "items", "stimulus", "stimuli", "ids"),
-    "label": ("label", "name", "title", "word", "labels", "names", "words", "itemname"),
-    "image": ("image", "imageurl", "imagefile", "imagepath", "img", "picture", "photo"),
-    "audio": ("audio", "audiourl", "audiofile", "audiopath", "sound"),
-    "video": ("video", "videourl", "videofile", "videopath"),
-    "media": ("media", "file", "filename", "path", "url"),
-    "color": ("color", "colour", "hex"),
-    "text": ("text", "description", "sentence"),
-}
-_KNOWN_COLUMNS = {name for names in _COLUMNS.values() for name in names}
+_MOST_NAMED = 30
 
 
-def read_items(path: Path | str) -> list[Item]:
-    """Items in the order given. Local media is checked, and named by its absolute path."""
-    path = Path(path)
-    items = _from_folder(path) if path.is_dir() else _from_file(path)
-    if not MIN_ITEMS <= len(items) <= MAX_ITEMS:
-        raise InputError(f"{path} has {len(items):,} items; give {MIN_ITEMS} to {MAX_ITEMS:,}.")
-    return items
+@dataclass(frozen=True)
+class Listing:
+    """Items, and where they were written."""
+
+    items: list[Item]
+    source: str
+    lines: Sequence[int] = ()
+    """Empty for a folder."""
+    unseen: Sequence[str] = ()
+    """The columns that raters are not shown."""
+
+    @property
+    def notes(self) -> list[str]:
+        """Which columns raters see, where that is not plain."""
+        shown = [name for name, _ in self.items[0].fields]
+        return [
+            f"Raters {verb} these columns: {', '.join(map(repr, names[:_MOST_NAMED]))}"
+            f"{', ...' if names[_MOST_NAMED:] else '.'}"
+            for verb, names in (("see", shown), ("do not see", self.unseen))
+            if names
+        ]
+
+    def describe(self, at: int) -> str:
+        """An item's id and line."""
+        return repr(self.items[at].id) + (f" on line {self.lines[at]}" if self.lines else "")
+
+    def error(self, at: int, problem: str) -> InputError:
+        """An error that names the item's file and line."""
+        line = f", line {self.lines[at]}" if self.lines else ""
+        return InputError(f"{self.source}{line}: {problem}")
 
 
-def media_kind(source: str) -> str | None:
-    name = source.partition("?")[0] if is_url(source) else source
-    return next((kind for kind in MEDIA_KINDS if name.lower().endswith(MEDIA_SUFFIXES[kind])), None)
+def read_items(path: Path | str, *, records: bool = False) -> list[Item]:
+    """Items in the order given. Local media must exist, and is named by its absolute path.
+
+    With `records`, a table's further columns are kept, as each item's `fields`.
+    """
+    return list_items(Path(path), records).items
 
 
-def _from_folder(folder: Path) -> list[Item]:
+def list_items(path: Path, records: bool = False, stored: Collection[str] = ()) -> Listing:
+    """The text of items whose ids are `stored` in a campaign already is taken as it is."""
+    listing = _from_folder(path, stored) if path.is_dir() else _from_file(path, records, stored)
+    if not MIN_ITEMS <= (count := len(listing.items)) <= MAX_ITEMS:
+        raise InputError(f"{path} has {count:,} items; give {MIN_ITEMS} to {MAX_ITEMS:,}.")
+    return listing
+
+
+def _from_folder(folder: Path, stored: Collection[str]) -> Listing:
     files = (file.relative_to(folder) for file in folder.rglob("*") if not file.is_dir())
     visible = [name for name in files if not any(part.startswith(".") for part in name.parts)]
     names = sorted((name for name in visible if media_kind(name.name)), key=_natural_order)
-    known = ", ".join(suffix for suffixes in MEDIA_SUFFIXES.values() for suffix in suffixes)
+    known = known_suffixes()
     for name in visible:
         if (guess_type(name)[0] or "").startswith(MEDIA_KINDS) and not media_kind(name.name):
             raise InputError(f"Convert or remove {folder / name}. The known types are {known}.")
@@ -62,40 +82,47 @@ def _from_folder(folder: Path) -> list[Item]:
         raise InputError(f"The folder {folder} holds no media. The known types are {known}.")
     stems = Counter(name.with_suffix("") for name in names)
     ids = [name.with_suffix("") if stems[name.with_suffix("")] == 1 else name for name in names]
-    return [
-        _item({"id": item_id.as_posix(), "media": str(name)}, folder)
+    entries = [
+        Entry({"id": item_id.as_posix(), "media": str(name)})
         for item_id, name in zip(ids, names, strict=True)
     ]
+    try:
+        return Listing([_item(entry, folder, stored) for entry in entries], str(folder))
+    except InputError as error:
+        raise InputError(f"{folder}: {error}") from None
 
 
 def _natural_order(name: Path) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(name))]
 
 
-def _from_file(path: Path) -> list[Item]:
-    table, records = _records(path)
+def _from_file(path: Path, records: bool, stored: Collection[str]) -> Listing:
+    table, entries, unseen = _entries(path, records)
     items: list[Item] = []
     first_row: dict[str, int] = {}
-    for row, record in enumerate(records):
+    for row, entry in enumerate(entries):
         try:
-            item = _item(record, path.parent)
+            item = _item(entry, path.parent, stored)
         except InputError as error:
             raise table.error(row, str(error)) from None
         if first_row.setdefault(looks(item.id), row) != row:
             earlier = table.lines[first_row[looks(item.id)]]
             raise table.error(
-                row, f"the id {item.id!r} is a duplicate of line {earlier}. Ids must differ."
+                row,
+                f"the id {item.id!r} is a duplicate of line {earlier}. Give each item its own, "
+                "in a column named id.",
             )
         items.append(item)
-    return items
+    return Listing(items, str(table), table.lines, unseen)
 
 
-def _records(path: Path) -> tuple[Table, Iterable[dict[str, str]]]:
+def _entries(path: Path, records: bool) -> tuple[Table, Iterable[Entry], list[str]]:
+    """The rows of items, what each says, and the columns that are left out."""
     is_list = path.suffix.lower() in ("", ".txt", ".list")
     if is_list:
         lines = next(read_tables(path, split=False, most_rows=MAX_ITEMS))
         if not _names_a_column(tuple(re.split(r"[,;\t|]", lines.rows[0][0]))):
-            return lines, map(_listed, lines.texts(0))
+            return lines, map(_listed, lines.texts(0)), []
     whole = _items_sheet(list(read_tables(path, most_rows=MAX_ITEMS)))
     table = whole.under_header(_header_test(whole))
     if table is None:
@@ -105,13 +132,10 @@ def _records(path: Path) -> tuple[Table, Iterable[dict[str, str]]]:
                 "no header was found. Name the columns: id, and any of label, text, color, "
                 "image, audio and video. A plain list goes in a .txt file.",
             )
-        return whole, map(_listed, whole.texts(0))
+        return whole, map(_listed, whole.texts(0)), []
     table.refuse_long_rows()
-    found = {field: find_column(table.header, names) for field, names in _COLUMNS.items()}
-    columns = {field: table.texts(at) for field, at in found.items() if at is not None}
-    columns.setdefault("id", next(iter(columns.values())))
-    rows = zip(*columns.values(), strict=True)
-    return table, (dict(zip(columns, row, strict=True)) for row in rows)
+    columns = ItemColumns.find(table, records)
+    return table, columns.entries(), columns.unseen
 
 
 def _items_sheet(sheets: list[Table]) -> Table:
@@ -135,7 +159,7 @@ def _items_sheet(sheets: list[Table]) -> Table:
 
 
 def _names_a_column(row: Cells) -> bool:
-    return any(column_key(cell) in _KNOWN_COLUMNS for cell in row)
+    return any(column_key(cell) in KNOWN_COLUMNS for cell in row)
 
 
 def _header_test(table: Table) -> Callable[[Cells], bool]:
@@ -150,43 +174,54 @@ def _header_test(table: Table) -> Callable[[Cells], bool]:
 
 def _has_id(row: Cells) -> bool:
     return find_column(row, ("id", "itemid")) is not None or (
-        sum(column_key(cell) in _KNOWN_COLUMNS for cell in row) > 1
+        sum(column_key(cell) in KNOWN_COLUMNS for cell in row) > 1
     )
 
 
-def _listed(entry: str) -> dict[str, str]:
+def _listed(line: str) -> Entry:
     """A line of a plain list is its own id, and may be a colour or a link to media."""
-    if _HEX_COLOUR.fullmatch(entry):
-        return {"id": entry, "color": entry}
-    return {"id": entry, "media": entry} if is_url(entry) and media_kind(entry) else {"id": entry}
+    if HEX_COLOUR.fullmatch(line):
+        return Entry({"id": line, "color": line})
+    return Entry({"id": line, "media": line} if is_url(line) and media_kind(line) else {"id": line})
 
 
-def _item(record: dict[str, str], folder: Path) -> Item:
-    fields = dict(record)
-    source = fields.pop("media", "")
+def _item(entry: Entry, folder: Path, stored: Collection[str]) -> Item:
+    parts = dict(entry.parts)
+    source = parts.pop("media", "")
     if kind := media_kind(source):
-        fields[kind] = fields.get(kind) or source
-    item = Item(**fields)
-    if not item.id:
+        parts[kind] = parts.get(kind) or source
+    if not parts["id"]:
         raise InputError("the id is empty. Give every item one.")
-    if len(item.id) > MAX_ID_LENGTH or "\n" in item.id:
+    if len(parts["id"]) > MAX_ID_LENGTH or "\n" in parts["id"]:
         raise InputError(
             f"an id is one line of at most {MAX_ID_LENGTH} characters. Put long text in a "
             "column named text, beside a column named id."
         )
-    if max(len(item.label), len(item.text)) > MAX_TEXT_LENGTH:
+    if escaped(parts["id"]) not in stored:
+        for name, text in (*entry.fields, *parts.items()):
+            check_text("the name of a column", name)
+            check_text(f"the {name}", text)
+    record = "".join(value for _, value in entry.fields)
+    if max(map(len, (parts.get("label", ""), parts.get("text", ""), record))) > MAX_TEXT_LENGTH:
         raise InputError(f"the text is longer than {MAX_TEXT_LENGTH:,} characters, the limit.")
-    media = {kind: _media(kind, fields[kind], folder) for kind in MEDIA_KINDS if fields.get(kind)}
-    return replace(item, color=item.color and _colour(item.color), **media)
+    parts |= {kind: _media(kind, parts[kind], folder) for kind in MEDIA_KINDS if parts.get(kind)}
+    if parts.get("color"):
+        parts["color"] = _colour(parts["color"])
+    return Item(**parts, fields=entry.fields)
 
 
 def _colour(text: str) -> str:
     """As hex digits, which are safe to put in a page's style."""
+    for spelling in (text, f"#{text}"):
+        if HEX_COLOUR.fullmatch(spelling):
+            return spelling
+    return hex_colour(text)
+
+
+def hex_colour(text: str) -> str:
+    """Six digits in lower case, however the colour is written."""
     from PIL import ImageColor
 
-    for spelling in (text, f"#{text}"):
-        if _HEX_COLOUR.fullmatch(spelling):
-            return spelling
     try:
         channels = ImageColor.getrgb(text)[:3]
         return f"#{bytes(channels).hex()}"
@@ -202,7 +237,7 @@ def _media(kind: str, source: str, folder: Path) -> str:
             raise InputError(f"the {kind} {source[:80]!r} must be a file or an http(s) address.")
         return source
     if media_kind(source) != kind:
-        known = ", ".join(MEDIA_SUFFIXES[kind])
+        known = known_suffixes(kind)
         raise InputError(f"the {kind} {source[:80]!r} is not of a known type: {known}.")
     file = folder / source.replace("\\", "/")
     try:

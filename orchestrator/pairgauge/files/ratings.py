@@ -19,6 +19,7 @@ from pairgauge.files.matrix import Grid, find_grid, shared_ids
 from pairgauge.files.roster import Roster
 from pairgauge.files.table import Table, find_column, read_table
 from pairgauge.scale import Histogram, Range, Rating, Scale
+from pairgauge.text import check_text
 
 UNNAMED = "unnamed-"
 _MOST_UNNAMED = 50
@@ -106,7 +107,7 @@ def _name_stand_ins(rows: list[Row], item_ids: Sequence[str]) -> int:
 
 def _from_layout(layout: Layout, scale: Scale, roster: Roster) -> tuple[list[Row], list[str]]:
     table, notes = _without_disowned(layout.table)
-    workers = table.texts(layout.worker)
+    workers = _workers(table, layout.worker)
     rows: list[Row] = []
     blank: list[int] = []
     with_itself: list[int] = []
@@ -129,6 +130,16 @@ def _from_layout(layout: Layout, scale: Scale, roster: Roster) -> tuple[list[Row
     notes += _left_out(table, blank, "with no rating")
     notes += _left_out(table, with_itself, "comparing an item with itself")
     return rows, notes
+
+
+def _workers(table: Table, at: int | None) -> list[str]:
+    workers = table.texts(at)
+    for worker in dict.fromkeys(workers):
+        try:
+            check_text("the rater's name", worker)
+        except InputError as error:
+            raise table.error(workers.index(worker), str(error)) from None
+    return workers
 
 
 def _without_disowned(table: Table) -> tuple[Table, list[str]]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pairgauge.errors import InputError, suggestion
 from pairgauge.files.cells import looks
 from pairgauge.items import MAX_ITEMS
+from pairgauge.text import check_text
 
 
 class Roster(dict[str, str]):
@@ -25,6 +26,7 @@ class Roster(dict[str, str]):
                 raise InputError(f"{text[:80]!r} is not among the items.{hint}")
             if len(self.item_ids) == MAX_ITEMS:
                 raise InputError(f"the file names more than {MAX_ITEMS:,} items, the limit.")
+            check_text("an item's id", text)
             self._by_looks[looks(text)] = text
             self.item_ids.append(text)
         return self.setdefault(text, self._by_looks[looks(text)])

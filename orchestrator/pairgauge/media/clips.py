@@ -89,7 +89,10 @@ def strip_clip(name: str, content: bytes) -> bytes:
         # A file, because moving an MP4's index to the front reads the output back.
         path = Path(folder, "clip")
         options = {"fflags": "+bitexact", **container.options}
-        with av.open(path, "w", container.muxer, container_options=options) as copy:
+        # A stored clip may have codecs that fit only the wider format: MOV, or Matroska.
+        is_usual = all(_codec(track) in container.codecs for track in tracks)
+        muxer = container.muxer if is_usual else _demuxer(source)
+        with av.open(path, "w", muxer, container_options=options) as copy:
             copies = {
                 track.index: copy.add_stream_from_template(track, opaque=True) for track in tracks
             }
@@ -119,12 +122,30 @@ def _opened(name: str, content: bytes) -> Iterator[tuple[InputContainer, list[Tr
             raise _damaged("there is nothing to play")
         try:
             yield source, tracks
+        except InputError:
+            raise
         except av.FFmpegError as error:
             raise _damaged(str(error.strerror)) from None
+        except ValueError as error:
+            raise _damaged(str(error)) from None
+
+
+def _demuxer(source: InputContainer) -> str:
+    return source.format.name.partition(",")[0]
 
 
 def _container(source: InputContainer) -> _Container:
-    return _CONTAINERS[source.format.name.partition(",")[0]]
+    return _CONTAINERS[_demuxer(source)]
+
+
+def _codec(track: Track) -> str:
+    if not (context := track.codec_context):
+        return "an unknown codec"
+    name = context.codec.canonical_name
+    if name == "h264" and isinstance(track, VideoStream):
+        pixels = track.codec_context.pix_fmt
+        return name if pixels in _H264_PIXELS else f"{name} in {pixels}"
+    return name
 
 
 def _packets(source: InputContainer) -> Iterator["av.Packet[Any]"]:
@@ -160,10 +181,7 @@ def _flac_frame(data: bytes) -> bytes:
 
 def _check_format(name: str, source: InputContainer, tracks: list[Track]) -> None:
     container = _container(source)
-    for track in tracks:
-        codec = track.codec_context.codec.canonical_name if track.codec_context else "unknown"
-        if isinstance(track, VideoStream) and codec == "h264" and track.pix_fmt not in _H264_PIXELS:
-            codec = f"h264 in {track.pix_fmt}"
+    for codec in map(_codec, tracks):
         if codec not in container.codecs:
             raise InputError(
                 f"is encoded as {codec}, which not every browser plays. "

@@ -21,7 +21,7 @@ MEDIA_TYPES = {
     ".aac": "audio/aac",
     ".mp4": "video/mp4",
     ".m4v": "video/mp4",
-    ".mov": "video/quicktime",
+    ".mov": "video/mp4",  # It is served in that container.
     ".webm": "video/webm",
     ".ogv": "video/ogg",
 }

@@ -94,7 +94,8 @@ def render(results: Results, estimate: Estimate) -> str:
 
 
 def _mark(item: Item, cluster_colour: str, picture: str) -> Mark:
-    name = item.label or item.text or item.id
+    # Duplicates share a name, and may share every field.
+    name = f"{item.id}: {item.full_text}" if item.fields else item.label or item.text or item.id
     if len(name) > _LONGEST_NAME:
         name = name[: _LONGEST_NAME - 1] + "\N{HORIZONTAL ELLIPSIS}"
     own = next(filter(_IS_COLOUR, (item.color, item.label, item.id)), None)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from PIL import Image, ImageOps
 
 from pairgauge.items import Item
+from pairgauge.media import without_metadata
 
 _FEW_ITEMS = 300
 _LARGE, _SMALL = 112, 48
@@ -24,7 +25,7 @@ def thumbnails(items: Sequence[Item], read_media: Callable[[str], bytes | None])
     found = {}
     for position, item in enumerate(items):
         content = read_media(item.image) if "image" in item.local_media else None
-        if content and (thumbnail := _thumbnail(content, side)):
+        if content and (thumbnail := _thumbnail(without_metadata(item.image, content), side)):
             found[position] = thumbnail
     return found
 

@@ -92,5 +92,7 @@ def open_client(
         defaults_mode="legacy",  # type: ignore[arg-type]
         proxies={} if endpoint and is_loopback(endpoint) else None,
         signature_version="s3v4" if service == "s3" else None,
+        # Otherwise presigned links name S3's global host, which newer regions do not answer at.
+        s3={"addressing_style": "virtual" if not endpoint or is_amazon(endpoint) else "path"},
     )
     return session.client(service, region_name=region, endpoint_url=endpoint, config=config)

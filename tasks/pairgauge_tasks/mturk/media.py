@@ -1,6 +1,5 @@
 """Links to local media: presigned ones to S3, or paths on our sandbox's worker site."""
 
-import mimetypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +9,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.platform import DeclinedError
 from pairgauge.errors import InputError
+from pairgauge.media import media_type, without_metadata
 from pairgauge_tasks.mturk.endpoints import REGION, is_loopback, open_client, open_session
 
 LINK_SECONDS = 7 * 86_400
@@ -28,7 +28,8 @@ def longest_link(bucket: str, endpoint: str | None) -> str:
 
 
 def _key(name: str) -> str:
-    return f"pairgauge/{name}"
+    # A bucket may hold the same name directly under pairgauge/, with its metadata.
+    return f"pairgauge/media/{name}"
 
 
 class Bucket:
@@ -53,9 +54,8 @@ class Bucket:
         where = {"Bucket": self._name, "Key": _key(name)}
         with self._explained():
             if name not in self._stored and not self._has(where):
-                content_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
-                content = self._campaign.read_media(name)
-                self._s3.put_object(**where, Body=content, ContentType=content_type)
+                content = without_metadata(name, self._campaign.read_media(name) or b"")
+                self._s3.put_object(**where, Body=content, ContentType=media_type(name))
             self._stored.add(name)
             return str(self._s3.generate_presigned_url("get_object", where, LINK_SECONDS))
 

@@ -70,10 +70,13 @@ def _examples() -> Path:
 
 def _campaign_for(path: Path, folder: Path) -> str:
     from pairgauge.arrays import pair_count
-    from pairgauge.files.items import read_items
+    from pairgauge.files.items import list_items
 
-    items = read_items(path)
+    listing = list_items(path)
+    items = listing.items
     typer.echo(f"Read {len(items):,} items: {', '.join(item.id[:40] for item in items[:3])}, ...")
+    if listing.unseen:
+        typer.echo(f"{listing.notes[0]} To find duplicate records, set question.kind to same.")
     path, folder = path.resolve(), folder.resolve()
     pairs = pair_count(len(items))
     page = min(_PAIRS_PER_TASK, pairs)
