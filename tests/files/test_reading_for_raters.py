@@ -169,5 +169,11 @@ def test_a_stored_campaign_goes_on_with_items_that_would_now_be_refused(settings
         Draft.read(path, platform_type, stored.items)
 
 
+def test_a_stored_campaign_goes_on_with_half_an_emoji_in_its_file():
+    started = Driver(campaign(PEOPLE, question={"kind": "same", "prompt": "cut \ufffd"})).campaign
+    path = campaign(PEOPLE, question={"kind": "same", "prompt": "cut \ud83d"})
+    assert differences(started, Draft.read(path, platform_type, started.items)) == []
+
+
 def test_stored_ids_that_differ_in_half_an_emoji_stay_distinct():
     assert [Item(f"cut {half}").id for half in "\ud83d\ud83e"] == [r"cut \ud83d", r"cut \ud83e"]

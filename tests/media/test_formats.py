@@ -41,7 +41,7 @@ LOAD = """async ([tag, address]) => {
     const element = Object.assign(document.createElement(tag), {src: address});
     await new Promise((done, failed) => {
         element.onload = element.oncanplaythrough = done;
-        element.onerror = () => failed(new Error(`${address.slice(0, 20)} ${element.error?.message}`));
+        element.onerror = () => failed(new Error(address.slice(0, 20)));
     });
     return [element.naturalWidth ?? element.videoWidth, element.duration?.toFixed(1)];
 }"""
@@ -124,6 +124,21 @@ def test_what_browsers_cannot_play_is_refused_but_a_stored_one_is_served(name, o
     served = without_metadata(name, content)
     assert SECRET not in served
     assert played(served) == played(content)
+
+
+def test_a_wav_is_whole_whatever_its_tags_say_or_if_it_states_no_length():
+    content = clip("a.wav", "pcm_s16le")
+    size = content.index(b"data") + 4
+    streamed = content[:size] + b"\xff" * 4 + content[size + 4 :]
+    assert (
+        len(
+            {
+                checked_digest("a.wav", c)
+                for c in (content, content.replace(b"Ada ", b"data"), streamed)
+            }
+        )
+        == 1
+    )
 
 
 def test_a_picture_that_browsers_cannot_show_is_refused():

@@ -12,7 +12,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from pairgauge.campaign.config.model import Config, Name
 from pairgauge.errors import InputError, suggestion
-from pairgauge.text import check_text
+from pairgauge.text import check_text, mended
 
 if TYPE_CHECKING:
     from pairgauge.campaign.platform import PlatformType
@@ -28,10 +28,10 @@ class _Named(BaseModel):
     name: Name
 
 
-def read_config(path: Path, platform_type: "PlatformType") -> Config:
+def read_config(path: Path, platform_type: "PlatformType", started: bool = False) -> Config:
+    """A campaign that has `started` must go on, so faulty characters are mended, not refused."""
     file = _File(path)
-    file.check_texts(file.values)
-    config = file.validated(Config, file.values)
+    config = file.validated(Config, file.writable(file.values, started))
     try:
         options = platform_type(config.platform.kind).Options
     except InputError as error:
@@ -66,13 +66,14 @@ class _File:
             problem = _explain(model, ".".join(map(str, where)), error)
             raise InputError(f"{self.place(where)}: {problem}") from None
 
-    def check_texts(self, value: Any, where: Location = ()) -> None:
-        if isinstance(value, str):
+    def writable(self, value: Any, mend: bool, where: Location = ()) -> Any:
+        if isinstance(value, dict):
+            return {key: self.writable(part, mend, (*where, key)) for key, part in value.items()}
+        if isinstance(value, list):
+            return [self.writable(part, mend, (*where, n)) for n, part in enumerate(value)]
+        if value and not mend:
             check_text(f"{self.place(where)}: {'.'.join(map(str, where))}", value)
-        elif value is not None:
-            for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-                check_text(f"{self.place((*where, key))}: the key", str(key))
-                self.check_texts(child, (*where, key))
+        return value and mended(value)
 
     def place(self, where: Location) -> str:
         """The line of this key or, if it is missing, of the section that should have it."""

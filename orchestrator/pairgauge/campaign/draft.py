@@ -35,7 +35,7 @@ class Draft:
     @classmethod
     def read(cls, path: Path, platform_type: PlatformType, stored: Sequence[Item] = ()) -> "Draft":
         """`stored` are the campaign's items if it has started. They go on as they were accepted."""
-        return cls.of(read_config(path, platform_type), platform_type, stored)
+        return cls.of(read_config(path, platform_type, bool(stored)), platform_type, stored)
 
     @classmethod
     def of(

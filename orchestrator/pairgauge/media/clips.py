@@ -195,9 +195,12 @@ def _is_cut_short(source: InputContainer, content: bytes, seconds: float) -> boo
     """FFmpeg takes the end of a file for the end of the clip, whatever its header promised."""
     match _container(source).muxer:
         case "wav":
-            start = content.find(b"data") + 8
-            size = int.from_bytes(content[start - 4 : start], "little")
-            return len(content) - start < size < _UNKNOWN_WAV_SIZE
+            at = 12
+            while at < len(content):
+                size = int.from_bytes(content[at + 4 : at + 8], "little")
+                if content.startswith(b"data", at):
+                    return len(content) - at - 8 < size < _UNKNOWN_WAV_SIZE
+                at += 8 + size + size % 2
         case "ogg":
             last_page = content[content.rfind(b"OggS\0") :]
             table_end = 27 + sum(last_page[26:27])
