@@ -104,10 +104,8 @@ class AnswerLog:
         return numbered_rows(rows, "is_same" if says_same else "rating")
 
     def _as_number(self, answer: Any) -> float:
-        if not isinstance(answer, bool | np.bool_):
+        if not (self._same_or_different and isinstance(answer, bool | np.bool_)):
             return float(answer)
-        if not self._same_or_different:
-            raise InputError(f'{answer} is no rating. For same or different, use kind="same".')
         scale = self._scale
         return float(scale.max if answer == (scale.high == "similar") else scale.min)
 

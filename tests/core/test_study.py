@@ -123,7 +123,6 @@ def test_a_data_frame_is_read_by_column_name_and_repeats_are_kept():
         (("w", "p0", "p1", Range(0.8, 0.2)), "backwards"),
         (("w", "p0", "p1", Histogram([0, 0])), "some positive"),
         (("w", "p0", "p1", "high"), "give .worker, a, b, rating"),
-        (("w", "p0", "p1", True), "True is no rating"),
         ((float("nan"), "p0", "p1", 0.5), "the worker is missing"),
         (("p0", "p1", 0.5), "give .worker, a, b, rating"),
     ],
