@@ -10,7 +10,7 @@ from benchmarks.paper.common import PLACES, Tables, choose_known, road_distances
 from pairgauge.arrays import Floats
 from pairgauge.estimators.histogram.next_best import NextBest
 from pairgauge.estimators.histogram.pdfs import variances
-from pairgauge.estimators.histogram.tri_exp import TriangleWalk
+from pairgauge.estimators.histogram.tri_exp import TrianglePropagator
 from pairgauge.settings import Over
 from tests.support.histograms import rated
 
@@ -22,14 +22,14 @@ NOTHING_PENDING = np.empty(0, np.int64)
 @dataclass(frozen=True)
 class Plan:
     name: str
-    random_walk: bool = False
+    random_order: bool = False
     offline: bool = False
     estimates_per_question: float = np.inf
     random_questions: bool = False
 
 
 FULL = Plan("Next-Best-Tri-Exp")
-BASELINE = Plan("Next-Best-BL-Random", random_walk=True)
+BASELINE = Plan("Next-Best-BL-Random", random_order=True)
 OFFLINE = Plan("Offline-Tri-Exp", offline=True)
 CHEAPER = [
     Plan("shortlist of 10", estimates_per_question=11.5),
@@ -60,13 +60,15 @@ def _curve(distances: Floats, plan: Plan, over: Over, p: float, seed: int) -> li
     """AggrVar at the start and after each question, which the true distance answers."""
     rng = np.random.default_rng(seed)
     known = choose_known(len(distances), 0.9, rng)
-    order = rng.permutation(len(distances)) if plan.random_walk else None
-    walk = TriangleWalk(PLACES, 4, order=order)
-    selection = NextBest(walk, over, plan.estimates_per_question * walk.work(known.sum()))
+    order = rng.permutation(len(distances)) if plan.random_order else None
+    propagator = TrianglePropagator(PLACES, 4, order=order)
+    selection = NextBest(
+        propagator, over, plan.estimates_per_question * propagator.cost(known.sum())
+    )
     answers = rated(distances, 4, p)
     curve, queue = [], []
     while True:
-        pdfs = walk.estimate(answers, known)
+        pdfs = propagator.estimate(answers, known)
         left = variances(pdfs[~known])
         curve.append(left.max() if over == "max" else left.mean())
         if len(curve) > BUDGET:

@@ -12,7 +12,7 @@ from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, pair_count
 from pairgauge.estimators.histogram.convolution import aggregate
 from pairgauge.estimators.histogram.next_best import NextBest
-from pairgauge.estimators.histogram.tri_exp import TriangleWalk
+from pairgauge.estimators.histogram.tri_exp import TrianglePropagator
 from tests.support import plain_tri_exp as plain
 from tests.support.histograms import rated, square_distances, told
 
@@ -29,7 +29,7 @@ def speed(data: Path) -> Tables:
     _compile()
     rows = {}
     pdfs, known = _problem(**{**DEFAULTS, "n_items": 400})
-    ours = timed(lambda: TriangleWalk(400, 4).estimate(pdfs, known))
+    ours = timed(lambda: TrianglePropagator(400, 4).estimate(pdfs, known))
     rows["Tri-Exp, 400 items"] = _compare(ours, timed(plain.tri_exp, 400, pdfs, known))
 
     pdfs = rated(road_distances(data), 4, 1.0)
@@ -68,15 +68,17 @@ def scaling(data: Path) -> Tables:
             repeats = 5 if settings["n_items"] <= 200 else 1
             times = {}
             for estimator, order in ("tri-exp", None), ("bl-random", shuffled):
-                walk = TriangleWalk(settings["n_items"], settings["buckets"], order=order)
-                runs = [timed(walk.estimate, pdfs, known)[1] for _ in range(repeats)]
+                propagator = TrianglePropagator(
+                    settings["n_items"], settings["buckets"], order=order
+                )
+                runs = [timed(propagator.estimate, pdfs, known)[1] for _ in range(repeats)]
                 times[estimator] = round(1000 * min(runs))
             rows[name, value] = times
     yield f"Milliseconds for one estimate, varying {DEFAULTS}", pd.DataFrame(rows).T
 
 
 def _compile() -> None:
-    TriangleWalk(5, 4).estimate(*_problem(5, 4, 0.5, 0.8))
+    TrianglePropagator(5, 4).estimate(*_problem(5, 4, 0.5, 0.8))
 
 
 def _problem(n_items: int, buckets: int, share_known: float, p: float) -> tuple[Floats, Bools]:
@@ -86,8 +88,10 @@ def _problem(n_items: int, buckets: int, share_known: float, p: float) -> tuple[
 
 
 def _look_ahead(pdfs: Floats, known: Bools) -> Floats:
-    walk = TriangleWalk(PLACES, 4)
-    return NextBest(walk).look_ahead(walk.estimate(pdfs, known), known, np.flatnonzero(~known))
+    propagator = TrianglePropagator(PLACES, 4)
+    return NextBest(propagator).look_ahead(
+        propagator.estimate(pdfs, known), known, np.flatnonzero(~known)
+    )
 
 
 def _compare(ours: tuple[Floats, float], baseline: tuple[Floats, float]) -> dict[str, float]:

@@ -13,7 +13,7 @@ from pairgauge import Study
 from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Pair, pair_numbers
 from pairgauge.raters.by_rater import means
-from pairgauge.raters.roster import Work, whom_to_bar
+from pairgauge.raters.selection import RaterEvidence, whom_to_bar
 from pairgauge.raters.testers import Exploration
 
 Policy = Literal["everyone", "selection", "oracle"]
@@ -111,7 +111,7 @@ def replay(recorded: Answers, scenario: Scenario, policy: Policy, seed: int) -> 
         if policy == "selection":
             tested = testers.pairs(n_items)
             barred = whom_to_bar(
-                Work(now.answers, now.fit, now.workers, PAGE, tested, "weighted", {})
+                RaterEvidence(now.answers, now.fit, now.workers, PAGE, tested, "weighted", {})
             )
     return np.array(curve).T
 
@@ -129,7 +129,7 @@ def saving(everyone: Floats, other: Floats) -> float:
 
 
 def compare(everyone: list[Floats], other: list[Floats]) -> dict[str, float]:
-    """From each set's replays. Sets count alike, and the doubt comes from resampling the seeds."""
+    """From each set's replays. Sets weigh equally; standard errors are bootstrapped over seeds."""
     paired = [np.stack(runs, axis=1) for runs in zip(everyone, other, strict=True)]
 
     def averaged(sets: Iterable[Floats]) -> Floats:

@@ -1,4 +1,4 @@
-"""What users do with distances, labelled with their item ids."""
+"""The analyses of a distance matrix, labelled with item ids."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -16,7 +16,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Repair:
-    """Distances that satisfy the triangle inequality, and how far they are from the estimate."""
+    """Distances that satisfy the triangle inequality, and how far they are from the estimate.
+
+    Attributes:
+        matrix: The repaired distances, on [0, 1], in the order of `item_ids`.
+        rms_move: The root-mean-square change over all pairs.
+        largest_move: The largest absolute change of any pair.
+    """
 
     matrix: Floats
     rms_move: float
@@ -38,11 +44,13 @@ class Distances(ABC):
 
     @property
     @abstractmethod
-    def matrix(self) -> Floats: ...
+    def matrix(self) -> Floats:
+        """The estimated distances, from 0 (the same) to 1 (most different)."""
 
     @property
     @abstractmethod
-    def sd(self) -> Floats: ...
+    def sd(self) -> Floats:
+        """The standard deviation of each estimated distance."""
 
     @property
     @abstractmethod
@@ -61,7 +69,20 @@ class Distances(ABC):
         return self._by_item(self.matrix, self.item_ids)
 
     def neighbours(self, item: Any = None, k: int = 5) -> "DataFrame":
-        """The `k` nearest to one item or to each, with the probability of being in the top `k`."""
+        """The nearest neighbours of one item, or of every item.
+
+        Args:
+            item: An item's id, or None for every item.
+            k: How many neighbours each item gets, or all other items if there are fewer.
+
+        Returns:
+            The columns `item`, `rank`, `neighbour`, `distance`, `sd` and `probability`. The last
+            is the chance that the neighbour is truly among the `k` nearest, if the distances'
+            errors are normal and independent.
+
+        Raises:
+            InputError: If there is no such item, or `k` is below 1.
+        """
         import pandas as pd
 
         from pairgauge.analysis.neighbours import nearest
@@ -87,7 +108,21 @@ class Distances(ABC):
         )
 
     def clusters(self, count: int | None = None, within: float | None = None) -> "Series[int]":
-        """Each item's cluster: `count` of them, those `within` a distance, or a natural number."""
+        """Cluster the items by average linkage.
+
+        With neither argument, the silhouette chooses the number of clusters; after entity
+        resolution, the clusters are the entities.
+
+        Args:
+            count: The exact number of clusters, from 1 to the number of items.
+            within: Merge clusters while their mean distance is at most this, from 0 to 1.
+
+        Returns:
+            Each item's cluster number, indexed by id.
+
+        Raises:
+            InputError: If both arguments are given, or either is out of range.
+        """
         from pairgauge.analysis import clusters
 
         if count is not None and within is not None:
@@ -105,7 +140,18 @@ class Distances(ABC):
         return self._by_item(labels, ["cluster"])["cluster"]
 
     def coordinates(self, dimensions: int = 2) -> "DataFrame":
-        """Points whose distances match the matrix. `attrs["stress"]` is the misfit, from 0 to 1."""
+        """Embed the items by metric multidimensional scaling (SMACOF).
+
+        Args:
+            dimensions: The number of axes: at least 1, and fewer than the items.
+
+        Returns:
+            The columns `x1`, `x2`, ..., indexed by id, with the most variance along `x1`.
+            `attrs["stress"]` is the normalised stress, from 0 (an exact fit) to 1.
+
+        Raises:
+            InputError: If `dimensions` is out of range.
+        """
         from pairgauge.analysis.coordinates import embed, stress
 
         if not 1 <= dimensions < len(self._item_ids):
@@ -116,7 +162,14 @@ class Distances(ABC):
         return frame
 
     def repair(self) -> Repair:
-        """A nearby matrix that satisfies the triangle inequality."""
+        """Find a nearby matrix that satisfies the triangle inequality.
+
+        Returns:
+            That matrix, which need not be the nearest, and how far the distances moved.
+
+        Raises:
+            InputError: If there are more than 3,000 items.
+        """
         from pairgauge.analysis.repair import MAX_ITEMS, repair
 
         n_items = len(self._item_ids)

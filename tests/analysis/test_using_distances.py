@@ -87,7 +87,7 @@ def test_the_neighbourhood_map_separates_groups_that_flat_scaling_cannot():
 @pytest.mark.parametrize("sweeps", [1, 100])
 @pytest.mark.parametrize("seed", range(4))
 def test_the_repair_is_a_metric_even_if_cut_short(seed, sweeps, monkeypatch):
-    monkeypatch.setattr(repair, "_MOST_SWEEPS", sweeps)
+    monkeypatch.setattr(repair, "_MAX_SWEEPS", sweeps)
     found = distances(np.random.default_rng(seed).random(190).round(seed))
     metric = found.repair()
     moves = np.abs(squareform(metric.matrix) - found.condensed)

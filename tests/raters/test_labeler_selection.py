@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pairgauge.raters.labelers import LabelerSelection, Schedule
-from pairgauge.raters.voting import best_set, others_votes, vote_accuracy, vote_weights
+from pairgauge.raters.voting import best_set, leave_one_out_medians, vote_accuracy, vote_weights
 
 ACCURACY = np.array([0.55, 0.9, 0.85, 0.5, 0.88])
 EVERYONE = np.arange(5)
@@ -49,7 +49,7 @@ def test_each_rating_is_set_against_the_weighted_median_of_the_others():
             np.median(np.repeat(np.delete(values, own), np.delete(weights, own)))
             for own in range(size)
         ]
-        assert others_votes(values, weights).tolist() == medians
+        assert leave_one_out_medians(values, weights).tolist() == medians
 
 
 def labelled(tasks, present=lambda task: EVERYONE, **options):

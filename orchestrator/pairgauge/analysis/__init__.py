@@ -1,1 +1,1 @@
-"""What can be done with a matrix of distances. Arrays in, arrays out."""
+"""Neighbours, clusters, embeddings and metric repair of a distance matrix."""

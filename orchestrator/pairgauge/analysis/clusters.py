@@ -6,7 +6,7 @@ from scipy.spatial.distance import squareform
 
 from pairgauge.arrays import Floats, Ints
 
-_MOST_TRIED = 40
+_MAX_CLUSTERS = 40
 _NEARLY_BEST = 0.85
 
 
@@ -18,7 +18,7 @@ def tree(matrix: Floats) -> Floats:
 def cut(linkage: Floats, count: int) -> Ints:
     """Exactly `count` clusters, numbered from 1 in the order of their first items."""
     by_step = linkage.copy()
-    by_step[:, 2] = np.arange(1, len(linkage) + 1)  # Equal heights could not be cut between.
+    by_step[:, 2] = np.arange(1, len(linkage) + 1)  # `fcluster` cannot separate tied heights.
     labels = hierarchy.fcluster(by_step, len(linkage) + 1 - count, "distance")
     _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
     return np.asarray(first.argsort().argsort()[inverse] + 1, dtype=np.int64)
@@ -30,8 +30,11 @@ def count_within(linkage: Floats, distance: float) -> int:
 
 
 def natural_count(matrix: Floats, linkage: Floats) -> int:
-    """The count with the best silhouette. Two wins too easily, so a close rival displaces it."""
-    counts = np.arange(2, min(max(len(matrix) // 2, 2), _MOST_TRIED) + 1)
+    """The number of clusters with the best silhouette, or 1 if none is positive.
+
+    The silhouette is biased towards two clusters, so a later peak that is nearly as high wins.
+    """
+    counts = np.arange(2, min(max(len(matrix) // 2, 2), _MAX_CLUSTERS) + 1)
     scores = np.array([silhouette(matrix, cut(linkage, int(count))) for count in counts])
     if scores.max() <= 0:
         return 1
@@ -40,11 +43,11 @@ def natural_count(matrix: Floats, linkage: Floats) -> int:
 
 
 def silhouette(matrix: Floats, labels: Ints) -> float:
-    """From -1 to 1: how much nearer items are to their own cluster than to the next."""
+    """The mean silhouette coefficient. docs/using-distances.md compares it with scikit-learn's."""
     members = labels[:, None] == np.unique(labels)
     sizes, totals = members.sum(axis=0), matrix @ members
     others = (members @ sizes) - 1
-    own = totals[members] / np.maximum(others, 1)
-    rival = np.where(members, np.inf, totals / sizes).min(axis=1)
-    scores = (rival - own) / np.maximum(np.maximum(rival, own), np.finfo(float).tiny)
+    within = totals[members] / np.maximum(others, 1)
+    between = np.where(members, np.inf, totals / sizes).min(axis=1)
+    scores = (between - within) / np.maximum(np.maximum(between, within), np.finfo(float).tiny)
     return float(np.where(others > 0, scores, 0).mean())

@@ -1,31 +1,41 @@
-"""Points whose distances match a matrix: classical scaling, refined by SMACOF."""
+"""Metric multidimensional scaling (MDS): classical MDS, refined by SMACOF.
+
+docs/using-distances.md compares this with scikit-learn's.
+"""
 
 import numpy as np
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from pairgauge.arrays import Floats
 
-_FEWEST_STEPS, _MOST_STEPS = 10, 300
-_WORK = 300_000_000
-_SETTLED = 1e-5
-_SPARE_DIRECTIONS = 20
-_POWER_STEPS = 6
+_MIN_ITERATIONS, _MAX_ITERATIONS = 10, 300
+_MAX_OPERATIONS = 300_000_000
+_TOLERANCE = 1e-5
+_OVERSAMPLING = 20
+_POWER_ITERATIONS = 6
 
 
 def embed(matrix: Floats, dimensions: int) -> Floats:
-    points = _classical(matrix, dimensions)
-    for _ in range(int(np.clip(_WORK // matrix.size, _FEWEST_STEPS, _MOST_STEPS))):
-        pull = cdist(points, points)
-        np.divide(matrix, pull, out=pull, where=pull > 0)
-        before = points
-        points = (pull.sum(axis=1, keepdims=True) * points - pull @ points) / len(points)
-        if np.abs(points - before).max() < _SETTLED:
+    """A row of coordinates for each item, found by minimising the stress."""
+    points = classical_mds(matrix, dimensions)
+    for _ in range(iteration_limit(matrix)):
+        ratios = cdist(points, points)
+        np.divide(matrix, ratios, out=ratios, where=ratios > 0)
+        previous = points
+        # The Guttman transform.
+        points = (ratios.sum(axis=1, keepdims=True) * points - ratios @ points) / len(points)
+        if np.abs(points - previous).max() < _TOLERANCE:
             break
-    return upright(points)
+    return principal_axes(points)
 
 
-def upright(points: Floats) -> Floats:
-    """Centred, and turned so that the first axis has the widest spread."""
+def iteration_limit(matrix: Floats) -> int:
+    """Fewer SMACOF iterations for a larger matrix, to bound the time."""
+    return int(np.clip(_MAX_OPERATIONS // matrix.size, _MIN_ITERATIONS, _MAX_ITERATIONS))
+
+
+def principal_axes(points: Floats) -> Floats:
+    """Centre the points and rotate them to their principal axes, with a fixed choice of signs."""
     points = points - points.mean(axis=0)
     points = points @ np.linalg.svd(points, full_matrices=False).Vh.T
     farthest = points[np.abs(points).argmax(axis=0), np.arange(points.shape[1])]
@@ -33,22 +43,22 @@ def upright(points: Floats) -> Floats:
 
 
 def stress(matrix: Floats, points: Floats) -> float:
-    """The root-sum-square misfit as a share of the distances: zero for a perfect map."""
-    wanted = squareform(matrix, checks=False)
-    size = np.linalg.norm(wanted)
-    return float(np.linalg.norm(pdist(points) - wanted) / size) if size else 0.0
+    """Normalised stress: the norm of the residuals over the norm of the distances."""
+    condensed = squareform(matrix, checks=False)
+    size = np.linalg.norm(condensed)
+    return float(np.linalg.norm(pdist(points) - condensed) / size) if size else 0.0
 
 
-def _classical(matrix: Floats, dimensions: int) -> Floats:
-    """By subspace iteration, which takes n² steps where a full decomposition takes n³."""
-    products = matrix**2
-    products *= -0.5
-    products -= products.mean(axis=0)
-    products -= products.mean(axis=1, keepdims=True)
-    shape = len(matrix), min(len(matrix), dimensions + _SPARE_DIRECTIONS)
+def classical_mds(matrix: Floats, dimensions: int) -> Floats:
+    """By randomised subspace iteration, which is O(n²) where a full decomposition is O(n³)."""
+    gram = matrix**2
+    gram *= -0.5
+    gram -= gram.mean(axis=0)
+    gram -= gram.mean(axis=1, keepdims=True)
+    shape = len(matrix), min(len(matrix), dimensions + _OVERSAMPLING)
     basis = np.random.default_rng(0).standard_normal(shape)
-    for _ in range(_POWER_STEPS):
-        basis = np.linalg.qr(products @ basis).Q
-    values, vectors = np.linalg.eigh(basis.T @ products @ basis)
-    widest = slice(-1, -dimensions - 1, -1)
-    return np.asarray(basis @ vectors[:, widest] * np.sqrt(values[widest].clip(0)), np.float64)
+    for _ in range(_POWER_ITERATIONS):
+        basis = np.linalg.qr(gram @ basis).Q
+    values, vectors = np.linalg.eigh(basis.T @ gram @ basis)
+    leading = slice(-1, -dimensions - 1, -1)
+    return np.asarray(basis @ vectors[:, leading] * np.sqrt(values[leading].clip(0)), np.float64)

@@ -1,12 +1,12 @@
-"""Nearest neighbours, and how likely each is to be one."""
+"""The k nearest neighbours, with Monte Carlo probabilities."""
 
 import numpy as np
 
 from pairgauge.arrays import Floats, Ints, Singles, largest
 
-_FEWEST_DRAWS, _MOST_DRAWS = 200, 2_000
-_WORK = 500_000_000
-_FIRST_LOOK = 30
+_MIN_DRAWS, _MAX_DRAWS = 200, 2_000
+_MAX_OPERATIONS = 500_000_000
+_EXTRA_CANDIDATES = 30
 
 
 def nearest(matrix: Floats, sd: Floats, items: Ints, k: int) -> tuple[Ints, Floats]:
@@ -15,7 +15,7 @@ def nearest(matrix: Floats, sd: Floats, items: Ints, k: int) -> tuple[Ints, Floa
     The probability is a share of seeded draws, each distance normal and independent of the rest.
     """
     n_items = len(matrix)
-    draws = int(np.clip(_WORK // (len(items) * n_items), _FEWEST_DRAWS, _MOST_DRAWS))
+    draws = int(np.clip(_MAX_OPERATIONS // (len(items) * n_items), _MIN_DRAWS, _MAX_DRAWS))
     noise = np.random.default_rng(0).standard_normal((n_items, draws), dtype=np.float32)
     lowest_noise = noise.min(axis=1)
     found = np.empty((len(items), k), dtype=np.int64)
@@ -23,16 +23,16 @@ def nearest(matrix: Floats, sd: Floats, items: Ints, k: int) -> tuple[Ints, Floa
     for row, item in enumerate(items):
         distances = np.where(np.arange(n_items) == item, np.inf, matrix[item])
         mean, spread = distances.astype(np.float32), sd[item].astype(np.float32)
-        near = largest(-distances, min(k + _FIRST_LOOK, n_items - 1))
+        near = largest(-distances, min(k + _EXTRA_CANDIDATES, n_items - 1))
         drawn = noise[near] * spread[near, None] + mean[near, None]
-        # Of the others, draw only those that ever come within reach of the last place.
-        is_rival = lowest_noise * spread + mean <= _kth_smallest(drawn, k).max()
-        is_rival[near] = False
-        others = noise[is_rival] * spread[is_rival, None] + mean[is_rival, None]
+        # Sample the other items only if some draw could put them among the k nearest.
+        is_candidate = lowest_noise * spread + mean <= _kth_smallest(drawn, k).max()
+        is_candidate[near] = False
+        others = noise[is_candidate] * spread[is_candidate, None] + mean[is_candidate, None]
         drawn = np.concatenate([drawn, others])
-        last = _kth_smallest(drawn, k)
-        # Items that tie for the last places share them.
-        inside, tied = drawn < last, drawn == last
+        kth = _kth_smallest(drawn, k)
+        # Items tied at the k-th distance share the remaining places equally.
+        inside, tied = drawn < kth, drawn == kth
         share = (k - inside.sum(axis=0, dtype=np.int16)) / tied.sum(axis=0, dtype=np.int16)
         found[row] = near[:k]
         probability[row] = (inside[:k] + tied[:k] * share).mean(axis=1)

@@ -1,4 +1,4 @@
-"""Moving distances as little as is practical until every triangle inequality holds."""
+"""Metric repair, by cyclic projection onto the violated triangle inequalities."""
 
 import numpy as np
 
@@ -6,8 +6,8 @@ from pairgauge.arrays import Bools, Floats
 from pairgauge.compiled import compiled
 
 MAX_ITEMS = 3_000
-_MOST_SWEEPS = 100
-_SLACK = 1e-7
+_MAX_SWEEPS = 100
+_TOLERANCE = 1e-7
 _ROUNDING = 1e-12
 
 
@@ -15,11 +15,11 @@ def repair(matrix: Floats) -> Floats:
     """A metric on [0, 1]. A matrix that is one already comes back unchanged."""
     metric = np.array(matrix, dtype=np.float64, order="C")
     moved = everything = np.ones(len(metric), np.bool_)
-    for _ in range(_MOST_SWEEPS):
-        _, moved = _sweep(metric, moved, _SLACK, 1 / 3)
+    for _ in range(_MAX_SWEEPS):
+        _, moved = _sweep(metric, moved, _TOLERANCE, 1 / 3)
         if not moved.any():
             break
-    # Adding the worst excess to every side closes all triangles, and a cap of 1 opens none.
+    # Adding the largest violation to every distance removes them all. Capping at 1 adds none.
     if excess := _sweep(metric, everything, _ROUNDING, 0.0)[0]:
         metric = np.minimum(metric + excess, 1.0)
         np.fill_diagonal(metric, 0.0)
@@ -27,11 +27,11 @@ def repair(matrix: Floats) -> Floats:
 
 
 @compiled()
-def _sweep(matrix: Floats, stale: Bools, slack: float, share: float) -> tuple[float, Bools]:
-    """Move each side of each broken triangle by `share` of its excess.
+def _sweep(matrix: Floats, stale: Bools, tolerance: float, share: float) -> tuple[float, Bools]:
+    """Move each side of each violated triangle by `share` of the violation.
 
-    A side is looked at only if an end of it is `stale` or has moved in this sweep.
-    Returns the worst excess, and which items' distances moved.
+    A pair is checked only if one of its items is `stale` or has moved in this sweep.
+    Returns the largest violation, and which items' distances moved.
     """
     worst, moved = 0.0, np.zeros(len(matrix), np.bool_)
     for a in range(len(matrix)):
@@ -39,15 +39,15 @@ def _sweep(matrix: Floats, stale: Bools, slack: float, share: float) -> tuple[fl
             if not (stale[a] or stale[b] or moved[a] or moved[b]):
                 continue
             from_a, from_b = matrix[a], matrix[b]
-            # Counted first, in a loop that vectorises, because most sides break no triangle.
-            longest, broken = from_a[b] - slack, 0
+            # Counted first, in a loop that vectorises, because most pairs violate nothing.
+            longest, violations = from_a[b] - tolerance, 0
             for c in range(len(matrix)):
-                broken += from_a[c] + from_b[c] < longest
-            if not broken:
+                violations += from_a[c] + from_b[c] < longest
+            if not violations:
                 continue
             for c in range(len(matrix)):
                 excess = from_a[b] - from_a[c] - from_b[c]
-                if excess > slack:
+                if excess > tolerance:
                     worst = max(worst, excess)
                     moved[a] = moved[b] = moved[c] = True
                     from_a[b] = from_b[a] = from_a[b] - share * excess

@@ -1,1 +1,1 @@
-"""Who rates well, and who sees the items differently. Arrays in, arrays out."""
+"""Rater quality, rater groups and rater selection. Arrays in, arrays out."""

@@ -21,7 +21,7 @@ OUTSIDER_DISCOUNT = 0.1
 
 
 @dataclass(frozen=True)
-class Experience:
+class RewardHistory:
     """One user's rewards, with the option that gave each."""
 
     n_options: int
@@ -29,7 +29,7 @@ class Experience:
     reward: Floats
 
     @classmethod
-    def of(cls, rewards: Sequence[Sequence[float]]) -> "Experience":
+    def of(cls, rewards: Sequence[Sequence[float]]) -> "RewardHistory":
         """From each option's rewards."""
         option = np.repeat(np.arange(len(rewards)), [len(own) for own in rewards])
         return cls(len(rewards), option, np.array([r for own in rewards for r in own], dtype=float))
@@ -56,33 +56,37 @@ def distortion(mine: Floats, theirs: Floats, by_option: bool = True) -> Floats:
     """For each option, the power δ that turns another's rewards into one's own, from log means.
 
     An option that only one of them has tried gets the δ of all that both have tried, or 1. Without
-    `by_option`, every option does: a δ of its own only ever repeats what one's own rewards say.
+    `by_option`, every option does: a δ for each option just reproduces one's own log means.
     """
     both = ~np.isnan(mine + theirs)
     sums = [np.where(both, logs, -1e-12).sum(axis=-1, keepdims=True) for logs in (mine, theirs)]
     return np.where(both & by_option, mine / theirs, sums[0] / sums[1])
 
 
-def pooled(own: Experience, others: Sequence[Experience], by_option: bool = True) -> Experience:
+def pooled(
+    own: RewardHistory, others: Sequence[RewardHistory], by_option: bool = True
+) -> RewardHistory:
     """One's own rewards with the others' converted ones. U_full is UCB1 on these."""
     converted = [
         other.reward ** distortion(own.log_means, other.log_means, by_option)[other.option]
         for other in others
     ]
     option = np.concatenate([part.option for part in (own, *others)])
-    return Experience(own.n_options, option, np.concatenate([own.reward, *converted]))
+    return RewardHistory(own.n_options, option, np.concatenate([own.reward, *converted]))
 
 
-def ucb1(own: Experience, time: int, exploration: float = EXPLORATION) -> Floats:
+def ucb1(own: RewardHistory, time: int, exploration: float = EXPLORATION) -> Floats:
     return u_part(own, np.ones(own.n_options), time, exploration)
 
 
-def u_full(own: Experience, others: Sequence[Experience], time: int) -> Floats:
+def u_full(own: RewardHistory, others: Sequence[RewardHistory], time: int) -> Floats:
     return ucb1(pooled(own, others), time)
 
 
-def u_part(own: Experience, shares: Floats, time: int, exploration: float = EXPLORATION) -> Floats:
-    """UCB1, with less benefit of the doubt for options that have a small share β of the choices."""
+def u_part(
+    own: RewardHistory, shares: Floats, time: int, exploration: float = EXPLORATION
+) -> Floats:
+    """UCB1, with a smaller exploration bonus for options with a small share β of the choices."""
     counts = own.counts
     bonus = np.sqrt(exploration * np.log(max(time, 1)) / np.maximum(counts, 1))
     return np.where(counts > 0, own.means + (1 - GROUP_WEIGHT * (1 - shares)) * bonus, np.inf)
@@ -94,32 +98,28 @@ def choice_shares(choices: Floats, user: int = 0, preferences: Floats | None = N
     Without `preferences` all users form one group. With them, the choices of those outside the
     group of `user` are discounted.
     """
-    say = np.ones(len(choices))
+    weights = np.ones(len(choices))
     if preferences is not None:
         groups = preference_groups(choices, preferences)
-        say[groups != groups[user]] = OUTSIDER_DISCOUNT
-    totals = say @ choices
+        weights[groups != groups[user]] = OUTSIDER_DISCOUNT
+    totals = weights @ choices
     return _ratio(totals, totals.sum(), 0)
 
 
 def preference_groups(choices: Floats, preferences: Floats) -> Ints:
     """For each user, the row of `preferences` whose order best matches that of their choices."""
-    misfit = ((_ranks(choices)[:, None] - _ranks(preferences)[None]) ** 2).sum(axis=2)
-    return np.asarray(np.argmin(misfit, axis=1))
+    from scipy.stats import rankdata
+
+    differences = rankdata(choices, axis=1)[:, None] - rankdata(preferences, axis=1)
+    return np.asarray(np.argmin((differences**2).sum(axis=2), axis=1))
 
 
-def _ranks(rows: Floats) -> Floats:
-    """Ties share their mean rank."""
-    ordered = np.sort(rows, axis=1)
-    return np.array(
-        [
-            (np.searchsorted(known, row) + np.searchsorted(known, row, side="right")) / 2
-            for known, row in zip(ordered, rows, strict=True)
-        ]
-    )
-
-
-def _ratio(top: Floats, bottom: Floats, otherwise: float) -> Floats:
+def _ratio(numerator: Floats, denominator: Floats, otherwise: float) -> Floats:
     return np.asarray(
-        np.divide(top, bottom, out=np.full(len(top), float(otherwise)), where=bottom > 0)
+        np.divide(
+            numerator,
+            denominator,
+            out=np.full(len(numerator), float(otherwise)),
+            where=denominator > 0,
+        )
     )

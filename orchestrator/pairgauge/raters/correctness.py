@@ -12,8 +12,7 @@ from pairgauge.errors import InputError
 from pairgauge.raters.by_rater import Cells
 
 PRIOR_CORRECTNESS = 0.8
-# The default counts for as much as this many of a rater's own answers, and fewer comparisons
-# with other raters do not move it.
+# The prior's weight, in answers. Also the fewest comparisons with other raters that are used.
 PRIOR_ANSWERS = 5
 TOLERANCE = 0.25
 
@@ -25,7 +24,7 @@ def agrees(distance: Floats | float, reference: Floats | float) -> Bools:
 
 @dataclass(frozen=True)
 class Correctness:
-    """What the user states is used as it is. Otherwise checks decide, or else agreement."""
+    """Each rater's correctness: as the user states it, else from checks, else from agreement."""
 
     stated: float | None
     stated_by_worker: Mapping[Any, float]
@@ -40,21 +39,21 @@ class Correctness:
             raise InputError("Give each worker's checks as (passed, asked), with passed <= asked.")
 
     def of(self, workers: Sequence[Any], answers: Answers) -> Floats:
-        usual = (
-            np.full(len(workers), self.stated) if self.stated else self._learnt(workers, answers)
+        default = (
+            np.full(len(workers), self.stated) if self.stated else self._estimated(workers, answers)
         )
         stated = self.stated_by_worker
         return np.array(
-            [stated.get(w, p) for w, p in zip(workers, usual, strict=True)], dtype=float
+            [stated.get(w, p) for w, p in zip(workers, default, strict=True)], dtype=float
         )
 
-    def _learnt(self, workers: Sequence[Any], answers: Answers) -> Floats:
+    def _estimated(self, workers: Sequence[Any], answers: Answers) -> Floats:
         checks = np.array([self.checks.get(worker, (0, 0)) for worker in workers]).reshape(-1, 2).T
         agreed = _agreement_with_median(Cells.of(answers)[0].shared())
-        telling = agreed[1] >= PRIOR_ANSWERS
-        right, tried = np.where(checks[1] > 0, checks, np.where(telling, agreed, 0))
+        enough = agreed[1] >= PRIOR_ANSWERS
+        right, tried = np.where(checks[1] > 0, checks, np.where(enough, agreed, 0))
         shrunk = PRIOR_CORRECTNESS + (right - PRIOR_CORRECTNESS * tried) / (tried + PRIOR_ANSWERS)
-        # At 1 / buckets an answer says nothing; below that, it would speak for the other buckets.
+        # At 1 / buckets an answer is uninformative; below that, it would favour other buckets.
         return np.asarray(np.maximum(shrunk, 1 / self.buckets))
 
 
@@ -68,7 +67,7 @@ def _agreement_with_median(cells: Cells) -> Floats:
         for middle in (start + (others - 1) // 2, start + others // 2)
     )
     agreed = agrees(value, (lower + upper) / 2)
-    # Others who are evenly split judge nobody, and in a quarrel of two either may be wrong.
+    # No weight if the others are evenly split; half for disagreeing with a single other rater.
     weight = agrees(lower, upper) * np.where(others > 1, 1, (1 + agreed) / 2)
     return np.array(
         [np.bincount(rater, part, cells.n_raters) for part in (weight * agreed, weight)]

@@ -19,12 +19,20 @@ Buy = Callable[[int, int], int]
 
 @dataclass(frozen=True)
 class Schedule:
-    """Both thresholds of exploration grow with the logarithm of the number of tasks."""
+    """The two thresholds of exploration, which grow with the logarithm of the number of tasks.
+
+    A tester is a task that is put to every labeler, repeatedly, to estimate their accuracies.
+
+    Args:
+        testers_per_log: The number of testers, as a multiple of that logarithm.
+        tests_per_log: How often each tester is asked, as a multiple of it.
+    """
 
     testers_per_log: float
     tests_per_log: float
 
     def testers(self, tasks: int) -> int:
+        """How many testers there should be after `tasks` tasks."""
         return math.ceil(self.testers_per_log * math.log(tasks + 2))
 
     def tests(self, tasks: int) -> int:
@@ -34,19 +42,27 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Outcome:
+    """One step: a new tester, a repeat of a tester, or a keeper (an ordinary task)."""
+
     kind: Literal["tester", "retest", "keeper"]
     labelers: Sequence[int]
     """Those who were paid."""
     label: int | None
-    """None after a retest: the slides make up a label, and we leave the task for later."""
+    """None after a retest, which leaves the arriving task unlabelled."""
 
 
 class LabelerSelection:
-    """Labels a stream of tasks, and learns on the way whom to ask.
+    """Labels a stream of tasks, while learning which labelers to ask.
 
-    `costs` is each labeler's price, in the accuracy that one would give up to save it. With
-    `certainty`, a keeper is not put to the best set, but to one labeler after another, best
-    first, until its label is that probable; and every label teaches who is accurate.
+    Args:
+        n_labelers: The number of labelers, who are numbered from 0.
+        schedule: How much to explore.
+        n_classes: The number of possible labels, which are numbered from 0.
+        voting: "simple" majority, or "weighted" by each labeler's log-odds of being right.
+        costs: Each labeler's price, as the accuracy that one would give up to save it.
+        certainty: If given, an ordinary task goes to one labeler at a time, most accurate first,
+            until its label has this probability, and every label updates the accuracies.
+            Otherwise it goes to the best set.
     """
 
     def __init__(
@@ -75,7 +91,13 @@ class LabelerSelection:
         return np.asarray(matches / (self._tester_tests + self._keeper_tests + PRIOR_TESTS))
 
     def handle(self, task: int, present: Ints, buy: Buy) -> Outcome:
-        """Take one time step, with the labelers who are there now."""
+        """Take one time step: label `task`, or repeat an earlier tester instead.
+
+        Args:
+            task: The arriving task's number.
+            present: The labelers who are available now.
+            buy: Called as `buy(task, labeler)` for each label needed, and returns that label.
+        """
         self._time += 1
         if self._tests and min(self._tests) < self._schedule.tests(self._time):
             self._test(int(np.argmin(self._tests)), present, buy)
@@ -85,10 +107,11 @@ class LabelerSelection:
             self._tests.append(0)
             self._votes = np.pad(self._votes, ((0, 1), (0, 0), (0, 0)))
             return Outcome("tester", present.tolist(), self._test(-1, present, buy))
-        return self._keep(task, present, buy)
+        return self._label_keeper(task, present, buy)
 
     def best_set(self, present: Ints) -> Ints:
-        # With more than two classes, errors scatter, so each label is worth a better binary one.
+        """The labelers among `present` whose vote has the least error plus cost, best first."""
+        # Convert to the binary accuracy that has the same log-odds weight.
         odds = np.exp(vote_weights(self.accuracy[present], "weighted", self._n_classes))
         return present[best_set(odds / (1 + odds), self._voting, self._costs[present])]
 
@@ -100,36 +123,36 @@ class LabelerSelection:
         self._tester_tests = self._votes.sum(axis=(0, 2))
         return int(majority[tester])
 
-    def _keep(self, task: int, present: Ints, buy: Buy) -> Outcome:
+    def _label_keeper(self, task: int, present: Ints, buy: Buy) -> Outcome:
         accuracy = self.accuracy
         if self._certainty is None:
-            # Whoever arrived after the testers were asked is tried out beside the best set.
+            # Labelers with too few tests, such as late arrivals, are asked with the best set.
             tested = (self._tester_tests + self._keeper_tests)[present]
-            learners = present[tested < self._schedule.testers(self._time) / 2]
-            asked = np.union1d(self.best_set(present), learners)
+            assessed = present[tested < self._schedule.testers(self._time) / 2]
+            asked = np.union1d(self.best_set(present), assessed)
         else:
-            asked = learners = present[np.argsort(-accuracy[present], kind="stable")]
+            asked = assessed = present[np.argsort(-accuracy[present], kind="stable")]
         evidence = vote_weights(accuracy, "weighted", self._n_classes)
         ballots = np.zeros((len(accuracy), self._n_classes))
         for labeler in asked:
             ballots[labeler, buy(task, int(labeler))] = 1
-            if self._certainty and _probabilities(evidence @ ballots).max() >= self._certainty:
+            if self._certainty and _softmax(evidence @ ballots).max() >= self._certainty:
                 break
         paid = asked[ballots[asked].any(axis=1)]
-        self._learn(np.intersect1d(learners, paid), ballots, evidence)
+        self._update_accuracy(np.intersect1d(assessed, paid), ballots, evidence)
         # The evidence breaks the ties of a simple vote.
         tally = (self._weights() + 1e-6 * evidence) @ ballots
         return Outcome("keeper", paid.tolist(), int(np.argmax(tally)))
 
-    def _learn(self, learners: Ints, ballots: Floats, evidence: Floats) -> None:
+    def _update_accuracy(self, assessed: Ints, ballots: Floats, evidence: Floats) -> None:
         """Credit each with the probability that their label is right, given all the labels."""
-        self._keeper_matches[learners] += ballots[learners] @ _probabilities(evidence @ ballots)
-        self._keeper_tests[learners] += 1
+        self._keeper_matches[assessed] += ballots[assessed] @ _softmax(evidence @ ballots)
+        self._keeper_tests[assessed] += 1
 
     def _weights(self) -> Floats:
         return vote_weights(self.accuracy, self._voting, self._n_classes)
 
 
-def _probabilities(log_odds: Floats) -> Floats:
+def _softmax(log_odds: Floats) -> Floats:
     odds = np.exp(log_odds - log_odds.max())
     return np.asarray(odds / odds.sum())

@@ -1,4 +1,4 @@
-"""What can be said of each rater from the answers alone."""
+"""Each rater's agreement, group and flag, computed from the answers."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from pairgauge.raters.agreement import agreement
 from pairgauge.raters.copies import copied
 from pairgauge.raters.groups import NO_GROUP, find_groups
 
-UNRELATED = 0.15
-FEWEST_TO_REMARK_ON = 20
+LOW_AGREEMENT = 0.15
+MIN_ANSWERS = 20
 REASONS = {
     "random": "answers look unrelated to the items",
     "constant": "gives nearly the same answer to everything",
@@ -27,7 +27,7 @@ def profile(answers: Answers, fit: Fit | None) -> NamedArrays:
     table = fit.rater_table() if fit else {}
     flags = np.where(groups > 1, "", table.get("flag", np.full(answers.n_raters, "")))
     counts = np.bincount(answers.rater, minlength=answers.n_raters)
-    unrelated = (agreeing < UNRELATED) & (counts >= FEWEST_TO_REMARK_ON)
+    unrelated = (agreeing < LOW_AGREEMENT) & (counts >= MIN_ANSWERS)
     copying = 2 * np.bincount(answers.rater, copied(answers), answers.n_raters) >= counts.clip(1)
     reasons = [_reason(*facts) for facts in zip(flags, groups, unrelated, copying, strict=True)]
     return {"agreement": agreeing, "group": groups, "flag": flags, "reason": np.array(reasons, str)}

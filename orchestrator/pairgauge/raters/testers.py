@@ -1,4 +1,4 @@
-"""Testers: a few ordinary pairs that many raters get, so that each can be set against the rest."""
+"""Testers: a few ordinary pairs that many raters get, to compare each rater with the rest."""
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
@@ -10,13 +10,13 @@ from pairgauge.arrays import Floats, Ints, Pair, pair_numbers
 from pairgauge.raters.by_rater import means
 from pairgauge.raters.correctness import agrees
 from pairgauge.raters.labelers import Schedule
-from pairgauge.raters.voting import others_votes, vote_weights
+from pairgauge.raters.voting import leave_one_out_medians, vote_weights
 from pairgauge.settings import Voting
 
-# Every ordinary answer is set against the estimate as well, so few testers are needed.
+# Every ordinary answer is compared with the estimate as well, so few testers are needed.
 SCHEDULE = Schedule(testers_per_log=0.5, tests_per_log=2)
-MOST_OF_A_PAGE = 0.2
-FEWEST_VOTERS = 2
+MAX_PAGE_SHARE = 0.2
+MIN_VOTERS = 3
 
 
 class Exploration:
@@ -29,7 +29,7 @@ class Exploration:
     def fill(self, page: Sequence[Pair], seen: Container[Pair] = (), places: int = 1) -> list[Pair]:
         """The page, with testers that its rater has not `seen` in place of its last pairs."""
         self.tasks += places
-        offered, room = self.offered, int(len(page) * MOST_OF_A_PAGE)
+        offered, room = self.offered, int(len(page) * MAX_PAGE_SHARE)
         for pair in page[:room]:
             if len(offered) < SCHEDULE.testers(self.tasks):
                 offered.setdefault(pair, 0)
@@ -51,8 +51,8 @@ def tester_results(answers: Answers, testers: Ints, accuracy: Floats, voting: Vo
     for tester in testers:
         asked = answers.pair == tester
         raters, rater = np.unique(answers.rater[asked], return_inverse=True)
-        if len(raters) > FEWEST_VOTERS:
+        if len(raters) >= MIN_VOTERS:
             values = means(rater, answers.value[asked], len(raters))
-            results[0, raters] += agrees(values, others_votes(values, weights[raters]))
+            results[0, raters] += agrees(values, leave_one_out_medians(values, weights[raters]))
             results[1, raters] += 1
     return results

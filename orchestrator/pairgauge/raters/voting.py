@@ -7,8 +7,8 @@ import numpy as np
 from pairgauge.arrays import Floats, Ints
 from pairgauge.settings import Voting
 
-# No estimated accuracy is believed beyond this, so that no voter has an infinite weight.
-MOST_ACCURACY = 0.99
+# Estimated accuracies are capped at this, so that no voter has an infinite weight.
+MAX_ACCURACY = 0.99
 # Weights are rounded to this many steps for each unit of log-odds when outcomes are enumerated.
 _STEPS = 50
 
@@ -17,12 +17,12 @@ def vote_weights(accuracy: Floats, voting: Voting, n_classes: int = 2) -> Floats
     """A weighted vote counts each voter's log-odds, and nothing for one at or below chance."""
     if voting == "simple":
         return np.ones(len(accuracy))
-    right = accuracy.clip(1 / n_classes, MOST_ACCURACY)
+    right = accuracy.clip(1 / n_classes, MAX_ACCURACY)
     return np.asarray(np.log((n_classes - 1) * right / (1 - right)).clip(1e-9))
 
 
-def others_votes(values: Floats, weights: Floats) -> Floats:
-    """For each voter, the rating that has no majority of the others above it and none below."""
+def leave_one_out_medians(values: Floats, weights: Floats) -> Floats:
+    """For each voter, the weighted median of the other voters' values."""
     order = np.argsort(values)
     below, place = np.cumsum(weights[order]), np.argsort(order)
     half = (below[-1] - weights) * np.array([[0.5 - 1e-12], [0.5 + 1e-12]])
@@ -32,8 +32,8 @@ def others_votes(values: Floats, weights: Floats) -> Floats:
 
 
 def vote_accuracy(accuracy: Floats, weights: Floats) -> float:
-    """π(S): how often independent voters settle a question of two answers rightly."""
-    *_, error = _errors(accuracy, weights)
+    """π(S): the probability that independent voters' majority is right on a binary question."""
+    *_, error = _error_probabilities(accuracy, weights)
     return 1 - error
 
 
@@ -50,7 +50,10 @@ def best_set(accuracy: Floats, voting: Voting = "simple", costs: Floats | None =
         evidence = (2 * accuracy - 1) * vote_weights(accuracy, "weighted")
         orders.append(np.argsort(-evidence / np.maximum(costs, 1e-12), kind="stable"))
     losses = np.array(
-        [np.cumsum(costs[o]) + np.fromiter(_errors(accuracy[o], weights[o]), float) for o in orders]
+        [
+            np.cumsum(costs[o]) + np.fromiter(_error_probabilities(accuracy[o], weights[o]), float)
+            for o in orders
+        ]
     )
     if voting == "simple":
         losses[:, 1::2] = np.inf  # An even set is never better than the odd one within it.
@@ -58,8 +61,8 @@ def best_set(accuracy: Floats, voting: Voting = "simple", costs: Floats | None =
     return orders[which][: last + 1]
 
 
-def _errors(accuracy: Floats, weights: Floats) -> Iterator[float]:
-    """The vote's probability of error after each voter joins. A tie is settled by a coin."""
+def _error_probabilities(accuracy: Floats, weights: Floats) -> Iterator[float]:
+    """The vote's probability of error after each voter joins. A tie is broken at random."""
     steps = 1 if np.all(weights == 1) else _STEPS
     weight_in_favour = np.ones(1)
     for right, weight in zip(accuracy, np.rint(weights * steps).astype(int), strict=True):

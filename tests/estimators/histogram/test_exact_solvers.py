@@ -7,7 +7,7 @@ from pairgauge import Study
 from pairgauge.errors import InputError
 from pairgauge.estimators.histogram.cells import Cells
 from pairgauge.estimators.histogram.estimator import ConflictError
-from pairgauge.estimators.histogram.max_entropy import LeastSquares, Scaling
+from pairgauge.estimators.histogram.max_entropy import IterativeScaling, LeastSquares
 from tests.support.histograms import rated
 from tests.support.plain_tri_exp import valid_cells
 
@@ -89,14 +89,14 @@ def test_scaling_agrees_with_scipy(n_items, buckets):
     optimum = scipy_optimum(
         lambda w: xlogy(w, w).sum(), lambda w: np.log(w) + 1, n_cells, rows, totals
     )
-    matched = Scaling(LeastSquares(Cells(n_items, buckets), 0.5)).match(pdfs, known)
+    matched = IterativeScaling(LeastSquares(Cells(n_items, buckets), 0.5)).match(pdfs, known)
     assert matched == pytest.approx(table @ optimum, abs=1e-5)
 
 
 @pytest.mark.parametrize(("n_items", "buckets"), [(5, 2), (4, 3), (4, 4)])
 def test_scaling_finds_a_conflict_exactly_when_a_linear_program_does(n_items, buckets):
     table = indicators(n_items, buckets)
-    scaling = Scaling(LeastSquares(Cells(n_items, buckets), 0.5))
+    scaling = IterativeScaling(LeastSquares(Cells(n_items, buckets), 0.5))
     rng = np.random.default_rng(0)
     verdicts = []
     for _ in range(40):

@@ -6,7 +6,7 @@ import pytest
 
 from pairgauge import Study
 from pairgauge.estimators.histogram.next_best import NextBest
-from pairgauge.estimators.histogram.tri_exp import TriangleWalk
+from pairgauge.estimators.histogram.tri_exp import TrianglePropagator
 from tests.support import plain_tri_exp as plain
 from tests.support.histograms import rated, square_distances, told
 
@@ -34,13 +34,13 @@ def test_a_batch_is_the_online_choice_repeated():
     assert told(*problem(9, 0.5)).ask(2) == one_by_one.ask(1) + one_by_one.ask(1)
 
 
-@pytest.mark.parametrize("effort", [1e-6, 0.01, 0.1, np.inf])
-def test_any_effort_gives_distinct_open_pairs(effort):
+@pytest.mark.parametrize("time_budget", [1e-6, 0.01, 0.1, np.inf])
+def test_any_time_budget_gives_distinct_open_pairs(time_budget):
     n_items, distances, known = problem(12, 0.3)
-    walk = TriangleWalk(n_items, 4)
-    pdfs = walk.estimate(rated(distances, 4, 0.8), known)
+    propagator = TrianglePropagator(n_items, 4)
+    pdfs = propagator.estimate(rated(distances, 4, 0.8), known)
     pending = np.flatnonzero(~known)[:5]
-    selection = NextBest(walk, effort=effort)
+    selection = NextBest(propagator, time_budget=time_budget)
     chosen = selection.choose(pdfs, known, pending, 30, np.random.default_rng(0))
     assert len(set(chosen) - set(pending) - set(np.flatnonzero(known))) == 30
 

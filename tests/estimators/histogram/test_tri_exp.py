@@ -3,7 +3,7 @@ import pytest
 
 from pairgauge import Study
 from pairgauge.errors import InputError
-from pairgauge.estimators.histogram.tri_exp import TriangleWalk
+from pairgauge.estimators.histogram.tri_exp import TrianglePropagator
 from tests.support import plain_tri_exp as plain
 from tests.support.histograms import rated, square_distances, told
 
@@ -20,7 +20,7 @@ def test_the_kernel_agrees_with_the_plain_transcription(seed, random_order):
     pdfs = rated(distances, buckets, rng.choice([1, 0.8]))
     known = rng.random(len(pdfs)) < rng.choice([0, 0.1, 0.3, 0.7])
     order = rng.permutation(len(pdfs)) if random_order else None
-    estimated = TriangleWalk(n_items, buckets, relaxation, order).estimate(pdfs, known)
+    estimated = TrianglePropagator(n_items, buckets, relaxation, order).estimate(pdfs, known)
     assert estimated == pytest.approx(plain.tri_exp(n_items, pdfs, known, relaxation, order))
 
 
@@ -79,7 +79,7 @@ def test_too_many_items_are_refused(estimator):
         Study(range(1001), high="different", estimator=estimator)
 
 
-def test_a_restored_random_walk_is_the_same_walk():
+def test_a_restored_bl_random_keeps_its_order():
     rng = np.random.default_rng(0)
     problem = 10, square_distances(10, rng), rng.random(45) < 0.4, "bl-random"
     study, twin, other = told(*problem), told(*problem), told(*problem, seed=1)

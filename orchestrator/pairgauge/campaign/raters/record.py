@@ -8,7 +8,7 @@ from pairgauge.campaign.ledger.tables import raters, submissions
 from pairgauge.campaign.raters import screening
 from pairgauge.campaign.raters.testers import tester_pairs
 from pairgauge.estimate import Estimate
-from pairgauge.raters.roster import Work
+from pairgauge.raters.selection import RaterEvidence
 
 
 def everyone(campaign: Campaign) -> list[AnyRow]:
@@ -22,10 +22,10 @@ def everyone(campaign: Campaign) -> list[AnyRow]:
         return list(connection.execute(mine.order_by(raters.c.id)))
 
 
-def work(campaign: Campaign, estimate: Estimate) -> Work:
+def work(campaign: Campaign, estimate: Estimate) -> RaterEvidence:
     """Workers go by their id on the platform, which imported raters lack."""
     ids = {row.pseudonym: row.worker for row in everyone(campaign) if not row.imported}
-    return Work(
+    return RaterEvidence(
         estimate.answers,
         estimate.fit,
         [ids.get(name) for name in estimate.workers],

@@ -14,7 +14,7 @@ from pairgauge.campaign.raters import record, siblings
 from pairgauge.campaign.raters.notes import add_notes
 from pairgauge.errors import InputError
 from pairgauge.estimate import Estimate
-from pairgauge.raters.roster import whom_to_bar
+from pairgauge.raters.selection import whom_to_bar
 
 _SELECTING = "selecting"
 

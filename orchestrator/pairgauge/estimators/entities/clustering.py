@@ -1,4 +1,4 @@
-"""The clusters that agree best with the answers. No merge is final: new answers can undo it."""
+"""Correlation clustering of the answers. Each fit starts afresh, so a merge can be undone."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from pairgauge.arrays import Floats, Ints
-from pairgauge.estimators.entities.evidence import Evidence, Links, Seams
-from pairgauge.estimators.entities.trust import Trust
+from pairgauge.estimators.entities.evidence import Cuts, Evidence, Links
+from pairgauge.estimators.entities.match_model import MatchModel
 
 _PASSES = 2
 
@@ -17,71 +17,71 @@ _PASSES = 2
 class Resolution:
     clusters: Ints
     links: Links
-    seams: Seams
-    trust: Trust
+    cuts: Cuts
+    model: MatchModel
 
     @classmethod
-    def of(cls, clusters: Ints, asked: Links, trust: Trust) -> "Resolution":
-        """Weigh up `clusters` with the trust so far, and learn the trust that they bear out."""
+    def of(cls, clusters: Ints, asked: Links, model: MatchModel) -> "Resolution":
+        """Total the evidence for `clusters` under `model`, and refit the model to it."""
         links = asked.between(clusters)
-        seams = Seams.within(clusters, asked, trust.log_odds(asked.evidence))
-        trust = Trust.learn([links.evidence, seams.disjoint], int(clusters.max()) + 1)
-        return cls(clusters, links, seams, trust)
+        cuts = Cuts.within(clusters, asked, model.log_odds(asked.evidence))
+        model = MatchModel.fit([links.evidence, cuts.disjoint], int(clusters.max()) + 1)
+        return cls(clusters, links, cuts, model)
 
 
 def resolve(n_items: int, asked: Links) -> Resolution:
-    """Join every pair that anyone called the same; then part what the contradictions demand.
+    """Take the transitive closure of every "same"; split and merge where answers conflict.
 
-    Starting from too few clusters matters. Built up from single records, a large entity tends to
-    grow as two interleaved halves, with every wrong "different" lying between them.
+    Merging upwards from single records does worse: a large entity tends to end as two clusters,
+    with every wrong "different" between them.
     """
     joined = asked.evidence.same > 0
-    credulous = closure(n_items, asked.first[joined], asked.second[joined])
-    resolution = Resolution.of(credulous, asked, Trust.at_first(n_items))
-    if resolution.seams.disjoint.different.any():
+    initial = transitive_closure(n_items, asked.first[joined], asked.second[joined])
+    resolution = Resolution.of(initial, asked, MatchModel.prior(n_items))
+    if resolution.cuts.disjoint.different.any():
         for _ in range(_PASSES):
-            trust = resolution.trust
-            clusters = _merge(_split(credulous, asked, trust), asked, trust)
-            resolution = Resolution.of(clusters, asked, trust)
+            model = resolution.model
+            clusters = _merge(_split(initial, asked, model), asked, model)
+            resolution = Resolution.of(clusters, asked, model)
     return resolution
 
 
-def closure(n_items: int, first: Ints, second: Ints) -> Ints:
-    """The clusters that joining these pairs makes, numbered by their first member."""
+def transitive_closure(n_items: int, first: Ints, second: Ints) -> Ints:
+    """The connected components of these pairs, numbered by their first member."""
     graph = csr_array((np.ones(len(first)), (first, second)), (n_items, n_items))
     return connected_components(graph, directed=False)[1].astype(np.int64)
 
 
-def _strength(evidence: Evidence, trust: Trust) -> Floats:
-    """Above zero where two sides belong together, which the text alone never decides."""
-    odds = trust.log_odds(evidence)
+def _strength(evidence: Evidence, model: MatchModel) -> Floats:
+    """The log odds of a match, capped at zero unless somebody answered "same"."""
+    odds = model.log_odds(evidence)
     return np.where(evidence.same > 0, odds, np.minimum(odds, 0))
 
 
-def _merge(clusters: Ints, asked: Links, trust: Trust) -> Ints:
+def _merge(clusters: Ints, asked: Links, model: MatchModel) -> Ints:
     """Join each cluster along its strongest link, pool the answers, and repeat."""
     while True:
         links = asked.between(clusters)
-        strengths = _strength(links.evidence, trust)
-        holding = np.argsort(-strengths, kind="stable")[: (strengths > 0).sum()]
-        if not len(holding):
+        strengths = _strength(links.evidence, model)
+        positive = np.argsort(-strengths, kind="stable")[: (strengths > 0).sum()]
+        if not len(positive):
             return clusters
-        ends = np.column_stack([links.first, links.second])[holding]
+        ends = np.column_stack([links.first, links.second])[positive]
         strongest = ends[np.unique(ends, return_index=True)[1] // 2]
-        clusters = closure(clusters.max() + 1, *strongest.T)[clusters]
+        clusters = transitive_closure(clusters.max() + 1, *strongest.T)[clusters]
 
 
-def _split(clusters: Ints, asked: Links, trust: Trust) -> Ints:
-    """Part each cluster at its weakest seam, until every seam holds."""
-    log_odds = trust.log_odds(asked.evidence)
+def _split(clusters: Ints, asked: Links, model: MatchModel) -> Ints:
+    """Split each cluster at its weakest cut, until every cut has positive strength."""
+    log_odds = model.log_odds(asked.evidence)
     while True:
-        seams = Seams.within(clusters, asked, log_odds)
-        strengths = _strength(seams.evidence, trust)
-        failing = np.argsort(strengths, kind="stable")[: (strengths <= 0).sum()]
-        if not len(failing):
+        cuts = Cuts.within(clusters, asked, log_odds)
+        strengths = _strength(cuts.evidence, model)
+        weak = np.argsort(strengths, kind="stable")[: (strengths <= 0).sum()]
+        if not len(weak):
             return clusters
-        owners = clusters[seams.records[seams.start[failing]]]
-        weakest = failing[np.unique(owners, return_index=True)[1]]
+        owners = clusters[cuts.records[cuts.start[weak]]]
+        weakest = weak[np.unique(owners, return_index=True)[1]]
         clusters = clusters.copy()
-        for number, seam in enumerate(weakest, clusters.max() + 1):
-            clusters[seams.side(seam)] = number
+        for number, cut in enumerate(weakest, clusters.max() + 1):
+            clusters[cuts.subtree(cut)] = number

@@ -18,9 +18,9 @@ from pairgauge.arrays import (
     pair_numbers,
 )
 from pairgauge.estimators.base import Estimator
-from pairgauge.estimators.entities.clustering import closure, resolve
+from pairgauge.estimators.entities.clustering import resolve, transitive_closure
 from pairgauge.estimators.entities.evidence import Links, says_same
-from pairgauge.estimators.entities.selection import Doubts
+from pairgauge.estimators.entities.selection import Corrections
 from pairgauge.estimators.entities.similarity import text_similarities
 from pairgauge.fit import Fit
 
@@ -34,12 +34,12 @@ class EntityFit(Fit):
         self._error_rate = error_rate
 
     @abstractmethod
-    def _chance_of_difference(self) -> Floats:
-        """Clusters by clusters; the diagonal is for two records of one cluster."""
+    def _mismatch_probabilities(self) -> Floats:
+        """A matrix over the clusters; the diagonal is for two records of one cluster."""
 
     @cached_property
     def mean(self) -> Floats:  # type: ignore[override]
-        chances = self._chance_of_difference()
+        chances = self._mismatch_probabilities()
         rows = [chances[own][self.clusters[item + 1 :]] for item, own in enumerate(self.clusters)]
         return np.concatenate(rows, dtype=np.float64)
 
@@ -48,7 +48,7 @@ class EntityFit(Fit):
         return self.mean * (1 - self.mean)
 
     def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
-        """The truth is 0 or 1: reach from the estimate to each one that is likely enough."""
+        """The truth is 0 or 1, so the interval extends to each that is likelier than the tail."""
         mean, tail = self.mean[pairs], (1 - level) / 2
         return np.where(mean < 1 - tail, 0, mean), np.where(mean > tail, 1, mean)
 
@@ -68,16 +68,16 @@ class EntityFit(Fit):
 class TriExpERFit(EntityFit):
     def __init__(self, answers: Answers, similarities: Singles) -> None:
         resolution = resolve(answers.n_items, Links.of_records(answers, similarities))
-        super().__init__(answers, resolution.clusters, resolution.trust.error_rate)
-        self._doubts = Doubts(resolution, similarities)
-        self.settled = not self._doubts.wanted.any()
+        super().__init__(answers, resolution.clusters, resolution.model.error_rate)
+        self._corrections = Corrections(resolution, similarities)
+        self.settled = not self._corrections.unresolved.any()
 
     def choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
-        return self._doubts.questions(count, self._answers.pair, pending, rng)
+        return self._corrections.questions(count, self._answers.pair, pending, rng)
 
-    def _chance_of_difference(self) -> Floats:
-        chances: Floats = squareform(1 - self._doubts.gap_chance)
-        np.fill_diagonal(chances, self._doubts.inner_chance)
+    def _mismatch_probabilities(self) -> Floats:
+        chances: Floats = squareform(1 - self._corrections.p_match)
+        np.fill_diagonal(chances, self._corrections.mismatch_within)
         return chances
 
 
@@ -91,14 +91,14 @@ class TriExpER(Estimator):
 
 
 class RandERFit(EntityFit):
-    """Believes every answer. Each cluster's first record, in a random order, meets all the rest."""
+    """Rand-ER: takes answers as correct, and compares clusters' representatives in random order."""
 
     def __init__(self, answers: Answers, order: Ints) -> None:
         self.order = order
-        turn = np.argsort(order)
+        rank = np.argsort(order)
         first, second = pair_items(answers.n_items, answers.pair)
         same = says_same(answers)
-        clusters = closure(answers.n_items, turn[first[same]], turn[second[same]])[turn]
+        clusters = transitive_closure(answers.n_items, rank[first[same]], rank[second[same]])[rank]
         super().__init__(answers, clusters, error_rate=0)
         self._open = self._without(~np.eye(clusters.max() + 1, dtype=np.bool_), answers.pair)
         self.settled = not self._open.any()
@@ -106,8 +106,8 @@ class RandERFit(EntityFit):
     def choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
         still_open = squareform(self._without(self._open, pending), checks=False)
         a, b = pair_items(len(self._open), np.flatnonzero(still_open)[:count])
-        leaders = self.order[np.unique(self.clusters[self.order], return_index=True)[1]]
-        needed = pair_numbers(len(self.order), leaders[a], leaders[b])
+        representatives = self.order[np.unique(self.clusters[self.order], return_index=True)[1]]
+        needed = pair_numbers(len(self.order), representatives[a], representatives[b])
         return np.append(needed, rng.integers(self._answers.n_pairs, size=count - len(needed)))
 
     def state(self) -> NamedArrays:
@@ -119,7 +119,7 @@ class RandERFit(EntityFit):
         still_open[a, b] = still_open[b, a] = False
         return still_open
 
-    def _chance_of_difference(self) -> Floats:
+    def _mismatch_probabilities(self) -> Floats:
         return 1 - self._open / 2 - np.eye(len(self._open))
 
 

@@ -1,4 +1,4 @@
-"""What the answers say about each boundary that a clustering draws, or declines to draw."""
+"""The answers, totalled between each two clusters and across each cut within a cluster."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from pairgauge.arrays import Bools, Floats, Ints, Singles, pair_items
 from pairgauge.compiled import compiled
 from pairgauge.estimators.entities.similarity import NO_TEXT
 
-_COSTLY = 1e12
+_ROOT_EDGE_COST = 1e12
 
 
 def says_same(answers: Answers) -> Bools:
@@ -20,14 +20,14 @@ def says_same(answers: Answers) -> Bools:
 
 @dataclass(frozen=True)
 class Evidence:
-    """For each of some boundaries, the answers across it and the most alike pair among them."""
+    """For each link or cut: the counts of answers across it, and their pairs' top similarity."""
 
     similarity: Floats
     same: Floats
     different: Floats
 
     @property
-    def lead(self) -> Floats:
+    def margin(self) -> Floats:
         return self.same - self.different
 
 
@@ -63,11 +63,11 @@ class Links:
 
 
 @dataclass(frozen=True)
-class Seams:
-    """The places where a cluster could come apart.
+class Cuts:
+    """The candidate splits of the clusters.
 
-    Each cluster is spanned by a tree of the asked pairs likeliest to match, and each branch is a
-    seam. In `records`, a seam's own side is the `size` records from `start`.
+    Each cluster has a maximum spanning tree of its asked pairs, weighted by the log odds of a
+    match. Removing one edge gives a cut, whose subtree is `records[start : start + size]`.
     """
 
     records: Ints
@@ -75,29 +75,29 @@ class Seams:
     size: Ints
     evidence: Evidence
     disjoint: Evidence
-    """The same, but with each answer counted only at the weakest branch that it crosses."""
+    """As `evidence`, but each answer counts only at the weakest cut that it crosses."""
 
     @classmethod
-    def within(cls, clusters: Ints, links: Links, log_odds: Floats) -> "Seams":
+    def within(cls, clusters: Ints, links: Links, log_odds: Floats) -> "Cuts":
         inside = clusters[links.first] == clusters[links.second]
         first, second, votes = links.first[inside], links.second[inside], links.evidence
-        # A root joins the clusters into one tree, by branches too costly to be used otherwise.
+        # A root joins the clusters into one tree, by edges too costly to be used otherwise.
         root = len(clusters)
         heads = np.unique(clusters, return_index=True)[1]
         cost = 1 + log_odds.max(initial=0) - log_odds[inside]
         ends = np.append(first, heads), np.append(second, np.full(len(heads), root))
         graph = csr_array(
-            (np.append(cost, np.full(len(heads), _COSTLY)), ends), (root + 1, root + 1)
+            (np.append(cost, np.full(len(heads), _ROOT_EDGE_COST)), ends), (root + 1, root + 1)
         )
-        walk = depth_first_order(minimum_spanning_tree(graph), root, directed=False)
-        order, parent = (part.astype(np.int64) for part in walk)
+        traversal = depth_first_order(minimum_spanning_tree(graph), root, directed=False)
+        order, parent = (part.astype(np.int64) for part in traversal)
 
-        branch_cost = np.zeros(root)
+        edge_cost = np.zeros(root)
         for child, other in (first, second), (second, first):
-            is_branch = parent[child] == other
-            branch_cost[child[is_branch]] = cost[is_branch]
+            is_edge = parent[child] == other
+            edge_cost[child[is_edge]] = cost[is_edge]
         rows = np.column_stack([votes.similarity, votes.same, votes.different])[inside]
-        size, crossing, own = _tally(order, parent, branch_cost, first, second, rows)
+        size, crossing, disjoint = _tally(order, parent, edge_cost, first, second, rows)
         records = order[1:]
         start = np.flatnonzero(parent[records] != root)
         child = records[start]
@@ -106,35 +106,35 @@ class Seams:
             start,
             size[child],
             Evidence(*crossing[child].T),
-            Evidence(*own[child].T),
+            Evidence(*disjoint[child].T),
         )
 
-    def side(self, seam: int) -> Ints:
-        return self.records[self.start[seam] : self.start[seam] + self.size[seam]]
+    def subtree(self, cut: int) -> Ints:
+        return self.records[self.start[cut] : self.start[cut] + self.size[cut]]
 
 
 @compiled()
 def _tally(
-    order: Ints, parent: Ints, branch_cost: Floats, first: Ints, second: Ints, rows: Floats
+    order: Ints, parent: Ints, edge_cost: Floats, first: Ints, second: Ints, rows: Floats
 ) -> tuple[Ints, Floats, Floats]:
-    """For the branch above each record: the records below it, and its two kinds of evidence."""
+    """For the edge above each record: its subtree's size, its `evidence` and its `disjoint`."""
     size = np.ones(len(order), np.int64)
     for record in order[:0:-1]:
         size[parent[record]] += size[record]
     crossing = np.zeros((len(order), 3))
     crossing[:, 0] = NO_TEXT
-    own = crossing.copy()
+    disjoint = crossing.copy()
     for link in range(len(first)):
         a, b, weakest = first[link], second[link], -1
         while a != b:
             if size[a] > size[b]:
                 a, b = b, a
             _pool(crossing[a], rows[link])
-            if weakest < 0 or branch_cost[a] > branch_cost[weakest]:
+            if weakest < 0 or edge_cost[a] > edge_cost[weakest]:
                 weakest = a
             a = parent[a]
-        _pool(own[weakest], rows[link])
-    return size, crossing, own
+        _pool(disjoint[weakest], rows[link])
+    return size, crossing, disjoint
 
 
 @compiled()

@@ -9,138 +9,138 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial.distance import squareform
 from scipy.special import expit
 
-from pairgauge.arrays import Ints, Singles, largest, pair_count, pair_items, pair_numbers
+from pairgauge.arrays import Ints, Pair, Singles, largest, pair_count, pair_items, pair_numbers
 from pairgauge.estimators.entities.clustering import Resolution
-from pairgauge.estimators.entities.similarity import closest_records
+from pairgauge.estimators.entities.similarity import cluster_similarities
 
 TOLERANCE = 0.01
 """The expected share of mistakes, among matching pairs and among merges, at which to stop."""
 
-_LARGEST_ACCEPTED = TOLERANCE / 20
-# Shares are taken of at least this many matches a record, or a clean list would never be done.
-_FEWEST_DUPLICATES = 0.2
-# A gap that has answers is disputed while a match is at least this likely.
+_MAX_ACCEPTED_RISK = TOLERANCE / 20
+# Error rates assume at least this many matches per record, so a list with none still finishes.
+_MIN_MATCHES_PER_RECORD = 0.2
+# A merge that has answers is disputed while a match is at least this likely.
 _DISPUTED = 0.05
-# How many gaps that transitivity will settle may be passed over in search of others.
-_LOOK_PAST = 50_000
-_GAPS_AT_ONCE = 100_000
+# The most merges that one batch skips because pending answers should imply them.
+_MAX_SKIPPED = 50_000
+_CHUNK_SIZE = 100_000
 
 
-class Doubts:
-    """Everything that a clustering may have wrong: a gap between two clusters, or a seam in one.
+class Corrections:
+    """The candidate corrections to a clustering: merging two clusters, or splitting one at a cut.
 
-    A doubt's risk is its chance of being a mistake, times the share of the result that it would
-    spoil. Small risks are accepted up to `TOLERANCE` in all, and the rest are `wanted`.
-    Gaps are numbered as pairs of clusters, and the seams follow them.
+    A candidate's risk is the probability that it is needed, times the share of the result that it
+    would change. The smallest risks are accepted, up to `TOLERANCE` in total, and the rest are
+    `unresolved`. Merges are numbered as pairs of clusters, and the cuts follow them.
     """
 
     def __init__(self, resolution: Resolution, similarities: Singles) -> None:
-        self._clusters, self._seams = clusters, seams = resolution.clusters, resolution.seams
+        self._clusters, self._cuts = clusters, cuts = resolution.clusters, resolution.cuts
         self._similarities = similarities
-        trust, links = resolution.trust, resolution.links
+        model, links = resolution.model, resolution.links
         sizes = np.bincount(clusters)
         self._members = np.split(np.argsort(clusters, kind="stable"), np.cumsum(sizes)[:-1])
-        self._n_gaps = pair_count(len(sizes))
+        self._n_merges = pair_count(len(sizes))
 
         self._linked = pair_numbers(len(sizes), links.first, links.second)
-        self.gap_chance, nearest = _gap_chances(resolution, similarities, self._linked)
-        seam_chance = expit(-trust.log_odds(seams.evidence))
+        self.p_match, nearest = _match_probabilities(resolution, similarities, self._linked)
+        p_split = expit(-model.log_odds(cuts.evidence))
 
-        owners = clusters[seams.records[seams.start]]
-        seam_pairs = seams.size * (sizes[owners] - seams.size)
+        owners = clusters[cuts.records[cuts.start]]
+        cut_pairs = cuts.size * (sizes[owners] - cuts.size)
         inner_pairs = sizes * (sizes - 1) / 2
-        doubted_pairs = np.bincount(owners, seam_chance * seam_pairs, len(sizes))
-        self.inner_chance = np.minimum(doubted_pairs / np.maximum(inner_pairs, 1), 0.5)
+        wrong_pairs = np.bincount(owners, p_split * cut_pairs, len(sizes))
+        self.mismatch_within = np.minimum(wrong_pairs / np.maximum(inner_pairs, 1), 0.5)
 
         weights = sizes.astype(np.float32)
-        gap_pairs = (weight * weights[at + 1 :] for at, weight in enumerate(weights))
-        stake = np.concatenate([*gap_pairs, seam_pairs], dtype=np.float32)
-        least = _FEWEST_DUPLICATES * len(clusters)
-        stake /= max(float(inner_pairs.sum()), least)
-        stake += 1 / max(len(owners), least)
-        stake *= np.concatenate([self.gap_chance, seam_chance], dtype=np.float32)
-        self._risk = np.divide(stake, 2, out=stake)
-        self.wanted = (self._risk >= _least_refused(self._risk)) | (self._risk > _LARGEST_ACCEPTED)
-        # Every cluster meets its nearest neighbour, which tests the trust that is put in the text.
-        self.wanted[np.setdiff1d(nearest, self._linked)] = True
+        merge_pairs = (weight * weights[at + 1 :] for at, weight in enumerate(weights))
+        loss = np.concatenate([*merge_pairs, cut_pairs], dtype=np.float32)
+        min_matches = _MIN_MATCHES_PER_RECORD * len(clusters)
+        loss /= max(float(inner_pairs.sum()), min_matches)
+        loss += 1 / max(len(owners), min_matches)
+        loss *= np.concatenate([self.p_match, p_split], dtype=np.float32)
+        self._risk = risk = np.divide(loss, 2, out=loss)
+        self.unresolved = (risk >= _risk_threshold(risk)) | (risk > _MAX_ACCEPTED_RISK)
+        # Compare every cluster with its most similar one, to test the text's calibration.
+        self.unresolved[np.setdiff1d(nearest, self._linked)] = True
 
     def questions(self, count: int, asked: Ints, pending: Ints, rng: np.random.Generator) -> Ints:
         """Exactly `count` pairs of records. `asked` and `pending` list a pair for each answer."""
         n_items = len(self._clusters)
-        batch = _Batch(self._clusters, self._seams.records, np.concatenate([asked, pending]))
+        batch = _Batch(self._clusters, self._cuts.records, np.concatenate([asked, pending]))
         for a, b in zip(*pair_items(n_items, pending), strict=True):
-            batch.note(a, b, self._likely_same(a, b))
+            batch.add(a, b, self._likely_same(a, b))
 
-        seams = self._n_gaps + np.flatnonzero(self.wanted[self._n_gaps :])
-        seams = seams[largest(self._risk[seams], len(seams))]
-        gaps = self._urgent_gaps(count + _LOOK_PAST)
-        independent = chain(self._uncrossed(seams, batch), self._unimplied(gaps, batch))
+        cuts = self._n_merges + np.flatnonzero(self.unresolved[self._n_merges :])
+        cuts = cuts[largest(self._risk[cuts], len(cuts))]
+        merges = self._ranked_merges(count + _MAX_SKIPPED)
+        independent = chain(self._uncrossed(cuts, batch), self._unimplied(merges, batch))
 
         chosen = []
-        for doubt in islice(chain(independent, self._fillers(count)), count):
-            a, b = self._witnesses(doubt, batch, rng)
-            batch.note(a, b, self._likely_same(a, b))
+        for candidate in islice(chain(independent, self._fillers(count)), count):
+            a, b = self._pair_to_ask(candidate, batch, rng)
+            batch.add(a, b, self._likely_same(a, b))
             chosen.append((a, b))
         return np.resize(pair_numbers(n_items, *np.array(chosen).T), count)
 
-    def _urgent_gaps(self, count: int) -> Ints:
+    def _ranked_merges(self, count: int) -> Ints:
         # Likely matches go first, since each merge answers other questions; risk breaks ties.
-        urgency = self.gap_chance * (1 + self._risk[: self._n_gaps] / 100)
-        # Disputed ones go before all, or the two sides of a wrong "different" would grow apart.
-        urgency[self._linked] += self.gap_chance[self._linked] > _DISPUTED
-        wanted = self.wanted[: self._n_gaps]
-        urgency[~wanted] = -1
-        return largest(urgency, min(count, int(wanted.sum())))
+        priority = self.p_match * (1 + self._risk[: self._n_merges] / 100)
+        # Disputed ones precede those, or each side of a wrong "different" would gain records.
+        priority[self._linked] += self.p_match[self._linked] > _DISPUTED
+        unresolved = self.unresolved[: self._n_merges]
+        priority[~unresolved] = -1
+        return largest(priority, min(count, int(unresolved.sum())))
 
-    def _uncrossed(self, seams: Ints, batch: "_Batch") -> Iterator[int]:
-        """The seams that no question in flight tests already."""
-        for doubt in seams.tolist():
-            seam = doubt - self._n_gaps
-            if not batch.crosses(self._seams.start[seam], self._seams.size[seam]):
-                yield doubt
+    def _uncrossed(self, cuts: Ints, batch: "_Batch") -> Iterator[int]:
+        """The cuts that no pending question crosses."""
+        for candidate in cuts.tolist():
+            cut = candidate - self._n_merges
+            if not batch.crosses(self._cuts.start[cut], self._cuts.size[cut]):
+                yield candidate
 
-    def _unimplied(self, gaps: Ints, batch: "_Batch") -> Iterator[int]:
-        """The gaps that transitivity is not about to settle."""
-        first, second = pair_items(len(self._members), gaps)
-        for doubt, a, b in zip(gaps.tolist(), first.tolist(), second.tolist(), strict=True):
+    def _unimplied(self, merges: Ints, batch: "_Batch") -> Iterator[int]:
+        """The merges that pending answers are not expected to decide by transitivity."""
+        first, second = pair_items(len(self._members), merges)
+        for candidate, a, b in zip(merges.tolist(), first.tolist(), second.tolist(), strict=True):
             if not batch.implies(a, b):
-                yield doubt
+                yield candidate
 
     def _fillers(self, count: int) -> Iterator[int]:
-        """To fill a batch: more opinions on the wanted doubts, then the riskiest of the rest."""
+        """To fill a batch: the unresolved candidates again, then the riskiest of all."""
         riskiest = largest(self._risk, count)
-        yield from riskiest[self.wanted[riskiest]].tolist()
+        yield from riskiest[self.unresolved[riskiest]].tolist()
         yield from riskiest.tolist()
 
     def _likely_same(self, a: int, b: int) -> bool:
         ends = self._clusters[[a, b]]
         if ends[0] == ends[1]:
             return True
-        return bool(self.gap_chance[pair_numbers(len(self._members), *ends)] > 0.5)
+        return bool(self.p_match[pair_numbers(len(self._members), *ends)] > 0.5)
 
-    def _witnesses(self, doubt: int, batch: "_Batch", rng: np.random.Generator) -> tuple[int, int]:
-        """The pair of records that tests a doubt, one that has not been asked if possible.
+    def _pair_to_ask(self, candidate: int, batch: "_Batch", rng: np.random.Generator) -> Pair:
+        """The pair of records that tests a candidate, one that has not been asked if possible.
 
-        A gap is put to its most alike pair, the easiest to judge. A seam is put to a random pair,
-        which tests the other seams on the way between them too.
+        For a merge it is the most similar pair, the easiest to judge. For a cut it is a random
+        pair, which also tests the other cuts on the tree's path between the two.
         """
-        if doubt < self._n_gaps:
-            a, b = pair_items(len(self._members), np.array([doubt]))
+        if candidate < self._n_merges:
+            a, b = pair_items(len(self._members), np.array([candidate]))
             left, right = self._members[a[0]], self._members[b[0]]
-            appeal = self._similarities[np.ix_(left, right)]
+            score = self._similarities[np.ix_(left, right)]
         else:
-            left = self._seams.side(doubt - self._n_gaps)
+            left = self._cuts.subtree(candidate - self._n_merges)
             right = np.setdiff1d(self._members[self._clusters[left[0]]], left)
-            appeal = rng.random((len(left), len(right)), np.float32)
+            score = rng.random((len(left), len(right)), np.float32)
         times = batch.times_asked[np.ix_(left, right)].astype(np.int64)
-        # A record that has spoken already may be the misplaced one, so others are preferred.
+        # Prefer records not yet asked about here: one that was may be in the wrong cluster.
         used = times.sum(axis=0) + times.sum(axis=1, keepdims=True) + times
-        row, column = np.unravel_index((appeal - 3 * used).argmax(), used.shape)
+        row, column = np.unravel_index((score - 3 * used).argmax(), used.shape)
         return int(left[row]), int(right[column])
 
 
 class _Batch:
-    """The questions in flight, and what their answers are expected to settle."""
+    """The pending questions, and what their expected answers imply."""
 
     def __init__(self, clusters: Ints, records: Ints, asked: Ints) -> None:
         n_items = len(clusters)
@@ -153,7 +153,7 @@ class _Batch:
         self._groups = DisjointSet(range(max(self._clusters) + 1))
         self._apart: defaultdict[int, set[int]] = defaultdict(set)
 
-    def note(self, a: int, b: int, likely_same: bool) -> None:
+    def add(self, a: int, b: int, likely_same: bool) -> None:
         self.times_asked[[a, b], [b, a]] += 1
         first, second = self._clusters[a], self._clusters[b]
         if first == second:
@@ -174,30 +174,30 @@ class _Batch:
         )
 
 
-def _least_refused(risk: Singles) -> float:
-    """The risk at which the sum, from the smallest up, passes the tolerance."""
+def _risk_threshold(risk: Singles) -> float:
+    """The risk at which the cumulative sum, from the smallest up, reaches `TOLERANCE`."""
     total = 0.0
-    for piece in _pieces(np.sort(risk)):
-        totals = total + np.cumsum(piece, dtype=np.float64)
+    for chunk in _chunks(np.sort(risk)):
+        totals = total + np.cumsum(chunk, dtype=np.float64)
         if (total := totals[-1]) >= TOLERANCE:
-            return float(piece[np.searchsorted(totals, TOLERANCE)])
+            return float(chunk[np.searchsorted(totals, TOLERANCE)])
     return np.inf
 
 
-def _gap_chances(
+def _match_probabilities(
     resolution: Resolution, similarities: Singles, linked: Ints
 ) -> tuple[Singles, Ints]:
-    """The chance that each gap hides a match, and the gap from each cluster to its nearest."""
-    trust, closest = resolution.trust, closest_records(similarities, resolution.clusters)
+    """The probability that each two clusters match, and each cluster's pair with its nearest."""
+    model, closest = resolution.model, cluster_similarities(similarities, resolution.clusters)
     np.fill_diagonal(closest, -np.inf)
     each, nearest = np.arange(len(closest)), closest.argmax(axis=1)
     odds: Singles = squareform(closest, checks=False)
-    for piece in _pieces(odds):
-        piece[:] = trust.by_text(piece)
-    odds[linked] += trust.answer_weight * resolution.links.evidence.lead
+    for chunk in _chunks(odds):
+        chunk[:] = model.text_log_odds(chunk)
+    odds[linked] += model.answer_weight * resolution.links.evidence.margin
     return expit(odds, out=odds), pair_numbers(len(each), each, nearest)[each != nearest]
 
 
-def _pieces(values: Singles) -> list[Singles]:
-    """Views to work on in turn, because 10,000 records have fifty million gaps."""
-    return np.array_split(values, 1 + len(values) // _GAPS_AT_ONCE)
+def _chunks(values: Singles) -> list[Singles]:
+    """Views to work on in turn, because 10,000 records have fifty million pairs."""
+    return np.array_split(values, 1 + len(values) // _CHUNK_SIZE)

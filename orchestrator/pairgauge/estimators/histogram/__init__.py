@@ -1,1 +1,1 @@
-"""The paper's estimators, which keep a histogram for each pair and ask by Next-Best."""
+"""The estimators of Rahman, Basu Roy and Das, which keep a histogram (pdf) for each pair."""

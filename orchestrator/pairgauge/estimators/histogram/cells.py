@@ -1,4 +1,4 @@
-"""The cells of the joint histogram that break no triangle. A cell gives each pair a bucket."""
+"""The valid cells of the joint histogram: a bucket for each pair, violating no triangle."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from pairgauge.arrays import Bools, Floats, Ints, pair_count
 from pairgauge.estimators.histogram.triangles import pair_table, valid_triangles
 
 MAX_CELLS = 4_000_000
-_SAMPLE = 10_000
+_SAMPLE_SIZE = 10_000
 _UNDERFLOW = 1e-200
 
 Buckets = NDArray[np.uint8]
@@ -42,7 +42,7 @@ class Cells:
         return self._joins.nnz
 
     @property
-    def work(self) -> float:
+    def cost(self) -> float:
         """Roughly the seconds that `marginals` takes."""
         return 1e-9 * (100_000 + 2 * (len(self) + self._heads.nnz + self._tails.nnz))
 
@@ -60,7 +60,7 @@ class Cells:
         tails = np.exp(tail_scores - tail_scores.max())
         head_mass, tail_mass = heads * (self._joins @ tails), tails * (self._joins.T @ heads)
         if head_mass.sum() < _UNDERFLOW:
-            # The best heads join none of the best tails, so weigh the cells one by one.
+            # The products underflowed, so normalise by the largest valid cell instead.
             head, tail = self._joins.nonzero()
             cell_scores = head_scores[head] + tail_scores[tail]
             if (shift := cell_scores.max()) == -np.inf:
@@ -72,7 +72,7 @@ class Cells:
         return mass.reshape(self.shape) / total, float(np.log(total) + shift)
 
     def _indicators(self, rows: Buckets, pairs: Ints) -> "csr_array[np.float64]":
-        """For each row, a one at the bucket that it gives to each of `pairs`."""
+        """One-hot encode the bucket that each row gives to each of `pairs`."""
         n_pairs, buckets = self.shape
         columns = (rows + (pairs * buckets).astype(np.int32)).ravel()
         starts = np.arange(len(rows) + 1, dtype=np.int32) * len(pairs)
@@ -80,13 +80,13 @@ class Cells:
 
 
 def too_many_cells(n_items: int, buckets: int, relaxation: float) -> bool:
-    """Decided in milliseconds, by growing a fixed sample of the cells one item at a time."""
+    """Whether there are over `MAX_CELLS`, estimated from a seeded sample grown item by item."""
     valid = valid_triangles(buckets, relaxation)
     rng = np.random.default_rng(0)
     sample: Buckets = np.empty((1, 0), np.uint8)
     count = 1.0
     for item in range(1, n_items):
-        size = int(np.clip(MAX_CELLS // 2 // buckets**item, 1, _SAMPLE))
+        size = int(np.clip(MAX_CELLS // 2 // buckets**item, 1, _SAMPLE_SIZE))
         sample = sample[rng.permutation(len(sample))[:size]]
         parents, sides = _add_item(sample, item, valid)
         count *= len(parents) / len(sample)
@@ -97,7 +97,7 @@ def too_many_cells(n_items: int, buckets: int, relaxation: float) -> bool:
 
 
 def _add_item(cells: Buckets, item: int, valid: Bools) -> tuple[Ints, Buckets]:
-    """Every way to join `item` to the earlier ones: which cell it extends, and its own pairs.
+    """Every valid extension of `cells` by `item`: the parent cell, and the new pairs' buckets.
 
     The columns of `cells` are the pairs (1, 0), (2, 0), (2, 1), (3, 0) and so on.
     """

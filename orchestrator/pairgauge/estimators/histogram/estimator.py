@@ -1,4 +1,4 @@
-"""The paper's estimators, which hold a histogram for each pair and ask by Next-Best."""
+"""Tri-Exp, BL-Random, LS-MaxEnt-CG and MaxEnt-IPS as estimators, each asking by Next-Best."""
 
 from abc import abstractmethod
 from bisect import bisect_right
@@ -13,15 +13,19 @@ from pairgauge.errors import InputError
 from pairgauge.estimators.base import Estimator
 from pairgauge.estimators.histogram import average, convolution
 from pairgauge.estimators.histogram.cells import MAX_CELLS, Cells, too_many_cells
-from pairgauge.estimators.histogram.max_entropy import LeastSquares, Scaling, conflicting_items
+from pairgauge.estimators.histogram.max_entropy import (
+    IterativeScaling,
+    LeastSquares,
+    conflicting_items,
+)
 from pairgauge.estimators.histogram.next_best import NextBest, ask_again
 from pairgauge.estimators.histogram.pdfs import means, quantiles, variances
-from pairgauge.estimators.histogram.tri_exp import TriangleWalk, walk_work
+from pairgauge.estimators.histogram.tri_exp import TrianglePropagator, propagation_cost
 from pairgauge.estimators.histogram.triangles import Propagator
 from pairgauge.fit import Fit
 from pairgauge.settings import Settings
 
-_MOST_WALK_WORK = walk_work(n_items=1000, buckets=4, n_known=0)
+_MAX_COST = propagation_cost(n_items=1000, buckets=4, n_known=0)
 
 
 class ConflictError(InputError):
@@ -29,6 +33,8 @@ class ConflictError(InputError):
 
 
 class HistogramFit(Fit):
+    """`pdfs` has a row for each pair, in condensed order, and a column for each bucket."""
+
     pdfs: Floats
 
     def __init__(self, answers: Answers, pdfs: Floats, next_best: NextBest) -> None:
@@ -62,7 +68,7 @@ class HistogramFit(Fit):
     def _noise(self) -> float:
         """A 95% lower bound on the variance among answers to one pair.
 
-        Overstated noise would excuse forecast errors, and so stop a campaign short of its target.
+        Overstated noise would hide forecast errors, and so stop a campaign before its target.
         """
         values = self._answers.value
         _, row, counts = np.unique(self._answers.pair, return_inverse=True, return_counts=True)
@@ -97,7 +103,7 @@ class TriExp(HistogramEstimator):
         super().__init__(settings)
         sizes = range(2, settings.n_items + 1)
         most = 1 + bisect_right(
-            sizes, _MOST_WALK_WORK, key=lambda size: walk_work(size, settings.buckets, 0)
+            sizes, _MAX_COST, key=lambda size: propagation_cost(size, settings.buckets, 0)
         )
         if settings.n_items > most:
             raise InputError(
@@ -107,14 +113,14 @@ class TriExp(HistogramEstimator):
 
     def _propagator(self, rng: np.random.Generator) -> Propagator:
         settings = self.settings
-        return TriangleWalk(settings.n_items, settings.buckets, settings.relaxation)
+        return TrianglePropagator(settings.n_items, settings.buckets, settings.relaxation)
 
 
 class BLRandom(TriExp):
     def _propagator(self, rng: np.random.Generator) -> Propagator:
         settings = self.settings
         order = rng.permutation(pair_count(settings.n_items))
-        return TriangleWalk(settings.n_items, settings.buckets, settings.relaxation, order)
+        return TrianglePropagator(settings.n_items, settings.buckets, settings.relaxation, order)
 
 
 class LSMaxEntCG(HistogramEstimator):
@@ -140,9 +146,9 @@ class LSMaxEntCG(HistogramEstimator):
 class MaxEntIPS(LSMaxEntCG):
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
         pdfs, known = self._aggregate(answers)
-        nearest = self._least_squares
-        if (matched := Scaling(nearest).match(pdfs, known)) is not None:
-            return HistogramFit(answers, matched, NextBest(Scaling(nearest), self.settings.over))
+        scaling = IterativeScaling(self._least_squares)
+        if (matched := scaling.match(pdfs, known)) is not None:
+            return HistogramFit(answers, matched, NextBest(scaling, self.settings.over))
 
         conflict = self._describe_conflict(pdfs, known)
         if not self.settings.tolerate_conflicts:

@@ -9,21 +9,21 @@ from pairgauge.estimators.histogram.pdfs import means, point_masses, variances
 from pairgauge.estimators.histogram.triangles import Propagator
 from pairgauge.settings import Over
 
-EFFORT = 0.2
-"""The work allowed for one batch of questions, in the estimators' rough seconds."""
+TIME_BUDGET = 0.2
+"""The time allowed to choose one batch, in the seconds that `Propagator.cost` predicts."""
 
-# The full look-ahead is the paper's own choice, so it may take this many times the effort.
+# The full look-ahead is the paper's method, so it may take this many times the budget.
 _FULL_ALLOWANCE = 4
-# Variances that agree to this many places are tied, whatever the rounding on this machine.
-_PLACES = 9
-_TIE = 10.0**-_PLACES
+# Variances that agree to this many decimals are tied, whatever the rounding on this machine.
+_DECIMALS = 9
+_TIE = 10.0**-_DECIMALS
 
 
 @dataclass(frozen=True)
 class NextBest:
     estimator: Propagator
     over: Over = "mean"
-    effort: float = EFFORT
+    time_budget: float = TIME_BUDGET
 
     def choose(
         self, pdfs: Floats, known: Bools, pending: Ints, count: int, rng: np.random.Generator
@@ -31,8 +31,8 @@ class NextBest:
         """Up to `count` pairs that are neither known nor pending, given the estimate `pdfs`.
 
         Each question is taken as answered at its mean before the next is chosen. The look-ahead
-        covers every candidate if `effort` allows, and otherwise as long a shortlist as it does.
-        With less than one estimate to spend on each question, several share one.
+        covers every candidate if `time_budget` allows, and otherwise the longest shortlist it can.
+        If it allows less than one estimate for each question, several come from one estimate.
         """
         pending = np.unique(pending[~known[pending]])
         pdfs, known = _anticipate(pdfs, known, pending)
@@ -41,7 +41,7 @@ class NextBest:
         while len(chosen) < count:
             if chosen or len(pending):
                 pdfs = self.estimator.estimate(pdfs, known)
-            runs = self.effort / count / self.estimator.work(int(known.sum()))
+            runs = self.time_budget / count / self.estimator.cost(int(known.sum()))
             ranked = _most_uncertain(pdfs, known, rng)
             length = len(ranked) if len(ranked) <= _FULL_ALLOWANCE * runs else int(runs - 1)
             if length > 1:
@@ -66,9 +66,9 @@ class NextBest:
 
 
 def ask_again(pdfs: Floats, answers: Ints, expected: Ints, count: int, copies: int) -> Ints:
-    """`count` pairs for when all have been asked, by the variance that `copies` answers remove.
+    """`count` pairs to repeat, ranked by the variance that `copies` more answers would remove.
 
-    `answers` and `expected` count each pair's answers that are in, and that are still to come.
+    `answers` and `expected` count each pair's received and pending answers.
     """
     within_bucket = 1 / (12 * pdfs.shape[1] ** 2)
     total = np.maximum(answers + expected, 1)
@@ -81,7 +81,7 @@ def ask_again(pdfs: Floats, answers: Ints, expected: Ints, count: int, copies: i
 def _most_uncertain(pdfs: Floats, known: Bools, rng: np.random.Generator) -> Ints:
     """The unknown pairs by falling variance. Ties are shuffled to spread them over the items."""
     pairs = rng.permutation(np.flatnonzero(~known))
-    return pairs[np.argsort(-variances(pdfs[pairs]).round(_PLACES), kind="stable")]
+    return pairs[np.argsort(-variances(pdfs[pairs]).round(_DECIMALS), kind="stable")]
 
 
 def _anticipate(pdfs: Floats, known: Bools, pairs: Ints) -> tuple[Floats, Bools]:

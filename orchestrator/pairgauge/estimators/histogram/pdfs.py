@@ -10,13 +10,13 @@ _BORDER = 1e-9
 
 
 def point_masses(values: Floats, buckets: int) -> Floats:
-    """Pdfs that are certain of the bucket that holds each value."""
+    """For each value, a pdf with all its mass in the bucket that holds the value."""
     bucket = np.minimum((values * buckets + _BORDER).astype(np.int64), buckets - 1)
     return np.eye(buckets)[bucket]
 
 
 def answer_pdfs(answers: Answers, buckets: int) -> Floats:
-    """Each answer's pdf. A rater who errs is equally likely to have missed any other bucket."""
+    """Each answer's pdf. The chance that the rater erred is spread over the other buckets."""
     borders = np.linspace(0, 1, buckets + 1)
     pdfs = point_masses(answers.value, buckets)
 
@@ -25,8 +25,8 @@ def answer_pdfs(answers: Answers, buckets: int) -> Floats:
     pdfs[ranges] = np.diff(np.clip((borders - middle) / half_width, -1, 1)) / 2
 
     for row, slices in answers.histograms.items():
-        below = np.concatenate([[0], np.cumsum(slices)])
-        pdfs[row] = np.diff(np.interp(borders, np.linspace(0, 1, len(below)), below))
+        cdf = np.concatenate([[0], np.cumsum(slices)])
+        pdfs[row] = np.diff(np.interp(borders, np.linspace(0, 1, len(cdf)), cdf))
 
     correct = answers.correctness[answers.rater, None]
     return np.asarray(correct * pdfs + (1 - correct) / (buckets - 1) * (1 - pdfs))

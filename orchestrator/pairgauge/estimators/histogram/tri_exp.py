@@ -9,11 +9,11 @@ from pairgauge.estimators.histogram.triangles import pair_table, valid_triangles
 # Mass below this counts as none. Products of two masses then never underflow, so which buckets
 # a triangle rules out does not depend on the order of the arithmetic.
 NEGLIGIBLE = 1e-100
-_TAPS = 4
+_TAPS = 4  # Buckets convolved in one pass of the unrolled loop.
 
 
-class TriangleWalk:
-    """Tri-Exp or, given an `order` of all pairs to follow in place of the greedy one, BL-Random."""
+class TrianglePropagator:
+    """Tri-Exp, or BL-Random if an `order` of all pairs replaces the greedy order."""
 
     def __init__(
         self, n_items: int, buckets: int, relaxation: float = 1.0, order: Ints | None = None
@@ -27,16 +27,16 @@ class TriangleWalk:
 
     def estimate(self, pdfs: Floats, known: Bools) -> Floats:
         pdfs = pdfs.copy()
-        _walk(
+        _propagate(
             pdfs, known, self._order, self._ends, self._pair_at, self._third_side, self._other_sides
         )
         return pdfs
 
-    def work(self, n_known: int) -> float:
-        return walk_work(len(self._pair_at), len(self._third_side), n_known)
+    def cost(self, n_known: int) -> float:
+        return propagation_cost(len(self._pair_at), len(self._third_side), n_known)
 
 
-def walk_work(n_items: int, buckets: int, n_known: int) -> float:
+def propagation_cost(n_items: int, buckets: int, n_known: int) -> float:
     """Roughly the seconds that one estimate takes."""
     n_pairs = pair_count(n_items)
     share = n_known / n_pairs
@@ -47,7 +47,7 @@ def walk_work(n_items: int, buckets: int, n_known: int) -> float:
 
 
 @compiled()
-def _walk(
+def _propagate(
     pdfs: Floats,
     known: Bools,
     order: Ints,
@@ -56,12 +56,13 @@ def _walk(
     third_side: Floats,
     other_sides: Floats,
 ) -> None:
+    """Fill in the unknown rows of `pdfs`. A pair is open until it is known or estimated."""
     n_items, buckets = len(pair_at), pdfs.shape[1]
     done = np.zeros((n_items, n_items), np.bool_)
     for pair in np.flatnonzero(known):
         a, b = ends[pair, 0], ends[pair, 1]
         done[a, b] = done[b, a] = True
-    closing, leaders = _count_triangles(done)
+    closing, row_argmax = _count_triangles(done)
     sides = np.empty((3, buckets, n_items))
     sums = np.empty((2, n_items * buckets + 4 * _TAPS + buckets))
 
@@ -69,26 +70,26 @@ def _walk(
         if len(order):
             a, b = ends[order[step], 0], ends[order[step], 1]
         else:
-            a, b = _greediest(done, closing, leaders)
+            a, b = _greedy_pair(done, closing, row_argmax)
         if a == b or done[a, b]:
             continue
         pdf = pdfs[pair_at[a, b]]
         if closing[a, b]:
             count = _third_sides(a, b, pdfs, done, pair_at, third_side, sides)
             _mean_pdf(sides[2], count, sums, pdf)
-            _keep_agreed_buckets(sides[2], count, pdf)
+            _restrict_to_support(sides[2], count, pdf)
         else:
             pdf[:] = 1 / buckets
             for c in range(n_items):
                 if done[a, c] or done[b, c]:
-                    joined, loose = (a, b) if done[a, c] else (b, a)
+                    joined, free = (a, b) if done[a, c] else (b, a)
                     pdf[:] = 0
                     for bucket in range(buckets):
                         pdf += pdfs[pair_at[joined, c], bucket] * other_sides[bucket]
-                    pdfs[pair_at[loose, c]] = pdf
-                    _mark_done(loose, c, done, closing, leaders)
+                    pdfs[pair_at[free, c]] = pdf
+                    _mark_done(free, c, done, closing, row_argmax)
                     break
-        _mark_done(a, b, done, closing, leaders)
+        _mark_done(a, b, done, closing, row_argmax)
 
 
 @compiled()
@@ -99,7 +100,7 @@ def _count_triangles(done: Bools) -> tuple[Ints, Ints]:
     """
     n_items = len(done)
     closing = np.full((n_items, n_items), -1)
-    leaders = np.empty(n_items, np.int64)
+    row_argmax = np.empty(n_items, np.int64)
     for a in range(n_items):
         for b in range(a + 1, n_items):
             if not done[a, b]:
@@ -107,39 +108,39 @@ def _count_triangles(done: Bools) -> tuple[Ints, Ints]:
                 for c in range(n_items):
                     count += done[a, c] & done[b, c]
                 closing[a, b] = count
-        leaders[a] = closing[a].argmax()
-    return closing, leaders
+        row_argmax[a] = closing[a].argmax()
+    return closing, row_argmax
 
 
 @compiled()
-def _mark_done(a: int, b: int, done: Bools, closing: Ints, leaders: Ints) -> None:
+def _mark_done(a: int, b: int, done: Bools, closing: Ints, row_argmax: Ints) -> None:
     a, b = min(a, b), max(a, b)
     closing[a, b] = -1
-    leaders[a] = closing[a].argmax()
+    row_argmax[a] = closing[a].argmax()
     for c in range(len(done)):
         if done[a, c] != done[b, c]:
-            loose = b if done[a, c] else a
-            row, column = min(loose, c), max(loose, c)
+            free = b if done[a, c] else a
+            row, column = min(free, c), max(free, c)
             closing[row, column] += 1
-            lead = closing[row, column] - closing[row, leaders[row]]
-            if lead > 0 or (lead == 0 and column < leaders[row]):
-                leaders[row] = column
+            margin = closing[row, column] - closing[row, row_argmax[row]]
+            if margin > 0 or (margin == 0 and column < row_argmax[row]):
+                row_argmax[row] = column
     done[a, b] = done[b, a] = True
 
 
 @compiled()
-def _greediest(done: Bools, closing: Ints, leaders: Ints) -> tuple[int, int]:
+def _greedy_pair(done: Bools, closing: Ints, row_argmax: Ints) -> tuple[int, int]:
     """The open pair that closes most triangles, or (0, 0) if none is open."""
     best = 0
     for a in range(len(done)):
-        if closing[a, leaders[a]] > closing[best, leaders[best]]:
+        if closing[a, row_argmax[a]] > closing[best, row_argmax[best]]:
             best = a
-    if closing[best, leaders[best]] == 0:
+    if closing[best, row_argmax[best]] == 0:
         # Item 0 has an open pair here, since the done pairs form separate cliques.
         for b in range(1, len(done)):
             if not done[0, b] and (done[0].any() or done[b].any()):
                 return 0, b
-    return best, int(leaders[best])
+    return best, int(row_argmax[best])
 
 
 @compiled(fastmath={"contract"})
@@ -198,7 +199,7 @@ def _mean_pdf(thirds: Floats, count: int, sums: Floats, pdf: Floats) -> None:
 
     total = sums[count % 2, margin:]
     for bucket in range(buckets):
-        # Twice the sums whose mean lies on the bucket's borders. A sum right there is shared.
+        # Twice the sums whose mean lies on the bucket's borders. A tie is split equally.
         low, high = (2 * bucket - 1) * count, (2 * bucket + 1) * count
         mass = 0.0
         for s in range(max(0, (low + 1) // 2), min(high // 2, count * (buckets - 1)) + 1):
@@ -207,15 +208,16 @@ def _mean_pdf(thirds: Floats, count: int, sums: Floats, pdf: Floats) -> None:
 
 
 @compiled()
-def _keep_agreed_buckets(thirds: Floats, count: int, pdf: Floats) -> None:
-    agreed = np.ones(len(pdf), np.bool_)
+def _restrict_to_support(thirds: Floats, count: int, pdf: Floats) -> None:
+    """Restrict `pdf` to the buckets that every triangle allows, if any, and renormalise."""
+    support = np.ones(len(pdf), np.bool_)
     for bucket in range(len(pdf)):
         for t in range(count):
-            agreed[bucket] &= thirds[bucket, t] > 0
+            support[bucket] &= thirds[bucket, t] > 0
         if pdf[bucket] < NEGLIGIBLE:
             pdf[bucket] = 0
-    if agreed.any():
-        pdf *= agreed
+    if support.any():
+        pdf *= support
         if not pdf.any():
-            pdf += agreed
+            pdf += support
     pdf /= pdf.sum()

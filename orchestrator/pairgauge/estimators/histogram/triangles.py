@@ -9,11 +9,13 @@ from pairgauge.arrays import Bools, Floats, Ints, pair_numbers
 
 
 class Propagator(Protocol):
+    """Estimates the unknown pairs from the known ones."""
+
     def estimate(self, pdfs: Floats, known: Bools) -> Floats:
         """Every pair's pdf, from the `known` rows of `pdfs`, which stay as they are."""
 
-    def work(self, n_known: int) -> float:
-        """Roughly the seconds that `estimate` takes: a formula, so that plans are repeatable."""
+    def cost(self, n_known: int) -> float:
+        """Roughly the seconds that `estimate` takes: a formula, so that choices are repeatable."""
 
 
 def valid_triangles(buckets: int, relaxation: float) -> Bools:
@@ -25,6 +27,6 @@ def valid_triangles(buckets: int, relaxation: float) -> Bools:
 
 
 def pair_table(n_items: int) -> Ints:
-    """The pair number of any two items. The diagonal means nothing."""
+    """The pair number of any two items. The diagonal is undefined."""
     items = np.arange(n_items)
     return pair_numbers(n_items, items[:, None], items)
