@@ -96,6 +96,7 @@ def strip_clip(name: str, content: bytes) -> bytes:
             copies = {
                 track.index: copy.add_stream_from_template(track, opaque=True) for track in tracks
             }
+            copy.start_encoding()  # Otherwise a clip with no packets would leave no file.
             for packet in _packets(source):
                 if packet.stream in tracks:
                     packet.stream = copies[packet.stream.index]
