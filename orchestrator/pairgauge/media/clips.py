@@ -107,8 +107,12 @@ def strip_clip(name: str, content: bytes) -> bytes:
 @contextmanager
 def _opened(name: str, content: bytes) -> Iterator[tuple[InputContainer, list[Track]]]:
     """The file, and the tracks of it that a browser would play."""
-    # Other formats include playlists, for which FFmpeg would open further files and addresses.
-    options = {"format_whitelist": ",".join(_CONTAINERS)}
+    options = {
+        # Other formats include playlists, for which FFmpeg would open further files and addresses.
+        "format_whitelist": ",".join(_CONTAINERS),
+        # Searching a WAV for a codec other than the one it states takes 40 times as long.
+        "max_probe_packets": "1",
+    }
     try:
         source = av.open(io.BytesIO(content), "r", container_options=options)
     except (av.FFmpegError, OSError):
