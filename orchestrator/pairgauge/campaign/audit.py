@@ -1,29 +1,21 @@
 """Comparing the ledger with the platform's own books, and repairing what is safe to repair."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import select
 
-from pairgauge.campaign import budget, control, intake, queue, tasks
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign import budget, queue
+from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
-from pairgauge.campaign.ledger.tables import (
-    CampaignState,
-    PaymentState,
-    TaskState,
-    payments,
-    raters,
-    submissions,
-)
+from pairgauge.campaign.ledger.tables import CampaignState, PaymentState, TaskState, payments
 from pairgauge.campaign.platform import Listing
+from pairgauge.campaign.reconciliation import UNSENT, Accounts, accounts, reconcile, take_in, total
 from pairgauge.money import to_decimal
 
 SETTLED = (PaymentState.PAID, PaymentState.OWED)
-UNSENT = (PaymentState.DUE, PaymentState.UNFUNDED)
 
 
 @dataclass(frozen=True)
@@ -52,11 +44,13 @@ def audit(context: Context) -> Audit:
         task_rows = connection.execute(
             select(tables.tasks).filter_by(campaign_id=campaign.id)
         ).all()
-        payment_rows = _payments(connection, campaign)
+        by_payee = accounts(connection, campaign)
+    payment_rows = [row for rows in by_payee.values() for row in rows]
     findings = [
-        *_compare_tasks(listings, task_rows, payment_rows, totals.state == CampaignState.RUNNING),
-        *_compare_money(listings, payment_rows),
+        *_compare_tasks(listings, task_rows, by_payee, totals.state == CampaignState.RUNNING),
+        *_compare_money(listings, by_payee),
         *_compare_totals(totals, task_rows, payment_rows),
+        *_compare_budget(totals),
     ]
     to_hand_over: Counter[str] = Counter()
     for row in payment_rows:
@@ -66,18 +60,11 @@ def audit(context: Context) -> Audit:
     return Audit(findings, len(listings), submitted, +to_hand_over)
 
 
-def _payments(connection: Connection, campaign: Campaign) -> Sequence[AnyRow]:
-    query = select(payments, submissions.c.external_id, raters.c.worker)
-    query = query.select_from(payments.join(submissions).join(raters))
-    return connection.execute(query.where(payments.c.campaign_id == campaign.id)).all()
-
-
 def _compare_tasks(
-    listings: Sequence[Listing], rows: Sequence[AnyRow], paid_for: Sequence[AnyRow], running: bool
+    listings: Sequence[Listing], rows: Sequence[AnyRow], collected: Accounts, running: bool
 ) -> Iterator[Finding]:
     unlisted = {(row.number, row.external_id): row for row in rows if row.external_id}
     by_external_id = {row.external_id: row for row in unlisted.values()}
-    collected = {(row.external_id, row.worker) for row in paid_for}
     for listing in listings:
         name = f"task {listing.task.number} ({listing.task.external_id})"
         row = by_external_id.get(listing.task.external_id)
@@ -98,55 +85,55 @@ def _compare_tasks(
             )
 
 
-def _compare_money(listings: Sequence[Listing], rows: Sequence[AnyRow]) -> Iterator[Finding]:
-    recorded: Counter[tuple[str, str]] = Counter()
-    unsent: Counter[tuple[str, str]] = Counter()
-    for row in rows:
-        if row.state == PaymentState.PAID:
-            recorded[row.external_id, row.worker] += row.amount
-        elif row.state in UNSENT:
-            unsent[row.external_id, row.worker] += row.amount
-    for (submission, worker), cents in unsent.items():
-        yield Finding("unpaid", f"{worker} is due {to_decimal(cents)} for {submission}")
+def _compare_money(listings: Sequence[Listing], by_payee: Accounts) -> Iterator[Finding]:
+    for (submission, worker), rows in by_payee.items():
+        if any(row.state in UNSENT for row in rows):
+            due = to_decimal(total(rows, *UNSENT))
+            yield Finding("unpaid", f"{worker} is due {due} for {submission}")
     for listing in listings:
         for work in listing.progress.submissions:
-            key = (work.external_id, work.worker)
-            sent = listing.paid.get(key, 0)
-            if not recorded[key] <= sent <= recorded[key] + unsent[key]:
+            payee = (work.external_id, work.worker)
+            sent, rows = listing.paid.get(payee, 0), by_payee.get(payee, ())
+            recorded = total(rows, PaymentState.PAID)
+            if not recorded <= sent <= recorded + total(rows, *UNSENT):
                 yield Finding(
                     "money differs",
                     f"{work.worker} got {to_decimal(sent)} for {work.external_id}, and the ledger "
-                    f"has {to_decimal(recorded[key])}",
+                    f"has {to_decimal(recorded)}",
                 )
 
 
 def _compare_totals(
     totals: AnyRow, task_rows: Sequence[AnyRow], payment_rows: Sequence[AnyRow]
 ) -> Iterator[Finding]:
-    def total(*states: PaymentState) -> int:
+    def cost(*states: PaymentState) -> int:
         return sum(row.amount + row.fee for row in payment_rows if row.state in states)
 
     for_places = sum(row.unfilled * row.place_cost for row in task_rows)
-    reserved = for_places + total(PaymentState.DUE, PaymentState.HELD)
-    for name, summed in (("spent", total(*SETTLED)), ("reserved", reserved)):
+    reserved = for_places + cost(PaymentState.DUE, PaymentState.HELD)
+    for name, summed in (("spent", cost(*SETTLED)), ("reserved", reserved)):
         if (kept := getattr(totals, name)) != summed:
             detail = f"{name} is {to_decimal(kept)}, but its rows add up to {to_decimal(summed)}"
             yield Finding("money differs", detail)
 
 
+def _compare_budget(totals: AnyRow) -> Iterator[Finding]:
+    if excess := budget.excess(totals):
+        yield Finding(
+            "over budget",
+            f"{to_decimal(totals.spent)} is spent and {to_decimal(totals.reserved)} is reserved, "
+            f"{to_decimal(excess)} more than the budget of {to_decimal(totals.budget)}. Nothing "
+            "more is offered until budget.money is raised",
+        )
+
+
 def repair(context: Context, found: Audit) -> None:
-    """Withdraw strays, take in their work, and queue its pay. Money is never taken back."""
+    """Withdraw strays, take in their work, and book what was paid. Money is never taken back."""
     campaign = context.campaign
     listings = {id(f.listing): f.listing for f in found.findings if f.listing is not None}
     for listing in sorted(listings.values(), key=lambda listing: listing.task.number):
-        with campaign.write() as connection:
-            row = _adopt(connection, context, listing)
-            intake.store(
-                connection, campaign, context.platform.terms, {row.id: listing.progress.submissions}
-            )
-            queue.wake(connection, campaign, "collect", [row.id])
-        if listing.on_offer and not row.unfilled:
-            context.platform.close(listing.task)
+        take_in(context, listing)
+    reconcile(context)
     with campaign.write() as connection:
         # After a restore from backup, any of these may have been sent already.
         unsent = payments.update().where(
@@ -156,33 +143,3 @@ def repair(context: Context, found: Audit) -> None:
         )
         connection.execute(unsent.values(unsure_since=campaign.row(connection).created_at))
         queue.retry(connection, campaign)
-        if listings:
-            control.finish_again(connection, campaign)
-
-
-def _adopt(connection: Connection, context: Context, listing: Listing) -> AnyRow:
-    """The listing's task, open again so that the collect step sees it to its end."""
-    campaign, task, table = context.campaign, listing.task, tables.tasks
-    mine = select(table).filter_by(campaign_id=campaign.id)
-    row = connection.execute(mine.filter_by(external_id=task.external_id)).first()
-    same_number = connection.execute(mine.filter_by(number=task.number)).first()
-    if row is None and same_number is not None and same_number.external_id is None:
-        row = same_number
-    known = {"state": TaskState.OPEN, "external_id": task.external_id, "pairs": task.pairs}
-    if row is not None:
-        connection.execute(table.update().where(table.c.id == row.id).values(known))
-        return tasks.load(connection, [row.id])[0]
-    last = select(func.max(table.c.number)).filter_by(campaign_id=campaign.id)
-    cost = budget.place_cost(campaign.config, context.platform.terms, task.places)
-    places = task.places if budget.has_room(campaign.row(connection), cost * task.places) else 0
-    budget.reserve(connection, campaign, cost * places, places)
-    new = table.insert().values(
-        campaign_id=campaign.id,
-        number=connection.execute(last).scalar_one() + 1 if same_number else task.number,
-        places=task.places,
-        unfilled=places,
-        place_cost=cost,
-        created_at=time.time(),
-        **known,
-    )
-    return connection.execute(new.returning(table)).one()

@@ -1,12 +1,13 @@
 """What a place costs, how many the budget allows, and every movement of money.
 
 A place is one person's turn at a task. Its full cost is reserved before it is offered, and moves
-to `spent` only as each payment settles. The ledger's own constraint refuses any overspend.
+to `spent` only as each payment settles. The ledger's own constraint refuses any overspend,
+unless it is entered as an overdraft: money that the platform turns out to have taken already.
 """
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, case, func, select
 
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.config.model import Config
@@ -14,6 +15,7 @@ from pairgauge.campaign.ledger.tables import PaymentState, campaigns, payments
 from pairgauge.campaign.platform import PaymentKind, Terms
 from pairgauge.money import to_cents
 
+_EXCESS = campaigns.c.spent + campaigns.c.reserved + bindparam("tolerated") - campaigns.c.budget
 _MOVE = (
     campaigns.update()
     .where(campaigns.c.id == bindparam("campaign"))
@@ -21,6 +23,7 @@ _MOVE = (
         spent=campaigns.c.spent + bindparam("more_spent"),
         reserved=campaigns.c.reserved + bindparam("more_reserved"),
         places=campaigns.c.places + bindparam("more_places"),
+        overdraft=case((_EXCESS > 0, _EXCESS), else_=0),
     )
 )
 _UNFUNDED = select(func.sum(payments.c.amount + payments.c.fee)).where(
@@ -83,6 +86,11 @@ def has_room(row: AnyRow, cents: int) -> bool:
     return bool(row.budget is None or row.spent + row.reserved + cents <= row.budget)
 
 
+def excess(row: AnyRow) -> int:
+    """By how much the money that is spent or reserved passes the budget."""
+    return 0 if row.budget is None else max(0, int(row.spent + row.reserved - row.budget))
+
+
 def reserve(connection: Connection, campaign: Campaign, cents: int, places: int = 0) -> None:
     _move(connection, campaign, 0, cents, places)
 
@@ -95,9 +103,21 @@ def spend(connection: Connection, campaign: Campaign, cents: int) -> None:
     _move(connection, campaign, cents, -cents, 0)
 
 
+def overdraw(connection: Connection, campaign: Campaign, spent: int = 0, reserved: int = 0) -> None:
+    """Enter money that the platform has taken already, whether or not the budget has room."""
+    _move(connection, campaign, spent, reserved, 0, forced=True)
+
+
 def _move(
-    connection: Connection, campaign: Campaign, spent: int, reserved: int, places: int
+    connection: Connection,
+    campaign: Campaign,
+    spent: int,
+    reserved: int,
+    places: int,
+    forced: bool = False,
 ) -> None:
     if spent or reserved or places:
         more = {"more_spent": spent, "more_reserved": reserved, "more_places": places}
-        connection.execute(_MOVE, {"campaign": campaign.id, **more})
+        # Money that comes free pays off the overdraft, and only a forced move adds to it.
+        tolerated = spent + reserved if forced else min(0, spent + reserved)
+        connection.execute(_MOVE, {"campaign": campaign.id, "tolerated": tolerated, **more})

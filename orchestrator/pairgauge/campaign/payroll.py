@@ -1,10 +1,11 @@
 """Entering what people have earned."""
 
 import hashlib
+import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Text, cast, exists, func, select
 
 from pairgauge.campaign import budget, control, queue
 from pairgauge.campaign.budget import Charge
@@ -25,6 +26,7 @@ REASONS = {
     "bonus": "The bonus for your ratings. Thank you.",
     "top-up": "The task took longer than we estimated. Thank you.",
 }
+_RECOVERED = "recovered-"
 
 
 def entry(
@@ -55,6 +57,28 @@ def enter(connection: Connection, campaign: Campaign, entries: Sequence[dict[str
         )
 
 
+def enter_recovered(
+    connection: Connection, campaign: Campaign, submission_id: int, charge: Charge
+) -> None:
+    """Enter money that was sent by hand, or after the backup from which the ledger was restored."""
+    row = entry(campaign, submission_id, charge) | {
+        "token": recovered_token(submission_id),
+        "reason": "Found in the platform's books.",
+        "state": PaymentState.PAID,
+        "settled_at": time.time(),
+    }
+    connection.execute(payments.insert().values(row))
+
+
+def recovered_token(submission_id: int) -> str:
+    """A submission has at most one recovered payment."""
+    return f"{_RECOVERED}{submission_id}"
+
+
+def set_state(connection: Connection, ids: Sequence[int], state: PaymentState) -> None:
+    connection.execute(payments.update().where(payments.c.id.in_(ids)).values(state=state))
+
+
 def count(connection: Connection, campaign: Campaign, *states: PaymentState) -> int:
     mine = payments.c.campaign_id == campaign.id
     query = select(func.count()).where(mine, payments.c.state.in_(states))
@@ -66,10 +90,10 @@ def resolve_top_ups(connection: Connection, campaign: Campaign, terms: Terms, ce
     held = (payments.c.campaign_id == campaign.id) & (payments.c.state == PaymentState.HELD)
     for row in connection.execute(select(payments).where(held)).all():
         this = payments.c.id == row.id
-        budget.release(connection, campaign, row.amount + row.fee)
-        if amount := min(cents, row.amount):
-            fee = terms.fee("top-up", amount, 1)
-            budget.reserve(connection, campaign, amount + fee)
+        amount = min(cents, row.amount)
+        fee = terms.fee("top-up", amount, 1) if amount else 0
+        budget.release(connection, campaign, row.amount + row.fee - amount - fee)
+        if amount:
             due = {"amount": amount, "fee": fee, "state": PaymentState.DUE}
             connection.execute(payments.update().where(this).values(due))
             queue.wake(connection, campaign, "pay", [row.id])
@@ -80,24 +104,31 @@ def resolve_top_ups(connection: Connection, campaign: Campaign, terms: Terms, ce
 def grant_bonus(campaign: Campaign, terms: Terms, worker: str, cents: int, reason: str) -> bool:
     """Enter an extra bonus. Gives False, and enters nothing, if the same one was granted before."""
     charge = Charge("bonus", cents, terms.fee("bonus", cents, 1))
-    latest_work = (
-        select(submissions.c.id, raters.c.worker, raters.c.pseudonym)
+    # A platform knows a repeated bonus only on the same submission, so the choice must come out
+    # the same after a restore: where such a sum was recovered, or else the person's first.
+    recovered = exists().where(
+        payments.c.token == _RECOVERED + cast(submissions.c.id, Text), payments.c.amount >= cents
+    )
+    their_work = (
+        select(submissions.c.id, raters.c.worker, raters.c.pseudonym, recovered.label("recovered"))
         .join(raters)
         .where(raters.c.campaign_id == campaign.id)
         .where((raters.c.worker == worker) | (raters.c.pseudonym == worker))
-        .order_by(submissions.c.id.desc())
+        .order_by(recovered.desc(), submissions.c.id)
     )
     with campaign.write() as connection:
-        work = connection.execute(latest_work.limit(1)).first()
+        work = connection.execute(their_work.limit(1)).first()
         if work is None:
             raise InputError(f"{worker!r} has submitted no work. payments.csv lists who has.")
         row = entry(campaign, work.id, charge, work.worker, str(cents), reason) | {"reason": reason}
         if connection.scalar(select(payments.c.id).filter_by(token=row["token"])):
             return False
         if not budget.has_room(campaign.row(connection), charge.total):
+            doubt = " A payment recovered from the platform's books may be this very bonus."
             raise InputError(
                 f"With its fee the bonus costs {to_decimal(charge.total)}, which the budget has no "
                 "room for. Raise budget.money, run `pairgauge update`, and try again."
+                + (doubt if work.recovered else "")
             )
         budget.reserve(connection, campaign, charge.total)
         enter(connection, campaign, [row])

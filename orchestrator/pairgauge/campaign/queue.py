@@ -12,9 +12,10 @@ from typing import Any, Literal, get_args
 from sqlalchemy import ColumnElement, Connection, bindparam, case, func, or_, select
 from sqlalchemy.exc import OperationalError
 
+from pairgauge.campaign import books_check
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import Ledger, upsert
-from pairgauge.campaign.ledger.tables import steps
+from pairgauge.campaign.ledger.tables import CampaignState, campaigns, steps
 from pairgauge.campaign.platform import PlatformError, RefusedError, WaitError
 from pairgauge.errors import PairgaugeError
 
@@ -69,10 +70,22 @@ def retry(connection: Connection, campaign: Campaign) -> int:
     return _restart(connection, steps.c.campaign_id == campaign.id, steps.c.error.is_not(None))
 
 
-def unpark(ledger: Ledger) -> None:
-    """Try every campaign's parked steps again: a new worker may have new code or credentials."""
-    with ledger.write() as connection:
-        _restart(connection, steps.c.parked)
+def worker_started(ledger: Ledger) -> None:
+    """Try parked steps again, since a new worker may have new code or credentials."""
+    with ledger.read() as connection:
+        unfinished = select(campaigns.c.id).where(campaigns.c.state != CampaignState.FINISHED)
+        ids = connection.scalars(unfinished).all()
+    for campaign in (Campaign.load(ledger, campaign_id) for campaign_id in ids):
+        with campaign.write() as connection:
+            _restart(connection, steps.c.campaign_id == campaign.id, steps.c.parked)
+            _check_books(connection, campaign)
+
+
+def _check_books(connection: Connection, campaign: Campaign) -> None:
+    """The ledger may have been restored from a backup while nothing was running."""
+    books_check.request(connection, campaign)
+    if campaign.row(connection).state == CampaignState.RUNNING:
+        wake(connection, campaign, "plan")
 
 
 def _restart(connection: Connection, *where: ColumnElement[bool]) -> int:
@@ -84,6 +97,7 @@ def break_leases(connection: Connection, campaign: Campaign) -> None:
     """Take over from a process that died. If it lives after all, it can no longer commit."""
     leased = steps.update().where(steps.c.campaign_id == campaign.id, steps.c.lease.is_not(None))
     connection.execute(leased.values(lease=None, leased_until=0, attempts=0))
+    _check_books(connection, campaign)
 
 
 def due(connection: Connection, *where: ColumnElement[bool], lock: bool = False) -> list[Batch]:

@@ -47,7 +47,7 @@ def dispatch_while_alive(worker: str, worker_pid: int) -> None:
 def _ledger() -> Ledger:
     """Opened on first use, because the database may start after the worker."""
     ledger = Ledger(LEDGER_URL)
-    queue.unpark(ledger)
+    queue.worker_started(ledger)
     return ledger
 
 

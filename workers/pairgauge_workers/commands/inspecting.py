@@ -91,7 +91,7 @@ def audit(
         typer.echo(f"owed, for you to hand over: {to_decimal(cents)} to {worker!r}")
     if found.findings:
         advice = "These need a person." if fix else "`--fix` repairs what it safely can."
-        raise PairgaugeError(f"The ledger and the platform differ. {advice}")
+        raise PairgaugeError(f"The books are not in order. {advice}")
 
 
 def _print_findings(found: "Audit") -> None:

@@ -116,15 +116,24 @@ class Ledger:
 
         config = Config()
         config.set_main_option("script_location", "pairgauge.campaign.ledger:migrations")
-        with FileLock(f"{self.file}.lock") if self.file else nullcontext():
-            if self.file:
-                with self._reader.connect() as connection:
-                    connection.connection.cursor().execute("PRAGMA journal_mode=WAL")
+
+        def migrate(connection: Connection) -> None:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+        if self.file is None:
             with self.write() as connection:
-                if not self.file:
-                    connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
-                config.attributes["connection"] = connection
-                command.upgrade(config, "head")
+                connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+                migrate(connection)
+            return
+        with FileLock(f"{self.file}.lock"), self._writer.connect() as connection:
+            connection.detach()  # Its settings are for this use alone.
+            cursor = connection.connection.cursor()
+            cursor.execute("PRAGMA journal_mode=WAL")
+            # SQLite changes a constraint by replacing the table, to which others refer.
+            cursor.execute("PRAGMA foreign_keys=OFF")
+            with connection.begin():
+                migrate(connection)
 
 
 def upsert(connection: Connection, table: Table) -> "sqlite.Insert | postgresql.Insert":

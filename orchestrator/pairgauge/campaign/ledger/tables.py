@@ -88,7 +88,11 @@ campaigns = Table(
     required("places", Integer, 0),
     required("answers", Integer, 0),
     required("created_at", Double),
-    CheckConstraint("reserved >= 0 AND spent + reserved <= budget", name="within_budget"),
+    # How far beyond the budget the platform's own books have put the campaign.
+    Column("overdraft", BigInteger, nullable=False, server_default="0"),
+    CheckConstraint(
+        "reserved >= 0 AND spent + reserved <= budget + overdraft", name="within_budget"
+    ),
 )
 
 changes = Table(

@@ -18,10 +18,11 @@ from pairgauge.campaign.steps.collect import collect
 from pairgauge.campaign.steps.pay import pay
 from pairgauge.campaign.steps.plan import plan
 from pairgauge.campaign.steps.post import post
+from pairgauge.campaign.steps.verify import after_reconciling
 
 STEPS: dict[Kind, Callable[[Context, Lease], None]] = {
-    "plan": plan,
-    "post": after_bars(post),
+    "plan": after_reconciling(plan),
+    "post": after_bars(after_reconciling(post)),
     "collect": collect,
     "pay": pay,
     "bar": bar,

@@ -2,9 +2,9 @@
 
 import time
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
-from pairgauge.campaign import budget, queue
+from pairgauge.campaign import budget, payroll, queue
 from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import (
@@ -15,6 +15,7 @@ from pairgauge.campaign.ledger.tables import (
     submissions,
 )
 from pairgauge.campaign.platform import Payment, WaitError
+from pairgauge.campaign.reconciliation import reconcile
 from pairgauge.campaign.steps import intent
 
 _UNSETTLED = (
@@ -36,8 +37,7 @@ def pay(context: Context, lease: queue.Lease) -> None:
                     waiting[row.id] = WaitError(_NO_ROOM)
                     continue
                 budget.reserve(connection, campaign, row.amount + row.fee)
-                funded = payments.update().where(payments.c.id == row.id)
-                connection.execute(funded.values(state=PaymentState.DUE))
+                payroll.set_state(connection, [row.id], PaymentState.DUE)
             rows.append(row)
         intent.declare(connection, payments, rows)
 
@@ -52,7 +52,22 @@ def pay(context: Context, lease: queue.Lease) -> None:
         intent.retract(connection, payments, rows, failures)
         if settled and campaign.row(connection).state == CampaignState.STOPPING:
             queue.wake(connection, campaign, "plan")
-        lease.settle(connection, {**waiting, **failures})
+        outcomes = {**waiting, **failures}
+        done_ids = [subject for subject in lease.subjects if subject not in outcomes]
+        if not _beside_recovered(connection, done_ids):
+            lease.settle(connection, outcomes)
+            return
+
+    # What was recovered may be one of these very payments, which is now booked twice.
+    reconcile(context)
+    with lease.write() as connection:
+        lease.settle(connection, outcomes)
+
+
+def _beside_recovered(connection: Connection, payment_ids: list[int]) -> bool:
+    work = select(payments.c.submission_id).where(payments.c.id.in_(payment_ids))
+    tokens = [payroll.recovered_token(each) for each in connection.scalars(work)]
+    return bool(connection.scalar(select(payments.c.id).where(payments.c.token.in_(tokens))))
 
 
 def _payment(row: AnyRow) -> Payment:

@@ -1,4 +1,4 @@
-"""Skipped questions, and submissions whose authors withdrew."""
+"""Skipped questions, submissions whose authors withdrew, and the overdraft."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,14 @@ down_revision = "2"
 
 
 def upgrade() -> None:
+    with op.batch_alter_table("campaigns") as campaigns:
+        campaigns.add_column(
+            sa.Column("overdraft", sa.BigInteger, nullable=False, server_default="0")
+        )
+        campaigns.drop_constraint("within_budget", type_="check")
+        campaigns.create_check_constraint(
+            "within_budget", "reserved >= 0 AND spent + reserved <= budget + overdraft"
+        )
     op.create_table(
         "skips",
         sa.Column("id", sa.Integer, primary_key=True),
