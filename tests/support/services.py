@@ -43,8 +43,8 @@ def wait_until(condition, seconds=90, ignoring=()):
 
 
 class Redis:
-    def __init__(self):
-        self.program = find_program("redis-server")
+    def __init__(self, *options):
+        self.program, self.options = find_program("redis-server"), options
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url)
@@ -52,7 +52,7 @@ class Redis:
 
     def start(self):
         command = [self.program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen([*command, *self.options], stdout=subprocess.DEVNULL)
         wait_until(self.client.ping, ignoring=redis.ConnectionError)
 
     def kill(self):

@@ -17,16 +17,21 @@ from pairgauge.campaign import queue
 from pairgauge.campaign.ledger.database import Ledger, ledger_url
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge_tasks.platforms import platform_type
-from pairgauge_workers.celery.broker import broker_url, queue_name
+from pairgauge_workers.celery.address import read_address
+from pairgauge_workers.celery.broker import queue_name
 from pairgauge_workers.celery.supervisor import DispatcherSupervisor
 from pairgauge_workers.logs import configure_logs
 
-LEDGER_URL = ledger_url(None)
+LEDGER_URL, BROKER = ledger_url(None), read_address()
 STEPS, FITS = queue_name("steps", LEDGER_URL), queue_name("fits", LEDGER_URL)
 log = structlog.get_logger()
 
-app = Celery("pairgauge", broker=broker_url())
+app = Celery("pairgauge", broker=BROKER.url)
 app.conf.update(
+    # These outrank a CELERY_BROKER_URL that is set for some other application.
+    broker_read_url=BROKER.url,
+    broker_write_url=BROKER.url,
+    broker_use_ssl=BROKER.tls,
     task_queues=[Queue(name, routing_key=name) for name in (STEPS, FITS)],
     task_default_queue=STEPS,
     task_ignore_result=True,

@@ -1,7 +1,6 @@
 """What is kept in Redis: two queues of step ids, and the workers' heartbeats. All can be lost."""
 
 import hashlib
-import os
 
 from redis import Redis, RedisError
 from redis.backoff import NoBackoff
@@ -9,18 +8,10 @@ from redis.retry import Retry
 from sqlalchemy import URL
 
 from pairgauge.campaign.ledger.database import sqlite_file
-from pairgauge.errors import InputError
+from pairgauge_workers.celery.address import read_address
 
-URL_VARIABLE = "PAIRGAUGE_BROKER_URL"
 HEARTBEAT_SECONDS = 2
 MISSED_HEARTBEATS = 4
-
-
-def broker_url() -> str:
-    url = os.environ.get(URL_VARIABLE) or "redis://127.0.0.1:6379/0"
-    if not url.startswith(("redis://", "rediss://")):
-        raise InputError(f"{URL_VARIABLE} must look like redis://127.0.0.1:6379/0.")
-    return url
 
 
 def queue_name(queue: str, ledger: URL) -> str:
@@ -30,8 +21,10 @@ def queue_name(queue: str, ledger: URL) -> str:
 
 
 def connect(timeout: float) -> Redis:
+    address = read_address()
     return Redis.from_url(
-        broker_url(),
+        address.url,
+        **address.tls,
         socket_timeout=timeout,
         socket_connect_timeout=timeout,
         retry=Retry(NoBackoff(), 0),
