@@ -86,6 +86,15 @@ def test_a_ledger_from_a_newer_version_is_refused_untouched(command):
 
 
 @pytest.mark.parametrize("any_database", ["sqlite"], indirect=True)
+def test_an_old_sqlite_is_named_before_a_ledger_is_made(monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    errors = pairgauge("run", write_campaign("."), expect=1).errors
+    assert "has SQLite 3.34.1, and pairgauge needs 3.35" in errors
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("any_database", ["sqlite"], indirect=True)
 def test_only_its_owner_can_read_an_embedded_ledger():
     ledger = Ledger(ledger_url(Path("out")))
     assert stat.S_IMODE(ledger.file.stat().st_mode) == 0o600

@@ -39,8 +39,8 @@ class Fuse:
         write = ledger.write
 
         @contextmanager
-        def fused_write():
-            with self.guarding(), write() as connection:
+        def fused_write(*lock):
+            with self.guarding(), write(*lock) as connection:
                 yield connection
 
         def fused(owner, name):
@@ -92,7 +92,7 @@ def survives_every_crash(kind, folder):
                     queue.break_leases(connection, heir.campaign)
                 with mock.patch.object(queue, "LEASE_SECONDS", 2):
                     drive(heir, venue, Fuse(float("inf")))
-                assert venue.check(heir.campaign) == 1
+                assert venue.check(heir.campaign) == 1, "work was bought twice"
                 assert heir.campaign.peek().answers == 5
             else:
                 return boundary - 1
@@ -111,7 +111,7 @@ def test_a_crash_at_any_boundary_loses_nothing(kind, tmp_path):
 
 
 def test_the_check_fails_without_the_request_token(tmp_path):
-    with without("token"), pytest.raises(AssertionError, match="unpaid work"):
+    with without("token"), pytest.raises(AssertionError, match="bought twice"):
         survives_every_crash("mturk", tmp_path)
 
 

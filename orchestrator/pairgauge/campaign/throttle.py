@@ -35,10 +35,10 @@ class Throttle:
 
     def _book(self) -> list[float]:
         mine = rate_limits.c.account == self._account
-        with self._ledger.write() as connection:
+        query = select(rate_limits.c.free_at).where(mine).with_for_update()
+        with self._ledger.write(lock=query) as connection:
             insert = upsert(connection, rate_limits).values(account=self._account, free_at=0)
             connection.execute(insert.on_conflict_do_nothing())
-            query = select(rate_limits.c.free_at).where(mine).with_for_update()
             free_at, now = connection.execute(query).scalar_one(), time.time()
             wait = free_at - now if 0 < free_at - now < LONGEST_WAIT else 0
             free_at = now + wait + self._calls_per_booking * self._gap

@@ -1,17 +1,29 @@
 """Opening a ledger, and its transactions."""
 
 import os
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Executable,
+    Table,
+    create_engine,
+    event,
+    inspect,
+    make_url,
+    text,
+)
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError
 
-from pairgauge.errors import InputError
+from pairgauge.errors import InputError, PairgaugeError
 
 if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql
@@ -20,7 +32,9 @@ FORMAT_VERSION = 3
 """Also the name of the latest Alembic revision."""
 URL_VARIABLE = "PAIRGAUGE_DATABASE_URL"
 FILE_NAME = "ledger.sqlite"
-_MIGRATION_LOCK = 0x70616972
+OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING."""
+_MIGRATION_LOCK = text(f"SELECT pg_advisory_xact_lock({0x70616972})")
 
 
 def ledger_url(folder: Path | None) -> URL:
@@ -55,6 +69,15 @@ def sqlite_file(url: URL) -> Path | None:
     return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
 
 
+def require_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise PairgaugeError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and pairgauge needs "
+            f"{'.'.join(map(str, OLDEST_SQLITE))} or later. Install pairgauge in a Python that "
+            "brings its own SQLite, such as one from uv or conda-forge."
+        )
+
+
 class Ledger:
     """Opening creates or upgrades the database. One from a newer version is left untouched."""
 
@@ -63,13 +86,15 @@ class Ledger:
         self.file = sqlite_file(url)
         self._reader: Engine
         self._writer: Engine
-        self._one_writer: AbstractContextManager[Any] = nullcontext()
+        # On SQLite threads queue here, which is far quicker than its own sleep and retry.
+        self._one_writer = threading.Lock()
         if self.file is None:
-            self._writer = create_engine(
-                url, hide_parameters=True, pool_pre_ping=True, connect_args={"connect_timeout": 10}
-            )
+            from pairgauge.campaign.ledger import postgres
+
+            self._writer = postgres.open_engine(url)
             self._reader = self._writer.execution_options(isolation_level="REPEATABLE READ")
         else:
+            require_sqlite()
             self.file.parent.mkdir(parents=True, exist_ok=True)
             if not self.file.exists():
                 self.file.touch(mode=0o600)  # It holds raters' platform ids and the links' secrets.
@@ -77,8 +102,6 @@ class Ledger:
             event.listen(engine, "connect", _configure_sqlite)
             event.listen(engine, "begin", _begin_sqlite)
             self._reader, self._writer = engine, engine.execution_options(writes=True)
-            # Threads queue here, which is far quicker than SQLite's sleep and retry.
-            self._one_writer = threading.Lock()
         if self._stored_version() != FORMAT_VERSION:
             self._upgrade()
 
@@ -87,10 +110,19 @@ class Ledger:
         return self._reader.begin()
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A durable transaction. Make no network call inside it, and open no second one."""
-        with self._one_writer, self._writer.begin() as connection:
-            yield connection
+    def write(self, lock: Executable | None = None) -> Iterator[Connection]:
+        """A durable transaction. Make no network call inside it, and open no second one.
+
+        On PostgreSQL it begins by waiting for `lock`. SQLite has only one writer anyway.
+        """
+        if self.file is None:
+            from pairgauge.campaign.ledger import postgres
+
+            with postgres.write(self._writer, lock) as connection:
+                yield connection
+        else:
+            with self._one_writer, self._writer.begin() as connection:
+                yield connection
 
     def close(self) -> None:
         self._writer.dispose()
@@ -122,8 +154,7 @@ class Ledger:
             command.upgrade(config, "head")
 
         if self.file is None:
-            with self.write() as connection:
-                connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+            with self.write(_MIGRATION_LOCK) as connection:
                 migrate(connection)
             return
         with FileLock(f"{self.file}.lock"), self._writer.connect() as connection:
