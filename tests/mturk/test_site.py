@@ -3,7 +3,6 @@
 import html
 import re
 import wave
-from pathlib import Path
 
 import httpx
 import pytest
@@ -12,33 +11,16 @@ from playwright.sync_api import expect
 
 from pairgauge_tasks.mturk.documents import read_answers
 from tests.support.campaigns import Driver, read_rows, write_campaign, write_rows
+from tests.support.page import PLAY_TO_END, assert_without_author, save_with_author, write_video
 from tests.support.sandbox import check_books, posted, start
 
 AWKWARD = "</script> ]]> &amp; \N{GRINNING FACE}"
-RECORD_VIDEO = """async () => {
-  const canvas = document.createElement("canvas"), pen = canvas.getContext("2d");
-  const recorder = new MediaRecorder(canvas.captureStream(), { mimeType: "video/webm" });
-  let hue = 0;
-  setInterval(() => { pen.fillStyle = `hsl(${hue++} 70% 50%)`; pen.fillRect(0, 0, 300, 150); }, 20);
-  recorder.start(200);
-  const parts = [];
-  await new Promise((done) => {
-    recorder.ondataavailable = ({ data }) => data.size && parts.push(data) > 2 && done();
-  });
-  return [...new Uint8Array(await new Blob(parts).arrayBuffer())];
-}"""
 HAS_LOADED = "media => media.naturalWidth > 0 || media.readyState > 0"
 
 
-@pytest.fixture(scope="module")
-def video(browser):
-    with browser.new_page() as page:
-        return bytes(page.evaluate(RECORD_VIDEO))
-
-
-def write_items(video):
+def write_items():
     """Three items, with every kind of media among them."""
-    Path("clip.webm").write_bytes(video)
+    write_video("clip.webm")
     Image.new("RGB", (200, 150), "teal").save("picture.png")
     with wave.open("tone.wav", "wb") as tone:
         tone.setparams((1, 1, 8000, 0, "NONE", ""))
@@ -50,12 +32,12 @@ def write_items(video):
 
 
 @pytest.mark.parametrize("size", [(1280, 800), (375, 667)], ids=["desktop", "phone"])
-def test_a_person_previews_accepts_and_submits_a_hit_and_is_paid(browser, video, tmp_path, size):
+def test_a_person_previews_accepts_and_submits_a_hit_and_is_paid(browser, tmp_path, size):
     pay, budget = {"per_task": 0.30, "pairs_per_task": 3}, {"answers": 3}
     path = write_campaign(
         tmp_path, crowd={"raters": 0}, pay=pay, budget=budget, estimator="tri-exp"
     )
-    write_items(video)
+    write_items()
     driver = Driver(path)
     driver.run_until(driver.platform.books)
     with browser.new_page(viewport={"width": size[0], "height": size[1]}) as page:
@@ -73,6 +55,7 @@ def test_a_person_previews_accepts_and_submits_a_hit_and_is_paid(browser, video,
             expect(pair.locator("figure p")).to_have_text([AWKWARD] * 2)
             for media in pair.locator("img, audio, video").element_handles():
                 media.owner_frame().wait_for_function(HAS_LOADED, arg=media)
+                media.evaluate(PLAY_TO_END)
                 played.add(media.evaluate("media => media.localName"))
             page.screenshot(path=f"pair-{number}.png")
             pair.locator(".choices label").nth(number).click()
@@ -111,12 +94,19 @@ def test_only_accepted_work_can_be_submitted_and_only_once(tmp_path):
     assignment = ann.accept()
     assert ann.accept() == assignment
     assert (ann.submit(assignment), bob.submit(assignment, note="x")) == (400, 400)
-    assert [ann.submit(assignment, note=text, hitId="H") for text in (f"{AWKWARD}\0", "x")] == [
-        200
-    ] * 2
+    texts = (f"{AWKWARD}\0", AWKWARD, "changed")
+    assert [ann.submit(assignment, note=text, hitId="H") for text in texts] == [200, 200, 409]
     assert ann.accept() is None
     (work,) = driver.platform.collect(task).submissions
     assert read_answers(work.raw) == {"note": AWKWARD}
+
+
+def test_a_picture_in_the_state_folder_is_served_without_its_metadata(tmp_path):
+    driver = start(tmp_path, {"raters": 0})
+    save_with_author(Image.new("RGB", (4, 4)), driver.out / "sandbox/media/a.webp")
+    web = Person(driver, posted(driver)).web
+    assert_without_author(web.get("/media/a.webp"))
+    assert web.get("/media/b.webp").status_code == 404
 
 
 def test_a_place_comes_back_when_it_is_returned_or_its_time_runs_out(tmp_path, skip_ahead):

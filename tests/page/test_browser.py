@@ -1,6 +1,5 @@
 """The page in Chromium, on each route and size, with every kind of item."""
 
-import base64
 import wave
 from contextlib import ExitStack
 from urllib.parse import urlencode
@@ -14,16 +13,17 @@ from starlette.responses import HTMLResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from pairgauge.campaign.config_file import read_config
+from pairgauge.campaign.draft import Draft
+from pairgauge.campaign.ledger.tables import skips
 from pairgauge.campaign.ledger.visits import visits
-from pairgauge.files.items import read_items
+from pairgauge.campaign.platform import Skip
 from pairgauge.scale import Range
 from pairgauge_tasks.page.form import decode, to_replies
 from pairgauge_tasks.page.hit import hit_page
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_tasks.serving import Server
 from tests.support.campaigns import write_campaign, write_rows
-from tests.support.page import hosted, join_url
+from tests.support.page import PLAY_TO_END, hosted, join_url, write_video
 from tests.support.prolific import TOKEN, FakeProlific
 
 expect.set_options(timeout=30_000)
@@ -34,33 +34,19 @@ SIZES = {
 AWKWARD = "</script><b>]]> & 😀"
 QUESTION = {"prompt": "How different?", "scale": {"min": 0, "max": 10, "high": "different"}}
 THREE = {"per_task": 0.30, "pairs_per_task": 3}
-RECORD = """async () => {
-    const canvas = Object.assign(document.createElement("canvas"), {width: 32, height: 24});
-    const recorder = new MediaRecorder(canvas.captureStream(), {mimeType: "video/webm"});
-    const pen = canvas.getContext("2d");
-    const paint = setInterval(() => pen.fillRect(0, 0, Math.random() * 32, 9), 20);
-    const parts = [];
-    await new Promise((enough) => {
-        recorder.ondataavailable = ({data}) => data.size > 1 && parts.push(data) > 1 && enough();
-        recorder.start(100);
-    });
-    clearInterval(paint);
-    return btoa(String.fromCharCode(...new Uint8Array(await new Blob(parts).arrayBuffer())));
-}"""
 LOADED = """() => [...document.querySelectorAll(".pair:not([hidden]) :is(img, audio, video)")]
     .every((media) => media.naturalWidth || media.readyState)"""
 
 
 @pytest.fixture(scope="module")
-def mixed_items(browser, tmp_path_factory):
+def mixed_items(tmp_path_factory):
     """Three items, which between them have every kind of content."""
     folder = tmp_path_factory.mktemp("items")
     Image.new("RGB", (40, 30), "teal").save(folder / "a.png")
     with wave.open(str(folder / "b.wav"), "wb") as sound:
         sound.setparams((1, 1, 8000, 0, "NONE", ""))
         sound.writeframes(bytes(range(100)) * 8)
-    with browser.new_page() as page:
-        (folder / "c.webm").write_bytes(base64.b64decode(page.evaluate(RECORD)))
+    write_video(folder / "c.webm")
     rows = [
         ("id", "label", "text", "color", "image", "audio", "video"),
         ("a", AWKWARD, "", "", "a.png", "", ""),
@@ -108,8 +94,8 @@ class Stage:
         return fake.take_place().url
 
     def _hit(self, settings):
-        config = read_config(write_campaign(self.folder, **settings), platform_type)
-        pairs, items = [(0, 1), (0, 2), (1, 2)], read_items(config.items)
+        draft = Draft.read(write_campaign(self.folder, **settings), platform_type)
+        config, items, pairs = draft.config, draft.items, [(0, 1), (0, 2), (1, 2)]
         html = hit_page(config, items, pairs, lambda path: f"/media/{path.rpartition('/')[2]}")
 
         async def submit(request):
@@ -169,6 +155,11 @@ def test_a_task_with_every_kind_of_item_can_be_done(stage, mixed_items, route, s
         on_pair(page, number)
         expect(page.get_by_role("checkbox", name="Skip")).to_be_hidden()
         page.wait_for_function(LOADED)
+        page.keyboard.press("5")
+        for clip in page.locator(".pair:visible :is(audio, video)").all():
+            expect(page.get_by_role("radio").first).to_be_disabled()
+            clip.evaluate(PLAY_TO_END)
+        expect(page.get_by_role("radio", checked=True)).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
         choose(page, number + 7)
     send(page)
@@ -221,14 +212,19 @@ def test_a_slider_has_no_preset_value_and_takes_a_range(stage):
     on_pair(page, 1)
     page.get_by_role("slider").click()  # In the middle, where the hidden thumb is.
     advance.click()
-    page.keyboard.type("12.5\n")
+    page.keyboard.type("12,5\n")
     page.get_by_text("Not sure").last.click()
     assert_accessible(page)
     page.get_by_role("spinbutton", name="Your answer").fill("170")
     page.get_by_role("spinbutton", name="other end").fill("30")
     advance.click()
     expect(page.get_by_role("alert")).to_contain_text("from 0 to 100")
-    page.get_by_role("spinbutton", name="Your answer").fill("70")
+    page.get_by_role("spinbutton", name="Your answer").fill("69")
+    page.keyboard.press("ArrowUp")
+    page.get_by_role("spinbutton", name="other end").fill("10-20")
+    advance.click()
+    expect(page.get_by_role("alert")).to_contain_text('in place of "10-20"')
+    page.get_by_role("spinbutton", name="other end").fill("30")
     advance.click()
     send(page)
     assert {reply.rating for reply in stage.replies()} == {50, 12.5, Range(30, 70)}
@@ -248,7 +244,7 @@ def test_a_reload_and_a_dropped_connection_lose_nothing(stage):
     same.click()
     page.context.set_offline(True)
     page.get_by_role("button", name="Send my answers").click()
-    expect(page.get_by_role("alert")).to_contain_text("not arrived yet")
+    expect(page.get_by_role("alert")).to_contain_text("cannot tell yet")
     page.context.set_offline(False)
     expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
     assert sorted(reply.rating for reply in stage.replies()) == [0, 0, 1]
@@ -264,12 +260,81 @@ def test_a_pair_whose_media_fails_is_skipped_at_full_pay(stage, tmp_path):
         for number in (1, 2, 3):
             on_pair(page, number)
             if page.locator(".pair:not([hidden]) img").count():
+                expect(page.get_by_role("radio").first).to_be_disabled()
                 page.get_by_role("checkbox", name="Skip").check()
             else:
                 choose(page, 5)
         send(page)
     stage.driver.run_until(lambda: stage.driver.campaign.peek().spent == 30)
-    assert [(reply.a + reply.b, reply.rating) for reply in stage.replies()] == [(3, 5)]
+    [rated] = [reply for reply in stage.replies() if not isinstance(reply, Skip)]
+    assert (rated.a + rated.b, rated.rating) == (3, 5)
+    assert [row.failed for row in stage.driver.rows(skips)] == [[0], [0]]
+
+
+def test_failed_media_is_retried_and_a_played_pair_survives_a_reload(stage, mixed_items):
+    page = stage.open(items=str(mixed_items))
+    page.clock.install()
+    page.route("**/media/*", lambda route: route.abort())
+    page.get_by_role("button", name="Start").click()
+    page.get_by_role("button", name="Begin").click()
+    skip = page.get_by_role("checkbox", name="Skip")
+    expect(skip).to_be_visible()
+    page.get_by_role("button", name="Next").click()
+    expect(page.get_by_role("alert")).to_contain_text("seen or heard both")
+    page.unroute("**/media/*")
+    page.clock.fast_forward(3000)
+    expect(skip).to_be_hidden()
+    page.wait_for_function(LOADED)
+    for clip in page.locator(".pair:visible :is(audio, video)").all():
+        clip.evaluate(PLAY_TO_END)
+    choose(page, 7)
+    on_pair(page, 2)
+    page.reload()
+    on_pair(page, 2)
+    expect(page.get_by_role("radio").first).to_be_disabled()
+    page.get_by_role("button", name="Back").click()
+    expect(page.get_by_role("radio", name="7")).to_be_checked()
+
+
+@pytest.mark.parametrize(("route", "size"), [("hit", "desktop"), ("panel", "phone")])
+def test_the_fields_of_two_records_stand_level(stage, tmp_path, route, size):
+    rows = [("a", "John Smith", "", "555"), ("b", "John Smith", "Elm Street " * 150, AWKWARD)]
+    rows += [("c", "J. Smith", "1 Oak Road", "")]
+    write_rows(tmp_path / "records.csv", [("id", "name", "street", "phone"), *rows])
+    question = {"prompt": "The same?", "kind": "same"}
+    page = stage.open(route, SIZES[size], items="records.csv", question=question)
+    if route != "hit":
+        page.get_by_role("button", name="Start").click()
+    page.get_by_role("button", name="Begin").click()
+    for number in (1, 2, 3):
+        on_pair(page, number)
+        names = page.locator(".pair:visible dt")
+        expect(names).to_have_text(["name", "street", "phone"] * 2)
+        boxes = [name.bounding_box() for name in names.all()]
+        for left, right in zip(boxes[:3], boxes[3:], strict=True):
+            assert (left["y"], left["x"] < right["x"]) == (right["y"], True)
+        expect(names.first).to_be_in_viewport()
+        choose(page, "Same")
+
+
+def test_a_rater_is_warned_in_time_and_late_answers_still_count(stage):
+    page = stage.open(pay=THREE | {"minutes_allowed": 20})
+    page.clock.install()
+    page.get_by_role("button", name="Start").click()
+    page.get_by_role("button", name="Begin").click()
+    expect(page.get_by_text("left to send")).to_be_hidden()
+    page.clock.fast_forward("15:10")
+    expect(page.get_by_text("Less than 5 minutes left")).to_be_visible()
+    page.clock.fast_forward("05:00")
+    expect(page.get_by_text("Time is up")).to_be_visible()
+    stage.driver.let_lapse()
+    for number in (1, 2, 3):
+        on_pair(page, number)
+        choose(page, number)
+    expect(page.get_by_text("note your pay code")).to_be_visible()
+    send(page)
+    page.get_by_role("button", name="I am someone else").click()
+    expect(page.get_by_label("Your name or email")).to_be_visible()
 
 
 def test_it_is_a_plain_form_without_javascript(stage):

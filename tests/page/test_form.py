@@ -1,3 +1,5 @@
+import re
+from importlib.resources import files
 from urllib.parse import urlencode
 from xml.etree import ElementTree
 
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.question import Question
-from pairgauge.campaign.platform import Reply
+from pairgauge.campaign.platform import Reply, Skip
 from pairgauge.items import Item
 from pairgauge.scale import Histogram, Range, Scale
 from pairgauge_tasks.page.form import decode, to_fields, to_replies
@@ -39,11 +41,11 @@ def config(**question):
 @quick
 @given(st.lists(replies, min_size=1, max_size=12))
 def test_answers_survive_the_form_exactly(sent):
-    assert to_replies(decode(urlencode(to_fields(sent, skipped=[(0, 1)])))) == sent
+    assert to_replies(decode(urlencode(to_fields(sent, skipped=[(0, 1)])))) == [*sent, Skip(0, 1)]
 
 
 @quick
-@given(st.sampled_from(["rating", "upto", "histogram", "seconds", "skip"]), st.text())
+@given(st.sampled_from(["rating", "upto", "histogram", "seconds", "skip", "failed"]), st.text())
 def test_one_bad_field_loses_no_other_answer(part, text):
     good = Reply(0, 1, 4.25, 1.5)
     assert to_replies({**to_fields([good]), f"{part}_1_2_3": text, text: text})[0] == good
@@ -55,8 +57,18 @@ def test_a_form_with_nothing_readable_is_an_error(value):
         to_replies({"rating_0_0_1": value, "assignmentId": "A"})
 
 
-def test_a_form_of_skips_is_readable():
-    assert to_replies(to_fields([], skipped=[(0, 1)])) == []
+def test_a_skip_wins_over_a_number_and_names_what_failed():
+    fields = {"rating_0_7_3": "5", "skip_0_7_3": "yes", "failed_0_7_3": "7 9 x"}
+    assert to_replies(fields) == [Skip(7, 3, failed=(7,))]
+
+
+def test_a_comma_is_a_decimal_mark_unless_it_could_separate_thousands():
+    fields = {"rating_0_0_1": " 7,5", "rating_1_0_2": "1,000", "rating_2_1_2": "0,125"}
+    assert to_replies(fields) == [Reply(0, 1, 7.5), Reply(1, 2, 0.125)]
+
+
+def test_an_impossible_time_is_dropped_and_its_answer_kept():
+    assert to_replies({"rating_0_0_1": "4", "seconds_0_0_1": "1e308"}) == [Reply(0, 1, 4)]
 
 
 @quick
@@ -71,7 +83,7 @@ def test_any_text_makes_an_ascii_hit_that_is_safe_in_cdata(text):
     html = hit_page(config(instructions=text, consent=text), items, pairs, "https://m/{}".format)
     assert html.isascii()
     assert ElementTree.fromstring(f"<a><![CDATA[{html}]]></a>").text.split() == html.split()
-    assert html.count("</script>") == 3
+    assert html.count("</script>") == 4
     shown = read_page(html)
     assert (shown.pairs, shown.item_ids[1], shown.scale) == (pairs, f"b{text}", Scale(0, 10))
 
@@ -80,6 +92,13 @@ def test_a_hit_of_two_hundred_pairs_fits():
     items = [Item(f"item-{n}", label=f"Item {n}") for n in range(400)]
     pairs = [(n, n + 200) for n in range(200)]
     assert len(hit_page(config(allow_range=True), items, pairs, str)) < 60_000
+
+
+def test_the_page_uses_nothing_that_safari_14_lacks():
+    too_new = r"AbortSignal\.|:has\(|subgrid|@container|overflow-wrap|\.at\(|findLast|\(\?<[=!]"
+    too_new += r"|structuredClone|requestSubmit|randomUUID|hasOwn\b|toSorted|\binert\b|groupBy"
+    for file in (files("pairgauge_tasks.page") / "static").iterdir():
+        assert not re.findall(too_new, file.read_text()), file.name
 
 
 def test_other_documents_are_not_our_page():

@@ -10,7 +10,14 @@ from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.visits import visits
 from tests.support.campaigns import write_rows
 from tests.support.command_line import Process
-from tests.support.page import PageRater, hosted, is_thanks, shown_pairs
+from tests.support.page import (
+    PageRater,
+    assert_without_author,
+    hosted,
+    is_thanks,
+    save_with_author,
+    shown_pairs,
+)
 from tests.support.services import wait_until
 
 PREVIEW = "import typer, pairgauge_workers.commands.preview as m; typer.run(m.preview)"
@@ -31,8 +38,8 @@ def rater(driver):
 
 def pictures(folder):
     for number in range(3):
-        Image.new("L", (2, 2), number).save(folder / f"secret-name-{number}.png")
-    rows = [(f"secret-id-{n}", f"secret-name-{n}.png") for n in range(3)]
+        save_with_author(Image.new("L", (2, 2), 90 * number), folder / f"secret-name-{number}.webp")
+    rows = [(f"secret-id-{n}", f"secret-name-{n}.webp") for n in range(3)]
     write_rows(folder / "pictures.csv", [("id", "image"), *rows])
     return "pictures.csv"
 
@@ -65,7 +72,7 @@ def test_oversized_and_garbled_bodies_are_refused(driver, rater):
 
 
 def test_an_incomplete_form_comes_back_with_its_answers(rater):
-    name = re.search(r'name="(rating_\w+)"', rater.open().text)[1]
+    name = re.search(r'name="(rating_\w+)"', rater.task().text)[1]
     response = rater.submit({name: "7"})
     assert response.status_code == 422
     assert re.findall(r'name="(\w+)" value="(\w+)"[^>]* checked', response.text) == [(name, "7")]
@@ -74,8 +81,12 @@ def test_an_incomplete_form_comes_back_with_its_answers(rater):
 def test_a_repeated_submission_counts_once_and_is_kept_as_it_came(driver, rater):
     assert is_thanks(rater.submit(rater.answers() | {"note": "naïve 😀\x00"}))
     first = stored(driver, rater)
+    timed_anew = {name: "9" for name in rater.answers() if name.startswith("seconds")}
+    assert is_thanks(rater.submit(rater.answers() | timed_anew | {"note": "naïve 😀\x00"}))
     rater.rate = lambda a, b: 0
-    assert is_thanks(rater.submit())
+    changed = rater.submit()
+    assert (changed.status_code, "Your answers are saved" in changed.text) == (409, False)
+    assert "Your changes were not saved" in changed.text
     driver.run_until(lambda: any(row.raw == first for row in driver.rows(tables.submissions)))
     assert stored(driver, rater) == first
     assert b"%F0%9F%98%80%00" in first
@@ -96,9 +107,9 @@ def test_order_and_sides_are_shuffled_and_survive_a_reload(driver):
     people = [driver.rater() for _ in range(4)]
     for person in people:
         person.start()
-        assert shown_pairs(person.open().text) == person.pairs
+        assert shown_pairs(person.task().text) == person.pairs
     assert {a < b for person in people for a, b in person.pairs} == {True, False}
-    slots = [re.findall(r'name="seconds_(\d+)', person.open().text) for person in people]
+    slots = [re.findall(r'name="seconds_(\d+)', person.task().text) for person in people]
     assert len(set(map(tuple, slots))) > 1
 
 
@@ -118,17 +129,20 @@ def test_pages_carry_strict_headers(driver):
     assert "HttpOnly" in response.headers["set-cookie"]
 
 
-def test_media_comes_from_the_ledger_in_ranges_and_under_no_telling_name(tmp_path):
+def test_media_comes_from_the_ledger_in_ranges_with_no_metadata_and_no_telling_name(tmp_path):
     with hosted(tmp_path, items=pictures(tmp_path), crowd=None) as driver:
-        for file in tmp_path.glob("*.png"):
+        for file in tmp_path.glob("*.webp"):
+            raw = file.read_bytes()
             file.unlink()
+        with driver.campaign.write() as connection:  # As 0.2.0 stored them.
+            connection.execute(tables.media.update().values(content=raw))
         rater = driver.rater()
         page = rater.start()
         assert "secret" not in page.text
         url = page.url.join(re.search(r'<img src="(.*?)"', page.text)[1])
         part = httpx.get(url, headers={"Range": "bytes=1-3"})
-        assert (part.status_code, part.content) == (206, b"PNG")
-        assert part.headers["content-type"] == "image/png"
+        assert (part.status_code, part.content) == (206, b"IFF")
+        assert_without_author(httpx.get(url))
         assert "sandbox" in part.headers["content-security-policy"]
 
 
@@ -143,6 +157,6 @@ def test_preview_shows_the_page_and_stores_nothing(tmp_path):
         page = rater.start()
         assert len(rater.pairs) == 3
         picture = httpx.get(page.url.join(re.search(r'<img src="(.*?)"', page.text)[1]))
-        assert picture.content == Path("secret-name-0.png").read_bytes()
+        assert_without_author(picture)
         assert "Nothing was saved" in rater.http.post(page.url, data=rater.answers()).text
     assert not Path("runs").exists()

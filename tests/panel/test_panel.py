@@ -15,7 +15,7 @@ from pairgauge.errors import InputError
 from pairgauge_tasks.page.hosting import host_page
 from pairgauge_tasks.platforms import platform_type
 from tests.support.campaigns import read_rows, write_campaign
-from tests.support.page import PageRater, hosted, is_thanks, join_url
+from tests.support.page import PageRater, hosted, is_thanks, join_url, shown_pairs
 
 BRIEF = {"per_task": 0.30, "pairs_per_task": 10, "minutes_allowed": 0.002}
 
@@ -73,8 +73,8 @@ def test_only_start_reserves_money_and_only_once(tmp_path):
         assert rater.open().status_code == httpx.head(rater.url).status_code == 200
         assert driver.campaign.peek().reserved == 0
         with ThreadPoolExecutor(4) as pool:
-            pages = set(pool.map(lambda _: rater.start().text, range(4)))
-        assert pages == {rater.open().text}
+            pages = set(pool.map(lambda _: rater.start().url, range(4)))
+        assert pages == {rater.task_url}
         assert driver.campaign.peek().reserved == 30
 
 
@@ -144,6 +144,39 @@ def test_the_next_person_at_a_shared_computer_is_paid_under_their_own_name(tmp_p
         assert [visit.worker.split()[1] for visit in driver.rows(visits)] == ["Ada", "Ben"]
 
 
+def test_a_task_left_open_on_a_shared_computer_is_not_handed_to_the_next_person(tmp_path):
+    with hosted(tmp_path) as driver:
+        browser = driver.rater("Alice")
+        browser.start()
+        # The link, and the newcomers' first page that Back brings up.
+        stale = browser.http.post(browser.url, data={"name": "Bob", "rater": "new"})
+        for page in (browser.open(), stale):
+            assert "Continue as <bdi>Alice</bdi>" in page.text
+            assert not shown_pairs(page.text)
+        fresh = browser.http.post(browser.task_url, data={"someone_else": "yes"})
+        assert ('name="name"' in fresh.text, "Alice" in fresh.text) == (True, False)
+        alice = driver.rows(visits)[0].person
+        more = browser.http.post(browser.url, data={"consent": "yes", "rater": alice})
+        assert more.text == fresh.text  # Her "Rate more pairs" gives no consent for him.
+        browser.name = "Bob"
+        assert browser.work()
+        done = [(visit.worker.split()[1], visit.state) for visit in driver.rows(visits)]
+        assert done == [("Alice", "open"), ("Bob", "submitted")]
+
+
+def test_the_pay_code_is_shown_before_the_work_and_after_a_halt(tmp_path):
+    with hosted(tmp_path) as driver:
+        rater = driver.rater("Ada")
+        pages = [rater.start()]
+        control.pause(driver.campaign)
+        pages += [rater.open(), rater.submit(), paused := rater.open()]
+        control.stop(driver.campaign)
+        pages += [rater.task(), ended := rater.open()]
+        assert all(driver.rows(visits)[0].person in page.text for page in pages)
+        assert "is paused" in paused.text
+        assert all(words in ended.text for words in ("has ended", "1 task saved"))
+
+
 def test_online_mode_keeps_one_task_in_flight(tmp_path):
     with hosted(tmp_path, mode="online") as driver:
         first, second = driver.rater(), driver.rater()
@@ -172,7 +205,6 @@ def test_answers_count_for_as_long_as_the_reservation_stands(tmp_path):
         time.sleep(0.25)
         assert is_thanks(slow.submit())
         driver.run_until(lambda: driver.campaign.peek().reserved == 0)
-        assert gone.submit().status_code == 410
         assert driver.campaign.peek().spent == 30
         assert driver.rater().work()
 
@@ -239,6 +271,27 @@ def test_invitations_are_personal_and_more_can_be_added(tmp_path):
         driver.finish()
         assert driver.campaign.peek().stopped_because == "exhausted"
     assert [row["worker"] for row in read_rows(driver.out / "payments.csv")] == ["Ada", "Cy"]
+
+
+@pytest.mark.parametrize("platform", [panel(invitations=[]), panel()])
+def test_an_invited_study_cannot_become_an_open_link(tmp_path, platform):
+    with hosted(tmp_path, platform=panel(invitations=["Ada"])) as driver:
+        with pytest.raises(InputError, match="into an open link"):
+            amend(driver, platform=platform)
+        assert join_url(driver.campaign) is None
+        assert invited(driver)["Ada"].start().status_code == 200
+
+
+def test_every_page_of_an_invitation_names_its_owner(tmp_path):
+    with hosted(tmp_path, platform=panel(invitations=["Ada"]), raters={"max_tasks": 1}) as driver:
+        ada = invited(driver)["Ada"]
+        for page in (ada.open(), ada.start(), ada.submit({}), ada.submit(), ada.open()):
+            assert "<bdi>Ada</bdi>" in page.text
+            assert "I am someone else" in page.text
+        for url in (ada.url, ada.task_url):
+            page = ada.http.post(url, data={"someone_else": "yes"})
+            assert "belongs to somebody else" in page.text
+            assert driver.platform.link not in f"{page.url}{page.text}"
 
 
 def test_a_number_invites_guests_and_a_repeated_name_is_refused(tmp_path):

@@ -1,16 +1,25 @@
 """A scripted rater who uses our rating page over HTTP, as a browser without JavaScript would."""
 
+import io
 import re
 import ssl
 from contextlib import contextmanager
 
+import av
 import httpx
+from PIL import ExifTags, Image
 
+from pairgauge.campaign import queue, tasks
+from pairgauge.campaign.ledger.visits import visits
 from pairgauge.campaign.platform import Reply
 from pairgauge_tasks.page.form import to_fields
 from pairgauge_tasks.page.hosting import host_page
 from tests.support.campaigns import Driver, write_campaign
 
+PLAY_TO_END = """(media) => media.play && new Promise((ended) => {
+    media.addEventListener("ended", () => ended());
+    media.play();
+})"""
 _PAIR = re.compile(r'name="seconds_(\d+)_(\d+)_(\d+)"')
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading them is slow, and needless.
 
@@ -49,6 +58,9 @@ class PageRater:
         self.task_url = response.url if "/task/" in response.url.path else None
         return response
 
+    def task(self):
+        return self.http.get(self.task_url)
+
     def answers(self):
         return to_fields(Reply(a, b, self.rate(a, b), seconds=2.5) for a, b in self.pairs)
 
@@ -66,6 +78,29 @@ def is_thanks(response):
     return response.status_code == 200 and "Your answers are saved" in response.text
 
 
+def write_video(path):
+    """A WebM clip of three tenths of a second."""
+    with av.open(str(path), "w") as clip:
+        stream = clip.add_stream("libvpx", rate=10, width=64, height=48, pix_fmt="yuv420p")
+        for colour in ("red", "green", "blue"):
+            clip.mux(stream.encode(av.VideoFrame.from_image(Image.new("RGB", (64, 48), colour))))
+        clip.mux(stream.encode())
+
+
+def save_with_author(picture, path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Artist] = "Jane Photographer"
+    picture.save(path, exif=exif, lossless=True)
+    assert b"Jane" in path.read_bytes()
+
+
+def assert_without_author(response):
+    """For a WebP picture that `save_with_author` wrote."""
+    assert response.headers["content-type"] == "image/webp"
+    assert b"Jane" not in response.content
+    Image.open(io.BytesIO(response.content)).load()
+
+
 def join_url(campaign):
     with campaign.ledger.read() as connection:
         return campaign.recall(connection, "join_url")
@@ -81,6 +116,14 @@ class Hosted(Driver):
         """Run steps until none is due."""
         while self.step():
             pass
+
+    def let_lapse(self):
+        """Every open visit runs out of time, and its money is released."""
+        with self.campaign.write() as connection:
+            connection.execute(visits.update().values(expires_at=0))
+            flying = [task.id for task in tasks.in_flight(connection, self.campaign)]
+            queue.wake(connection, self.campaign, "collect", flying)
+        self.step("collect")
 
     def rows(self, table):
         with self.ledger.read() as connection:

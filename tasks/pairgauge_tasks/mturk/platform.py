@@ -21,6 +21,7 @@ from pairgauge.campaign.platform import (
     Posted,
     Progress,
     Reply,
+    Skip,
     Task,
     Terms,
 )
@@ -111,7 +112,7 @@ class MTurk(Platform):
         reply = self.client.insist("get_hit", HITId=task.external_id)
         return self._closings.progress(reply["HIT"], server_time(reply), work, listed_at)
 
-    def parse(self, raw: str) -> Sequence[Reply]:
+    def parse(self, raw: str) -> Sequence[Reply | Skip]:
         return to_replies(documents.read_answers(raw))
 
     def pay(self, payment: Payment) -> Literal["paid", "owed"]:

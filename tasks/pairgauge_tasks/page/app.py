@@ -2,8 +2,8 @@
 
 import re
 import secrets
-import threading
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from http import HTTPStatus
@@ -21,9 +21,10 @@ from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import PlatformError
 from pairgauge_tasks.page import form, notices, visits
+from pairgauge_tasks.page.media import media_response
 from pairgauge_tasks.page.notices import NoticeError
-from pairgauge_tasks.page.platform import Arrival, PagePlatform
-from pairgauge_tasks.page.screens import Screens, media_response, page_headers
+from pairgauge_tasks.page.platform import Arrival, PagePlatform, Rater
+from pairgauge_tasks.page.screens import NEWCOMER, Screens, page_headers
 
 MAX_BODY_BYTES = 200_000
 MAX_NAME_LENGTH = 100
@@ -46,64 +47,55 @@ class Desk:
         return Screens(campaign.config, campaign.items, currency, "../media/{}".format)
 
     def welcome(self, request: Request, _body: bytes) -> Response:
-        arrival = self._arrival(request)
-        greeting = self.platform.greet(arrival)
-        if greeting.resume:
-            return _to_task(greeting.resume)
-        return self._with_cookie(self.screens.welcome(greeting), arrival)
+        return self._greet(self._arrival(request))
 
     def start(self, request: Request, body: bytes) -> Response:
-        fields = _fields(body)
-        arrival = self._arrival(request, someone_else="someone_else" in fields)
+        fields, arrival = _fields(body), self._arrival(request)
+        rater = self._recognise(arrival)
         if "someone_else" in fields:
-            self.platform.greet(arrival)  # Only somebody with the link may replace the cookie.
-            again = RedirectResponse(arrival.link, HTTPStatus.SEE_OTHER, page_headers())
-            return self._with_cookie(again, arrival)
+            return self._hand_over()
+        # A page that Back brought up may be from before the browser changed hands.
+        expected = rater.person if rater else NEWCOMER
+        if self.platform.knows_by_cookie and fields.get("rater", expected) != expected:
+            return self._greet(arrival)
         if self.platform.campaign.config.question.consent and "consent" not in fields:
-            greeting = self.platform.greet(arrival)
-            return self.screens.welcome(greeting, HTTPStatus.UNPROCESSABLE_ENTITY)
+            return self._greet(arrival, HTTPStatus.UNPROCESSABLE_ENTITY)
         printable = "".join(c if c.isprintable() else " " for c in fields.get("name", ""))
         name = " ".join(printable.split())[:MAX_NAME_LENGTH]
+        self.platform.take_in_late_work()  # Work that is done comes before a new task.
         try:
             response = _to_task(self.platform.admit(arrival, name))
         except NoticeError as refusal:
-            if not refusal.notice.passing:
-                raise
-            response = self.screens.notice(refusal.notice, retry={"consent": "yes", "name": name})
-        return self._with_cookie(response, arrival)
+            retry = {"consent": "yes", "name": name, "rater": expected}
+            response = self.screens.notice(refusal.notice, rater, retry)
+        return self._with_cookie(response, arrival.cookie)
 
     def task(self, request: Request, _body: bytes) -> Response:
-        visit = self._visit(request)
-        if visit.state == VisitState.OPEN:
-            return self.screens.task(visit.pairs, visit.token)
-        return self._ending(visit)
+        visit = self._visit(_secret(request))
+        return self._form(visit) if self._takes_answers(visit) else self._ending(visit)
 
     def submit(self, request: Request, body: bytes) -> Response:
-        campaign, visit = self.platform.campaign, self._visit(request)
-        if visit.state != VisitState.OPEN:
-            return self._ending(visit)
-        fields, scale = _fields(body), campaign.config.question.scale.bounds
-        try:
-            if not form.is_complete(
-                fields, visit.pairs, self.screens.skippable(visit.pairs), scale
-            ):
-                return self.screens.task(visit.pairs, visit.token, fields)
-        except ValueError:
-            raise NoticeError(notices.NOT_ACCEPTED) from None
-        with campaign.write() as connection:
-            visits.submit(connection, campaign, visit, body)
-        return self._ending(self._visit(request))
+        visit, fields = self._visit(_secret(request)), _fields(body)
+        if "someone_else" in fields:
+            return self._hand_over()
+        if self._takes_answers(visit):
+            scale = self.platform.campaign.config.question.scale.bounds
+            skippable = self.screens.skippable(visit.pairs)
+            try:
+                complete = form.is_complete(fields, visit.pairs, skippable, scale)
+            except ValueError:
+                return self._form(visit, fields, HTTPStatus.BAD_REQUEST)
+            if not complete:
+                return self._form(visit, fields, HTTPStatus.UNPROCESSABLE_ENTITY)
+            self.platform.submit(visit, body)
+        return self._ending(self._visit(visit.token), fields)
 
     def media(self, request: Request, _body: bytes) -> Response:
         name = request.path_params["name"]
         if name not in self._media_names:
             raise NoticeError(notices.UNKNOWN_LINK)
-        path = self.media_folder / name
-        if not path.exists():
-            partial = path.with_name(f"partial-{threading.get_ident()}")
-            partial.write_bytes(self.platform.campaign.read_media(name) or b"")
-            partial.replace(path)
-        return media_response(path)
+        campaign = self.platform.campaign
+        return media_response(self.media_folder / name, lambda: campaign.read_media(name) or b"")
 
     def health(self, _request: Request, _body: bytes) -> Response:
         """Getting this far took a read of the ledger."""
@@ -119,33 +111,76 @@ class Desk:
         """Browsers share cookies between ports, so each campaign has its own."""
         return f"pairgauge-{self.platform.campaign.key[:8]}"
 
-    def _arrival(self, request: Request, someone_else: bool = False) -> Arrival:
+    def _arrival(self, request: Request) -> Arrival:
         cookie = request.cookies.get(self._cookie_name, "")
-        if someone_else or not _SECRET.fullmatch(cookie):
-            cookie = secrets.token_urlsafe(18)
+        if not _SECRET.fullmatch(cookie):
+            cookie = _new_cookie()
         address = request.client.host if request.client else ""
         return Arrival(_secret(request), request.query_params, cookie, address)
 
-    def _with_cookie(self, response: Response, arrival: Arrival) -> Response:
+    def _recognise(self, arrival: Arrival) -> Rater | None:
+        person = self.platform.person_at(arrival)
+        return None if person is None else self.platform.rater(person)
+
+    def _greet(self, arrival: Arrival, status: int = HTTPStatus.OK) -> Response:
+        rater = self._recognise(arrival)
+        try:
+            greeting = self.platform.greet(arrival)
+        except NoticeError as refusal:
+            return self.screens.notice(refusal.notice, rater)
+        # A cookie shows only whose browser it is, so the person is asked before they go on.
+        if greeting.resume and not self.platform.knows_by_cookie:
+            return _to_task(greeting.resume)
+        return self._with_cookie(self.screens.welcome(greeting, rater, status), arrival.cookie)
+
+    def _hand_over(self) -> Response:
+        """Answers "I am someone else"."""
+        if not self.platform.knows_by_cookie:
+            return self.screens.notice(notices.PERSONAL_LINK)
+        return self._with_cookie(_redirect(f"../join/{self.platform.link}"), _new_cookie())
+
+    def _with_cookie(self, response: Response, cookie: str) -> Response:
         if self.platform.knows_by_cookie:
             secure = (self.platform.page_options.public_url or "").startswith("https:")
             response.set_cookie(
-                self._cookie_name, arrival.cookie, COOKIE_SECONDS, secure=secure, httponly=True
+                self._cookie_name, cookie, COOKIE_SECONDS, secure=secure, httponly=True
             )
         return response
 
-    def _visit(self, request: Request) -> AnyRow:
+    def _visit(self, token: str) -> AnyRow:
         campaign = self.platform.campaign
         with campaign.ledger.read() as connection:
-            visit = visits.find(connection, campaign, _secret(request))
+            visit = visits.find(connection, campaign, token)
         if visit is None:
             raise NoticeError(notices.UNKNOWN_LINK)
         return visit
 
-    def _ending(self, visit: AnyRow) -> Response:
+    def _takes_answers(self, visit: AnyRow) -> bool:
+        if visit.state == VisitState.LAPSED:
+            return visit.raw is None and self.platform.accepts_late_work(visit)
+        return bool(visit.state == VisitState.OPEN)
+
+    def _form(
+        self, visit: AnyRow, given: Mapping[str, str] | None = None, status: int = HTTPStatus.OK
+    ) -> Response:
+        spent = time.time() - visit.started_at if visit.started_at else 0
+        allowed = self.platform.campaign.config.pay.allowed_seconds
+        left = allowed - spent if visit.state == VisitState.OPEN else 0
+        rater = self.platform.rater(visit.person)
+        return self.screens.task(visit.pairs, visit.token, rater, left, given, status)
+
+    def _ending(self, visit: AnyRow, sent: Mapping[str, str] | None = None) -> Response:
+        """What became of a visit's answers, and of those just `sent`."""
+        if visit.raw and visit.state == VisitState.LAPSED:
+            self.platform.take_in_late_work()
+            visit = self._visit(visit.token)
+        rater = self.platform.rater(visit.person)
         if not visit.raw:
-            raise NoticeError(notices.EXPIRED)
-        return self.screens.thanks(self.platform.farewell(visit))
+            return self.screens.notice(notices.EXPIRED, rater)
+        changed = sent is not None and not form.same_answers(sent, _fields(visit.raw))
+        if visit.state == VisitState.LAPSED:
+            return self.screens.notice(notices.LATE_AGAIN if changed else notices.LATE, rater)
+        return self.screens.thanks(self.platform.farewell(visit), rater, changed)
 
 
 Action = Callable[[Desk, Request, bytes], Response]
@@ -217,5 +252,13 @@ def _secret(request: Request) -> str:
     return secret
 
 
+def _new_cookie() -> str:
+    return secrets.token_urlsafe(18)
+
+
 def _to_task(token: str) -> Response:
-    return RedirectResponse(f"../task/{token}", HTTPStatus.SEE_OTHER, page_headers())
+    return _redirect(f"../task/{token}")
+
+
+def _redirect(url: str) -> Response:
+    return RedirectResponse(url, HTTPStatus.SEE_OTHER, page_headers())

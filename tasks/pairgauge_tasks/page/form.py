@@ -12,13 +12,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import parse_qsl
 
-from pairgauge.campaign.platform import Pairs, Reply
+from pairgauge.campaign.platform import Pairs, Reply, Skip
 from pairgauge.scale import Histogram, Range, Rating, Scale
 
 MAX_FIELDS = 5000
+MAX_SECONDS = 7 * 86_400
 _NAME = re.compile(
-    r"(rating|upto|histogram|skip|seconds)_(\d{1,6})_(\d{1,6})_(\d{1,6})", flags=re.ASCII
+    r"(rating|upto|histogram|skip|failed|seconds)_(\d{1,6})_(\d{1,6})_(\d{1,6})", flags=re.ASCII
 )
+# The comma in "1,000" could be a decimal mark or a separator of thousands.
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
@@ -31,18 +34,26 @@ class Entry:
 
     @property
     def answered(self) -> bool:
-        return "rating" in self.parts or "histogram" in self.parts
+        return not self.skipped and ("rating" in self.parts or "histogram" in self.parts)
 
     @property
     def skipped(self) -> bool:
-        return "skip" in self.parts and not self.answered
+        """A skip wins over any rating that came with it."""
+        return "skip" in self.parts
+
+    def skip(self) -> Skip:
+        named = self.parts.get("failed", "").split()
+        return Skip(self.a, self.b, tuple(n for n in sorted({self.a, self.b}) if str(n) in named))
 
     def reply(self) -> Reply:
         """Raises ValueError if there is no readable rating."""
-        seconds = None
+        return Reply(self.a, self.b, self._rating(), self._seconds())
+
+    def _seconds(self) -> float | None:
         with suppress(ValueError):
-            seconds = max(0.0, _number(self.parts.get("seconds", "")))
-        return Reply(self.a, self.b, self._rating(), seconds)
+            if (seconds := _number(self.parts.get("seconds", ""))) <= MAX_SECONDS:
+                return max(0.0, seconds)
+        return None
 
     def _rating(self) -> Rating:
         if "histogram" in self.parts:
@@ -84,15 +95,25 @@ def to_entries(fields: Mapping[str, str]) -> list[Entry]:
     return [Entry(a, b, parts) for (_, a, b), parts in sorted(found.items())]
 
 
-def to_replies(fields: Mapping[str, str]) -> list[Reply]:
-    """Every answer that can be read. Raises ValueError if no pair was answered or skipped."""
-    entries, replies = to_entries(fields), []
-    for entry in entries:
+def to_replies(fields: Mapping[str, str]) -> list[Reply | Skip]:
+    """Every answer and skip that can be read. Raises ValueError if there is none."""
+    replies: list[Reply | Skip] = []
+    for entry in to_entries(fields):
         with suppress(ValueError):
-            replies.append(entry.reply())
-    if not replies and not any(entry.skipped for entry in entries):
+            replies.append(entry.skip() if entry.skipped else entry.reply())
+    if not replies:
         raise ValueError("The submission holds no readable answer.")
     return replies
+
+
+def same_answers(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
+    """Whether two forms differ only in what the page records by itself."""
+
+    def given(fields: Mapping[str, str]) -> dict[str, str]:
+        recorded = ("seconds_", "failed_")
+        return {k: v for k, v in fields.items() if v.strip() and not k.startswith(recorded)}
+
+    return given(one) == given(other)
 
 
 def is_complete(fields: Mapping[str, str], pairs: Pairs, skippable: Pairs, scale: Scale) -> bool:
@@ -124,6 +145,8 @@ def _text(number: float) -> str:
 
 
 def _number(text: str) -> float:
-    if not math.isfinite(number := float(text)):
+    if _AMBIGUOUS.fullmatch(text.strip()):
+        raise ValueError(f"{text!r} can be read in two ways.")
+    if not math.isfinite(number := float(text.replace(",", "."))):
         raise ValueError(f"{text!r} is not a finite number.")
     return number

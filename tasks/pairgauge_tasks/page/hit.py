@@ -9,7 +9,7 @@ from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.platform import Pairs
 from pairgauge.items import Item
 from pairgauge.scale import Scale
-from pairgauge_tasks.page.rendering import addressed, overview, render
+from pairgauge_tasks.page.rendering import addressed, has_media, is_wide, overview, render
 
 _DATA = re.compile(r'<script type="application/json" id="task">(.*?)</script>')
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -40,7 +40,10 @@ def hit_page(
     data = json.dumps(task, separators=(",", ":")).translate(
         {ord(letter): f"\\u{ord(letter):04x}" for letter in "<>&"}
     )
-    html = render("hit.html", config, items=shown, data=data, total=len(pairs))
+    layout = {"media": has_media(shown), "wide": is_wide(shown)}
+    html = render(
+        "hit.html", config, rater=None, items=shown, data=data, total=len(pairs), **layout
+    )
     return _NOT_XML.sub(" ", html).encode("ascii", "xmlcharrefreplace").decode()
 
 

@@ -1,6 +1,6 @@
 """What a rater is told when the page cannot give them what they asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http import HTTPStatus
 
 
@@ -52,16 +52,32 @@ EXPIRED = Notice(
     "The time for this task has run out",
     "It takes no more answers. If you had done the work, please tell the researcher.",
 )
+LATE = Notice(
+    HTTPStatus.CONFLICT,
+    "Your answers came after the time ran out",
+    "We have kept them, but the study has no room for them now, so they do not count and earn no "
+    "pay yet. They will if room comes free. Please tell the researcher.",
+    passing=True,
+)
+LATE_AGAIN = replace(
+    LATE, text=f"Your changes were not saved. Only the answers sent first were. {LATE.text}"
+)
+PERSONAL_LINK = Notice(
+    HTTPStatus.OK,
+    "This page belongs to somebody else",
+    "Work done here is credited to them. Please close it, and open the study from your own "
+    "invitation or account. If you have none, ask the researcher.",
+)
 NOT_ACCEPTED = Notice(
     HTTPStatus.BAD_REQUEST,
-    "These answers do not fit the task",
-    "Nothing was stored. Please reload the page, check your answers and send them again.",
+    "We could not read what was sent",
+    "It was not stored. Please reload the page, check your answers and send them again.",
 )
 TOO_LARGE = Notice(
-    HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "That is too much to send", "Nothing was stored."
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "That is too much to send", "It was not stored."
 )
 UNAVAILABLE = Notice(
     HTTPStatus.SERVICE_UNAVAILABLE,
-    "We cannot save anything just now",
+    "This page is not working just now",
     "Please keep this page open, and reload it in a minute.",
 )

@@ -13,11 +13,11 @@ from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 from sqlalchemy import Connection, select
 
-from pairgauge.campaign import queue, tasks
+from pairgauge.campaign import control, queue, tasks
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.visits import VisitState
-from pairgauge.campaign.platform import Platform, Posted, Reply, Task
+from pairgauge.campaign.platform import Platform, Posted, Reply, Skip, Task
 from pairgauge_tasks.page import form, visits
 from pairgauge_tasks.page.options import PageOptions
 from pairgauge_tasks.serving import http_url
@@ -36,16 +36,23 @@ class Arrival:
 
 
 @dataclass(frozen=True)
+class Rater:
+    """Whose work a page is, as every page shows it."""
+
+    person: str
+    name: str
+    code: str | None = None
+    """What they claim their pay with."""
+    tasks_saved: int = 0
+
+
+@dataclass(frozen=True)
 class Greeting:
     """What the welcome page should say to an arrival."""
 
     resume: str | None = None
     """The token of a visit that they should go back to instead."""
     ask_name: bool = False
-    known_as: str | None = None
-    """Who last used this browser, which somebody else may be using now."""
-    done: bool = False
-    """That person may do no more."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +91,62 @@ class PagePlatform(Platform):
     @abstractmethod
     def farewell(self, visit: AnyRow) -> Farewell: ...
 
+    def person_at(self, arrival: Arrival) -> str | None:
+        """Who has come, if that is known. Raises NoticeError for a link that is not ours."""
+        return None
+
+    def rater(self, person: str) -> Rater | None:
+        """None for somebody who has no name or code yet."""
+        with self.campaign.ledger.read() as connection:
+            history = visits.of_person(connection, self.campaign, person)
+        saved = sum(bool(visit.raw) for visit in visits.in_state(history, VisitState.SUBMITTED))
+        if not self.knows_by_cookie:
+            return Rater(person, person, tasks_saved=saved)
+        if not history:
+            return None
+        name = history[0].worker.removeprefix(person).strip()
+        return Rater(person, name or person, person if self.terms.real_money else None, saved)
+
+    def accepts_late_work(self, visit: AnyRow) -> bool:
+        """Whether this lapsed visit could still be paid for. Asked outside any transaction."""
+        return False
+
+    def submit(self, visit: AnyRow, raw: bytes) -> None:
+        """Store a visit's answers, unless it has some already or can take none."""
+        with self.campaign.write() as connection:
+            stored = visits.submit(connection, self.campaign, visit, raw)
+        if not stored and self.accepts_late_work(visit):
+            with self.campaign.write() as connection:
+                visits.keep_late(connection, visit, raw)
+
+    def take_in_late_work(self) -> None:
+        """Reserve a new task for each late submission that the budget has room for.
+
+        The lapsed task is left alone, since a collect step may be ending it at this moment.
+        """
+        campaign = self.campaign
+        with campaign.ledger.read() as connection:
+            if not visits.waiting(connection, campaign):
+                return
+        with campaign.write() as connection:
+            for visit in visits.waiting(connection, campaign):
+                if self._has_room_for(connection, visit.person):
+                    [task_id] = tasks.create(
+                        connection, campaign, self.terms, [visit.pairs], 1, tables.TaskState.OPEN
+                    )
+                    visits.reinstate(connection, visit, task_id)
+                    control.finish_again(connection, campaign)
+
+    def _has_room_for(self, connection: Connection, person: str) -> bool:
+        """Whether every limit of the campaign allows one more task by this person."""
+        campaign, most = self.campaign, self.campaign.config.budget.raters
+        held = _places_held(visits.of_person(connection, campaign, person))
+        return (
+            tasks.affordable(connection, campaign, self.terms, 1) > 0
+            and held < campaign.config.raters.max_tasks
+            and (held > 0 or most is None or visits.count_people(connection, campaign) < most)
+        )
+
     def page_started(self) -> None:
         """Browsers that could not reach us are still trying to send their answers."""
         with self.campaign.write() as connection:
@@ -92,6 +155,7 @@ class PagePlatform(Platform):
 
     def page_alive(self) -> None:
         """Called every few seconds while the page is served."""
+        self.take_in_late_work()
 
     def page_stopped(self) -> None:
         """Called when the page closes, or cannot store answers any more."""
@@ -130,8 +194,11 @@ class PagePlatform(Platform):
         """An open task in the ledger is all that the page needs."""
         return Posted(task.token, task.pairs)
 
-    def parse(self, raw: str) -> Sequence[Reply]:
+    def parse(self, raw: str) -> Sequence[Reply | Skip]:
         return form.to_replies(form.decode(raw))
+
+    def conclude(self) -> None:
+        self.take_in_late_work()
 
     def set_barred(self, worker: str, barred: bool) -> None:
         with self.campaign.write() as connection:
@@ -142,9 +209,8 @@ class PagePlatform(Platform):
         """Whether the person who made these visits is under the cap and not barred."""
         if not history:
             return True
-        done = len(history) - len(visits.in_state(history, VisitState.LAPSED))
         barred = self.campaign.recall(connection, f"barred {history[0].worker}")
-        return done < self.campaign.config.raters.max_tasks and not barred
+        return _places_held(history) < self.campaign.config.raters.max_tasks and not barred
 
     def tasks_with_visits(self) -> list[tuple[Task, Sequence[AnyRow]]]:
         """Every task that has been offered."""
@@ -156,6 +222,10 @@ class PagePlatform(Platform):
             by_task = visits.grouped(connection, self.campaign, "task_id")
             rows = connection.execute(offered.order_by(table.c.number)).all()
         return [(tasks.as_task(self.campaign, row), by_task.get(row.id, [])) for row in rows]
+
+
+def _places_held(history: Sequence[AnyRow]) -> int:
+    return len(history) - len(visits.in_state(history, VisitState.LAPSED))
 
 
 def _new_site() -> dict[str, str]:

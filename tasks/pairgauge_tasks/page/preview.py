@@ -1,9 +1,11 @@
 """The rating page of a campaign file that has not started. It stores nothing."""
 
+import atexit
 import random
 import secrets
 from http import HTTPStatus
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -13,9 +15,10 @@ from starlette.routing import Route
 from pairgauge.campaign.draft import Draft
 from pairgauge_tasks.page import dealing, notices
 from pairgauge_tasks.page.hit import hit_page
+from pairgauge_tasks.page.media import media_response
 from pairgauge_tasks.page.options import PageOptions
 from pairgauge_tasks.page.platform import Greeting
-from pairgauge_tasks.page.screens import Screens, media_response
+from pairgauge_tasks.page.screens import Screens
 from pairgauge_tasks.panel.options import PanelOptions
 
 _END = notices.Notice(
@@ -35,6 +38,8 @@ def preview_app(draft: Draft) -> tuple[Starlette, str]:
         len(draft.items), config.pay.pairs_per_task, set(), random.Random(config.seed)
     )
     draft_key = secrets.token_hex(8)
+    copies = TemporaryDirectory(prefix="pairgauge-media-")
+    atexit.register(copies.cleanup)
 
     def first(request: Request) -> Response:
         options = draft.platform.Options.of(config.platform)
@@ -47,9 +52,12 @@ def preview_app(draft: Draft) -> tuple[Starlette, str]:
         return HTMLResponse(hit_page(config, draft.items, pairs, urls.__getitem__))
 
     def media(request: Request) -> Response:
-        if request.path_params["number"] >= len(paths):
+        if (number := request.path_params["number"]) >= len(paths):
             return screens.notice(notices.UNKNOWN_LINK)
-        return media_response(Path(paths[request.path_params["number"]]), keep=False)
+        source = Path(paths[number])
+        # Named by its time, so that a reload shows a file that has been edited.
+        copy = Path(copies.name, f"{number}-{source.stat().st_mtime_ns}{source.suffix}")
+        return media_response(copy, source.read_bytes, keep=False)
 
     def start(_request: Request) -> Response:
         return RedirectResponse(f"{root}/task", HTTPStatus.SEE_OTHER)

@@ -64,7 +64,20 @@ def render(template: str, config: Config, **values: Any) -> str:
 
 def addressed(item: Item, media_url: Callable[[str], str]) -> Item:
     """The item with its local media named by URL."""
-    return replace(item, **{kind: media_url(name) for kind, name in item.local_media.items()})
+    urls: dict[str, Any] = {kind: media_url(name) for kind, name in item.local_media.items()}
+    return replace(item, **urls)
+
+
+def has_media(items: Sequence[Item]) -> bool:
+    return any(item.image or item.audio or item.video for item in items)
+
+
+def is_wide(items: Sequence[Item]) -> bool:
+    """Whether any item needs more width than a label or a thumbnail."""
+    return any(
+        item.audio or item.video or item.fields or item.text not in ("", item.label)
+        for item in items
+    )
 
 
 def overview(items: Sequence[Item]) -> list[int]:

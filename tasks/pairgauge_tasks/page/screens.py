@@ -8,10 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from http import HTTPStatus
-from pathlib import Path
 from typing import Any
 
-from starlette.responses import FileResponse, HTMLResponse, Response
+from starlette.responses import HTMLResponse, Response
 
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.platform import Pairs
@@ -19,10 +18,13 @@ from pairgauge.items import Item
 from pairgauge.money import to_decimal
 from pairgauge_tasks.page.form import field_key
 from pairgauge_tasks.page.notices import Notice
-from pairgauge_tasks.page.platform import Farewell, Greeting
-from pairgauge_tasks.page.rendering import addressed, asset, overview, render
+from pairgauge_tasks.page.platform import Farewell, Greeting, Rater
+from pairgauge_tasks.page.rendering import addressed, asset, has_media, is_wide, overview, render
 
-_EVERYWHERE = {
+NEWCOMER = "new"
+"""Whom a first page was shown to, if to nobody that we know."""
+SCRIPTS = ("page.js", "media.js", "deadline.js")
+SAFETY_HEADERS = {
     "Referrer-Policy": "no-referrer",  # The address holds the rater's secret.
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
@@ -38,21 +40,33 @@ class Screens:
     currency: str
     media_url: Callable[[str], str]
 
-    def welcome(self, greeting: Greeting, status: int = HTTPStatus.OK) -> Response:
+    def welcome(
+        self, greeting: Greeting, rater: Rater | None = None, status: int = HTTPStatus.OK
+    ) -> Response:
         pay = self.config.pay
         cents = pay.reward_cents + pay.bonus_cents
         return self._show(
             "welcome.html",
             status,
+            rater,
             greeting=greeting,
+            shown_to=rater.person if rater else NEWCOMER,
             pairs=pay.pairs_per_task,
             minutes=math.ceil(pay.expected_seconds / 60),
             minutes_allowed=max(1, math.floor(pay.allowed_seconds / 60)),
             pay=f"{self.currency}{to_decimal(cents)}" if cents else None,
         )
 
-    def task(self, pairs: Pairs, token: str, given: Mapping[str, str] | None = None) -> Response:
-        """The token fixes the order and the sides. `given` is a form that came back incomplete."""
+    def task(
+        self,
+        pairs: Pairs,
+        token: str,
+        rater: Rater | None = None,
+        seconds_left: float | None = None,
+        given: Mapping[str, str] | None = None,
+        status: int = HTTPStatus.OK,
+    ) -> Response:
+        """The token fixes the order and the sides. `given` is a form that is being sent back."""
         skippable = self.skippable(pairs)
         rows = [
             (
@@ -65,25 +79,32 @@ class Screens:
         ]
         return self._show(
             "task.html",
-            HTTPStatus.OK if given is None else HTTPStatus.UNPROCESSABLE_ENTITY,
+            status,
+            rater,
             rows=rows,
             total=len(rows),
             examples=self._examples,
             draft=hashlib.sha256(token.encode()).hexdigest()[:16],
-            incomplete=given is not None,
+            seconds_left=seconds_left,
+            warning_seconds=warning_seconds(self.config.pay.allowed_seconds),
+            sent_back=given is not None,
             given=given or {},
         )
 
-    def thanks(self, farewell: Farewell) -> Response:
-        return self._show("thanks.html", HTTPStatus.OK, farewell=farewell)
+    def thanks(self, farewell: Farewell, rater: Rater | None, changed: bool = False) -> Response:
+        """`changed` is for somebody who has sent other answers than those that are stored."""
+        status = HTTPStatus.CONFLICT if changed else HTTPStatus.OK
+        return self._show("thanks.html", status, rater, farewell=farewell, changed=changed)
 
-    def notice(self, notice: Notice, retry: Mapping[str, str] | None = None) -> Response:
+    def notice(
+        self, notice: Notice, rater: Rater | None = None, retry: Mapping[str, str] | None = None
+    ) -> Response:
         """`retry` is the form to send again, if the rater has already pressed Start."""
-        return self._show("notice.html", notice.status, notice=notice, retry=retry)
+        return self._show("notice.html", notice.status, rater, notice=notice, retry=retry)
 
     def skippable(self, pairs: Pairs) -> Pairs:
         """Those pairs with media, which can fail to load."""
-        return [(a, b) for a, b in pairs if _has_media(self.items[a]) or _has_media(self.items[b])]
+        return [(a, b) for a, b in pairs if has_media([self.items[a], self.items[b]])]
 
     @cached_property
     def _shown(self) -> Sequence[Item]:
@@ -93,26 +114,29 @@ class Screens:
     def _examples(self) -> Sequence[Item]:
         return [self._shown[position] for position in overview(self.items)]
 
-    def _show(self, template: str, status: int, **values: Any) -> Response:
-        return HTMLResponse(render(template, self.config, **values), status, page_headers())
+    @cached_property
+    def _layout(self) -> Mapping[str, bool]:
+        return {"media": has_media(self.items), "wide": is_wide(self.items)}
+
+    def _show(self, template: str, status: int, rater: Rater | None, **values: Any) -> Response:
+        html = render(template, self.config, rater=rater, **self._layout, **values)
+        return HTMLResponse(html, status, page_headers())
+
+
+def warning_seconds(allowed_seconds: float) -> float:
+    """How long before the deadline a rater is warned."""
+    return max(allowed_seconds / 4, 2 * 60)
 
 
 @cache
 def page_headers() -> Mapping[str, str]:
+    scripts = " ".join(map(_digest, SCRIPTS))
     policy = (
-        f"default-src 'none'; script-src {_digest('page.js')}; style-src {_digest('page.css')}; "
+        f"default-src 'none'; script-src {scripts}; style-src {_digest('page.css')}; "
         "img-src * data:; media-src *; connect-src 'self'; form-action 'self'; base-uri 'none'; "
         "frame-ancestors 'none'"
     )
-    return {**_EVERYWHERE, "Content-Security-Policy": policy, "Cache-Control": "no-store"}
-
-
-def media_response(path: Path, keep: bool = True) -> Response:
-    """Serves ranges too. Whatever the file really holds, it can run no script."""
-    policy = "default-src 'none'; sandbox"
-    caching = "private, max-age=86400, immutable" if keep else "no-cache"
-    headers = {**_EVERYWHERE, "Content-Security-Policy": policy, "Cache-Control": caching}
-    return FileResponse(path, headers=headers)
+    return {**SAFETY_HEADERS, "Content-Security-Policy": policy, "Cache-Control": "no-store"}
 
 
 def _deal(pairs: Pairs, draw: random.Random) -> list[tuple[int, ...]]:
@@ -127,7 +151,3 @@ def _deal(pairs: Pairs, draw: random.Random) -> list[tuple[int, ...]]:
 
 def _digest(name: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(asset(name).encode()).digest()).decode()}'"
-
-
-def _has_media(item: Item) -> bool:
-    return bool(item.image or item.audio or item.video)

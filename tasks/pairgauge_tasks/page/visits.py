@@ -1,6 +1,7 @@
 """A visit's life in the ledger: opened, and then either submitted or lapsed.
 
-Both endings are writes to the same row under the campaign's lock, so they cannot race.
+Both endings are writes to the same row under the campaign's lock, so they cannot race. Answers
+that come after a lapse wait in the lapsed visit, until it is moved to a newly reserved task.
 """
 
 import secrets
@@ -29,6 +30,7 @@ _BY_PERSON = _MINE.where(visits.c.person == bindparam("person"))
 _BY_TASK = _MINE.where(
     tasks.c.campaign_id == bindparam("campaign"), tasks.c.number == bindparam("number")
 )
+_WAITING = _MINE.where(visits.c.state == VisitState.LAPSED, visits.c.raw.is_not(None))
 _OPEN_AT = select(func.count()).where(
     visits.c.campaign_id == bindparam("campaign"), visits.c.address == bindparam("address")
 )
@@ -89,10 +91,29 @@ def change(connection: Connection, visit: AnyRow, **columns: Any) -> bool:
     return bool(connection.execute(_CHANGE_IF_OPEN, {"visit": visit.id, **columns}).rowcount)
 
 
-def submit(connection: Connection, campaign: Campaign, visit: AnyRow, raw: bytes) -> None:
+def submit(connection: Connection, campaign: Campaign, visit: AnyRow, raw: bytes) -> bool:
+    """Gives False, and stores nothing, if the visit is no longer open."""
     ending = {"state": VisitState.SUBMITTED, "submitted_at": time.time(), "address": None}
-    if change(connection, visit, raw=raw, **ending):
+    if stored := change(connection, visit, raw=raw, **ending):
         queue.wake(connection, campaign, "collect", [visit.task_id])
+    return stored
+
+
+def keep_late(connection: Connection, visit: AnyRow, raw: bytes) -> None:
+    """Store the first answers that come for a lapsed visit."""
+    empty = (visits.c.id == visit.id) & visits.c.raw.is_(None)
+    connection.execute(visits.update().where(empty).values(raw=raw, submitted_at=time.time()))
+
+
+def waiting(connection: Connection, campaign: Campaign) -> Sequence[AnyRow]:
+    """The lapsed visits that hold late answers, oldest first."""
+    return connection.execute(_WAITING, {"campaign": campaign.id}).all()
+
+
+def reinstate(connection: Connection, visit: AnyRow, task_id: int) -> None:
+    """Make a waiting visit the submission for this task."""
+    this = visits.update().where(visits.c.id == visit.id)
+    connection.execute(this.values(task_id=task_id, state=VisitState.SUBMITTED))
 
 
 def lapse(connection: Connection, visit: AnyRow) -> None:

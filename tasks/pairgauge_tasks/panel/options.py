@@ -1,10 +1,11 @@
 """The panel's keys in the campaign file."""
 
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, field_validator
 
+from pairgauge.errors import InputError
 from pairgauge_tasks.page.options import PageOptions
 
 MAX_INVITATIONS = 10_000
@@ -35,3 +36,11 @@ class PanelOptions(PageOptions):
             if count > 1:
                 raise ValueError(f"{name!r} is invited twice. Give each person their own name")
         return names
+
+    def check_change(self, before: Self) -> None:
+        """Raises InputError if a campaign that started with `before` may not go on with these."""
+        if before.invitations and not self.invitations:
+            raise InputError(
+                "platform.invitations is empty or missing, which would turn this invited study "
+                "into an open link. Keep at least one name. `pairgauge pause` keeps everybody out."
+            )

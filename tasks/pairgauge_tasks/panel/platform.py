@@ -60,23 +60,26 @@ class Panel(PagePlatform):
             self.campaign.remember(connection, "join_url", open_link)
         write_invitations(self.campaign.folder, links)
 
+    def person_at(self, arrival: Arrival) -> str:
+        if self.knows_by_cookie and hmac.compare_digest(arrival.link, self.link):
+            return identity.rater_code(self.secret, arrival.cookie)
+        if arrival.link in self._invited:
+            return self._invited[arrival.link]
+        raise NoticeError(notices.UNKNOWN_LINK)
+
     def greet(self, arrival: Arrival) -> Greeting:
-        person = self._person(arrival)
+        person = self.person_at(arrival)
         with self.campaign.ledger.read() as connection:
             history = visits.of_person(connection, self.campaign, person)
             if under_way := visits.in_state(history, VisitState.OPEN):
                 return Greeting(resume=under_way[0].token)
             refusal = self._refusal(connection, history)
-        if refusal not in (None, notices.NOTHING_MORE):
+        if refusal:
             raise NoticeError(refusal)
-        return Greeting(
-            ask_name=self.knows_by_cookie and self.terms.real_money and not history,
-            known_as=history[0].worker if history and self.knows_by_cookie else None,
-            done=refusal is not None,
-        )
+        return Greeting(ask_name=self.knows_by_cookie and self.terms.real_money and not history)
 
     def admit(self, arrival: Arrival, name: str) -> str:
-        campaign, person = self.campaign, self._person(arrival)
+        campaign, person = self.campaign, self.person_at(arrival)
         network = (
             identity.network_of(self.secret, arrival.address) if self.knows_by_cookie else None
         )
@@ -115,10 +118,14 @@ class Panel(PagePlatform):
             )
         personal = identity.invitation_link(self.secret, visit.person)
         link = self.link if self.knows_by_cookie else personal
+        welcome = welcome and (self.knows_by_cookie or personal in self._invited)
         return Farewell(
             code=visit.person if self.knows_by_cookie and self.terms.real_money else None,
             again_url=f"../join/{link}" if welcome else None,
         )
+
+    def accepts_late_work(self, visit: AnyRow) -> bool:
+        return True
 
     def collect(self, task: Task) -> Progress:
         with self.campaign.ledger.read() as connection:
@@ -168,13 +175,6 @@ class Panel(PagePlatform):
         """Names by link."""
         names = self.options.invitations
         return {identity.invitation_link(self.secret, name): name for name in names}
-
-    def _person(self, arrival: Arrival) -> str:
-        if self.knows_by_cookie and hmac.compare_digest(arrival.link, self.link):
-            return identity.rater_code(self.secret, arrival.cookie)
-        if arrival.link in self._invited:
-            return self._invited[arrival.link]
-        raise NoticeError(notices.UNKNOWN_LINK)
 
     def _refusal(
         self, connection: Connection, history: Sequence[AnyRow], network: str | None = None

@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+import time
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -12,10 +13,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
-from starlette.routing import BaseRoute, Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import BaseRoute, Route
 
-from pairgauge_tasks.mturk.documents import question_html, write_answers
+from pairgauge_tasks.mturk.documents import question_html, read_answers, write_answers
+from pairgauge_tasks.page.form import same_answers
+from pairgauge_tasks.page.media import media_response
 from pairgauge_tasks.sandbox.eligibility import qualifies
 from pairgauge_tasks.sandbox.market import Market, Row, requirements_of
 from pairgauge_tasks.sandbox.simulation import SIMULATED, open_market, recruit
@@ -24,6 +26,7 @@ from pairgauge_tasks.sandbox.state import State
 COOKIE = "sandbox_worker"
 PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 WORKER_ID = re.compile(f"(?!{SIMULATED})A[A-Z0-9]{{1,63}}")
+MEDIA_NAME = re.compile(r"\w{1,100}(\.\w{1,10})?", flags=re.ASCII)
 MOST_LISTED = 100
 MOST_FIELDS = 5000
 _TEMPLATES = Environment(
@@ -44,7 +47,7 @@ class Site:
             Route("/hits/{hit}/accept", self.accept, methods=["POST"]),
             Route("/hits/{hit}/return", self.give_back, methods=["POST"]),
             Route("/mturk/externalSubmit", self.submit, methods=["POST"]),
-            Mount("/media", StaticFiles(directory=self._state.media)),
+            Route("/media/{name}", self.show_media),
         ]
 
     def list_hits(self, request: Request) -> Response:
@@ -72,12 +75,20 @@ class Site:
             hit = _viewable(market, request, worker)
             work, obstacle = _work_on(market, hit, worker), _obstacle(market, hit, worker)
         query = {"assignmentId": PREVIEW, "hitId": hit["id"]}
-        working = work is not None and work["status"] == "Accepted"
-        if work is not None and working:
+        deadline = None
+        if work is not None and work["status"] == "Accepted":
+            deadline = time.strftime("%H:%M", time.localtime(work["due"]))
             site = str(request.base_url).rstrip("/")
             query |= {"assignmentId": work["id"], "workerId": worker, "turkSubmitTo": site}
         frame = f"/hits/{hit['id']}/question?{urlencode(query)}"
-        page = _render("hit.html", hit=_facts(hit), frame=frame, working=working, obstacle=obstacle)
+        page = _render(
+            "hit.html",
+            hit=_facts(hit),
+            frame=frame,
+            worker=worker,
+            deadline=deadline,
+            obstacle=obstacle,
+        )
         return _signed_in(page, worker)
 
     def show_question(self, request: Request) -> Response:
@@ -86,6 +97,12 @@ class Site:
         if not html:
             raise HTTPException(404, "The sandbox can show an HTMLQuestion only.")
         return HTMLResponse(html)
+
+    def show_media(self, request: Request) -> Response:
+        name = request.path_params["name"]
+        if not (MEDIA_NAME.fullmatch(name) and (source := self._state.media / name).is_file()):
+            raise HTTPException(404, "There is no such file.")
+        return media_response(self._state.folder / "served" / name, source.read_bytes)
 
     def accept(self, request: Request) -> Response:
         worker = _worker(request)
@@ -119,8 +136,15 @@ class Site:
                 raise HTTPException(400, "You have not accepted this HIT, or its time has run out.")
             if not fields:
                 raise HTTPException(400, "The form holds no answer.")
-            if work["status"] == "Accepted":  # Sending it again changes nothing.
-                market.submit(work, write_answers(fields), market.now)
+            answer = write_answers(fields)
+            if work["status"] == "Accepted":
+                market.submit(work, answer, market.now)
+            elif not same_answers(read_answers(answer), read_answers(work["answer"])):
+                raise HTTPException(
+                    409,
+                    "Your changes were not saved. This HIT had been submitted already, and the "
+                    "answers that were sent first are the ones that count.",
+                )
         return _render("notice.html", heading="Submitted", text="Your answers are saved.")
 
 

@@ -1,6 +1,7 @@
 // Lays out a HIT's pairs, which our own server does itself, and points the form at MTurk.
+"use strict";
 {
-  const form = document.querySelector("form");
+  const form = document.querySelector("#answers");
   const task = JSON.parse(document.querySelector("#task").textContent);
   const query = new URLSearchParams(location.search);
   const assignment = query.get("assignmentId") ?? "";

@@ -1,33 +1,46 @@
 // Shows the form one pair at a time, keeps a draft of the answers, and sends them until they arrive.
+// The scripts and the style sheet use nothing that Safari 14.1 lacks.
+"use strict";
 {
-  const form = document.querySelector("form");
+  const form = document.querySelector("#answers");
   const $ = (selector, within = form) => within.querySelector(selector);
   const all = (selector, within = form) => [...within.querySelectorAll(selector)];
   const steps = all(".step");
   const pairs = all(".pair");
   const last = steps.length - 1;
   const draftName = form.dataset.draft && `pairgauge-${form.dataset.draft}`;
-  const MEDIA = "img, audio, video";
-  const SLOW_MEDIA_MS = 10000;
+  const SEND_MS = 30000;
   const ADVANCE_MS = 220;
   const TYPING_MS = 700;
   let current = 0;
   let shownAt = performance.now();
   let typed = "";
   let sending = false;
-  let advanceTimer, typingTimer, mediaTimer;
+  let advanceTimer, typingTimer;
 
   const say = (text) => ($("#message").textContent = text);
   const isRated = (pair) =>
-    all("[name^=rating]", pair).some((input) => (input.type === "radio" ? input.checked : input.value));
+    all("[name^=rating]", pair).some((input) => (input.type === "radio" ? input.checked : input.value.trim()));
+
+  // The value in a slider's box, or NaN. A comma is a decimal mark, unless it could be as in 1,000.
+  function numberIn(box) {
+    const text = box.value.trim();
+    const readable = /^[+-]?(\d+[.,]?\d*|[.,]\d+)$/.test(text) && !/^[+-]?[1-9]\d{0,2},\d{3}$/.test(text);
+    const [number, range] = [Number(text.replace(",", ".")), box.nextElementSibling];
+    return readable && number >= Number(range.min) && number <= Number(range.max) ? number : NaN;
+  }
 
   // What keeps a rater from leaving this step, if anything.
   function problem(step) {
     if ($("[name=consent]:not(:checked)", step)) return "Please tick the box to take part.";
-    if (!pairs.includes(step)) return "";
-    const wrong = all("[type=number]", step).find((input) => !input.validity.valid);
-    if (wrong?.value) return `Please give a number from ${wrong.min} to ${wrong.max}.`;
-    return isRated(step) || $(".skip :checked", step) ? "" : "Please choose an answer first.";
+    if (!pairs.includes(step) || $(".skip :checked", step)) return "";
+    if ($(".scale", step).disabled) return "You can answer once you have seen or heard both.";
+    const wrong = all(".number", step).find((box) => box.value.trim() && isNaN(numberIn(box)));
+    if (wrong) {
+      const { min, max } = wrong.nextElementSibling;
+      return `Please give one number from ${min} to ${max} in place of "${wrong.value}".`;
+    }
+    return isRated(step) ? "" : "Please choose an answer first.";
   }
 
   const firstUnfinished = () => steps.findIndex((step, index) => index === last || problem(step));
@@ -50,10 +63,11 @@
 
   function refresh() {
     for (const slider of all(".slider")) {
-      const [number, range] = slider.children;
-      range.classList.toggle("unset", !number.value);
-      range.setAttribute("aria-valuetext", number.value || "No answer yet");
-      if (number.value) range.value = number.value;
+      const [box, range] = slider.children;
+      const number = numberIn(box);
+      range.classList.toggle("unset", isNaN(number));
+      range.setAttribute("aria-valuetext", isNaN(number) ? "No answer yet" : number);
+      if (!isNaN(number)) range.value = number;
     }
     $("progress").value = pairs.filter((pair) => !problem(pair)).length;
     const draft = JSON.stringify(Object.fromEntries(new FormData(form)));
@@ -67,26 +81,14 @@
     shownAt = now;
   }
 
-  function offerSkip(step, patient) {
-    const failed = (media) =>
-      media.tagName === "IMG"
-        ? !media.naturalWidth && (media.complete || !patient)
-        : media.error || (!media.readyState && !patient);
-    if (all(MEDIA, step).some(failed) || $(".skip :checked", step)) step.classList.add("broken");
-  }
-
   function show(index) {
     clock();
-    [advanceTimer, typingTimer, mediaTimer].forEach(clearTimeout);
+    [advanceTimer, typingTimer].forEach(clearTimeout);
     all("audio, video", steps[current]).forEach((clip) => clip.pause());
     [current, typed] = [index, ""];
     const step = steps[index];
     steps.forEach((other) => (other.hidden = other !== step));
-    for (const soon of steps.slice(index, index + 3)) {
-      all("audio, video", soon).forEach((clip) => (clip.preload = "auto"));
-    }
-    offerSkip(step, true);
-    mediaTimer = setTimeout(offerSkip, SLOW_MEDIA_MS, step, false);
+    form.dispatchEvent(new Event("step"));
     $("#back").hidden = $("#help").hidden = index === 0;
     $("#keys").hidden = !pairs.includes(step);
     $("#next").hidden = index === last;
@@ -112,6 +114,18 @@
     if (!$("details[open]", steps[current])) advanceTimer = setTimeout(next, delay);
   }
 
+  function clear(within) {
+    all("[type=radio]", within).forEach((button) => (button.checked = false));
+    all(".number", within).forEach((box) => (box.value = ""));
+  }
+
+  // Up and Down move a slider's box by one step.
+  function nudge(box, by) {
+    box.nextElementSibling.stepUp(by);
+    box.value = box.nextElementSibling.value;
+    changed();
+  }
+
   function changed() {
     say("");
     clock();
@@ -120,11 +134,12 @@
 
   // A number may take several keys, as 10 does, so a key that could begin one waits a moment.
   function type(key) {
+    if ($(".scale", steps[current]).disabled) return;
     const scale = document.activeElement.closest("details") ?? steps[current];
-    const number = $("[type=number]", scale);
-    if (number && /[\d.-]/.test(key)) {
-      number.value = "";
-      number.focus();
+    const box = $(".number", scale);
+    if (box && /[\d.,-]/.test(key)) {
+      box.value = "";
+      box.focus();
     }
     const buttons = all("[type=radio]", $(".choices", scale) ?? document.head);
     const starting = (keys) => buttons.filter((button) => button.dataset.key.startsWith(keys));
@@ -139,20 +154,31 @@
     } else clearTimeout(advanceTimer);
   }
 
+  function setSending(busy) {
+    sending = $("#send").disabled = $("#back").disabled = $("#help").disabled = busy;
+    $("#send").textContent = busy ? "Sending" : "Send my answers";
+  }
+
   async function deliver(attempt = 0) {
+    const request = new AbortController();
+    setTimeout(() => request.abort(), SEND_MS);
     try {
       const body = new URLSearchParams(new FormData(form));
-      const signal = AbortSignal.timeout(30000);
-      const reply = await fetch(location.href, { method: "POST", body, signal });
+      const reply = await fetch(location.href, { method: "POST", body, signal: request.signal });
       const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+      if ($("#sent-back", page)) {
+        setSending(false);
+        return say($("#sent-back", page).textContent);
+      }
       // Anything else came from a proxy or a Wi-Fi sign-in page, or is a fault that may pass.
-      const outcome = $("#outcome", page);
-      if (!outcome || reply.status === 429 || reply.status >= 500) throw new Error(reply.statusText);
+      if (!$("#outcome", page) || reply.status === 429 || reply.status >= 500) throw new Error(reply.statusText);
       if (reply.ok) withDraft((storage) => storage.removeItem(draftName));
-      $("main", document).replaceChildren(outcome);
-      $("h1", outcome).focus();
+      $("main", document).replaceWith($("main", page));
+      $("#outcome h1", document).focus();
     } catch {
-      say("Your answers have not arrived yet. Please keep this page open while we try again.");
+      // The answers may be stored, and only the reply lost.
+      const advice = attempt < 3 ? "" : " If this goes on, please tell the researcher.";
+      say(`We cannot tell yet whether your answers have arrived. Please keep this page open while we try again.${advice}`);
       setTimeout(deliver, Math.min(1000 * 2 ** attempt, 15000), attempt + 1);
     }
   }
@@ -165,15 +191,17 @@
       say(problem(steps[unfinished]));
     } else if (!form.hasAttribute("action")) {
       event.preventDefault();
-      sending = $("#send").disabled = $("#back").disabled = $("#help").disabled = true;
-      $("#send").textContent = "Sending";
+      setSending(true);
       deliver();
     }
   });
 
   form.addEventListener("input", ({ target }) => {
     if (target.type === "range") target.previousElementSibling.value = target.value;
-    if (target.name.startsWith("skip") && target.checked) advanceSoon(ADVANCE_MS);
+    if (target.name.startsWith("skip") && target.checked) {
+      clear(steps[current]);
+      advanceSoon(ADVANCE_MS);
+    }
     changed();
   });
 
@@ -186,20 +214,13 @@
     if (target.type === "range") target.dispatchEvent(new Event("input", { bubbles: true }));
   });
 
-  // These three events do not bubble, so they are caught on the way down.
-  form.addEventListener("error", () => offerSkip(steps[current], true), true);
-  form.addEventListener(
-    "play",
-    ({ target }) => all("audio, video").forEach((clip) => clip !== target && clip.pause()),
-    true,
-  );
+  // This event does not bubble, so it is caught on the way down.
   form.addEventListener(
     "toggle",
     ({ target }) => {
       clearTimeout(advanceTimer);
       if (target.open) return;
-      all("[name][type=radio]", target).forEach((button) => (button.checked = false));
-      all("[type=number]", target).forEach((number) => (number.value = ""));
+      clear(target);
       refresh();
     },
     true,
@@ -213,7 +234,11 @@
       if (event.repeat) return;
       if (current === last) $("#send").click();
       else next();
-    } else if (target.type === "number" || event.repeat) return;
+    } else if (target.matches(".number")) {
+      if (key !== "ArrowUp" && key !== "ArrowDown") return;
+      event.preventDefault();
+      nudge(target, key === "ArrowUp" ? 1 : -1);
+    } else if (event.repeat) return;
     else if (key === "Backspace") back();
     else if (key.length === 1 && pairs.includes(steps[current])) type(key.toLowerCase());
   });
@@ -230,5 +255,7 @@
   form.noValidate = true;
   form.classList.add("stepped");
   withDraft(restore);
+  // A pair that was answered before a reload need not be played again.
+  pairs.filter(isRated).forEach((pair) => ($(".scale", pair).disabled = false));
   show(pairs.some((pair) => !problem(pair)) ? firstUnfinished() : 0);
 }

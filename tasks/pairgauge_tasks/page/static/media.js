@@ -1,0 +1,98 @@
+// Opens a pair's scale once its pictures have loaded and its clips have been played.
+// Media that fails is fetched again, and meanwhile the pair may be skipped.
+"use strict";
+{
+  const form = document.querySelector("#answers");
+  const all = (selector, within = form) => [...within.querySelectorAll(selector)];
+  const steps = all(".step");
+  const CLIPS = "audio, video";
+  const MEDIA = `img, ${CLIPS}`;
+  const ENOUGH_SECONDS = 5;
+  const ENOUGH_SHARE = 0.8;
+  const SLOW_MS = 10000;
+  const RETRY_MS = 3000;
+  const loaded = new Set();
+  const failed = new Set();
+  let step, shownAt;
+
+  const isClip = (media) => media.matches(CLIPS);
+  // A browser may play the sound of a video whose pictures it cannot decode.
+  const isBlank = (media) => media.matches("video") && media.readyState >= media.HAVE_CURRENT_DATA && !media.videoWidth;
+  // A phone loads nothing until Play is pressed, which is no fault.
+  const isLoading = (media) =>
+    isClip(media)
+      ? media.readyState < media.HAVE_FUTURE_DATA && (!media.paused || media.networkState === media.NETWORK_LOADING)
+      : !loaded.has(media);
+
+  function isDone(media) {
+    if (!isClip(media)) return loaded.has(media);
+    // Seeking adds nothing to `played`.
+    let seconds = 0;
+    for (let n = 0; n < media.played.length; n++) seconds += media.played.end(n) - media.played.start(n);
+    return seconds > 0 && seconds >= Math.min(ENOUGH_SECONDS, ENOUGH_SHARE * media.duration) && !isBlank(media);
+  }
+
+  function isFailing(media) {
+    const slow = performance.now() - shownAt > SLOW_MS && isLoading(media);
+    return !isDone(media) && (failed.has(media) || isBlank(media) || slow);
+  }
+
+  function update() {
+    const skip = step.querySelector(".skip input");
+    if (!skip) return;
+    const [scale, report] = [step.querySelector(".scale"), step.querySelector("[name^=failed]")];
+    const pending = all(MEDIA, step).filter((media) => !isDone(media));
+    const positions = skip.name.split("_").slice(2);
+    const failing = positions.filter((_, side) => all(MEDIA, all("figure", step)[side]).some(isFailing));
+    scale.disabled = skip.checked || (scale.disabled && pending.length > 0);
+    skip.parentElement.hidden = !skip.checked && !failing.length;
+    if (!skip.checked || !report.value) report.value = failing.join(" ");
+
+    let text = "";
+    if (scale.disabled && !skip.checked) {
+      if (failing.length) text = "One of these has not loaded. We are trying again.";
+      else if (pending.some(isClip)) text = "Play each clip, and then you can answer.";
+      else text = "Loading the pictures.";
+    }
+    const note = step.querySelector(".waiting");
+    if (note.textContent !== text) note.textContent = text;
+  }
+
+  function retry() {
+    for (const media of all(MEDIA, step)) {
+      if (isClip(media) && media.error) media.load();
+      // Setting the address again starts a new request, and raises a new event.
+      else if (!isClip(media) && media.complete && !loaded.has(media)) media.src = media.getAttribute("src");
+    }
+  }
+
+  function enter() {
+    const index = steps.findIndex((each) => !each.hidden);
+    [step, shownAt] = [steps[index], performance.now()];
+    for (const soon of steps.slice(index, index + 3)) all(CLIPS, soon).forEach((clip) => (clip.preload = "auto"));
+    retry();
+    update();
+  }
+
+  // Media events do not bubble, so they are caught on the way down.
+  function on(name, act = () => {}) {
+    const listener = ({ target }) => {
+      act(target);
+      update();
+    };
+    form.addEventListener(name, listener, true);
+  }
+
+  on("load", (picture) => loaded.add(picture));
+  on("error", (media) => failed.add(media));
+  on("loadedmetadata", (clip) => failed.delete(clip));
+  on("play", (playing) => all(CLIPS).forEach((clip) => clip !== playing && clip.pause()));
+  ["timeupdate", "ended", "change"].forEach((name) => on(name));
+  form.addEventListener("step", enter);
+  all("img").forEach((picture) => picture.complete && picture.naturalWidth && loaded.add(picture));
+  enter();
+  setInterval(() => {
+    retry();
+    update();
+  }, RETRY_MS);
+}
