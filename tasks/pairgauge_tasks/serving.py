@@ -1,13 +1,19 @@
 """Running one of our web applications on a background thread."""
 
+import asyncio
 import socket
 import threading
 from collections.abc import Sequence
+from functools import partial
 
+import structlog
 import uvicorn
 from starlette.types import ASGIApp
 
 from pairgauge.errors import InputError
+from pairgauge_tasks.connections import Connection, make_room
+
+log = structlog.get_logger()
 
 
 class Server:
@@ -28,6 +34,7 @@ class Server:
             ) from None
         # Inherited by each connection; without it a small reply can wait 40 ms for an ACK.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        listener.setblocking(False)
         self.port: int = listener.getsockname()[1]
         self.url = http_url(host, self.port)
         # No access log: the paths hold the links' secrets.
@@ -36,12 +43,15 @@ class Server:
             log_config=None,
             access_log=False,
             lifespan="off",
+            ws="none",
             timeout_graceful_shutdown=5,
             proxy_headers=bool(proxies),
             forwarded_allow_ips=list(proxies),
         )
         self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread = threading.Thread(
+            target=asyncio.run, args=(self._serve(listener),), daemon=True
+        )
         self._thread.start()
 
     def wait(self) -> None:
@@ -56,6 +66,31 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    async def _serve(self, listener: socket.socket) -> None:
+        # Uvicorn gets no socket, because it would accept connections until the files ran out.
+        accepting = asyncio.create_task(self._accept(listener))
+        with listener:
+            await self._server.serve(sockets=[])
+            accepting.cancel()
+            await asyncio.wait([accepting])
+        for connection in list(self._server.server_state.connections):
+            connection.transport.abort()
+
+    async def _accept(self, listener: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        protocol = partial(Connection, self._server.config, self._server.server_state, {})
+        while True:
+            try:
+                client, _ = await loop.sock_accept(listener)
+                if self._server.should_exit:
+                    client.close()
+                    return
+                await make_room()
+                await loop.connect_accepted_socket(protocol, client)
+            except OSError as error:
+                log.warning("cannot accept a connection", reason=str(error))
+                await asyncio.sleep(0.1)
 
 
 def http_url(host: str, port: int) -> str:

@@ -2,13 +2,15 @@ import json
 import logging
 from pathlib import Path
 
-from pairgauge_workers.logs import configure_logs
+from pairgauge_workers import logs
+from pairgauge_workers.logs import configure_logs, log_in_folder
 
 
 def test_a_log_line_is_json_and_holds_no_secret(monkeypatch):
     monkeypatch.setenv("PROLIFIC_API_TOKEN", "first-secret")
     configure_logs(Path("log"))
     message = "redis://:second-secret@host and /a?X-Amz-Signature=third-secret&b=1"
+    message += " at http://host/join/the-fourth-long-secret"
     try:
         raise ValueError(message)
     except ValueError:
@@ -17,3 +19,23 @@ def test_a_log_line_is_json_and_holds_no_secret(monkeypatch):
     assert json.loads(line)["event"] == "Token ***\nwas refused"
     assert "ValueError" in line
     assert "-secret" not in line
+
+
+def test_a_flood_of_warnings_is_cut_short_and_hides_no_other():
+    configure_logs(Path("log"))
+    for _ in range(1000):
+        logging.getLogger("server").warning("Invalid request")
+    logging.getLogger("steps").warning("Not paid")
+    *flood, other = map(json.loads, Path("log").read_text().splitlines())
+    assert (len(flood), other["event"]) == (logs.WARNINGS_PER_MINUTE, "Not paid")
+    assert "left out" in flood[-1]["note"]
+
+
+def test_a_campaigns_log_is_bounded_and_its_owners_alone(monkeypatch):
+    monkeypatch.setattr(logs, "MOST_BYTES", 1000)
+    Path("pairgauge.log").touch(mode=0o644)
+    log_in_folder(Path())
+    for _ in range(100):
+        logging.getLogger("pairgauge").info("steps ran")
+    files = [file.stat() for file in Path().iterdir()]
+    assert [(file.st_size <= 1000, file.st_mode & 0o777) for file in files] == [(True, 0o600)] * 2

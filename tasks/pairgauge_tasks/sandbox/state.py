@@ -67,6 +67,7 @@ class State:
         with FileLock(folder / "lock"):
             if not (folder / DATABASE).exists():
                 draft.unlink(missing_ok=True)
+                draft.touch(mode=0o600)  # It holds the worker ids that people type.
                 with closing(sqlite3.connect(draft, isolation_level=None)) as db:
                     schema = files(__package__).joinpath("schema.sql").read_text()
                     db.executescript(f"BEGIN; {schema} PRAGMA user_version={FORMAT}; COMMIT;")
