@@ -1,21 +1,25 @@
 import re
 import socket
+from unittest import mock
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
-from pairgauge.campaign import queue
-from pairgauge.campaign.platform import RefusedError
+from pairgauge.campaign import control, queue
+from pairgauge.campaign.platform import PlatformError, RefusedError
 from pairgauge.campaign.status import current_summary
+from pairgauge_tasks.mturk.platform import MTurk
 from pairgauge_tasks.serving import Server
+from pairgauge_workers import step_loop
 from pairgauge_workers.dashboard.app import dashboard
 from pairgauge_workers.facts import facts
 from tests.support.campaigns import Driver, write_campaign
 from tests.support.command_line import Process, pairgauge
 from tests.support.page import PageRater
-from tests.support.services import wait_until
+from tests.support.sandbox import read_books
+from tests.support.services import free_port, wait_until
 
 TOKEN = "a-token-for-the-tests"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -70,18 +74,82 @@ def test_a_person_watches_pauses_resumes_and_stops_in_a_browser(browser, driver,
     expect(page.locator(".attention")).to_contain_text("<b>No.</b>", timeout=30_000)
 
     page.on("dialog", lambda dialog: dialog.accept())
-    for button, state in (("Pause", "paused"), ("Resume", "running"), ("Stop", "stopping")):
+    for button, state in (("Pause", "paused"), ("Resume", "running"), ("Stop", "finished")):
         page.get_by_role("button", name=button).click()
         expect(page.locator(".state")).to_contain_text(state, timeout=30_000)
         assert driver.campaign.peek().state == state
 
 
-def test_serve_hosts_the_page_of_a_launched_panel_apart_from_the_dashboard():
+def open_campaign_page(browser, url, name="two words"):
+    page = browser.new_page()
+    page.clock.install()
+    page.goto(f"{url}/campaigns/{name}?token={TOKEN}")
+    return page
+
+
+def point_at(page, button):
+    box = page.get_by_role("button", name=button).bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+
+def test_a_click_outlasts_a_refresh_and_a_second_click_does_not_undo_it(browser, driver, url):
+    page = open_campaign_page(browser, url)
+    point_at(page, "Pause")
+    page.mouse.down()
+    with driver.campaign.write() as connection:
+        driver.campaign.record_change(connection, "something new to show")
+    with page.expect_event("requestfinished"):
+        page.clock.run_for(2000)
+    page.wait_for_timeout(200)
+    page.mouse.up()
+    expect(page.locator(".state")).to_have_text("paused")
+    page.mouse.down()
+    page.mouse.up()
+    page.wait_for_timeout(200)
+    assert driver.campaign.peek().state == "paused"
+
+
+def test_resume_on_a_stale_page_does_not_undo_a_stop(browser, driver, url):
+    control.pause(driver.campaign)
+    page = open_campaign_page(browser, url)
+    page.route("**/campaigns/two%20words", lambda route: route.abort())  # No refresh gets through.
+    control.stop(driver.campaign)
+    page.get_by_role("button", name="Resume").click()
+    expect(page.get_by_role("alert")).to_contain_text("did nothing")
+    assert driver.campaign.peek().state == "stopping"
+
+
+def test_with_redis_down_the_page_withdraws_tasks_or_says_that_it_has_not(browser, monkeypatch):
+    monkeypatch.setenv("PAIRGAUGE_BROKER_URL", f"redis://127.0.0.1:{free_port()}")
+    monkeypatch.setattr(step_loop, "CATCH_UP_SECONDS", 0.2)
+    path = write_campaign(".", estimator="tri-exp", crowd={"raters": 0})
+    pairgauge("launch", path, "--out", "out")
+    driver = Driver(path)
+    driver.run_until(lambda: current_summary(driver.campaign)["tasks"]["open"])
+    with Server(dashboard(driver.ledger, TOKEN)) as server:
+        page = open_campaign_page(browser, server.url, "points")
+        page.on("dialog", lambda dialog: dialog.accept())
+        with mock.patch.object(MTurk, "close", side_effect=PlatformError("No reply.")):
+            page.get_by_role("button", name="Pause").click()
+            wait_until(lambda: current_summary(driver.campaign)["queue"]["failing"])
+            page.reload()
+            expect(page.locator("main")).to_contain_text("not withdrawn yet: 2")
+        page.get_by_role("button", name="Stop").click()
+        wait_until(lambda: driver.campaign.peek().state == "finished")
+        page.reload()
+        expect(page.locator("main")).not_to_contain_text("on offer")
+    assert [hit["HITStatus"] for hit in read_books("out/sandbox").hits] == ["Reviewable"] * 2
+
+
+def test_serve_hosts_the_page_of_a_launched_panel_apart_from_the_dashboard(monkeypatch):
+    monkeypatch.setenv("PAIRGAUGE_BROKER_URL", f"redis://127.0.0.1:{free_port()}")
     path = write_campaign(".", platform={"kind": "panel"})
     link = re.search(r"http://\S+", pairgauge("launch", path, "--yes").output)[0]
     with Process("serve", path, log="serve.log") as server:
         wait_until(lambda: "rating page" in server.output)
-        assert "points" in httpx.get(re.search(r"Dashboard: (\S+)", server.output)[1]).text
+        shown = httpx.URL(re.search(r"Dashboard: (\S+)", server.output)[1])
+        assert link in httpx.get(shown.copy_with(path="/campaigns/points")).text
+        assert link in pairgauge("status", path).output
         assert PageRater(link, "Somebody").work()
         assert httpx.get(httpx.URL(link).join("/campaigns/points")).status_code == 404
 

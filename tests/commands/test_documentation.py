@@ -8,7 +8,7 @@ from typer.main import get_command
 
 from pairgauge_workers.cli import app
 from tests.support.campaigns import read_rows, write_rows
-from tests.support.command_line import Process, pairgauge
+from tests.support.command_line import Process, heed_ctrl_c, pairgauge
 from tests.support.page import PageRater
 from tests.support.services import wait_until
 
@@ -59,10 +59,13 @@ def test_the_tutorial_runs_as_it_is_written():
 
 
 def do_three_tasks(*command):
-    with Process(*command, log="run.log") as run:
+    with Process(*command, log="run.log", preexec_fn=heed_ctrl_c) as run:
         rater = PageRater(wait_until(lambda: re.findall(r"http://\S+", run.output))[0])
         assert [rater.work() for _ in range(3)] == [True] * 3
-        assert run.popen.wait() == 0, run.output
+        wait_until(lambda: "The results are in" in run.output)
+        wait_until(lambda: "stays up for 60 s more" in run.output)
+        assert "saved" in rater.http.get(rater.task_url).text
+        assert run.interrupt() == 0, run.output
 
 
 def test_the_python_example_meets_its_target():

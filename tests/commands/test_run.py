@@ -1,7 +1,5 @@
 import json
-import signal
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +9,7 @@ from pairgauge.campaign import queue
 from pairgauge.campaign.steps import executor
 from pairgauge_workers.commands.common import find_campaign, open_campaign
 from tests.support.campaigns import Driver, read_rows, true_distances, write_campaign, write_rows
-from tests.support.command_line import Process, pairgauge
+from tests.support.command_line import Process, heed_ctrl_c, pairgauge
 from tests.support.sandbox import check_books, read_books
 from tests.support.services import free_port, wait_until
 
@@ -138,7 +136,8 @@ def test_the_result_files_keep_the_contract_and_a_seed_repeats_them():
     assert len(read_rows(OUT / "distances.csv")) == 66
     payments = Counter((p["amount"], p["fee"], p["state"]) for p in read_rows(OUT / "payments.csv"))
     assert payments == {("0.30", "0.06", "paid"): 10, ("0.10", "0.02", "paid"): 10}
-    assert json.loads(pairgauge("status", "campaign.yaml", "--json").output) == summary
+    status = json.loads(pairgauge("status", "campaign.yaml", "--json").output)
+    assert status == summary | {"join_url": None}
     assert summary["forecast_error"] > 0
 
     platform_id = read_rows(OUT / "payments.csv")[0]["worker"]
@@ -175,12 +174,10 @@ def test_ctrl_c_and_the_same_command_resume_and_a_second_run_is_turned_away():
     path = write_campaign(
         ".", mode="online", estimator="tri-exp", crowd=crowd, budget={"answers": 300}
     )
-    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # Background jobs do not.
     with Process("run", path, log="run.log", preexec_fn=heed_ctrl_c) as first:
         wait_until(lambda: "round 1:" in first.output)
         assert "Another `pairgauge run`" in pairgauge("run", path, expect=1).errors
-        first.popen.send_signal(signal.SIGINT)
-        assert first.popen.wait() == 1
+        assert first.interrupt() == 1
     assert "the same command resumes" in first.output
     assert "Traceback" not in first.output
     assert open_campaign(path, None).peek().answers < 300

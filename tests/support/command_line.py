@@ -5,7 +5,8 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import redirect_stderr, redirect_stdout, suppress
+import threading
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -22,8 +23,12 @@ class Outcome:
     errors: str
 
 
-def pairgauge(*arguments, expect=0, typed=""):
-    output = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+def _new_output():
+    return io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+
+
+def pairgauge(*arguments, expect=0, typed="", output=None):
+    output = output or _new_output()
     errors, status = io.StringIO(), 0
     with (
         mock.patch.object(sys, "argv", ["pairgauge", *map(str, arguments)]),
@@ -38,6 +43,24 @@ def pairgauge(*arguments, expect=0, typed=""):
     outcome = Outcome(status, output.buffer.getvalue().decode(), errors.getvalue())
     assert status == expect, outcome.output + outcome.errors
     return outcome
+
+
+@contextmanager
+def running(*arguments):
+    """The command on a thread, to succeed once the block ends. Gives a reader of its output."""
+    output, outcomes = _new_output(), []
+    thread = threading.Thread(
+        target=lambda: outcomes.append(pairgauge(*arguments, output=output)), daemon=True
+    )
+    thread.start()
+    yield lambda: output.buffer.getvalue().decode()
+    thread.join(60)
+    assert outcomes, output.buffer.getvalue().decode()
+
+
+def heed_ctrl_c():
+    """A `preexec_fn`: background jobs ignore it, and so would their children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Process:
@@ -58,6 +81,11 @@ class Process:
     @property
     def output(self):
         return self.log.read_text()
+
+    def interrupt(self):
+        """Press Ctrl-C. Gives the exit status."""
+        self.popen.send_signal(signal.SIGINT)
+        return self.popen.wait()
 
     def kill(self):
         with suppress(ProcessLookupError):

@@ -1,45 +1,48 @@
-"""Running a campaign's steps in this process, with no broker."""
+"""`pairgauge run`: the folder's lock, the rating page, and when to return."""
 
+import sys
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import typer
 from filelock import FileLock, Timeout
-from sqlalchemy.exc import OperationalError, SQLAlchemyError
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+from sqlalchemy.exc import SQLAlchemyError
 
-from pairgauge.campaign import queue
+from pairgauge.campaign import queue, rounds
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import CampaignState, steps
 from pairgauge.campaign.status import Summary, current_summary
-from pairgauge.campaign.steps.executor import Executor
-from pairgauge.errors import PairgaugeError
-from pairgauge_tasks.page.hosting import host_page
-from pairgauge_tasks.platforms import platform_type
+from pairgauge.errors import InputError, PairgaugeError
+from pairgauge_tasks.page.hosting import PageServer, host_page, linger_seconds
 from pairgauge_workers.display import Watch
-from pairgauge_workers.logs import configure_logs
-
-LOG_NAME = "pairgauge.log"
-IDLE_SECONDS = 0.05
-REFRESH_SECONDS = 0.5
-DATABASE_RESTART_SECONDS = 120
-CATCH_UP_SECONDS = 10
+from pairgauge_workers.facts import duration
+from pairgauge_workers.logs import configure_logs, log_in_folder
+from pairgauge_workers.step_loop import StepLoop, run_due_steps
 
 
 def run_to_end(campaign: Campaign) -> None:
+    """Run the steps, and serve any rating page until a while after the campaign has finished."""
     with ExitStack() as stack:
         _take_over(stack, campaign)
-        configure_logs(campaign.folder / LOG_NAME)
-        summary = current_summary(campaign)
-        if summary["state"] != CampaignState.FINISHED and (page := host_page(campaign)):
+        log_in_folder(campaign.folder)
+        loop, at_start = StepLoop(campaign), current_summary(campaign)
+        if page := _host(campaign, at_start):
             stack.enter_context(page)
-            link = summary["join_url"]  # Invitations and Prolific have no link for everybody.
-            typer.echo(f"Raters join at {link}" if link else f"The rating page is on {page.url}")
-        # A pause is waited out, unless it was there before this run began.
-        summary = _loop(campaign, stack.enter_context(Watch()), summary["state"] == "paused")
-    if summary["state"] == CampaignState.FINISHED:
-        typer.echo(f"The results are in {campaign.folder}")
-    elif summary["state"] != CampaignState.PAUSED:
+        ends = _ending(campaign, at_start, serving=page is not None)
+        passed = _seconds_since_end(campaign) if _is_finished(at_start) else 0
+        try:
+            while _is_finished(summary := _watch(loop, ends)):
+                typer.echo(f"The results are in {campaign.folder}")
+                if not (page and _reopens_within(_linger_seconds(campaign) - passed, loop)):
+                    return
+                passed = 0
+        except KeyboardInterrupt:
+            if campaign.peek().state == CampaignState.FINISHED:
+                return
+            raise
+    if summary["state"] != CampaignState.PAUSED:
         raise PairgaugeError(
             f"The campaign cannot go on. {' '.join(summary['attention'])} "
             "Nothing is lost: remove the cause, and run the same command again."
@@ -47,37 +50,28 @@ def run_to_end(campaign: Campaign) -> None:
 
 
 def catch_up(campaign: Campaign) -> None:
-    """Run what is due, and wait briefly for retries and other processes. Plans nothing new."""
-    configure_logs(campaign.folder / LOG_NAME if campaign.folder.is_dir() else None)
-    executor = Executor(campaign.ledger, platform_type)
-    began = time.time()
-    deadline = time.monotonic() + CATCH_UP_SECONDS
-    mine = steps.c.campaign_id == campaign.id
-    while True:
-        running = campaign.peek().state == CampaignState.RUNNING
-        # A task is polled once; polling it again is the runner's work.
-        wanted = (steps.c.kind != "collect") | (steps.c.due_at <= began) | steps.c.woken
-        wanted = (wanted | steps.c.error.is_not(None)) & steps.c.kind.not_in(["plan"] * running)
-        with campaign.ledger.read() as connection:
-            batches = queue.due(connection, mine, wanted)
-        if batches:
-            executor.run(batches[0])
-            continue
-        backlog = current_summary(campaign)["queue"]
-        if not backlog["running"] + backlog["failing"] or time.monotonic() > deadline:
-            return
-        time.sleep(IDLE_SECONDS)
+    """`run_due_steps` for a command, which logs to the campaign's folder if it is on this disk."""
+    log_in_folder(campaign.folder) if campaign.folder.is_dir() else configure_logs()
+    run_due_steps(campaign)
+
+
+@contextmanager
+def run_lock(folder: Path) -> Iterator[None]:
+    """Held by the one `pairgauge run` of a folder. The file stays empty."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".run.lock").acquire(timeout=0)
+    except Timeout:
+        raise PairgaugeError(
+            f"Another `pairgauge run` is at work in {folder}. "
+            "`pairgauge status --watch` follows it."
+        ) from None
+    with held:
+        yield
 
 
 def _take_over(stack: ExitStack, campaign: Campaign) -> None:
-    campaign.folder.mkdir(parents=True, exist_ok=True)
-    try:
-        stack.enter_context(FileLock(campaign.folder / ".run.lock", timeout=0))
-    except Timeout:
-        raise PairgaugeError(
-            f"Another `pairgauge run` is at work in {campaign.folder}. "
-            "`pairgauge status --watch` follows it."
-        ) from None
+    stack.enter_context(run_lock(campaign.folder))
 
     def free_the_steps() -> None:
         with campaign.write() as connection:
@@ -93,47 +87,64 @@ def _take_over(stack: ExitStack, campaign: Campaign) -> None:
     stack.push(on_interrupt)
 
 
-def _loop(campaign: Campaign, screen: Watch, end_on_pause: bool) -> Summary:
-    executor = Executor(campaign.ledger, platform_type)
-    # A database server may be restarting. A file that cannot be written will stay so.
-    patiently = Retrying(
-        retry=retry_if_exception_type(OperationalError),
-        stop=stop_after_delay(0 if campaign.ledger.file else DATABASE_RESTART_SECONDS),
-        wait=wait_fixed(0.5),
-        reraise=True,
+def _host(campaign: Campaign, summary: Summary) -> PageServer | None:
+    if _is_finished(summary):
+        if _seconds_since_end(campaign) < _linger_seconds(campaign):
+            with suppress(InputError):  # `pairgauge serve` may have the port.
+                return host_page(campaign)
+        return None
+    if page := host_page(campaign):
+        link = summary["join_url"]  # Invitations and Prolific have no link for everybody.
+        typer.echo(f"Raters join at {link}" if link else f"The rating page is on {page.url}")
+    return page
+
+
+def _ending(campaign: Campaign, at_start: Summary, serving: bool) -> Callable[[Summary], bool]:
+    """The test of whether a run has no more to do."""
+
+    def ends(summary: Summary) -> bool:
+        if _is_finished(summary):
+            return True
+        paused, tasks = summary["state"] == CampaignState.PAUSED, summary["tasks"]
+        if serving and (paused or tasks["open"] or tasks["in_progress"]):
+            return False  # People may be on the page, or be sent to it.
+        # A pause is waited out, unless it was there before this run began.
+        still_paused = paused and at_start["state"] == CampaignState.PAUSED
+        return (still_paused or summary["queue"]["parked"]) and _is_idle(campaign)
+
+    return ends
+
+
+def _watch(loop: StepLoop, ends: Callable[[Summary], bool]) -> Summary:
+    with Watch() as screen:
+        return loop.run_until(ends, screen.show)
+
+
+def _reopens_within(seconds: float, loop: StepLoop) -> bool:
+    """Keep the page up for latecomers, and for raters who reload it or never got our reply."""
+    if seconds <= 0:
+        return False
+    typer.echo(
+        f"The rating page stays up for {duration(seconds)} more (platform.linger_minutes). "
+        "Ctrl-C closes it now."
     )
-
-    def look() -> Summary:
-        return current_summary(executor.context(campaign.id).campaign)
-
-    shown_at = -REFRESH_SECONDS
-    while True:
-        ran = patiently(_run_each_kind, executor, campaign)
-        if "plan" in ran or time.monotonic() - shown_at >= REFRESH_SECONDS:
-            summary, shown_at = patiently(look), time.monotonic()
-            screen.show(summary)
-            paused = end_on_pause and summary["state"] == CampaignState.PAUSED
-            if summary["state"] == CampaignState.FINISHED or (
-                (paused or summary["queue"]["parked"]) and patiently(_is_idle, campaign)
-            ):
-                return summary
-        if not ran:
-            time.sleep(IDLE_SECONDS)
+    deadline = time.monotonic() + seconds
+    last = loop.run_until(lambda now: not _is_finished(now) or time.monotonic() > deadline)
+    return not _is_finished(last)
 
 
-def _run_each_kind(executor: Executor, campaign: Campaign) -> list[queue.Kind]:
-    """One turn for each, so that endless polling never holds up pay. Gives the kinds that ran."""
-    ran: list[queue.Kind] = []
-    while True:
-        later = queue.KINDS[queue.KINDS.index(ran[-1]) + 1 :] if ran else queue.KINDS
-        with campaign.ledger.read() as connection:
-            due = queue.due(connection, steps.c.campaign_id == campaign.id, steps.c.kind.in_(later))
-        if not due:
-            return ran
-        ran.append(due[0].kind)
-        for batch in due:
-            if batch.kind == ran[-1]:
-                executor.run(batch)
+def _is_finished(summary: Summary) -> bool:
+    return bool(summary["state"] == CampaignState.FINISHED)
+
+
+def _linger_seconds(campaign: Campaign) -> float:
+    return linger_seconds(campaign.refreshed(), attended=sys.stdout.isatty())
+
+
+def _seconds_since_end(campaign: Campaign) -> float:
+    with campaign.ledger.read() as connection:
+        last = rounds.latest(connection, campaign)  # Recorded just before the results are written.
+    return max(0.0, time.time() - last.at) if last else 0.0
 
 
 def _is_idle(campaign: Campaign) -> bool:

@@ -42,9 +42,9 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Forecast error", _forecast(summary)
     if ahead := summary["to_target"]:
         cost = f"{ahead['answers']:,} more answers, {sign}{ahead['money']}"
-        yield "To the target", f"about {cost} and {_duration(ahead['seconds'])}"
+        yield "To the target", f"about {cost} and {duration(ahead['seconds'])}"
     yield "Tasks", ", ".join(f"{n:,} {state.replace('_', ' ')}" for state, n in tasks.items())
-    oldest = f" (the oldest for {_duration(queue['oldest_seconds'])})" if queue["depth"] else ""
+    oldest = f" (the oldest for {duration(queue['oldest_seconds'])})" if queue["depth"] else ""
     others = ", ".join(f"{queue[state]:,} {state}" for state in ("running", "failing", "parked"))
     yield "Steps", f"{queue['depth']:,} waiting{oldest}, {others}"
     if "workers" in summary:
@@ -75,7 +75,7 @@ def _forecast(summary: Summary) -> str:
     return f"{error:.3f} on fresh answers ({expected:.3f} expected)"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:.0f} {unit}"

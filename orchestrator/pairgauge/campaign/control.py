@@ -1,5 +1,7 @@
 """Pausing, resuming and stopping. Each takes effect through the steps that it wakes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from sqlalchemy import Connection
@@ -7,9 +9,14 @@ from sqlalchemy import Connection
 from pairgauge.campaign import queue, tasks
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import CampaignState, TaskState
+from pairgauge.errors import PairgaugeError
 
 StopReason = Literal["budget", "target", "exhausted", "user"]
 ACTIVE = (CampaignState.NEW, CampaignState.RUNNING, CampaignState.PAUSED)
+
+
+class StateChangedError(PairgaugeError):
+    """The campaign is no longer in the state in which an action was chosen, so nothing was done."""
 
 
 def begin(campaign: Campaign) -> None:
@@ -18,17 +25,17 @@ def begin(campaign: Campaign) -> None:
             enter_state(connection, campaign, CampaignState.RUNNING)
 
 
-def pause(campaign: Campaign) -> None:
+def pause(campaign: Campaign, seen: str | None = None) -> None:
     """Withdraw what nobody has started. Work under way is still collected and paid."""
-    with campaign.write() as connection:
+    with _write_if_still(campaign, seen) as connection:
         if campaign.row(connection).state == CampaignState.RUNNING:
             queue.retry(connection, campaign)  # A step that is backing off withdraws nothing.
             enter_state(connection, campaign, CampaignState.PAUSED)
 
 
-def resume(campaign: Campaign) -> None:
+def resume(campaign: Campaign, seen: str | None = None) -> None:
     """Go on after a pause or a stop, and try again whatever was failing."""
-    with campaign.write() as connection:
+    with _write_if_still(campaign, seen) as connection:
         queue.retry(connection, campaign)
         if campaign.row(connection).state not in (CampaignState.NEW, CampaignState.RUNNING):
             enter_state(connection, campaign, CampaignState.RUNNING)
@@ -53,8 +60,9 @@ def finish_again(connection: Connection, campaign: Campaign) -> None:
         queue.wake(connection, campaign, "plan")
 
 
-def stop(campaign: Campaign) -> None:
-    with campaign.write() as connection:
+def stop(campaign: Campaign, seen: str | None = None) -> None:
+    """Buy no more, and finish once the work under way is in and paid."""
+    with _write_if_still(campaign, seen) as connection:
         queue.retry(connection, campaign)
         begin_stopping(connection, campaign, "user")
 
@@ -75,3 +83,12 @@ def enter_state(
     flying = tasks.in_flight(connection, campaign)
     queue.wake(connection, campaign, "collect", [t.id for t in flying if t.state == TaskState.OPEN])
     queue.wake(connection, campaign, "plan")
+
+
+@contextmanager
+def _write_if_still(campaign: Campaign, seen: str | None) -> Iterator[Connection]:
+    """A transaction, unless the state differs from the one that the user has `seen`."""
+    with campaign.write() as connection:
+        if seen not in (None, state := campaign.row(connection).state):
+            raise StateChangedError(f"The campaign is {state} by now, so nothing was done.")
+        yield connection

@@ -15,19 +15,38 @@ from pairgauge_tasks.serving import Server
 
 BEAT_SECONDS = 10
 BEATS_BEFORE_GIVING_UP = 6
+ATTENDED_LINGER_SECONDS = 30 * 60
+# Enough for the last rater's browser to ask again for a lost reply, and short for a script.
+UNATTENDED_LINGER_SECONDS = 60
 # A request lets go of the interpreter at every statement and socket call. Beside a fit, each of
 # those would cost it Python's usual 5 ms to get back in.
 SWITCH_SECONDS = 0.0002
 log = structlog.get_logger()
 
 
-def host_page(campaign: Campaign) -> Server | None:
+def host_page(campaign: Campaign) -> "PageServer | None":
     """Serve the rating page on a background thread. None if the platform shows its own."""
     options = platform_type(campaign.config.platform.kind).Options
     return PageServer(campaign) if issubclass(options, PageOptions) else None
 
 
+def linger_seconds(campaign: Campaign, attended: bool) -> float:
+    """How long its page stays up after the end. `attended` if somebody can press Ctrl-C."""
+    platform = platform_type(campaign.config.platform.kind)
+    options = platform.Options.of(campaign.config.platform)
+    if not isinstance(options, PageOptions):
+        return 0
+    if options.linger_minutes is not None:
+        return 60 * options.linger_minutes
+    if attended:
+        return ATTENDED_LINGER_SECONDS
+    # A recruiting platform sends nobody after the end, and has paid all whom it sent.
+    return UNATTENDED_LINGER_SECONDS if platform.on_demand else 0
+
+
 class PageServer(Server):
+    """The rating page, which tells its platform for as long as it is served."""
+
     def __init__(self, campaign: Campaign) -> None:
         # Imported here, so that campaigns on other platforms start without them.
         from pairgauge_tasks.page.app import Site
@@ -55,9 +74,11 @@ class PageServer(Server):
             return
         self._closing.set()
         self._pulse.join()
-        self._site.desk.platform.page_stopped()
-        super().close()
-        self._media.cleanup()
+        try:
+            self._site.desk.platform.page_stopped()
+        finally:
+            super().close()
+            self._media.cleanup()
 
     def _beat(self) -> None:
         missed = 0

@@ -17,3 +17,5 @@ class PageOptions(PlatformOptions):
     """Addresses whose X-Forwarded-For header is believed."""
     grace_minutes: float | None = Field(None, ge=0, le=10_080)
     """How long answers are still accepted once time is up. By default half the time allowed."""
+    linger_minutes: float | None = Field(None, ge=0, le=10_080)
+    """How long `run` serves the page after the end. By default 30 at a terminal, else up to 1."""

@@ -42,13 +42,20 @@ def resume(file: File, out: Out = None) -> None:
 def stop(file: File, out: Out = None) -> None:
     """End the campaign, pay for the work that is in, and name anything that is still open."""
     from pairgauge.campaign import control
+    from pairgauge.campaign.platform import PlatformError
 
     context = open_context(file, out)
     control.stop(context.campaign)
     summary = settle(context.campaign)
     if not any(summary["tasks"].values()):
         return
-    unfinished = context.platform.unfinished()
+    try:
+        unfinished = context.platform.unfinished()
+    except PlatformError as error:
+        raise PairgaugeError(
+            f"The stop is recorded, but the platform could not confirm that nothing is left on "
+            f"offer. Run the same command again. {error}"
+        ) from None
     for listing in unfinished:
         why = "is still on offer" if listing.on_offer else "is withdrawn; work may still come in"
         typer.echo(f"Task {listing.task.number} ({listing.task.external_id}) {why}.")
@@ -108,10 +115,12 @@ def settle(campaign: "Campaign") -> "Summary":
     from pairgauge.campaign.status import current_summary
     from pairgauge_workers.display import print_summary
     from pairgauge_workers.embedded import catch_up
+    from pairgauge_workers.monitor import still_on_offer
 
     catch_up(campaign)
     summary = current_summary(campaign)
     print_summary(summary)
     if failing := summary["queue"]["failing"] + summary["queue"]["parked"]:
-        raise PairgaugeError(f"Steps that failed: {failing}. `pairgauge retry` tries them again.")
+        advice = f"Steps that failed: {failing}. `pairgauge retry` tries them again."
+        raise PairgaugeError(" ".join(filter(None, [still_on_offer(campaign), advice])))
     return summary

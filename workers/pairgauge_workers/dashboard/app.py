@@ -1,5 +1,6 @@
 """The dashboard's routes."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
@@ -23,10 +25,12 @@ from pairgauge_workers.dashboard.access import Access
 from pairgauge_workers.dashboard.chart import error_chart
 from pairgauge_workers.dashboard.metrics import exposition
 from pairgauge_workers.facts import facts, headline, moment
-from pairgauge_workers.monitor import observe
+from pairgauge_workers.monitor import observe, still_on_offer
+from pairgauge_workers.step_loop import run_due_steps
 
 ACTIONS = {"pause": control.pause, "resume": control.resume, "stop": control.stop}
 CHANGES_SHOWN = 10
+WORKERS_HEAD_START_SECONDS = 3
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
@@ -67,13 +71,25 @@ def dashboard(ledger: Ledger, token: str) -> Starlette:
         latest = select(changes).filter_by(campaign_id=shown.id).order_by(changes.c.id.desc())
         with ledger.read() as connection:
             history = connection.execute(latest.limit(CHANGES_SHOWN)).all()
-        return page("campaign.html", summary=summary, chart=error_chart(summary), changes=history)
+        return page(
+            "campaign.html",
+            summary=summary,
+            chart=error_chart(summary),
+            changes=history,
+            refused="refused" in request.query_params,
+        )
 
     def act(request: Request) -> Response:
         if (action := ACTIONS.get(request.path_params["action"])) is None:
             raise HTTPException(404, "There is no such action.")
-        action(named_campaign(request))
-        return RedirectResponse(f"/campaigns/{request.path_params['name']}", 303)
+        chosen = named_campaign(request)
+        back = f"/campaigns/{chosen.config.name}"
+        try:
+            action(chosen, request.query_params.get("seen"))
+        except control.StateChangedError:
+            return RedirectResponse(f"{back}?refused", 303)
+        withdrawal = None if action is control.resume else BackgroundTask(_withdraw, chosen)
+        return RedirectResponse(back, 303, background=withdrawal)
 
     def metrics(_request: Request) -> Response:
         summaries = [observe(each) for each in Campaign.all(ledger)]
@@ -95,6 +111,15 @@ def dashboard(ledger: Ledger, token: str) -> Starlette:
         ],
         exception_handlers={OperationalError: _ledger_is_down},
     )
+
+
+def _withdraw(campaign: Campaign) -> None:
+    """Workers go first, since this process may lack their credentials or their disk."""
+    if observe(campaign).get("workers"):
+        time.sleep(WORKERS_HEAD_START_SECONDS)
+        if not still_on_offer(campaign):
+            return
+    run_due_steps(campaign)
 
 
 def _only_if(allowed: Callable[[Request], bool], endpoint: Endpoint) -> Endpoint:

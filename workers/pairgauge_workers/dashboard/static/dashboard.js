@@ -15,7 +15,8 @@ async function refresh() {
     if (!response.ok) throw new Error(await response.text());
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const [shown, fresh] = [document, page].map((each) => each.querySelector("main"));
-    if (!shown.isEqualNode(fresh)) {
+    // Replacing a button or a link between press and release would drop the click.
+    if (!shown.isEqualNode(fresh) && !shown.querySelector(":active")) {
       const focused = shown.contains(document.activeElement) && document.activeElement.textContent;
       shown.replaceWith(fresh);
       [...fresh.querySelectorAll("a, button")].find((each) => each.textContent === focused)?.focus();
