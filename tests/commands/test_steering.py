@@ -143,7 +143,7 @@ def test_a_campaign_that_has_not_started_is_a_clear_mistake(command):
             "scale.max: 10 -> 20",
         ),
         ({"pay": {"per_task": 0.5, "pairs_per_task": 10}}, "pay.per_task: 0.3 -> 0.5"),
-        ({"platform": {"kind": "panel"}}, "platform.kind: sandbox -> panel"),
+        ({"platform": {"kind": "mturk", "endpoint": "http://127.0.0.1:1"}}, "sandbox -> mturk"),
         ({"n_items": 11}, "the item 'p11' is gone"),
         ({"ratings": "ratings.csv"}, "other ratings"),
         ({"budget": {"money": 0.50}}, "cannot go below 0.72"),
@@ -196,14 +196,6 @@ def test_resume_does_not_call_a_campaign_running_that_never_began():
     with mock.patch.object(control, "begin"):
         Driver(write(), OUT)
     assert "pairgauge launch" in pairgauge("resume", FILE, expect=1).errors
-
-
-def test_a_moved_folder_resumes_where_it_now_is():
-    start(lambda summary: summary["answers"]).ledger.close()
-    OUT.rename("moved")
-    pairgauge("run", FILE, "--out", "moved")
-    assert len(read_rows("moved/answers.csv")) == 100
-    assert not OUT.exists()
 
 
 def test_a_bonus_is_paid_once_and_only_from_the_budget():

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import URL, Connection, Row, bindparam, select
 
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger import tables
@@ -21,6 +21,22 @@ _ROW = select(*(column for column in campaigns.c if column.name != "config")).wh
     campaigns.c.id == bindparam("id")
 )
 _LOCK = select(campaigns.c.id).where(campaigns.c.id == bindparam("id")).with_for_update()
+# Stored in place of a path, so that the folder follows the ledger when it is copied or moved.
+_BESIDE_LEDGER = "."
+SUBFOLDER = "subfolder"
+"""The memo of a campaign that has left its folder to another, and keeps a subfolder there."""
+
+
+class LedgerWithFolder(Ledger):
+    """A ledger as a command opened it: the folder given to the command overrides the stored one.
+
+    That holds for the campaign called `name`, or with no name for all of them.
+    """
+
+    def __init__(self, url: URL, folder: Path, name: str | None = None) -> None:
+        super().__init__(url)
+        self.folder = folder.resolve()
+        self.name = name
 
 
 @dataclass(frozen=True)
@@ -34,14 +50,16 @@ class Campaign:
     revision: int
     config: Config
     folder: Path
-    """Where the results go."""
+    """Where the results, the log and the platform's files go."""
 
     @classmethod
     def load(cls, ledger: Ledger, campaign_id: int) -> "Campaign":
         with ledger.read() as connection:
             row = connection.execute(select(campaigns).where(campaigns.c.id == campaign_id)).one()
+            subfolder = _recall(connection, campaign_id, SUBFOLDER) or ""
+        folder = _given_folder(ledger, row) or _stored_folder(ledger, row)
         config = Config.model_validate(row.config)
-        return cls(ledger, row.id, row.key, row.revision, config, Path(row.folder))
+        return cls(ledger, row.id, row.key, row.revision, config, folder / subfolder)
 
     @classmethod
     def find(cls, ledger: Ledger, name: str) -> "Campaign | None":
@@ -66,6 +84,17 @@ class Campaign:
     def refreshed(self) -> "Campaign":
         """This campaign, or a newer one if its settings or items have changed."""
         return self if self.peek().revision == self.revision else self.load(self.ledger, self.id)
+
+    def store_folder(self, connection: Connection) -> None:
+        """Record the folder that the command was given, for workers that are given none."""
+        row = self.row(connection)
+        if (given := _given_folder(self.ledger, row)) is None:
+            return
+        beside = self.ledger.file is not None and self.ledger.file.parent == given
+        self.update(connection, folder=_BESIDE_LEDGER if beside else str(given))
+        if given != _stored_folder(self.ledger, row):
+            self.update(connection, revision=row.revision + 1)
+            self.record_change(connection, f"folder: {given}")
 
     @cached_property
     def items(self) -> Sequence[Item]:
@@ -106,10 +135,24 @@ class Campaign:
 
     def recall(self, connection: Connection, name: str) -> Any:
         """A JSON value that `remember` stored, or None."""
-        query = select(memos.c.value).where(memos.c.campaign_id == self.id, memos.c.name == name)
-        return connection.scalar(query)
+        return _recall(connection, self.id, name)
 
     def remember(self, connection: Connection, name: str, value: Any) -> None:
         insert = upsert(connection, memos).values(campaign_id=self.id, name=name, value=value)
         key = [memos.c.campaign_id, memos.c.name]
         connection.execute(insert.on_conflict_do_update(index_elements=key, set_={"value": value}))
+
+
+def _recall(connection: Connection, campaign_id: int, name: str) -> Any:
+    query = select(memos.c.value).where(memos.c.campaign_id == campaign_id, memos.c.name == name)
+    return connection.scalar(query)
+
+
+def _given_folder(ledger: Ledger, row: AnyRow) -> Path | None:
+    if isinstance(ledger, LedgerWithFolder) and ledger.name in (None, row.name):
+        return ledger.folder
+    return None
+
+
+def _stored_folder(ledger: Ledger, row: AnyRow) -> Path:
+    return ledger.file.parent if ledger.file and row.folder == _BESIDE_LEDGER else Path(row.folder)

@@ -1,5 +1,6 @@
 """The arguments that most commands share, and finding the campaign that they name."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +13,7 @@ from pairgauge.money import to_decimal
 if TYPE_CHECKING:
     from pairgauge.campaign.campaign import Campaign
     from pairgauge.campaign.context import Context
+    from pairgauge.campaign.ledger.database import Ledger
     from pairgauge.campaign.platform import Terms
 
 RUNS = Path("runs")
@@ -34,14 +36,29 @@ def confirm_spending(terms: "Terms", cents: int, yes: bool) -> None:
             raise InputError("Not confirmed, so nothing was spent. Answer y, or pass --yes.")
 
 
-def find_campaign(name: str, folder: Path) -> "Campaign | None":
+def open_ledger(out: Path | None, name: str | None = None) -> "Ledger":
+    """The ledger of the campaign `name`, or of all, which then keep their files in `out`.
+
+    A ledger that the environment names may hold campaigns with many folders. There `out` applies
+    only to the one that is named, and defaults to its stored folder.
+    """
+    from pairgauge.campaign.campaign import LedgerWithFolder
+    from pairgauge.campaign.ledger.database import URL_VARIABLE, Ledger, ledger_url
+
+    folder = out or (RUNS / name if name else None)
+    url = ledger_url(folder)
+    if folder and not os.environ.get(URL_VARIABLE):
+        return LedgerWithFolder(url, folder)
+    return LedgerWithFolder(url, out, name) if out and name else Ledger(url)
+
+
+def find_campaign(name: str, out: Path | None) -> "Campaign | None":
     """Creates no ledger where there is none."""
     from pairgauge.campaign.campaign import Campaign
-    from pairgauge.campaign.ledger.database import Ledger, ledger_url, sqlite_file
+    from pairgauge.campaign.ledger.database import ledger_url, sqlite_file
 
-    url = ledger_url(folder)
-    file = sqlite_file(url)
-    return None if file and not file.exists() else Campaign.find(Ledger(url), name)
+    file = sqlite_file(ledger_url(out or RUNS / name))
+    return None if file and not file.exists() else Campaign.find(open_ledger(out, name), name)
 
 
 def open_campaign(file: Path, out: Path | None) -> "Campaign":
@@ -50,7 +67,7 @@ def open_campaign(file: Path, out: Path | None) -> "Campaign":
 
     name = read_name(file)
     folder = out or RUNS / name
-    campaign = find_campaign(name, folder)
+    campaign = find_campaign(name, out)
     if campaign is None:
         from pairgauge_tasks.platforms import platform_type
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pairgauge_workers.commands.common import RUNS, File
+from pairgauge_workers.commands.common import RUNS, File, find_campaign
 
 
 def sandbox(
@@ -29,11 +29,18 @@ def sandbox(
     from pairgauge_tasks.sandbox.server import create_app
     from pairgauge_tasks.sandbox.state import State
     from pairgauge_tasks.serving import Server
+    from pairgauge_workers.going_live import check_same_crowd
+    from pairgauge_workers.logs import configure_logs
 
     config = read_config(file, platform_type)
     items = read_items(config.items)
     beliefs = read_beliefs(config, [item.id for item in items])
-    folder = State.create(state or RUNS / config.name / "sandbox")
+    state = state or RUNS / config.name / "sandbox"
+    owner = find_campaign(config.name, state.parent)
+    if owner and owner.config.platform.kind == "sandbox" and state.name == "sandbox":
+        check_same_crowd(owner, simulated=not (config.crowd and config.crowd.raters == 0))
+    configure_logs()
+    folder = State.create(state)
     folder.install(config, beliefs)
     local = {Path(path) for item in items for path in item.local_media.values()}
     paths = {file_digest(path) + path.suffix.lower(): path for path in local}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pairgauge.errors import InputError
-from pairgauge_workers.commands.common import RUNS, Out, open_campaign
+from pairgauge_workers.commands.common import RUNS, Out, open_campaign, open_ledger
 
 if TYPE_CHECKING:
     from pairgauge.campaign.campaign import Campaign
@@ -26,12 +26,17 @@ def worker(
     name: Annotated[str | None, typer.Option(help="Its name in Celery, before the @.")] = None,
 ) -> None:
     """Run a Celery worker, with a dispatcher, for every campaign in the ledger."""
-    from pairgauge.campaign.ledger.database import URL_VARIABLE, Ledger, ledger_url
+    from pairgauge.campaign.campaign import Campaign
+    from pairgauge.campaign.ledger.database import URL_VARIABLE
 
     if only not in (None, "fits", "steps"):
         raise InputError(f"--only is {only!r}; give `fits` or `steps`.")
-    url = ledger_url(out or _only_run())
-    Ledger(url).close()  # Created or refused once, before any process is forked.
+    ledger = open_ledger(out or _only_run())  # Created or refused once, before any fork.
+    for campaign in Campaign.all(ledger):
+        with campaign.write() as connection:
+            campaign.store_folder(connection)  # The worker's processes get only the URL.
+    ledger.close()
+    url = ledger.url
     os.environ[URL_VARIABLE] = url.render_as_string(hide_password=False)
 
     from pairgauge_workers.celery.app import app
@@ -52,7 +57,6 @@ def serve(
     from sqlalchemy.exc import OperationalError
 
     from pairgauge.campaign.campaign import Campaign
-    from pairgauge.campaign.ledger.database import Ledger, ledger_url
     from pairgauge_tasks.serving import Server
     from pairgauge_workers.dashboard.access import TOKEN_VARIABLE, dashboard_token
     from pairgauge_workers.dashboard.app import dashboard
@@ -60,7 +64,7 @@ def serve(
 
     configure_logs()
     named = open_campaign(file, out) if file else None
-    ledger = named.ledger if named else Ledger(ledger_url(out or _only_run()))
+    ledger = named.ledger if named else open_ledger(out or _only_run())
     token = dashboard_token()
     with ExitStack() as servers:
         url = servers.enter_context(Server(dashboard(ledger, token), host, port)).url
@@ -70,7 +74,9 @@ def serve(
         complaints: set[str] = set()
         while True:
             with suppress(OperationalError):  # The database may be restarting.
-                for campaign in [named] if named else Campaign.all(ledger):
+                # By name, since a real campaign may take over from a simulated one.
+                found = [Campaign.find(ledger, named.config.name)] if named else None
+                for campaign in filter(None, found or Campaign.all(ledger)):
                     if campaign.id in hosted or campaign.peek().state == "new":
                         continue
                     try:

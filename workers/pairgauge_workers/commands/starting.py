@@ -16,6 +16,7 @@ from pairgauge_workers.commands.common import (
     confirm_spending,
     find_campaign,
     open_campaign,
+    open_ledger,
 )
 
 if TYPE_CHECKING:
@@ -35,8 +36,10 @@ def check(
 ) -> None:
     """Validate a campaign and show the most that it can cost. Spends nothing."""
     from pairgauge.campaign.outlook import likely_error
+    from pairgauge_workers.going_live import check_ratings
 
     draft = _read(file)
+    check_ratings(draft)
     config = draft.config
     typer.echo(f"{file} is valid.")
     typer.echo("\n".join(_describe(draft)))
@@ -53,8 +56,9 @@ def check(
 
 def run(file: File, out: Out = None, yes: Yes = False, rehearse: Rehearse = False) -> None:
     """Run a campaign to its end, with no other service. Run it again to resume."""
+    from pairgauge.campaign.campaign import LedgerWithFolder
     from pairgauge.campaign.enrolment import enrol
-    from pairgauge.campaign.ledger.database import Ledger, embedded_url
+    from pairgauge.campaign.ledger.database import embedded_url
     from pairgauge_workers.embedded import run_to_end
 
     draft = _read(file)
@@ -64,7 +68,8 @@ def run(file: File, out: Out = None, yes: Yes = False, rehearse: Rehearse = Fals
             out / "rehearsal" if out else RUNS / f"{draft.config.name}-rehearsal"
         )
         typer.echo("This is a rehearsal: the raters are simulated, and the money is the sandbox's.")
-        campaign = _prepare(enrol(Ledger(embedded_url(folder)), draft, folder), draft)
+        ledger = LedgerWithFolder(embedded_url(folder), folder)
+        campaign = _prepare(enrol(ledger, draft, folder), draft)
     else:
         campaign = _start(draft, out, yes, runner="embedded")
     run_to_end(campaign)
@@ -86,8 +91,10 @@ def launch(file: File, out: Out = None, yes: Yes = False) -> None:
 def update(file: File, out: Out = None, yes: Yes = False) -> None:
     """Apply changes in the file to a started campaign: its budget, target, caps or new items."""
     from pairgauge.campaign.enrolment import differences, enrol
+    from pairgauge_workers.going_live import check_same_crowd
 
     draft, campaign = _read(file), open_campaign(file, out)
+    check_same_crowd(campaign, draft.terms.simulated)
     changes = differences(campaign, draft)
     if not changes:
         typer.echo("The campaign already matches the file.")
@@ -131,28 +138,42 @@ def _agree(draft: "Draft", changes: list[str], yes: bool) -> None:
 def _start(draft: "Draft", out: Path | None, yes: bool, runner: str) -> "Campaign":
     from pairgauge.campaign import control
     from pairgauge.campaign.enrolment import differences, enrol, extends
-    from pairgauge.campaign.ledger.database import Ledger, ledger_url
+    from pairgauge_workers import going_live
 
-    folder = out or RUNS / draft.config.name
-    known = find_campaign(draft.config.name, folder)
-    changes = differences(known, draft) if known else []
+    name = draft.config.name
+    known = find_campaign(name, out)
+    folder = known.folder if known else out or RUNS / name
+    replaced = known if known and going_live.gives_way(known, draft) else None
+    changes: list[str] = []
+    if known and not replaced:
+        going_live.check_same_crowd(known, draft.terms.simulated)
+        changes = differences(known, draft)
+    else:
+        known = None
+        going_live.check_ratings(draft)
     if known and not changes and known.peek().state == "finished":
         return enrol(known.ledger, draft, folder)
     _agree(draft, changes, yes)
-    campaign = enrol(known.ledger if known else Ledger(ledger_url(folder)), draft, folder)
+    ledger = known.ledger if known else open_ledger(out, name)
+    if replaced:
+        kept = going_live.set_aside(replaced)
+        typer.echo(f"Real raters start afresh. The simulated run is kept in {kept}.")
+    elif not (known or draft.terms.simulated) and (moved := going_live.clear_folder(folder)):
+        typer.echo(f"The simulated results that were in {folder} are kept in {moved}.")
+    campaign = enrol(ledger, draft, folder)
     if changes:  # Before the platform can fail: the next attempt would find no change.
         control.reopen(campaign, to_ask_more=extends(changes))
     _prepare(campaign, draft)
     with campaign.write() as connection:
         campaign.remember(connection, "runner", runner)
-    return campaign
+    return campaign.refreshed()
 
 
 def _prepare(campaign: "Campaign", draft: "Draft") -> "Campaign":
     from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
     from pairgauge.campaign import control
-    from pairgauge.campaign.platform import PlatformError
+    from pairgauge.campaign.platform import PlatformError, RefusedError
 
     patiently = Retrying(
         retry=retry_if_exception_type(PlatformError),
@@ -164,15 +185,17 @@ def _prepare(campaign: "Campaign", draft: "Draft") -> "Campaign":
     try:
         balance = patiently(draft.platform(campaign).prepare)
     except PlatformError as error:
-        if not row.reserved:
+        # The steps retry by themselves, and people may be at work or waiting for pay.
+        if not row.reserved and (row.state == "new" or isinstance(error, RefusedError)):
             raise
-        # People are at work or waiting for pay, and the steps retry by themselves.
         typer.echo(f"The platform is not answering, but the campaign goes on. {error}")
     if balance is not None and balance < draft.most_cost - row.spent - row.reserved:
         has = f"The account has {draft.terms.currency}{to_decimal(balance)}"
         if not row.places and balance < draft.place_cost * draft.places:
             raise PairgaugeError(f"{has}, too little for one task. Add funds, and try again.")
         typer.echo(f"{has}, less than the budget. The campaign waits if the funds run out.")
+    with campaign.write() as connection:
+        campaign.store_folder(connection)
     control.begin(campaign)
     return campaign
 

@@ -4,15 +4,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL
 from sqlalchemy.exc import DatabaseError
 
 from pairgauge.campaign import rounds
-from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.campaign import Campaign, LedgerWithFolder
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.raters import Sibling
 from pairgauge.campaign.knowledge import Knowledge
-from pairgauge.campaign.ledger.database import FILE_NAME, Ledger
+from pairgauge.campaign.ledger.database import FILE_NAME, embedded_url
 from pairgauge.campaign.raters import record
 from pairgauge.errors import InputError
 
@@ -66,7 +65,14 @@ def _open(campaign: Campaign, sibling: Sibling, stack: ExitStack) -> Campaign:
         raise InputError("it is this campaign")
     if other.config.platform.kind != campaign.config.platform.kind:
         raise InputError(f"its raters are on another platform, {other.config.platform.kind}")
+    if _is_simulated(other) != _is_simulated(campaign):
+        raise InputError("only one of the two campaigns has simulated raters")
     return other
+
+
+def _is_simulated(campaign: Campaign) -> bool:
+    with campaign.ledger.read() as connection:
+        return bool(campaign.recall(connection, "simulated"))
 
 
 def _in_folder(folder: Path, sibling: Sibling, stack: ExitStack) -> Campaign:
@@ -74,12 +80,12 @@ def _in_folder(folder: Path, sibling: Sibling, stack: ExitStack) -> Campaign:
     if not file.is_file():
         raise InputError(f"it is neither in this ledger nor in {folder}")
     try:
-        ledger = Ledger(URL.create("sqlite", database=str(file)))
+        ledger = LedgerWithFolder(embedded_url(folder), folder)
         stack.callback(ledger.close)
         found = [c for c in Campaign.all(ledger) if sibling.name in (None, c.config.name)]
     except (DatabaseError, OSError, ValueError):
         raise InputError(f"{file} is not a ledger that this version can read") from None
-    found = [c for c in found if c.folder == folder] or found
+    found = [c for c in found if c.folder == ledger.folder] or found
     if len(found) != 1:
         raise InputError(f"{file} holds {len(found)} campaigns that fit; give the name of one")
     return found[0]
