@@ -53,7 +53,7 @@ class Load:
                 "prompt": "How different are these?",
                 "scale": {"min": 0, "max": 10, "high": "different"},
             },
-            "platform": {"kind": "panel", "invitations": options.raters},
+            "platform": {"kind": "panel", "invitations": options.raters, "linger_minutes": 0},
             "pay": {"per_task": 0.30, "pairs_per_task": PAIRS_PER_TASK},
             "budget": {"answers": options.raters * options.tasks * PAIRS_PER_TASK},
             "raters": {"max_tasks": options.tasks},

@@ -105,10 +105,10 @@ class PanelVenue(Venue):
     """The panel's only outside books are the raters' memories of being thanked."""
 
     def open(self):
-        self.thanked, self.draw = [], random.Random(self.seed)
+        self.thanked, self.late, self.draw = [], [], random.Random(self.seed)
         if self.seed is not None:
             self.settings["pay"] = PAY | {"minutes_allowed": 0.1}
-        return self.write(platform={"kind": "panel"})
+        return self.write(platform={"kind": "panel", "linger_minutes": 0})
 
     def send_rater(self, campaign):
         rater = PageRater(join_url(campaign), f"guest {self.draw.random()}")
@@ -116,8 +116,9 @@ class PanelVenue(Venue):
             rater.open()
             rater.start()
         abandons = self.seed is not None and self.draw.random() < 0.1
-        if rater.pairs and not abandons and is_thanks(prolific.Crowd.insist(rater.submit)):
-            self.thanked.append(rater.answers())
+        if rater.pairs and not abandons:
+            thanked = is_thanks(prolific.Crowd.insist(rater.submit))
+            (self.thanked if thanked else self.late).append(rater.answers())
 
     def check(self, campaign):
         owed = select(submissions.c.raw, payments.c.amount).join(payments)
@@ -125,12 +126,14 @@ class PanelVenue(Venue):
         with campaign.ledger.read() as connection:
             rows = connection.execute(owed).all()
         stored = sorted((sorted(parse_qsl(row.raw.decode())), row.amount) for row in rows)
-        earned = [(sorted(work.items()), cents) for work in self.thanked for cents in (30, 5)]
+        # Late work that had to wait for room may have got it since.
+        done = self.thanked + [w for w in self.late if (sorted(w.items()), 30) in stored]
+        earned = [(sorted(work.items()), cents) for work in done for cents in (30, 5)]
         assert stored == sorted(earned), "work was lost, unpaid or paid twice"
         totals = campaign.peek()
-        assert (totals.spent, totals.reserved) == (35 * len(self.thanked), 0), "the money differs"
+        assert (totals.spent, totals.reserved) == (35 * len(done), 0), "the money differs"
         assert totals.budget is None or totals.spent <= totals.budget, "over budget"
-        return len(self.thanked)
+        return len(done)
 
 
 VENUES = {
