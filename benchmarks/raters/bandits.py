@@ -10,7 +10,7 @@ from pairgauge.arrays import Floats
 from pairgauge.raters.bandits import (
     HIGHEST_REWARD,
     LOWEST_REWARD,
-    RewardHistory,
+    History,
     choice_shares,
     u_full,
     u_part,
@@ -23,26 +23,26 @@ SCALES = np.array([1.0, 0.7, 0.5, 0.25, 0.12])
 DISTORTION_SD = 0.2
 ORDERS = np.array([SCALES, SCALES[::-1]])
 MINORITY = 4
-Index = Callable[[int, Sequence[RewardHistory], Floats, int], Floats]
+Index = Callable[[int, Sequence[History], Floats, int], Floats]
 """From a user, everyone's experience, everyone's true distortion, and the time."""
 
 
-def alone(user: int, seen: Sequence[RewardHistory], powers: Floats, time: int) -> Floats:
+def alone(user: int, seen: Sequence[History], powers: Floats, time: int) -> Floats:
     return ucb1(seen[user], time)
 
 
-def central(user: int, seen: Sequence[RewardHistory], powers: Floats, time: int) -> Floats:
+def central(user: int, seen: Sequence[History], powers: Floats, time: int) -> Floats:
     rewards = [e.reward ** (powers[user] / power) for e, power in zip(seen, powers, strict=True)]
     options = np.concatenate([e.option for e in seen])
-    return ucb1(RewardHistory(len(SCALES), options, np.concatenate(rewards)), time)
+    return ucb1(History(len(SCALES), options, np.concatenate(rewards)), time)
 
 
-def full(user: int, seen: Sequence[RewardHistory], powers: Floats, time: int) -> Floats:
+def full(user: int, seen: Sequence[History], powers: Floats, time: int) -> Floats:
     return u_full(seen[user], [*seen[:user], *seen[user + 1 :]], time)
 
 
 def partial(orders: Floats | None) -> Index:
-    def index(user: int, seen: Sequence[RewardHistory], powers: Floats, time: int) -> Floats:
+    def index(user: int, seen: Sequence[History], powers: Floats, time: int) -> Floats:
         shares = choice_shares(np.array([e.counts for e in seen]), user, orders)
         return u_part(seen[user], shares, time)
 
@@ -66,8 +66,7 @@ def simulate(index: Index, minority: int, seed: int) -> Floats:
     for step in range(STEPS):
         got = np.take_along_axis(rewards[:step], choices[:step], axis=2)
         seen = [
-            RewardHistory(len(SCALES), choices[:step, u].ravel(), got[:, u].ravel())
-            for u in range(USERS)
+            History(len(SCALES), choices[:step, u].ravel(), got[:, u].ravel()) for u in range(USERS)
         ]
         for user in range(USERS):
             indices = index(user, seen, powers, step + 1)

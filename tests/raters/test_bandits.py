@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pairgauge.raters.bandits import (
-    RewardHistory,
+    History,
     choice_shares,
     distortion,
     pooled,
@@ -16,7 +16,7 @@ from pairgauge.raters.testers import Exploration
 
 
 def history(*rewards):
-    return RewardHistory.of(rewards)
+    return History.of(rewards)
 
 
 def test_ucb1_is_the_mean_plus_a_bonus_and_tries_the_untried_first():

@@ -35,17 +35,15 @@ def _forces(points: Singles, affinity: Singles) -> tuple[Singles, Singles]:
     """Attraction and repulsion, a few rows at a time so that the work stays in the cache."""
     ones, squares = np.ones((len(points), 1), np.float32), (points**2).sum(axis=1, keepdims=True)
     left, right = np.hstack([-2 * points, 1 + squares, ones]), np.hstack([points, ones, squares])
-    attraction, repulsion = np.empty_like(right), np.empty_like(right)
+    sums = np.empty((2, *right.shape), np.float32)
     total = -float(len(points))  # Excludes the kernel's diagonal, which is all ones.
     for start in range(0, len(points), _BLOCK_ROWS):
         rows = slice(start, start + _BLOCK_ROWS)
         kernel = 1 / (left[rows] @ right.T)
         total += float(kernel.sum())
-        attraction[rows] = (affinity[rows] * kernel) @ right
-        repulsion[rows] = (kernel * kernel) @ right
-    attraction, repulsion = (
-        sums[:, :2] - sums[:, 2:3] * points for sums in (attraction, repulsion)
-    )
+        sums[0, rows] = (affinity[rows] * kernel) @ right
+        sums[1, rows] = (kernel * kernel) @ right
+    attraction, repulsion = sums[..., :2] - sums[..., 2:3] * points
     return attraction, repulsion / total
 
 

@@ -21,7 +21,7 @@ OUTSIDER_DISCOUNT = 0.1
 
 
 @dataclass(frozen=True)
-class RewardHistory:
+class History:
     """One user's rewards, with the option that gave each."""
 
     n_options: int
@@ -29,7 +29,7 @@ class RewardHistory:
     reward: Floats
 
     @classmethod
-    def of(cls, rewards: Sequence[Sequence[float]]) -> "RewardHistory":
+    def of(cls, rewards: Sequence[Sequence[float]]) -> "History":
         """From each option's rewards."""
         option = np.repeat(np.arange(len(rewards)), [len(own) for own in rewards])
         return cls(len(rewards), option, np.array([r for own in rewards for r in own], dtype=float))
@@ -63,29 +63,25 @@ def distortion(mine: Floats, theirs: Floats, by_option: bool = True) -> Floats:
     return np.where(both & by_option, mine / theirs, sums[0] / sums[1])
 
 
-def pooled(
-    own: RewardHistory, others: Sequence[RewardHistory], by_option: bool = True
-) -> RewardHistory:
+def pooled(own: History, others: Sequence[History], by_option: bool = True) -> History:
     """One's own rewards with the others' converted ones. U_full is UCB1 on these."""
     converted = [
         other.reward ** distortion(own.log_means, other.log_means, by_option)[other.option]
         for other in others
     ]
     option = np.concatenate([part.option for part in (own, *others)])
-    return RewardHistory(own.n_options, option, np.concatenate([own.reward, *converted]))
+    return History(own.n_options, option, np.concatenate([own.reward, *converted]))
 
 
-def ucb1(own: RewardHistory, time: int, exploration: float = EXPLORATION) -> Floats:
+def ucb1(own: History, time: int, exploration: float = EXPLORATION) -> Floats:
     return u_part(own, np.ones(own.n_options), time, exploration)
 
 
-def u_full(own: RewardHistory, others: Sequence[RewardHistory], time: int) -> Floats:
+def u_full(own: History, others: Sequence[History], time: int) -> Floats:
     return ucb1(pooled(own, others), time)
 
 
-def u_part(
-    own: RewardHistory, shares: Floats, time: int, exploration: float = EXPLORATION
-) -> Floats:
+def u_part(own: History, shares: Floats, time: int, exploration: float = EXPLORATION) -> Floats:
     """UCB1, with a smaller exploration bonus for options with a small share β of the choices."""
     counts = own.counts
     bonus = np.sqrt(exploration * np.log(max(time, 1)) / np.maximum(counts, 1))
@@ -114,12 +110,6 @@ def preference_groups(choices: Floats, preferences: Floats) -> Ints:
     return np.asarray(np.argmin((differences**2).sum(axis=2), axis=1))
 
 
-def _ratio(numerator: Floats, denominator: Floats, otherwise: float) -> Floats:
-    return np.asarray(
-        np.divide(
-            numerator,
-            denominator,
-            out=np.full(len(numerator), float(otherwise)),
-            where=denominator > 0,
-        )
-    )
+def _ratio(totals: Floats, counts: Floats, default: float) -> Floats:
+    ratios = np.full(len(totals), float(default))
+    return np.asarray(np.divide(totals, counts, out=ratios, where=counts > 0))

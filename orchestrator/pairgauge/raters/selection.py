@@ -14,7 +14,7 @@ from pairgauge.raters.agreement import answer_scores, flagged
 from pairgauge.raters.bandits import (
     HIGHEST_REWARD,
     LOWEST_REWARD,
-    RewardHistory,
+    History,
     choice_shares,
     pooled,
     u_part,
@@ -63,10 +63,8 @@ class RaterEvidence:
         tasks = tasks.astype(np.int64)
         first_task = np.cumsum(tasks) - tasks
         position = np.arange(len(rater)) - (np.cumsum(counts) - counts)[rater]
-        task, enough = (
-            first_task[rater] + position * tasks[rater] // counts[rater],
-            tasks[rater] > 0,
-        )
+        task = first_task[rater] + position * tasks[rater] // counts[rater]
+        enough = tasks[rater] > 0
         reward = means(task[enough], score[enough], tasks.sum()).clip(LOWEST_REWARD, HIGHEST_REWARD)
         return {
             worker: reward[first : first + count].tolist()
@@ -104,9 +102,9 @@ def whom_to_bar(
     own = evidence.rewards()
     workers = sorted({worker for found in (own, *shared_rewards) for worker in found})
     poor = below_threshold(
-        RewardHistory.of([own.get(worker, ()) for worker in workers]),
+        History.of([own.get(worker, ()) for worker in workers]),
         evidence.answers_per_task,
-        [RewardHistory.of([found.get(w, ()) for w in workers]) for found in shared_rewards],
+        [History.of([found.get(w, ()) for w in workers]) for found in shared_rewards],
         [np.array([found.get(w, np.nan) for w in workers]) for found in shared_choices],
         uniform,
     )
@@ -117,9 +115,9 @@ def whom_to_bar(
 
 
 def below_threshold(
-    own: RewardHistory,
+    own: History,
     answers_per_task: int,
-    shared_rewards: Sequence[RewardHistory] = (),
+    shared_rewards: Sequence[History] = (),
     shared_choices: Sequence[Floats] = (),
     uniform: bool = True,
 ) -> Bools:
@@ -145,7 +143,7 @@ def _lowest_accuracy(accuracy: Floats) -> float:
     return float(min(accuracy[best_set(accuracy)].min(), np.median(accuracy)))
 
 
-def _shares(own: RewardHistory, shared_choices: Sequence[Floats], uniform: bool) -> Floats:
+def _shares(own: History, shared_choices: Sequence[Floats], uniform: bool) -> Floats:
     """U_part's β relative to a typical chosen rater, since among many raters every share is tiny.
 
     In `shared_choices` a rater whom that sibling never met is NaN, and loses nothing by it.
@@ -156,11 +154,9 @@ def _shares(own: RewardHistory, shared_choices: Sequence[Floats], uniform: bool)
     choices = np.array(shared_choices)
     met = ~np.isnan(choices).all(axis=0) & (own.counts > 0)
     if met.any():
-        preference = own.means[met] - own.means[met].min()
+        lead = own.means[met] - own.means[met].min()
         # The first row assigns this campaign to a group, scaled so as to add nothing to β.
-        rows = np.vstack([preference * 1e-9, np.nan_to_num(choices[:, met])])
-        beta = choice_shares(
-            rows, preferences=None if uniform else np.array([preference, -preference])
-        )
+        rows = np.vstack([lead * 1e-9, np.nan_to_num(choices[:, met])])
+        beta = choice_shares(rows, preferences=None if uniform else np.array([lead, -lead]))
         shares[met] = np.minimum(beta * met.sum(), 1)
     return shares

@@ -33,7 +33,7 @@ def leave_one_out_medians(values: Floats, weights: Floats) -> Floats:
 
 def vote_accuracy(accuracy: Floats, weights: Floats) -> float:
     """π(S): the probability that independent voters' majority is right on a binary question."""
-    *_, error = _error_probabilities(accuracy, weights)
+    *_, error = _errors(accuracy, weights)
     return 1 - error
 
 
@@ -49,19 +49,15 @@ def best_set(accuracy: Floats, voting: Voting = "simple", costs: Floats | None =
     if np.ptp(costs) > 0:
         evidence = (2 * accuracy - 1) * vote_weights(accuracy, "weighted")
         orders.append(np.argsort(-evidence / np.maximum(costs, 1e-12), kind="stable"))
-    losses = np.array(
-        [
-            np.cumsum(costs[o]) + np.fromiter(_error_probabilities(accuracy[o], weights[o]), float)
-            for o in orders
-        ]
-    )
+    errors = [np.fromiter(_errors(accuracy[order], weights[order]), float) for order in orders]
+    losses = np.cumsum(costs[np.array(orders)], axis=1) + errors
     if voting == "simple":
         losses[:, 1::2] = np.inf  # An even set is never better than the odd one within it.
     which, last = np.unravel_index(np.argmin(losses), losses.shape)
     return orders[which][: last + 1]
 
 
-def _error_probabilities(accuracy: Floats, weights: Floats) -> Iterator[float]:
+def _errors(accuracy: Floats, weights: Floats) -> Iterator[float]:
     """The vote's probability of error after each voter joins. A tie is broken at random."""
     steps = 1 if np.all(weights == 1) else _STEPS
     weight_in_favour = np.ones(1)

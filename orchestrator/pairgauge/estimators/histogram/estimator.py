@@ -11,13 +11,8 @@ from pairgauge.answers import Answers
 from pairgauge.arrays import EVERY_PAIR, Bools, Floats, Ints, NamedArrays, pair_count
 from pairgauge.errors import InputError
 from pairgauge.estimators.base import Estimator
-from pairgauge.estimators.histogram import average, convolution
+from pairgauge.estimators.histogram import average, convolution, max_entropy
 from pairgauge.estimators.histogram.cells import MAX_CELLS, Cells, too_many_cells
-from pairgauge.estimators.histogram.max_entropy import (
-    IterativeScaling,
-    LeastSquares,
-    conflicting_items,
-)
 from pairgauge.estimators.histogram.next_best import NextBest, ask_again
 from pairgauge.estimators.histogram.pdfs import means, quantiles, variances
 from pairgauge.estimators.histogram.tri_exp import TrianglePropagator, propagation_cost
@@ -137,16 +132,16 @@ class LSMaxEntCG(HistogramEstimator):
         return self._least_squares
 
     @cached_property
-    def _least_squares(self) -> LeastSquares:
+    def _least_squares(self) -> max_entropy.LeastSquares:
         settings = self.settings
         cells = Cells(settings.n_items, settings.buckets, settings.relaxation)
-        return LeastSquares(cells, settings.least_squares_weight)
+        return max_entropy.LeastSquares(cells, settings.least_squares_weight)
 
 
 class MaxEntIPS(LSMaxEntCG):
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
         pdfs, known = self._aggregate(answers)
-        scaling = IterativeScaling(self._least_squares)
+        scaling = max_entropy.IterativeScaling(self._least_squares)
         if (matched := scaling.match(pdfs, known)) is not None:
             return HistogramFit(answers, matched, NextBest(scaling, self.settings.over))
 
@@ -162,7 +157,7 @@ class MaxEntIPS(LSMaxEntCG):
 
     def _describe_conflict(self, pdfs: Floats, known: Bools) -> str:
         settings = self.settings
-        items = conflicting_items(settings.n_items, settings.relaxation, pdfs, known)
+        items = max_entropy.conflicting_items(settings.n_items, settings.relaxation, pdfs, known)
         names = ", ".join(repr(settings.item_ids[item]) for item in items)
         where = "the triangle" if len(items) == 3 else "the triangles among"
         return f"The answers conflict: they break the triangle inequality in {where} {names}"
