@@ -27,3 +27,4 @@ def launch(fake, tmp_path):
             return driver
 
         yield start
+        fake.outage = None  # Or closing the page would wait for it to end.

@@ -1,7 +1,11 @@
+import wave
+from decimal import Decimal
+
 import pytest
 
 from tests.support.campaigns import write_campaign
 from tests.support.command_line import pairgauge
+from tests.support.prolific import the_study
 from tests.support.prolific_market import new_id
 
 PUBLIC = {"kind": "prolific", "public_url": "https://rate.example.org"}
@@ -48,6 +52,28 @@ def test_a_higher_fee_is_caught_and_can_be_corrected(tmp_path, fake):
     fake.market.fee = fake.market.fee * 12 / 10
     assert "fee_percent to 51.4" in launch_command(tmp_path, fake.platform(), 2).errors
     launch_command(tmp_path, fake.platform(fee_percent=51.4), 0)
+
+
+def test_the_vat_of_the_workspace_is_caught_though_the_calculator_lacks_it(tmp_path, fake):
+    fake.market.vat = Decimal("0.2")
+    assert "fee_percent to 51.4" in launch_command(tmp_path, fake.platform(), 2).errors
+    assert not fake.market.studies
+
+
+def test_a_filter_that_prolific_refuses_is_named_and_can_be_corrected(tmp_path, fake):
+    errors = launch_command(tmp_path, fake.platform(filters={"aproval_rate": ["1"]}), 2).errors
+    assert "There is no filter aproval_rate" in errors
+    launch_command(tmp_path, fake.platform(filters={"approval_rate": {"lower": 95}}), 0)
+
+
+def test_a_study_with_clips_requires_audio(launch, fake, tmp_path):
+    (tmp_path / "clips").mkdir()
+    for number in range(6):
+        with wave.open(str(tmp_path / "clips" / f"{number}.wav"), "wb") as clip:
+            clip.setparams((1, 1, 8000, 0, "NONE", ""))
+            clip.writeframes(bytes([number, 200]) * 400)
+    launch(items="clips")
+    assert the_study(fake)["peripheral_requirements"] == ["audio"]
 
 
 def test_another_currency_is_caught(tmp_path, fake):

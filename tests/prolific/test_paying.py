@@ -160,12 +160,28 @@ def test_work_that_the_audit_took_in_is_not_entered_again_when_it_gets_a_seat(la
     assert states(driver) == [("reward", "owed")]
 
 
+def test_the_top_up_of_somebody_who_timed_out_goes_as_a_bonus(worked, fake):
+    driver, session = worked
+    fake.leave(session, "TIMED-OUT")
+    assert driver.platform.pay(payment(session, "top-up", 5)) == "paid"
+    assert session.paid == 5
+
+
+def test_a_status_that_prolific_does_not_know_yet_is_waited_out(worked):
+    driver, session = worked
+    session.status = "UNKNOWN"
+    with pytest.raises(WaitError):
+        driver.platform.pay(payment(session, "reward", 30))
+
+
 @pytest.mark.parametrize(("seconds", "top_up"), [(100, 0), (210, 5), (900, 10)])
-def test_a_slow_median_is_topped_up_from_the_reserve(launch, fake, seconds, top_up):
+def test_a_slow_median_leaves_an_adjustment_owed_and_sends_no_bonus(launch, fake, seconds, top_up):
     driver = launch({"overrun": 2}, budget=ONE_TASK)
     assert driver.campaign.peek().reserved == 43 + 15
     session = Crowd(fake).send_one(seconds=seconds)
     driver.finish()
-    assert session.paid == 30 + top_up
+    assert session.paid == 30
+    owed = [row.amount for row in driver.rows(tables.payments) if row.state == "owed"]
+    assert sum(owed) == top_up
     warned = any("beyond the reserved" in change.what for change in driver.rows(tables.changes))
     assert warned == (seconds == 900)

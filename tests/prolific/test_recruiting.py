@@ -1,4 +1,5 @@
 import time
+from functools import partial
 
 import pytest
 from sqlalchemy import text
@@ -6,18 +7,14 @@ from sqlalchemy import text
 from pairgauge.campaign import control, tasks
 from pairgauge.campaign.audit import audit
 from pairgauge.campaign.ledger import tables
+from pairgauge.campaign.ledger.visits import visits
 from pairgauge.campaign.status import current_summary
 from pairgauge_tasks.page.hosting import host_page
 from tests.support.campaigns import read_rows, write_campaign
-from tests.support.command_line import Process
+from tests.support.command_line import Process, pairgauge
 from tests.support.page import PageRater, is_thanks
-from tests.support.prolific import Crowd, Faults, check_books
+from tests.support.prolific import Crowd, Faults, the_study, to_the_end
 from tests.support.services import wait_until
-
-
-def the_study(fake):
-    [study] = fake.market.studies.values()
-    return study
 
 
 def covered(driver, fake):
@@ -30,15 +27,6 @@ def covered(driver, fake):
 
 def stalled(driver, words):
     return lambda: words in " ".join(current_summary(driver.campaign)["attention"])
-
-
-def to_the_end(driver, crowd):
-    def finished():
-        crowd.send_one()
-        return driver.campaign.peek().state == "finished"
-
-    driver.run_until(finished)
-    check_books(driver.campaign, crowd)
 
 
 def test_one_study_grows_round_by_round(launch, fake):
@@ -69,8 +57,8 @@ def test_faults_lose_no_answer_and_no_money(launch, fake, seed):
 
 @pytest.mark.parametrize("call", ["POST studies/$", "transition/$", "PATCH"])
 def test_a_lost_reply_buys_no_second_study_or_place(launch, fake, call):
+    driver = launch(budget={"answers": 30}, recruiting=False)
     fake.script.append((call, "lost_reply"))
-    driver = launch(budget={"answers": 30})
     to_the_end(driver, Crowd(fake))
     assert not fake.script
     assert the_study(fake)["total_available_places"] == 3
@@ -85,6 +73,14 @@ def test_the_ids_in_the_address_are_checked(launch, fake):
     assert PageRater(session.url.replace(driver.platform.link, "0" * 24)).open().status_code == 404
     assert PageRater(session.url).work()
     assert not PageRater(session.url.replace(session.participant, "0" * 24)).work()
+
+
+def test_a_preview_shows_the_welcome_page_and_takes_no_place(launch, fake):
+    driver, session = launch(), fake.take_place()
+    researcher = PageRater(session.url.replace(session.id, "0preview"))
+    assert researcher.open().status_code == 200
+    assert "preview" in researcher.start().text
+    assert not driver.rows(visits)
 
 
 def test_the_code_appears_only_with_stored_answers(launch, fake):
@@ -136,6 +132,31 @@ def test_a_smaller_study_takes_over_when_the_budget_cannot_cover_the_places(laun
     assert driver.campaign.peek().answers == 20
 
 
+def test_a_study_that_takes_over_is_closed_to_people_who_have_done_their_share(launch, fake):
+    driver, crowd = launch(budget={"answers": 60}, raters={"max_tasks": 2}), Crowd(fake)
+    for name in ("keen", "keen", "steady"):
+        driver.run_until(partial(crowd.send_one, name))
+    driver.run_until(lambda: fake.market.fillable)
+    fake.market.transition(the_study(fake), "STOP")
+    driver.run_until(lambda: driver.campaign.peek().state == "paused")
+    control.resume(driver.campaign)
+    driver.run_until(lambda: fake.market.fillable)
+    assert not fake.take_place("keen")
+    assert crowd.send_one("steady").id in crowd.thanked
+    driver.run_until(lambda: {"keen", "steady"} in fake.market.groups.values())
+    to_the_end(driver, crowd)
+
+
+def test_a_larger_share_reaches_the_published_study(launch, fake):
+    driver, crowd = launch(raters={"max_tasks": 1}), Crowd(fake)
+    assert crowd.send_one("keen")
+    assert not crowd.send_one("keen")
+    driver.path.write_text(driver.path.read_text().replace('tasks": 1', 'tasks": 2'))
+    pairgauge("update", driver.path, "--out", driver.out, "--yes")
+    driver.run_until(partial(crowd.send_one, "keen"))
+    assert len(crowd.thanked) == 2
+
+
 def test_a_pause_frees_the_money_and_a_resume_reserves_it_again(launch, fake):
     driver, crowd = launch(budget={"answers": 30}, tasks_per_round=3), Crowd(fake)
     session = fake.take_place()
@@ -183,6 +204,50 @@ def test_a_halt_on_prolific_itself_pauses_the_campaign(launch, fake, action):
     to_the_end(driver, Crowd(fake))
 
 
+def test_a_stopped_study_with_work_to_review_never_recruits_again(launch, fake):
+    driver, crowd = launch(budget={"answers": 40}), Crowd(fake)
+    session, study = crowd.send_one(), the_study(fake)
+    assert fake.market.transition(study, "STOP")["status"] == "AWAITING REVIEW"
+    fake.calls.clear()
+    driver.run_until(lambda: driver.step("collect") and driver.campaign.peek().state == "paused")
+    driver.run_until(lambda: session.paid)
+    control.resume(driver.campaign)
+    to_the_end(driver, crowd)
+    assert [call for call in fake.calls if study["id"] in call and "GET" not in call] == []
+
+
+@pytest.mark.parametrize("status", ["RETURNED", "REJECTED"])
+def test_the_pause_that_prolific_makes_by_itself_is_told_from_the_owners(launch, fake, status):
+    driver, crowd = launch(budget={"answers": 30}), Crowd(fake)
+    first, study = crowd.send_one(), the_study(fake)
+    crowd.send_one()
+    fake.leave(first, status)
+    assert study["status"] == "PAUSED"
+    driver.run_until(lambda: fake.market.fillable or driver.campaign.peek().state != "running")
+    assert (driver.campaign.peek().state, fake.market.fillable) == ("running", 1)
+    fake.market.transition(study, "PAUSE")
+    driver.run_until(lambda: fake.market.fillable or driver.campaign.peek().state != "running")
+    assert driver.campaign.peek().state == "paused"
+
+
+def test_closing_the_page_waits_for_publishing_and_then_pauses(launch, fake):
+    driver = launch(recruiting=False)
+    fake.market.publishing_reads = 10**6
+    driver.run_until(lambda: fake.market.studies and the_study(fake)["status"] == "PUBLISHING")
+    fake.market.publishing_reads = 2
+    fake.script.append(("transition", "server_error"))
+    driver.page.close()
+    assert the_study(fake)["status"] == "PAUSED"
+
+
+def test_closing_the_page_warns_if_the_study_cannot_be_paused(launch, fake, monkeypatch, capsys):
+    monkeypatch.setattr("pairgauge_tasks.prolific.closing.SECONDS_TO_PAUSE", 0)
+    driver = launch()
+    fake.outage = "server_error"
+    driver.page.close()
+    assert f"Study {the_study(fake)['id']} may still be recruiting" in capsys.readouterr().err
+
+
 def test_nobody_is_recruited_while_the_page_is_down(launch, fake):
     driver = launch()
     driver.page.close()
@@ -213,7 +278,7 @@ def test_a_lack_of_funds_is_reported_and_waited_out(launch, fake):
 def test_stored_answers_come_in_while_prolific_is_down(launch, fake):
     driver = launch()
     Crowd(fake).send_one()
-    fake.faults = Faults(server_error=1)
+    fake.outage = "server_error"
     time.sleep(0.05)
     driver.run_until(lambda: driver.campaign.peek().answers == 10)
 

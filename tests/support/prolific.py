@@ -5,13 +5,14 @@ import random
 import re
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import parse_qsl
 
 import httpx
 from sqlalchemy import select
 from starlette.applications import Starlette
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from pairgauge.campaign.ledger.tables import payments, submissions
@@ -20,6 +21,21 @@ from tests.support.page import PageRater, is_thanks
 from tests.support.prolific_market import LIVE, ApiError, Market, Session, new_id, require
 
 TOKEN = "dummy-prolific-token"
+# What can come back in place of Prolific's reply, from a proxy or a failing server.
+GARBLED = {
+    "maintenance page": HTMLResponse("<h1>Back soon</h1>"),
+    "cut short": Response('{"id": "', media_type="application/json"),
+    "empty": Response(),
+    "no fields": JSONResponse({}),
+    "wrong fields": JSONResponse({"id": None, "status": 7, "results": [None]}),
+    "firewall": HTMLResponse("<h1>Checking your browser</h1>", 403),
+    "no route": HTMLResponse("<h1>Not found</h1>", 404),
+    "redirect": Response(status_code=302, headers={"Location": "/maintenance"}),
+}
+# The OpenAPI description gives these calls' errors without the `error` wrapper.
+BARE_ERRORS = re.compile(
+    r"\w+ (studies/|studies/\w+/(cost|submissions/counts)/|submissions/|study-cost-calculator/)"
+)
 
 
 @dataclass
@@ -49,16 +65,16 @@ class FakeProlific:
     """`platform(...)` is the campaign's section, and PROLIFIC_API_TOKEN must be `TOKEN`.
 
     `market` has the books. `script` holds one-off faults, as (pattern of "METHOD path", fault).
+    While `outage` is set, every call meets that fault. A fault may also be a key of `GARBLED`.
     """
 
     def __init__(self, funds=1_000_000, fee="0.428", currency="GBP", faults=None, seed=0):
         self.market, self.faults = Market(funds, fee, currency), faults or Faults()
-        self.script, self.calls = [], []
+        self.script, self.calls, self.outage = [], [], None
         self.lock, self._draw = threading.RLock(), random.Random(seed)
         methods = ["GET", "POST", "PATCH", "DELETE"]
-        self._server = Server(
-            Starlette(routes=[Route("/api/v1/{path:path}", self._serve, methods=methods)])
-        )
+        self._app = Starlette(routes=[Route("/api/v1/{path:path}", self._serve, methods=methods)])
+        self._server = Server(self._app)
         self.url = f"{self._server.url}/api/v1"
 
     def __enter__(self):
@@ -66,6 +82,15 @@ class FakeProlific:
 
     def __exit__(self, *_):
         self._server.close()
+
+    @contextmanager
+    def unreachable(self):
+        """Connections are refused."""
+        self._server.close()
+        try:
+            yield
+        finally:
+            self._server = Server(self._app, port=httpx.URL(self.url).port)
 
     def platform(self, **options):
         quick = {"poll_seconds": 0.05, "calls_per_second": 10_000}
@@ -77,6 +102,8 @@ class FakeProlific:
         with self.lock:
             for study in self.market.studies.values():
                 if self.market.admits(study, participant):
+                    if not self.market.vacant(study):
+                        self.market.vacate(self.market.replaceable(study)[0], "TIMED-OUT")
                     session = Session(study, participant, time.time() + self.faults.list_delay)
                     self.market.sessions[session.id] = session
                     return session
@@ -90,15 +117,16 @@ class FakeProlific:
                 self.market.wind_down(session.study)
 
     def leave(self, session, status):
-        """`status` is RETURNED or TIMED-OUT."""
+        """`status` is RETURNED, REJECTED or TIMED-OUT."""
         with self.lock:
-            session.status = status
+            self.market.vacate(session, status)
 
     async def _serve(self, request):
         body, call = await request.body(), f"{request.method} {request.path_params['path']}"
         with self.lock:
             self.calls.append(call)
-            fault = self._fault(call)
+            if (fault := self.outage or self._fault(call)) in GARBLED:
+                return GARBLED[fault]
             try:
                 require(request.headers.get("authorization") == f"Token {TOKEN}", "Bad token.", 401)
                 require(fault != "throttled", "Too many requests.", 429)
@@ -107,7 +135,9 @@ class FakeProlific:
                 require(fault != "lost_reply", "The gateway timed out.", 504)
             except ApiError as error:
                 fields = {"status": error.status, "error_code": 0, "title": "Error"}
-                return JSONResponse({"error": {**fields, "detail": str(error)}}, error.status)
+                fields["detail"] = str(error)
+                bare = error.status == 400 and BARE_ERRORS.fullmatch(call)
+                return JSONResponse(fields if bare else {"error": fields}, error.status)
             return JSONResponse(reply, 202 if call.endswith("/pay/") else 200)
 
     def _fault(self, call):
@@ -132,13 +162,20 @@ class FakeProlific:
                 return {"id": key, "workspace": _find(owners, key)}
             case ["POST", "study-cost-calculator"]:
                 rewards = body["reward"] * body["total_available_places"]
-                return {"total_cost": market.with_fee(rewards)}
+                return {"total_cost": int(rewards * (1 + market.fee))}
             case ["GET", "studies"]:
                 return _page(list(market.studies.values()), request)
             case ["POST", "studies"]:
                 return market.create(body)
             case ["GET", "studies", key]:
-                return _find(market.studies, key)
+                return market.read(_find(market.studies, key))
+            case ["DELETE", "studies", key]:
+                return market.delete(_find(market.studies, key))
+            case ["GET", "studies", key, "cost"]:
+                projected = request.query_params.get("is_projected") == "true"
+                return market.cost(_find(market.studies, key), projected)
+            case ["GET", "studies", key, "submissions", "counts"]:
+                return market.counts(_find(market.studies, key))
             case ["PATCH", "studies", key]:
                 return market.update(_find(market.studies, key), body)
             case ["POST", "studies", key, "transition"]:
@@ -148,6 +185,7 @@ class FakeProlific:
                 shown = [s for s in market.sessions.values() if s.visible_at <= time.time()]
                 return _page([s.listed() for s in shown if s.study is study], request)
             case ["GET", "submissions", key]:
+                require(re.fullmatch("[0-9a-f]{24}", key), "That is not an id.")  # A guess.
                 return _find(market.sessions, key).detailed()
             case ["POST", "submissions", key, "transition"]:
                 require(body == {"action": "APPROVE"}, "pairgauge must only ever approve.")
@@ -162,6 +200,10 @@ class FakeProlific:
                     body.get("name") and body.get("workspace_id") in market.workspaces, "Bad group."
                 )
                 market.groups[key := new_id()] = set()
+                return {"id": key}
+            case ["PATCH", "participant-groups", key]:
+                _find(market.groups, key)
+                market.groups[key] = set(body["participant_ids"])
                 return {"id": key}
             case ["POST" | "DELETE" as method, "participant-groups", key, "participants"]:
                 group = _find(market.groups, key)
@@ -240,6 +282,22 @@ class Crowd:
                 pass
             assert time.monotonic() < deadline, "the page did not come back"
             time.sleep(0.05)
+
+
+def the_study(fake):
+    [study] = fake.market.studies.values()
+    return study
+
+
+def to_the_end(driver, crowd):
+    """Send participants until the campaign has finished, and check the books."""
+
+    def finished():
+        crowd.send_one()
+        return driver.campaign.peek().state == "finished"
+
+    driver.run_until(finished)
+    check_books(driver.campaign, crowd)
 
 
 def check_books(campaign, crowd):

@@ -5,14 +5,17 @@ import os
 from collections.abc import Callable, Iterator
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import parse_qsl
 
 import httpx
+from pydantic import ValidationError
 
 from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.platform import DeclinedError, PlatformError, RefusedError, WaitError
 from pairgauge.campaign.throttle import Throttle
 from pairgauge.errors import InputError
 from pairgauge_tasks.prolific.options import ProlificOptions
+from pairgauge_tasks.prolific.replies import Entry, Failure, Page
 
 TOKEN_VARIABLE = "PROLIFIC_API_TOKEN"
 PAGE_SIZE = 100
@@ -20,8 +23,8 @@ TIMEOUT_SECONDS = 10
 Json = dict[str, Any]
 
 
-class NotFoundError(DeclinedError):
-    """Prolific has no such thing, or not yet."""
+class InvalidError(DeclinedError):
+    """Prolific itself turned the call down: there is no such thing, or it is in another state."""
 
 
 def api_token() -> str:
@@ -44,17 +47,18 @@ class Client:
             timeout=TIMEOUT_SECONDS,
         )
 
-    def get(self, path: str, **query: Any) -> Json:
-        return self.call("GET", path, query=query)
+    def get(self, kind: type[Entry], path: str, **query: Any) -> Entry:
+        return parse(kind, self.call("GET", path, query=query))
 
-    def each(self, path: str, **query: Any) -> Iterator[Json]:
+    def each(self, kind: type[Entry], path: str, **query: Any) -> Iterator[Entry]:
         """Every entry of a list. Only the next link says whether there is another page."""
-        page = self.get(path, page_size=PAGE_SIZE, **query)
-        yield from page["results"]
-        while link := (page.get("_links", {}).get("next") or {}).get("href"):
+        pages = Page[kind]  # type: ignore[valid-type]
+        page = self.get(pages, path, page_size=PAGE_SIZE, **query)
+        yield from page.results
+        while page.next_link:
             # The link's query alone is used, so that the token goes to no other host.
-            page = self.get(path, **httpx.URL(link).params)
-            yield from page["results"]
+            page = self.get(pages, path, **dict(parse_qsl(page.next_link.partition("?")[2])))
+            yield from page.results
 
     def call(
         self,
@@ -63,13 +67,13 @@ class Client:
         body: Json | None = None,
         query: Json | None = None,
         just_before: Callable[[], None] | None = None,
-    ) -> Json:
+    ) -> bytes:
         self._throttle.wait()
         if just_before:
             just_before()
         return self.send(method, path, body, query)
 
-    def send(self, method: str, path: str, body: Json | None, query: Json | None = None) -> Json:
+    def send(self, method: str, path: str, body: Json | None, query: Json | None = None) -> bytes:
         """Outside the rate limit, and so without touching the ledger."""
         try:
             response = self._http.request(method, path, json=body, params=query)
@@ -79,28 +83,35 @@ class Client:
             raise PlatformError(f"Prolific did not answer {method} {path}: {error}") from None
         if not response.is_success:
             raise _failure(response, f"{method} {path}")
-        try:
-            reply = response.json() if response.content else {}
-        except ValueError:
-            raise PlatformError(f"Prolific's reply to {method} {path} is not JSON.") from None
-        return reply if isinstance(reply, dict) else {}
+        return response.content
+
+
+def parse(kind: type[Entry], reply: bytes) -> Entry:
+    """A garbled reply leaves the call's outcome unknown, as a lost one does."""
+    try:
+        return kind.model_validate_json(reply)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, (kind.__name__, *problem["loc"])))
+        raise PlatformError(f"Prolific's reply is garbled ({where}: {problem['msg']}).") from None
 
 
 def _failure(response: httpx.Response, call: str) -> PlatformError:
     status = response.status_code
     try:
-        error = response.json()["error"]
-        detail = f"{error['title']}: {error['detail']}"
-    except (ValueError, LookupError, TypeError):
-        detail = response.reason_phrase
+        failure = Failure.model_validate_json(response.content)
+    except ValidationError:
+        failure = None
+    detail = f"{failure.title}: {failure.detail}" if failure else response.reason_phrase
     said = f"Prolific answered {call} with {status} ({detail[:500]})."
     if not response.is_client_error or status == HTTPStatus.REQUEST_TIMEOUT:
         return PlatformError(said)
+    # A refusal in any other form comes from a proxy or a firewall, and passes.
+    if failure is None or status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.CONFLICT):
+        return DeclinedError(said)
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         return RefusedError(f"{said} Check {TOKEN_VARIABLE}.")
-    if status == HTTPStatus.NOT_FOUND:
-        return NotFoundError(said)
     if any(word in detail.lower() for word in ("funds", "balance")):
         return WaitError(f"{said} Add funds on Prolific, and the campaign goes on.")
     # A study or submission may have moved on since it was read, so even a 400 is tried again.
-    return DeclinedError(said)
+    return InvalidError(said)

@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger.database import upsert
+from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.ledger.visits import bonuses
 from pairgauge.campaign.platform import (
     DeclinedError,
@@ -19,10 +20,12 @@ from pairgauge.campaign.platform import (
 from pairgauge.money import to_decimal
 from pairgauge_tasks.page import visits
 from pairgauge_tasks.prolific import quoting
-from pairgauge_tasks.prolific.client import Client, Json
+from pairgauge_tasks.prolific.client import Client, InvalidError, parse
+from pairgauge_tasks.prolific.replies import LIVE, OVERDUE, Approval, BonusOrder, Submission
+from pairgauge_tasks.prolific.submissions import Submissions
 
 Outcome = Literal["paid", "owed"]
-UNSETTLED = ("RESERVED", "ACTIVE", "PROCESSING")
+UNSETTLED = (*LIVE, "PROCESSING", "UNKNOWN")
 
 
 @dataclass(frozen=True)
@@ -32,43 +35,60 @@ class Cashier:
 
     def pay(self, payment: Payment) -> Outcome:
         submission = self._read(payment)
-        status = submission["status"]
-        if submission["participant"] != payment.worker:
+        status = submission.status
+        if submission.participant != payment.worker:
             return "owed"  # The money would go to somebody who did not do the work.
         if self._entered(payment):
             return self._bonus(payment, submission)
-        if payment.kind == "reward" and status == "APPROVED":
+        if status == "APPROVED" and payment.kind == "reward":
             return "paid"
-        if status in UNSETTLED:
+        if status == "APPROVED" and payment.kind == "top-up":
+            # Prolific asks for an adjustment payment, which only its website can make. A bonus
+            # might not count as one, and the shortfall would then be paid twice.
+            return "owed"
+        stopping = self.campaign.peek().state == CampaignState.STOPPING
+        if status in UNSETTLED or (status == OVERDUE and not stopping):
             raise WaitError(f"{payment.worker} has yet to press Finish. They are paid afterwards.")
         if not self._has_answers(payment) or status == "REJECTED":
             return "owed"  # Whether to pay is the researcher's decision.
+        if status == OVERDUE:
+            return self._pay_overdue(payment, submission)
         if payment.kind != "reward" or status in ("TIMED-OUT", "RETURNED"):
             return self._bonus(payment, submission)
         return self._approve(payment) if status == "AWAITING REVIEW" else "owed"
 
-    def _read(self, payment: Payment) -> Json:
-        return self.client.get(f"submissions/{payment.submission_id}/")
+    def _pay_overdue(self, payment: Payment, submission: Submission) -> Outcome:
+        """They may yet press Finish and be approved, so the reward never goes as a bonus."""
+        try:
+            if payment.kind == "bonus":
+                return self._bonus(payment, submission)
+            return self._approve(payment) if payment.kind == "reward" else "owed"
+        except InvalidError:
+            return "owed"
+
+    def _read(self, payment: Payment) -> Submission:
+        return Submissions(self.campaign, self.client).read(payment.submission_id)
 
     def _approve(self, payment: Payment) -> Outcome:
         path = f"submissions/{payment.submission_id}/transition/"
-        if self.client.call("POST", path, {"action": "APPROVE"}).get("status") != "APPROVED":
+        reply = parse(Approval, self.client.call("POST", path, {"action": "APPROVE"}))
+        if reply.status != "APPROVED":
             raise WaitError(f"Prolific has yet to confirm its approval of {payment.submission_id}.")
         return "paid"
 
-    def _bonus(self, payment: Payment, submission: Json) -> Outcome:
+    def _bonus(self, payment: Payment, submission: Submission) -> Outcome:
         """Prolific shows only amounts, so the n-th bonus of an amount is confirmed by n of them."""
         alike = self._alike(payment)
         rank = next((n for n, row in enumerate(alike) if row.token == payment.token), len(alike))
-        if _shown(submission, payment) > rank:
+        if submission.bonuses.count(payment.amount) > rank:
             # With no entry, it was sent by hand or before a backup was restored.
             self._enter(payment)
             return "paid"
         if rank == len(alike):
-            self._send(payment, submission["study_id"])
-            if _shown(self._read(payment), payment) > rank:
+            self._send(payment, submission.study_id)
+            if self._read(payment).bonuses.count(payment.amount) > rank:
                 return "paid"
-        elif self._overdue(alike[rank]):
+        elif self._never_showed(alike[rank]):
             return "owed"
         raise WaitError(
             f"Prolific does not show the bonus for {payment.submission_id} yet. It is never sent "
@@ -78,13 +98,13 @@ class Cashier:
     def _send(self, payment: Payment, study_id: str) -> None:
         # The order is in pounds or dollars, and its total comes back in pence or cents.
         line = f"{payment.submission_id},{to_decimal(payment.amount)}"
-        order = self.client.call(
-            "POST", "submissions/bonus-payments/", {"study_id": study_id, "csv_bonuses": line}
-        )
+        request = {"study_id": study_id, "csv_bonuses": line}
+        order = parse(BonusOrder, self.client.call("POST", "submissions/bonus-payments/", request))
+        total = round(order.total_amount)
         reserved = payment.amount + quoting.fee(self.campaign.config, payment.amount)
-        if not payment.amount <= round(order["total_amount"]) <= reserved:
+        if not payment.amount <= total <= reserved:
             raise RefusedError(
-                f"Prolific would charge {to_decimal(round(order['total_amount']))} for a bonus of "
+                f"Prolific would charge {to_decimal(total)} for a bonus of "
                 f"{to_decimal(payment.amount)}, where {to_decimal(reserved)} is reserved, so it "
                 f"was not sent. Pay that bonus for {payment.submission_id} by hand, then retry."
             )
@@ -94,7 +114,7 @@ class Cashier:
                 raise PlatformError("Another process is sending this bonus.")
 
         try:
-            self.client.call("POST", f"bulk-bonus-payments/{order['id']}/pay/", just_before=claim)
+            self.client.call("POST", f"bulk-bonus-payments/{order.id}/pay/", just_before=claim)
         except DeclinedError:
             with self.campaign.write() as connection:
                 connection.execute(bonuses.delete().where(bonuses.c.token == payment.token))
@@ -123,7 +143,7 @@ class Cashier:
         with self.campaign.ledger.read() as connection:
             return list(connection.execute(query.order_by(bonuses.c.id)))
 
-    def _overdue(self, entry: AnyRow) -> bool:
+    def _never_showed(self, entry: AnyRow) -> bool:
         patience = 60 * quoting.options_of(self.campaign.config).bonus_wait_minutes
         return bool(time.time() - entry.sent_at > patience)
 
@@ -131,11 +151,3 @@ class Cashier:
         with self.campaign.ledger.read() as connection:
             history = visits.of_person(connection, self.campaign, payment.worker)
         return any(visit.raw and visit.external_id == payment.submission_id for visit in history)
-
-
-def bonuses_shown(submission: Json) -> list[int]:
-    return [round(cents) for cents in submission.get("bonus_payments") or ()]
-
-
-def _shown(submission: Json, payment: Payment) -> int:
-    return bonuses_shown(submission).count(payment.amount)

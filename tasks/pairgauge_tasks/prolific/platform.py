@@ -5,14 +5,11 @@ import re
 import statistics
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from http import HTTPStatus
 
-import structlog
 from limits import RateLimitItemPerMinute
-from sqlalchemy.exc import SQLAlchemyError
 
 from pairgauge.campaign import queue
 from pairgauge.campaign.campaign import AnyRow, Campaign
@@ -29,20 +26,24 @@ from pairgauge.campaign.platform import (
     Task,
     Terms,
 )
-from pairgauge.errors import InputError, PairgaugeError
+from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge.money import to_decimal
 from pairgauge_tasks.page import notices, visits
 from pairgauge_tasks.page.notices import Notice, NoticeError
 from pairgauge_tasks.page.platform import Arrival, Farewell, Greeting, PagePlatform
 from pairgauge_tasks.prolific import account, quoting
-from pairgauge_tasks.prolific.books import listings, with_payments
-from pairgauge_tasks.prolific.client import Client, NotFoundError, api_token
+from pairgauge_tasks.prolific.books import listings
+from pairgauge_tasks.prolific.client import Client, InvalidError, api_token
+from pairgauge_tasks.prolific.closing import pause_before_closing
+from pairgauge_tasks.prolific.description import URL_PARAMETERS
 from pairgauge_tasks.prolific.options import ProlificOptions
 from pairgauge_tasks.prolific.payments import Cashier, Outcome
-from pairgauge_tasks.prolific.seating import COMPLETE, LIVE, Seating
+from pairgauge_tasks.prolific.replies import COMPLETE, LIVE
+from pairgauge_tasks.prolific.seating import Seating
 from pairgauge_tasks.prolific.steering import Steering, TurnTakenError
-from pairgauge_tasks.prolific.studies import URL_PARAMETERS, Memos, Studies
+from pairgauge_tasks.prolific.studies import Memos, Studies
+from pairgauge_tasks.prolific.submissions import Submissions
 
 COMPLETION_URL = "https://app.prolific.com/submissions/complete"
 # Each check of an unknown session is a call to Prolific, which payments must not queue behind.
@@ -50,7 +51,8 @@ CHECKS_PER_ADDRESS = RateLimitItemPerMinute(120)
 NOT_FROM_PROLIFIC = Notice(
     HTTPStatus.FORBIDDEN,
     "Prolific does not know this session",
-    "Please open the study from your Prolific account. If you just did, try again in a moment.",
+    "Please open the study from your Prolific account. If you just did, try again in a moment. "
+    "A researcher's preview is not a session, and gets no task.",
     passing=True,
 )
 NO_SEAT = Notice(
@@ -61,7 +63,6 @@ NO_SEAT = Notice(
     passing=True,
 )
 _ID = re.compile(r"[0-9A-Za-z]{1,64}")
-log = structlog.get_logger()
 
 
 class Prolific(PagePlatform):
@@ -87,13 +88,23 @@ class Prolific(PagePlatform):
         code = hmac.digest(self.secret, b"completion", "sha256").hex()[:8].upper()
         return Studies(self.campaign, self._client, self.join_url(self.link), code)
 
+    @cached_property
+    def _submissions(self) -> Submissions:
+        return Submissions(self.campaign, self._client)
+
     def prepare(self) -> int:
+        config = self.campaign.config
         try:
-            balance = account.checked_balance(self._client, self.campaign.config)
+            balance = account.checked_balance(self._client, config)
+            if self.campaign.peek().state == CampaignState.NEW:
+                cost = self._studies.projected_cost()
+                account.check_fee(config, cost.rewards + cost.fees + cost.tax)
+            else:
+                self._studies.recover()
         except RefusedError as error:
             raise InputError(str(error)) from None
-        if self.campaign.config.raters.select:
-            self._studies.blocked_group()
+        if config.raters.select:
+            self._studies.group("group")
         return balance
 
     def collect(self, task: Task) -> Progress:
@@ -121,20 +132,22 @@ class Prolific(PagePlatform):
         return Cashier(self.campaign, self._client).pay(payment)
 
     def top_up(self) -> int:
-        listed = self._studies.submissions(self._studies.read())
-        times = [s["time_taken"] for s in listed if s["status"] in COMPLETE and s.get("time_taken")]
+        listed = self._submissions.of(self._studies.read())
+        times = [s.seconds_taken for s in listed if s.status in COMPLETE and s.seconds_taken]
         due = quoting.shortfall(self.campaign.config, Decimal(statistics.median(times or [0])))
-        if due > self.terms.top_up:
+        if due:
+            note = f"an adjustment payment of {to_decimal(due)} a task is due on Prolific's website"
+            if (beyond := due - self.terms.top_up) > 0:
+                note += f", which is {to_decimal(beyond)} beyond the reserved top-up"
             with self.campaign.write() as connection:
-                beyond = to_decimal(due - self.terms.top_up)
-                self.campaign.record_change(
-                    connection, f"Prolific may demand {beyond} a task beyond the reserved top-up"
-                )
+                self.campaign.record_change(connection, note)
         return due
 
     def conclude(self) -> None:
-        for study in self._studies.read():
+        known = self._studies.read()
+        for study in known:
             self._studies.end(study)
+        self._submissions.of(known)  # Work that is not approved may have been returned since.
 
     def set_barred(self, worker: str, barred: bool) -> None:
         super().set_barred(worker, barred)
@@ -143,10 +156,11 @@ class Prolific(PagePlatform):
             self._client.call("POST" if barred else "DELETE", path, {"participant_ids": [worker]})
 
     def books(self) -> Sequence[Listing]:
-        return [with_payments(each, self._studies) for each in listings(self, self._studies)]
+        return listings(self, self._studies, with_pay=True)
 
     def unfinished(self) -> Sequence[Listing]:
-        return [each for each in listings(self, self._studies) if not each.progress.finished]
+        found = listings(self, self._studies, with_pay=False)
+        return [each for each in found if not each.progress.finished]
 
     def greet(self, arrival: Arrival) -> Greeting:
         visit = self._visit(*self._session(arrival))
@@ -181,21 +195,7 @@ class Prolific(PagePlatform):
         self._memos.note(page_seen=time.time())
 
     def page_stopped(self) -> None:
-        """Nobody should be sent to a dead link. This must work even on a full disk."""
-        study_id = None
-        with suppress(SQLAlchemyError):
-            study_id = self._memos["current"]
-            self._memos.note(page_seen=0)
-        try:
-            if (
-                study_id
-                and self._client.send("GET", f"studies/{study_id}/", None)["status"] == "ACTIVE"
-            ):
-                with suppress(SQLAlchemyError):
-                    self._memos.note(held=True)
-                self._client.send("POST", f"studies/{study_id}/transition/", {"action": "PAUSE"})
-        except PairgaugeError as error:
-            log.error("pause the study on Prolific by hand", study=study_id, reason=str(error))
+        pause_before_closing(self.campaign, self._client)
 
     def _look(self, afresh: bool = False) -> PlatformError | None:
         """Steer the study, unless that has just been done for another task. Gives any failure."""
@@ -233,12 +233,12 @@ class Prolific(PagePlatform):
 
     def _seat(self, person: str, study: str, submission: str) -> None:
         try:
-            found = self._client.get(f"submissions/{submission}/")
-        except NotFoundError:
+            found = self._submissions.read(submission)
+        except InvalidError:
             raise NoticeError(NOT_FROM_PROLIFIC) from None
-        if (found["participant"], found["study_id"]) != (person, study):
+        if (found.participant, found.study_id) != (person, study):
             raise NoticeError(NOT_FROM_PROLIFIC)
-        if found["status"] not in LIVE:
+        if found.status not in LIVE:
             raise NoticeError(notices.EXPIRED)
         with self.campaign.ledger.read() as connection:
             room = any(free > 0 for _, free in Seating(self, connection).free_seats())
@@ -246,4 +246,4 @@ class Prolific(PagePlatform):
             self._look(afresh=True)  # Perhaps they have the place of somebody who has just left.
         with self.campaign.write() as connection:
             if self.campaign.row(connection).state != CampaignState.FINISHED:
-                Seating(self, connection).seat({**found, "participant_id": person})
+                Seating(self, connection).seat(found)

@@ -9,6 +9,7 @@ from pairgauge.campaign.platform import Terms
 from pairgauge.errors import InputError
 from pairgauge.money import to_decimal
 from pairgauge_tasks.prolific.options import ProlificOptions
+from pairgauge_tasks.prolific.replies import Submission
 
 SIGN = {"GBP": "£", "USD": "$"}
 HOURLY_MINIMUM = {"GBP": 600, "USD": 800}
@@ -28,6 +29,11 @@ def minutes_allowed(config: Config) -> int:
     """Never less than Prolific's own limit for the estimate."""
     estimate = minutes_estimated(config)
     return math.ceil(max(config.pay.allowed_seconds / 60, 2 + 2 * estimate + 2 * estimate**0.5))
+
+
+def seconds_late(config: Config, submission: Submission) -> float:
+    """How long ago its time was up, by our own clock. Negative while there is time left."""
+    return submission.age - 60 * minutes_allowed(config)
 
 
 def fee(config: Config, cents: int) -> int:

@@ -8,7 +8,6 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from sqlalchemy import Connection, func, select
 
@@ -20,12 +19,8 @@ from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge_tasks.page import dealing, visits
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific import quoting
-from pairgauge_tasks.prolific.client import Json
+from pairgauge_tasks.prolific.replies import COMPLETE, HOLDING, LIVE, OVERDUE, Submission
 
-LIVE = ("RESERVED", "ACTIVE")
-COMPLETE = ("AWAITING REVIEW", "PROCESSING", "APPROVED", "PARTIALLY APPROVED")
-HOLDING = LIVE + COMPLETE
-"""In any other state, a submission's place is open to somebody else."""
 TIME_OUT_WARNING_SECONDS = 60
 _CLOSED = "prolific closed tasks"
 
@@ -64,14 +59,14 @@ class Seating:
         """The numbers of tasks that can get no more work, and that the core has yet to end."""
         return set(self.platform.campaign.recall(self.connection, _CLOSED) or ())
 
-    def seat(self, submission: Json) -> None:
+    def seat(self, submission: Submission) -> None:
         """Give the submission a visit, unless it has one, may not, or no seat can be reserved."""
-        campaign, person = self.platform.campaign, submission["participant_id"]
+        campaign, person = self.platform.campaign, submission.participant
         history = visits.of_person(self.connection, campaign, person)
         kept = [visit for visit in history if visit.state != VisitState.LAPSED]
-        if any(visit.external_id == submission["id"] for visit in kept):
+        if any(visit.external_id == submission.id for visit in kept):
             return
-        if submission["status"] in LIVE and not self.platform.may_do_more(self.connection, history):
+        if submission.status in LIVE and not self.platform.may_do_more(self.connection, history):
             return
         had, done = dealing.pairs_had(history), {visit.task_id for visit in kept}
         # By how many of its pairs they have had already, and then the oldest.
@@ -82,10 +77,14 @@ class Seating:
         ]
         task_id = min(choices)[1] if choices else self.add_seat(had)
         if task_id is not None:
-            who = {"person": person, "worker": person, "study": submission["study_id"]}
-            visits.add(
-                self.connection, campaign, task_id=task_id, external_id=submission["id"], **who
-            )
+            who = {"person": person, "worker": person, "study": submission.study_id}
+            visits.add(self.connection, campaign, task_id=task_id, external_id=submission.id, **who)
+
+    def done_their_share(self) -> list[str]:
+        """The people who have as many tasks as one person may."""
+        most = self.platform.campaign.config.raters.max_tasks
+        taken = Counter(visit.person for visit in self._held())
+        return sorted(person for person, count in taken.items() if count >= most)
 
     def add_seat(self, avoid: set[tuple[int, int]]) -> int | None:
         """Reserve a task beyond the planner's, if the budget has room. Gives its id."""
@@ -99,28 +98,28 @@ class Seating:
         avoid = avoid if dealing.has_fresh_page(campaign, avoid) else set()
         return dealing.open_task(self.connection, campaign, terms, avoid)
 
-    def follow(self, listed: Mapping[str, Json]) -> None:
+    def follow(self, listed: Mapping[str, Submission]) -> None:
         """Bring the visits in line with Prolific's submissions, which are given by id."""
         held = self._held()
         for visit in visits.in_state(held, VisitState.OPEN):
             if visit.external_id in listed:
-                self._follow(visit, listed[visit.external_id]["status"])
+                self._follow(visit, listed[visit.external_id])
         seated = {visit.external_id for visit in held}
         for submission in listed.values():
-            if submission["status"] in HOLDING and submission["id"] not in seated:
+            if submission.status in HOLDING and submission.id not in seated:
                 self.seat(submission)
 
-    def tally(self, listed: Mapping[str, Json], study_id: str | None) -> Tally:
+    def tally(self, listed: Mapping[str, Submission], study_id: str | None) -> Tally:
         campaign, held = self.platform.campaign, self._held()
         seated = {visit.external_id for visit in held}
-        limit = 60 * quoting.minutes_allowed(campaign.config) - TIME_OUT_WARNING_SECONDS
         # Somebody who has just been seated may not be listed yet.
         firm = sum(visit.study == study_id and visit.external_id not in listed for visit in held)
         pending = sum(visit.state == VisitState.OPEN and bool(visit.expires_at) for visit in held)
         for submission in listed.values():
-            if submission["study_id"] == study_id and submission["status"] in HOLDING:
-                doubtful = submission["status"] in LIVE and (
-                    submission["id"] not in seated or _age(submission) > limit
+            if submission.study_id == study_id and submission.status in HOLDING:
+                late = quoting.seconds_late(campaign.config, submission)
+                doubtful = submission.status in LIVE and (
+                    submission.id not in seated or late > -TIME_OUT_WARNING_SECONDS
                 )
                 pending += doubtful
                 firm += not doubtful
@@ -128,7 +127,7 @@ class Seating:
         pending += sum(task.places for task in flying if task.state == TaskState.PLANNED)
         return Tally(sum(free for _, free in self.free_seats()), firm, pending)
 
-    def close_tasks(self, listed: Mapping[str, Json], withdrawn: bool) -> None:
+    def close_tasks(self, listed: Mapping[str, Submission], withdrawn: bool) -> None:
         """Note the tasks that are over. With the study `withdrawn`, free seats keep none open."""
         campaign = self.platform.campaign
         # Until Prolific sees somebody finish, their place may reopen and must be watched.
@@ -136,7 +135,8 @@ class Seating:
             visit.task_id
             for visit in self._held()
             if visit.state == VisitState.OPEN
-            or listed.get(visit.external_id, {"status": "ACTIVE"})["status"] in LIVE
+            or visit.external_id not in listed
+            or listed[visit.external_id].status in LIVE
         )
         over = {
             task.number
@@ -151,22 +151,19 @@ class Seating:
         query = select(*columns).where(visits.holding(self.platform.campaign))
         return self.connection.execute(query).all()
 
-    def _follow(self, visit: AnyRow, status: str) -> None:
-        if status in LIVE:
+    def _follow(self, visit: AnyRow, submission: Submission) -> None:
+        status, grace = submission.status, self.platform.grace_seconds
+        if status in (*LIVE, "UNKNOWN"):
             return
-        still_working = status in ("TIMED-OUT", "UNKNOWN") and visit.started_at is not None
+        still_working = status in ("TIMED-OUT", OVERDUE) and visit.started_at is not None
         if not (still_working or status in COMPLETE):
             visits.lapse(self.connection, visit)
         elif visit.expires_at is None:
-            expires_at = time.time() + self.platform.grace_seconds
-            visits.change(self.connection, visit, expires_at=expires_at)
+            late = quoting.seconds_late(self.platform.campaign.config, submission)
+            used = max(0, late) if still_working else 0
+            visits.change(self.connection, visit, expires_at=time.time() + grace - used)
         elif visit.expires_at < time.time():
             if still_working:
                 visits.lapse(self.connection, visit)
             else:  # Prolific pays unreviewed work in the end, so its money must stay set aside.
                 visits.submit(self.connection, self.platform.campaign, visit, b"")
-
-
-def _age(submission: Json) -> float:
-    started = submission["started_at"]
-    return time.time() - datetime.fromisoformat(started).timestamp() if started else 0

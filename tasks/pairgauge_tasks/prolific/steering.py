@@ -2,7 +2,8 @@
 
 A study's places can only rise, and Prolific reopens one whenever somebody leaves. So where it could
 fill more than are reserved, more are reserved. If the budget has no room, the study is paused, and
-if that cannot resolve itself, a smaller study takes over.
+if that cannot resolve itself, a smaller study takes over. So does a new study when overdue people
+keep the last places of the current one.
 """
 
 import secrets
@@ -16,11 +17,12 @@ from sqlalchemy import Connection
 from pairgauge.campaign import control, queue
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.platform import WaitError
-from pairgauge_tasks.page import visits
 from pairgauge_tasks.page.platform import PagePlatform
-from pairgauge_tasks.prolific.client import Json
-from pairgauge_tasks.prolific.seating import HOLDING, LIVE, Seating
-from pairgauge_tasks.prolific.studies import Studies, Study
+from pairgauge_tasks.prolific import quoting
+from pairgauge_tasks.prolific.replies import COMPLETE, LIVE, OVERDUE, Study, Submission
+from pairgauge_tasks.prolific.seating import Seating
+from pairgauge_tasks.prolific.studies import Studies
+from pairgauge_tasks.prolific.submissions import Submissions
 
 PAGE_SILENCE_SECONDS = 45
 _TURN = "prolific turn"
@@ -37,6 +39,7 @@ class Steering:
         self._platform = platform
         self._campaign = platform.campaign
         self._studies = replace(studies, before_change=self._keep_turn)
+        self._submissions = Submissions(platform.campaign, studies.client)
         self._token = secrets.token_hex(8)
         self._began = False
 
@@ -58,14 +61,15 @@ class Steering:
             study if running and served and study.id == current_id else studies.hold(study)
             for study in studies.read()
         ]
-        listed = {submission["id"]: submission for submission in studies.submissions(known)}
+        listed = {submission.id: submission for submission in self._submissions.of(known)}
         with self._turn() as connection:
             Seating(self._platform, connection).follow(listed)
         for study in known:
-            if study.id != current_id and not _count(listed, study, LIVE):
+            at_work = any(each.status in LIVE for each in _of(study, listed))
+            if study.id != current_id and not at_work:
                 studies.end(study)
         current = next((study for study in known if study.id == current_id), None)
-        if running and served and not (current and self._yield_to_owner(current, listed)):
+        if running and served and self._may_recruit(current, listed):
             self._recruit(current, listed)
         with self._turn() as connection:
             Seating(self._platform, connection).close_tasks(listed, withdrawn=not running)
@@ -75,29 +79,44 @@ class Steering:
                 "Start `pairgauge serve`."
             )
 
-    def _yield_to_owner(self, study: Study, listed: Mapping[str, Json]) -> bool:
-        """Pause the campaign if somebody else paused or stopped its study on Prolific."""
-        memos = self._studies.memos
-        stopped = (
-            study.status == "COMPLETED"
-            and _count(listed, study, HOLDING) < study.places
-            and self._lists_every_visit(study, listed)  # Or it may simply be full.
-        )
-        if not (stopped or (study.status == "PAUSED" and not memos["held"])):
+    def _may_recruit(self, study: Study | None, listed: Mapping[str, Submission]) -> bool:
+        """Pauses the campaign if its owner has paused or stopped the study on Prolific."""
+        # After a withdrawal or an update, nothing can be reserved with the settings at hand.
+        if self._campaign.peek().revision != self._campaign.revision:
             return False
+        if study is None:
+            return True
+        # The list explains the study's status only if that did not change meanwhile.
+        if self._studies.get(study.id) != study:
+            return False
+        if (what := self._owners_halt(study, _of(study, listed))) is None:
+            return True
         control.pause(self._campaign)
         with self._turn() as connection:
-            what = "stopped" if stopped else "paused"
             self._campaign.record_change(connection, f"study {study.id} was {what} on Prolific")
-        memos.note(held=True, current=None if stopped else study.id)
-        return True
+        self._studies.memos.note(held=True, current=None if study.ended else study.id)
+        return False
 
-    def _lists_every_visit(self, study: Study, listed: Mapping[str, Json]) -> bool:
-        with self._campaign.ledger.read() as connection:
-            known = visits.grouped(connection, self._campaign, "study").get(study.id, [])
-        return all(visit.external_id in listed for visit in known)
+    def _owners_halt(self, study: Study, listed: list[Submission]) -> str | None:
+        memos = self._studies.memos
+        unfinished = study.places - sum(each.status in COMPLETE for each in listed)
+        undone, accounted_for = sum(each.undone for each in listed), memos["undone"] or 0
+        what = None
+        if study.ended and unfinished > 0:
+            what = "stopped"
+        elif study.status == "PAUSED" and not memos["held"]:
+            # Prolific itself pauses a full study when a submission is returned or rejected.
+            if 0 < unfinished <= undone - accounted_for:
+                memos.note(held=True)
+            else:
+                what = "paused"
+        if what and len(listed) < self._submissions.count(study):
+            raise WaitError(f"Prolific has yet to list every submission to study {study.id}.")
+        if undone != accounted_for:
+            memos.note(undone=undone)
+        return what
 
-    def _recruit(self, study: Study | None, listed: Mapping[str, Json]) -> None:
+    def _recruit(self, study: Study | None, listed: Mapping[str, Submission]) -> None:
         bought = 0 if study is None or study.draft else study.places
         with self._turn() as connection:
             seating = Seating(self._platform, connection)
@@ -107,20 +126,28 @@ class Steering:
             while uncovered > 0 and may_add and seating.add_seat(set()):
                 uncovered -= 1
                 tally = replace(tally, free=tally.free + 1)
+            done = seating.done_their_share()
         if study is None:
-            if tally.free:
-                # A study that a restored ledger had forgotten is counted before it is touched.
-                created = self._studies.create(tally.free)
-                if created.draft:
-                    self._studies.offer(created, tally.free, taken=0)
-        elif uncovered <= 0:
-            if tally.free:
-                taken = _count(listed, study, HOLDING)
-                self._studies.offer(study, tally.firm + tally.free, taken)
-        elif study.offering:
+            # A study that a restored ledger had forgotten is counted before it is touched.
+            if tally.free and (created := self._studies.create(tally.free)).draft:
+                self._studies.offer(created, tally.free, done)
+        elif uncovered > 0 and study.offering:
             self._studies.hold(study)
-        elif tally.free and uncovered > tally.pending:
+        elif uncovered > 0:
+            if tally.free and uncovered > tally.pending:
+                self._studies.memos.note(current=None)
+        elif 0 < tally.free <= self._stuck(study, listed):
             self._studies.memos.note(current=None)
+        elif tally.free:
+            self._studies.offer(study, tally.firm + tally.free, done)
+
+    def _stuck(self, study: Study, listed: Mapping[str, Submission]) -> int:
+        """The places that Prolific has left with overdue people for all of the grace period."""
+        config, grace = self._campaign.config, self._platform.grace_seconds
+        return sum(
+            each.status == OVERDUE and quoting.seconds_late(config, each) > grace
+            for each in _of(study, listed)
+        )
 
     def _keep_turn(self) -> None:
         with self._turn():
@@ -141,7 +168,5 @@ class Steering:
             yield connection
 
 
-def _count(listed: Mapping[str, Json], study: Study, statuses: tuple[str, ...]) -> int:
-    return sum(
-        each["study_id"] == study.id and each["status"] in statuses for each in listed.values()
-    )
+def _of(study: Study, listed: Mapping[str, Submission]) -> list[Submission]:
+    return [each for each in listed.values() if each.study_id == study.id]

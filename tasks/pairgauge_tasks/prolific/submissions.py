@@ -1,0 +1,49 @@
+"""Reading submissions. Every read comes through here, so that no return goes unnoticed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.withdrawal import withdraw
+from pairgauge_tasks.prolific import quoting
+from pairgauge_tasks.prolific.client import Client
+from pairgauge_tasks.prolific.replies import LIVE, OVERDUE, Counts, Study, Submission
+
+
+@dataclass(frozen=True)
+class Submissions:
+    """Marks those that are overdue, and withdraws the answers of those that were returned."""
+
+    campaign: Campaign
+    client: Client
+
+    def of(self, studies: Sequence[Study]) -> list[Submission]:
+        """Every submission to these studies."""
+        found = [
+            submission.model_copy(update={"study_id": study.id})
+            for study in studies
+            if not study.draft
+            for submission in self.client.each(
+                Submission, "submissions/", study=study.id, ordering="started_at"
+            )
+        ]
+        return self._take_in(found)
+
+    def read(self, submission_id: str) -> Submission:
+        """One submission, with its bonuses."""
+        return self._take_in([self.client.get(Submission, f"submissions/{submission_id}/")])[0]
+
+    def count(self, study: Study) -> int:
+        """How many a whole list would have."""
+        return self.client.get(Counts, f"studies/{study.id}/submissions/counts/").total
+
+    def _take_in(self, found: list[Submission]) -> list[Submission]:
+        # Returning a submission is how a participant takes back their consent.
+        if returned := [each.id for each in found if each.status == "RETURNED"]:
+            with self.campaign.write() as connection:
+                withdraw(connection, self.campaign, returned)
+        for each in found:
+            late = quoting.seconds_late(self.campaign.config, each) > 0
+            if late and each.status in (*LIVE, "UNKNOWN"):
+                each.status = OVERDUE
+        return found
