@@ -5,7 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from pairgauge.campaign import payroll
+from pairgauge.campaign import control, payroll
+from pairgauge.campaign.audit import audit, repair
+from pairgauge.campaign.ledger.tables import payments
 from tests.support.prolific import Crowd, Faults, the_study, to_the_end
 
 
@@ -20,7 +22,9 @@ def sent(driver):
 @pytest.mark.parametrize("moment", ["before any task", "recruiting", "at work"])
 def test_the_books_show_all_pay_to_a_ledger_restored_from_a_backup(launch, fake, moment):
     driver, crowd = (
-        launch(budget={"answers": 30}, recruiting=moment != "before any task"),
+        launch(
+            {"grace_minutes": 0}, budget={"answers": 30}, recruiting=moment != "before any task"
+        ),
         Crowd(fake),
     )
     if moment == "at work":
@@ -44,6 +48,12 @@ def test_the_books_show_all_pay_to_a_ledger_restored_from_a_backup(launch, fake,
     taken = {session.id: session.paid for session in fake.market.sessions.values()}
     assert sorted(taken.values()) == [30, 30, 90]
     assert sent(driver) == taken
+    spent_on_prolific = fake.market.spent
+    control.stop(driver.campaign)
+    repair(driver.context, audit(driver.context))
+    driver.run_until(lambda: driver.campaign.peek().state == "finished", seconds=30)
+    assert {row.state for row in driver.rows(payments)} == {"paid"}
+    assert (fake.market.spent, driver.campaign.peek().spent) == (spent_on_prolific, 3 * 43 + 86)
 
 
 def test_the_books_show_an_adjustment_payment(launch, fake):

@@ -4,6 +4,7 @@ import pytest
 
 from pairgauge.campaign import control
 from pairgauge.campaign.audit import audit
+from pairgauge.campaign.ledger.visits import visits
 from tests.support.campaigns import read_rows
 from tests.support.page import PageRater, is_thanks
 from tests.support.prolific import Crowd, the_study, to_the_end
@@ -82,6 +83,20 @@ def test_an_overdue_person_keeps_their_reservation_for_the_grace_period(launch, 
     fake.complete(session)
     finish(driver)
     assert (session.status, session.paid) == ("APPROVED", 30)
+
+
+@pytest.mark.parametrize("ended", [False, True])
+def test_work_that_comes_after_the_grace_period_is_kept_and_paid(launch, fake, ended):
+    driver = launch({"grace_minutes": 0})
+    session, rater = at_work(fake)
+    fake.leave(session, "TIMED-OUT")
+    driver.run_until(lambda: driver.rows(visits)[0].state == "lapsed")
+    if ended:
+        control.stop(driver.campaign)
+        finish(driver)
+    assert is_thanks(rater.submit())
+    driver.run_until(lambda: session.paid == 30)
+    assert driver.campaign.peek().answers == 10
 
 
 def test_somebody_who_may_yet_press_finish_is_not_also_sent_the_reward_as_a_bonus(launch, fake):

@@ -92,6 +92,12 @@ def test_the_code_appears_only_with_stored_answers(launch, fake):
     assert code in rater.open().text
 
 
+def test_every_page_names_the_participant(launch, fake):
+    launch()
+    rater = PageRater(fake.take_place("ada123").url)
+    assert all("ada123" in page().text for page in (rater.open, rater.start, rater.submit))
+
+
 def test_a_returned_place_passes_to_the_next_person(launch, fake):
     driver = launch(budget={"answers": 10})
     first = fake.take_place()

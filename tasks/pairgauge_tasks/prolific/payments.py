@@ -38,7 +38,8 @@ class Cashier:
         status = submission.status
         if submission.participant != payment.worker:
             return "owed"  # The money would go to somebody who did not do the work.
-        if self._entered(payment):
+        by_bonus = payment.kind != "reward" or status in ("TIMED-OUT", "RETURNED")
+        if self._entered(payment) or (by_bonus and self._sent_unentered(payment, submission)):
             return self._bonus(payment, submission)
         if status == "APPROVED" and payment.kind == "reward":
             return "paid"
@@ -53,7 +54,7 @@ class Cashier:
             return "owed"  # Whether to pay is the researcher's decision.
         if status == OVERDUE:
             return self._pay_overdue(payment, submission)
-        if payment.kind != "reward" or status in ("TIMED-OUT", "RETURNED"):
+        if by_bonus:
             return self._bonus(payment, submission)
         return self._approve(payment) if status == "AWAITING REVIEW" else "owed"
 
@@ -135,6 +136,9 @@ class Cashier:
 
     def _entered(self, payment: Payment) -> bool:
         return any(row.token == payment.token for row in self._alike(payment))
+
+    def _sent_unentered(self, payment: Payment, submission: Submission) -> bool:
+        return submission.bonuses.count(payment.amount) > len(self._alike(payment))
 
     def _alike(self, payment: Payment) -> list[AnyRow]:
         query = select(bonuses).filter_by(

@@ -144,6 +144,7 @@ class Prolific(PagePlatform):
         return due
 
     def conclude(self) -> None:
+        super().conclude()
         known = self._studies.read()
         for study in known:
             self._studies.end(study)
@@ -161,6 +162,19 @@ class Prolific(PagePlatform):
     def unfinished(self) -> Sequence[Listing]:
         found = listings(self, self._studies, with_pay=False)
         return [each for each in found if not each.progress.finished]
+
+    def person_at(self, arrival: Arrival) -> str:
+        return self._session(arrival)[0]
+
+    def accepts_late_work(self, visit: AnyRow) -> bool:
+        """Prolific is not asked, so that an outage loses no answers."""
+        with self.campaign.ledger.read() as connection:
+            return Seating(self, connection).may_be_late(visit)
+
+    def take_in_late_work(self) -> None:
+        with self.campaign.write() as connection:
+            Seating(self, connection).reseat_late()
+        super().take_in_late_work()
 
     def greet(self, arrival: Arrival) -> Greeting:
         visit = self._visit(*self._session(arrival))
@@ -193,6 +207,7 @@ class Prolific(PagePlatform):
 
     def page_alive(self) -> None:
         self._memos.note(page_seen=time.time())
+        super().page_alive()
 
     def page_stopped(self) -> None:
         pause_before_closing(self.campaign, self._client)

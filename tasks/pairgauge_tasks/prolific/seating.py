@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign import tasks
+from pairgauge.campaign import queue, tasks
 from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.ledger import visits as tables
-from pairgauge.campaign.ledger.tables import TaskState
+from pairgauge.campaign.ledger.tables import TaskState, withdrawals
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge_tasks.page import dealing, visits
 from pairgauge_tasks.page.platform import PagePlatform
@@ -79,6 +79,28 @@ class Seating:
         if task_id is not None:
             who = {"person": person, "worker": person, "study": submission.study_id}
             visits.add(self.connection, campaign, task_id=task_id, external_id=submission.id, **who)
+
+    def may_be_late(self, visit: AnyRow) -> bool:
+        """Whether this lapsed visit was begun, and has been neither returned nor seated again."""
+        campaign, name = self.platform.campaign, visit.external_id
+        returned = select(withdrawals).filter_by(campaign_id=campaign.id, external_id=name)
+        history = visits.of_person(self.connection, campaign, visit.person)
+        return (
+            visit.started_at is not None
+            and self.connection.execute(returned).first() is None
+            and all(each.state == VisitState.LAPSED for each in history if each.external_id == name)
+        )
+
+    def reseat_late(self) -> None:
+        """Give late work its own seat back if that is still free, which takes no more money."""
+        campaign = self.platform.campaign
+        for visit in visits.waiting(self.connection, campaign):
+            history = visits.of_person(self.connection, campaign, visit.person)
+            kept = {each.task_id for each in history if each.state != VisitState.LAPSED}
+            free = {task.id for task, free in self.free_seats() if free > 0}
+            if visit.task_id in free - kept and self.platform.may_do_more(self.connection, history):
+                visits.reinstate(self.connection, visit, visit.task_id)
+                queue.wake(self.connection, campaign, "collect", [visit.task_id])
 
     def done_their_share(self) -> list[str]:
         """The people who have as many tasks as one person may."""
