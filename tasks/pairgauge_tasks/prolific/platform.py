@@ -23,6 +23,7 @@ from pairgauge.campaign.platform import (
     Progress,
     RefusedError,
     Reply,
+    Skip,
     Task,
     Terms,
 )
@@ -123,7 +124,7 @@ class Prolific(PagePlatform):
         """The study has no place of this task's own: it pauses as a whole, with the campaign."""
         self._look()
 
-    def parse(self, raw: str) -> Sequence[Reply]:
+    def parse(self, raw: str) -> Sequence[Reply | Skip]:
         if not raw:
             raise ValueError("Finished on Prolific with no answers. Not approved: review it there.")
         return super().parse(raw)
