@@ -27,6 +27,7 @@ from tests.support.venues import VENUES
 
 BUDGET = 400
 KINDS = ("mturk", "prolific", "panel")
+START_FAILURES = ("The ledger cannot be used", "Could not start worker processes")
 
 
 class Trial:
@@ -126,8 +127,10 @@ def test_celery_workers_survive_chaos(chaos, redis_server, postgres, monkeypatch
         def restart_the_fallen():
             for which, process in enumerate(processes):
                 if process.popen.poll() is not None:
-                    # Only one that started during an outage may have given up.
-                    assert "The ledger cannot be used" in process.output[-500:], process.output
+                    # Only one that met an outage or a kill as it started may have given up.
+                    assert any(last in process.output[-500:] for last in START_FAILURES), (
+                        process.output
+                    )
                     processes[which] = start(which)
 
         def retire_the_finished():
