@@ -7,11 +7,11 @@ from typing import Any
 from sqlalchemy.exc import DatabaseError
 
 from pairgauge.campaign import rounds
-from pairgauge.campaign.campaign import Campaign, LedgerWithFolder
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.raters import Sibling
 from pairgauge.campaign.knowledge import Knowledge
-from pairgauge.campaign.ledger.database import FILE_NAME, embedded_url
+from pairgauge.campaign.ledger.database import FILE_NAME, Ledger, embedded_url
 from pairgauge.campaign.raters import record
 from pairgauge.errors import InputError
 
@@ -80,12 +80,12 @@ def _in_folder(folder: Path, sibling: Sibling, stack: ExitStack) -> Campaign:
     if not file.is_file():
         raise InputError(f"it is neither in this ledger nor in {folder}")
     try:
-        ledger = LedgerWithFolder(embedded_url(folder), folder)
+        ledger = Ledger(embedded_url(folder))
         stack.callback(ledger.close)
         found = [c for c in Campaign.all(ledger) if sibling.name in (None, c.config.name)]
     except (DatabaseError, OSError, ValueError):
         raise InputError(f"{file} is not a ledger that this version can read") from None
-    found = [c for c in found if c.folder == ledger.folder] or found
+    found = [c for c in found if c.folder == folder.resolve()] or found
     if len(found) != 1:
         raise InputError(f"{file} holds {len(found)} campaigns that fit; give the name of one")
     return found[0]
