@@ -231,7 +231,10 @@ def test_spending_beyond_the_budget_is_booked_and_reported_and_nothing_more_is_o
     assert not audit(story.driver.context).findings
 
 
-def test_a_top_up_that_the_backup_lacks_is_paid_and_booked_once(request, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("restored", "adjustment"), [(False, 6), (True, 5)])
+def test_a_top_up_that_was_paid_on_the_platform_is_booked_once(
+    request, tmp_path, monkeypatch, restored, adjustment
+):
     monkeypatch.setenv("PROLIFIC_API_TOKEN", prolific.TOKEN)
     with prolific.FakeProlific() as fake:
         settings = {"n_items": 8, "estimator": "tri-exp", "budget": {"answers": 10}}
@@ -242,15 +245,16 @@ def test_a_top_up_that_the_backup_lacks_is_paid_and_booked_once(request, tmp_pat
             backups = Backups(request, driver.ledger.url)
             backups.take()
             driver.finish()
-            paid, spent = session.paid, driver.campaign.peek().spent
-            assert paid > 30
-            backups.restore()
-            assert driver.campaign.peek().spent < spent
+            assert sum(audit(driver.context).to_hand_over.values()) == 5
+            fake.market.adjust(session.study, adjustment)
+            if restored:
+                backups.restore()
             repair(driver.context, audit(driver.context))
-            assert driver.campaign.peek().spent == spent
             driver.finish()
-            assert (session.paid, driver.campaign.peek().spent) == (paid, spent)
-            assert [row.kind for row in driver.rows(payments)] == ["reward", "top-up"]
+            found, rows = audit(driver.context), driver.rows(payments)
+            assert (found.findings, found.to_hand_over) == ([], {})
+            assert sum(row.amount for row in rows) == 30 + adjustment
+            assert driver.campaign.peek().spent == sum(row.amount + row.fee for row in rows)
 
 
 def test_a_hit_that_was_reopened_from_outside_is_withdrawn():

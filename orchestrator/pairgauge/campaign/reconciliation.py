@@ -55,10 +55,10 @@ def reconcile(context: Context) -> None:
     with campaign.write() as connection:
         for payee, rows in accounts(connection, campaign).items():
             unbooked = sent.get(payee, 0) - total(rows, PaymentState.PAID)
-            if unbooked > 0:
+            if unbooked >= 0:
                 _book(connection, context, rows, unbooked)
             # A payment that was made while the books were being read is missing from them.
-            elif unbooked < 0 and payee in sent and rows == before.get(payee):
+            elif payee in sent and rows == before.get(payee):
                 _recover(connection, context, rows, unbooked)
         _curtail(connection, campaign, listings)
 
@@ -108,19 +108,34 @@ def _book(connection: Connection, context: Context, rows: Sequence[AnyRow], cent
     """Set what the platform has sent against the payments that may explain it. Recover the rest."""
     campaign = context.campaign
     for row in rows:
-        if row.state in UNSENT and row.amount <= cents:
+        if row.state in UNSENT and 0 < row.amount <= cents:
             cents -= row.amount
             if row.state == PaymentState.UNFUNDED:
                 # Only the platform can say which payment it was, so the pay step still asks.
                 budget.overdraw(connection, campaign, reserved=row.amount + row.fee)
                 payroll.set_state(connection, [row.id], PaymentState.DUE)
                 queue.wake(connection, campaign, "pay", [row.id])
-    owed = [row for row in rows if row.state == PaymentState.OWED]
-    if cents and cents == total(owed, PaymentState.OWED):
+    recovered = _recovered(rows)
+    if owed := _handed_over(rows, cents + (recovered.amount if recovered else 0)):
         payroll.set_state(connection, [row.id for row in owed], PaymentState.PAID)
         control.finish_again(connection, campaign)
-    elif cents:
+        cents -= sum(row.amount for row in owed)
+    if cents:
         _recover(connection, context, rows, cents)
+
+
+def _handed_over(rows: Sequence[AnyRow], unexplained: int) -> Sequence[AnyRow]:
+    """The owed payments that the user has evidently made on the platform."""
+    owed = [row for row in rows if row.state == PaymentState.OWED and row.amount]
+    if unexplained == sum(row.amount for row in owed):
+        return owed
+    # The platform sets a top-up's amount itself, and may ask for more than we reckoned.
+    return [row for row in owed if row.kind == "top-up" and row.amount <= unexplained]
+
+
+def _recovered(rows: Sequence[AnyRow]) -> AnyRow | None:
+    token = payroll.recovered_token(rows[0].submission_id)
+    return next((row for row in rows if row.token == token), None)
 
 
 def _recover(connection: Connection, context: Context, rows: Sequence[AnyRow], more: int) -> None:
@@ -128,8 +143,7 @@ def _recover(connection: Connection, context: Context, rows: Sequence[AnyRow], m
 
     It shrinks when the ledger learns what the money was: the same bonus is granted again, say.
     """
-    campaign, work = context.campaign, rows[0].submission_id
-    old = next((row for row in rows if row.token == payroll.recovered_token(work)), None)
+    campaign, old = context.campaign, _recovered(rows)
     if old is None and more < 0:
         return  # The ledger has more than the platform, which the audit reports.
     amount = max(0, more + (old.amount if old else 0))
@@ -139,7 +153,7 @@ def _recover(connection: Connection, context: Context, rows: Sequence[AnyRow], m
     if old:
         connection.execute(payments.delete().where(payments.c.id == old.id))
     if amount:
-        payroll.enter_recovered(connection, campaign, work, charge)
+        payroll.enter_recovered(connection, campaign, rows[0].submission_id, charge)
     change = charge.total - (old.amount + old.fee if old else 0)
     budget.overdraw(connection, campaign, spent=change)
     campaign.record_change(connection, f"booked from the platform's books: {to_decimal(change)}")
