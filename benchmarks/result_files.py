@@ -16,9 +16,9 @@ import typer
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
-import pairgauge.report.page  # So that import times leave out what the report loads anyway.
-from pairgauge.analysis import clusters, coordinates, neighbourhoods
+import pairgauge.results.report.page  # So that import times leave out what the report loads anyway.
 from pairgauge.arrays import Floats, Ints
+from pairgauge.results.analysis import clusters, coordinates, neighbourhoods
 
 SIZES = [40, 400, 3_000, 10_000]
 app = typer.Typer()

@@ -5,26 +5,26 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pairgauge.errors import InputError as InputError
-    from pairgauge.estimate import Estimate as Estimate
-    from pairgauge.files.items import read_items as read_items
-    from pairgauge.files.layouts import Columns as Columns
-    from pairgauge.files.ratings import read_ratings as read_ratings
-    from pairgauge.files.saved import read_results as read_results
+    from pairgauge.inputs.items import read_items as read_items
+    from pairgauge.inputs.layouts import Columns as Columns
+    from pairgauge.inputs.ratings import read_ratings as read_ratings
+    from pairgauge.results.estimate import Estimate as Estimate
+    from pairgauge.results.saved import read_results as read_results
     from pairgauge.scale import Histogram as Histogram
     from pairgauge.scale import Range as Range
     from pairgauge.study import Study as Study
 else:
     # Loaded on first use, so that a command waits only for the libraries that it needs.
     _HOMES = {
-        "Columns": "files.layouts",
-        "Estimate": "estimate",
+        "Columns": "inputs.layouts",
+        "Estimate": "results.estimate",
         "Histogram": "scale",
         "InputError": "errors",
         "Range": "scale",
         "Study": "study",
-        "read_items": "files.items",
-        "read_ratings": "files.ratings",
-        "read_results": "files.saved",
+        "read_items": "inputs.items",
+        "read_ratings": "inputs.ratings",
+        "read_results": "results.saved",
     }
     __all__ = list(_HOMES)
 

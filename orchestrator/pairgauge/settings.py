@@ -10,29 +10,20 @@ High = Literal["different", "similar"]
 Kind = Literal["rating", "same"]
 Over = Literal["mean", "max"]
 Selection = Literal["best", "random"]
-Aggregation = Literal["convolution", "average"]
 Voting = Literal["simple", "weighted"]
 
-MAX_BUCKETS = 64
 MAX_ASKED = 10_000_000
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each method reads the settings that concern it."""
+    """What every estimator is told of a study."""
 
     item_ids: Sequence[str]
     seed: int = 0
     over: Over = "mean"
     """Whether questions aim at the mean variance or the largest."""
     selection: Selection = "best"
-    buckets: int = 4
-    aggregation: Aggregation = "convolution"
-    """Conv-Inp-Aggr, or the BL-Inp-Aggr baseline."""
-    relaxation: float = 1.0
-    """The constant c of the relaxed triangle inequality."""
-    least_squares_weight: float = 0.5
-    """The λ of LS-MaxEnt-CG."""
     tolerate_conflicts: bool = False
     """Answers that an estimator cannot reconcile give a nearest fit and a note, not an error."""
     texts: Sequence[str] = ()
@@ -41,12 +32,8 @@ class Settings:
     def __post_init__(self) -> None:
         check_choice("over", self.over, get_args(Over))
         check_choice("selection", self.selection, get_args(Selection))
-        check_choice("aggregation", self.aggregation, get_args(Aggregation))
         for holds, rule in (
             (self.seed >= 0, "seed must be 0 or more"),
-            (2 <= self.buckets <= MAX_BUCKETS, f"buckets must be from 2 to {MAX_BUCKETS}"),
-            (self.relaxation >= 1, "relaxation must be 1 or more"),
-            (0 < self.least_squares_weight < 1, "least_squares_weight must be between 0 and 1"),
             (len(self.texts) in (0, self.n_items), "texts must have one entry for each item"),
             (all(isinstance(text, str) for text in self.texts), "texts must all be strings"),
         ):

@@ -12,16 +12,16 @@ from pairgauge.answer_log import AnswerLog, IdPair, Row
 from pairgauge.answers import Answers
 from pairgauge.arrays import pair_items
 from pairgauge.errors import InputError
-from pairgauge.estimate import Estimate
-from pairgauge.estimators import DEFAULT_ESTIMATORS, ENTITY_ESTIMATORS, create_estimator, snapshots
+from pairgauge.estimators import DEFAULT_ESTIMATORS, ENTITY_ESTIMATORS, estimator_type, snapshots
 from pairgauge.estimators.even_spread import least_asked
 from pairgauge.estimators.forecast import ForecastRecord
+from pairgauge.estimators.histogram.options import HistogramOptions
 from pairgauge.fit import Fit
 from pairgauge.raters.correctness import Correctness
+from pairgauge.results.estimate import Estimate
 from pairgauge.scale import IS_SAME, Scale
 from pairgauge.settings import (
     MAX_ASKED,
-    Aggregation,
     High,
     Kind,
     Over,
@@ -53,14 +53,10 @@ class Study:
         kind: Kind = "rating",
         over: Over = Settings.over,
         selection: Selection = Settings.selection,
-        buckets: int = Settings.buckets,
-        aggregation: Aggregation = Settings.aggregation,
-        correctness: float | None = None,
         rater_correctness: Mapping[Any, float] | None = None,
-        relaxation: float = Settings.relaxation,
-        least_squares_weight: float = Settings.least_squares_weight,
         tolerate_conflicts: bool = Settings.tolerate_conflicts,
         texts: Iterable[str] = Settings.texts,
+        **options: Any,
     ) -> None:
         check_choice("kind", kind, get_args(Kind))
         self._item_ids = _listed("item_ids", item_ids)
@@ -73,15 +69,14 @@ class Study:
             seed=seed,
             over=over,
             selection=selection,
-            buckets=buckets,
-            aggregation=aggregation,
-            relaxation=relaxation,
-            least_squares_weight=least_squares_weight,
             tolerate_conflicts=tolerate_conflicts,
             texts=_listed("texts", texts),
         )
-        self._correctness = Correctness(correctness, dict(rater_correctness or {}), buckets)
-        self._fitter = create_estimator(self.estimator, self._settings)
+        self._fitter = estimator_type(self.estimator)(self._settings, options)
+        self._options: HistogramOptions = self._fitter.options
+        self._correctness = Correctness(
+            self._options.correctness, dict(rater_correctness or {}), self._options.buckets
+        )
         self._pending: Counter[int] = Counter()
         self._forecasts = ForecastRecord()
         self._latest: Estimate | None = None
@@ -148,6 +143,7 @@ class Study:
                 answers,
                 self._fitter.fit(answers, None, self._rng(_FITTING)),
                 self._settings,
+                self._options,
                 forecast=None,
             )
             for members, answers in split(self._answers())
@@ -185,7 +181,13 @@ class Study:
     def _adopt(self, answers: Answers, fit: Fit, forecasts: ForecastRecord) -> Estimate:
         self._forecasts, self._is_stale = forecasts, False
         self._latest = Estimate(
-            self._item_ids, self._log.workers, answers, fit, self._settings, forecasts.check()
+            self._item_ids,
+            self._log.workers,
+            answers,
+            fit,
+            self._settings,
+            self._options,
+            forecasts.check(),
         )
         return self._latest
 

@@ -1,4 +1,4 @@
-"""Characters that a user's text may hold, but that a database, a file or XML cannot."""
+"""Keeping users' text safe for a database, a file, XML and a spreadsheet."""
 
 import re
 
@@ -7,6 +7,7 @@ from pairgauge.errors import InputError
 # UTF-8 has no surrogates, and PostgreSQL no NUL.
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_FORMULA = re.compile(r"'*(?![-+]?\d+(\.\d+)?\Z)[-=+@\t\r]")
 _CONTEXT = 20
 
 
@@ -30,3 +31,12 @@ def mended(text: str) -> str:
 def escaped(text: str) -> str:
     """With an escape for each character that cannot be stored, so that ids stay distinct."""
     return _UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def guard(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -158,5 +158,5 @@ def test_media_types_do_not_depend_on_the_machine():
 
 
 def test_the_decoders_are_not_imported_until_they_are_needed():
-    code = "import sys, pairgauge.files.item_checks; assert not {'av', 'PIL'} & set(sys.modules)"
+    code = "import sys, pairgauge.inputs.item_checks; assert not {'av', 'PIL'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

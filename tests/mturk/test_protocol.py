@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pairgauge.campaign.config_file import read_config
-from pairgauge.files.items import read_items
+from pairgauge.inputs.items import read_items
 from pairgauge.money import to_cents
 from pairgauge_tasks.mturk import hit_type
 from pairgauge_tasks.mturk.documents import read_answers, write_answers, write_question

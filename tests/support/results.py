@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from pairgauge.files.estimating import estimate_ratings
-from pairgauge.files.ratings import Ratings
+from pairgauge.estimating import estimate_ratings
+from pairgauge.inputs.ratings import Ratings
 from pairgauge.items import Item
 from pairgauge.scale import Scale
 from pairgauge.study import Study

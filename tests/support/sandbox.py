@@ -12,7 +12,7 @@ from sqlalchemy import func, select
 from pairgauge.campaign.config_file import read_config
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.platform import Task
-from pairgauge.files.items import read_items
+from pairgauge.inputs.items import read_items
 from pairgauge.money import to_cents
 from pairgauge_tasks.crowd.reading import read_beliefs
 from pairgauge_tasks.platforms import platform_type

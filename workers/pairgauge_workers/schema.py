@@ -6,7 +6,8 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core.core_schema import StringSchema
 
-from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.config.model import file_model
+from pairgauge.estimators import ESTIMATORS
 from pairgauge_tasks.platforms import PLATFORMS, platform_type
 
 
@@ -21,7 +22,7 @@ class _AsTyped(GenerateJsonSchema):
 
 def campaign_schema() -> dict[str, Any]:
     options = {kind: platform_type(kind).Options for kind in PLATFORMS}
-    models: list[type[BaseModel]] = [Config, *options.values()]
+    models: list[type[BaseModel]] = [file_model(*ESTIMATORS), *options.values()]
     references, schema = models_json_schema(
         [(model, "validation") for model in models], schema_generator=_AsTyped
     )

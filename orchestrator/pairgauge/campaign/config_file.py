@@ -10,8 +10,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from pairgauge.campaign.config.model import Config, Name
+from pairgauge.campaign.config.model import Config, Name, file_model
 from pairgauge.errors import InputError, suggestion
+from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS
 from pairgauge.text import check_text, mended
 
 if TYPE_CHECKING:
@@ -31,7 +32,10 @@ class _Named(BaseModel):
 def read_config(path: Path, platform_type: "PlatformType", started: bool = False) -> Config:
     """A campaign that has `started` must go on, so faulty characters are mended, not refused."""
     file = _File(path)
-    config = file.validated(Config, file.writable(file.values, started))
+    values = file.writable(file.values, started)
+    estimator = str(values.get("estimator"))
+    model = file_model(estimator if estimator in ESTIMATORS else DEFAULT_ESTIMATOR)
+    config = Config(**dict(file.validated(model, values)))
     try:
         options = platform_type(config.platform.kind).Options
     except InputError as error:

@@ -14,9 +14,9 @@ from pairgauge.campaign.platform import Platform, PlatformType, Terms
 from pairgauge.campaign.raters.screening import check_screening
 from pairgauge.campaign.raters.siblings import check_siblings
 from pairgauge.errors import InputError
-from pairgauge.files.item_checks import check_items
-from pairgauge.files.items import list_items
-from pairgauge.files.ratings import Ratings, read_ratings
+from pairgauge.inputs.item_checks import check_items
+from pairgauge.inputs.items import list_items
+from pairgauge.inputs.ratings import Ratings, read_ratings
 from pairgauge.items import Item
 from pairgauge.money import to_decimal
 from pairgauge.settings import MAX_ASKED

@@ -18,10 +18,10 @@ from pairgauge.campaign.ledger.tables import (
 )
 from pairgauge.campaign.raters.overview import note_findings, rater_overview
 from pairgauge.campaign.status import summarise
-from pairgauge.files.results import ANSWER_COLUMNS, write_results
-from pairgauge.files.writing import from_frame, write_csv
 from pairgauge.money import to_decimal
-from pairgauge.report.results import Results
+from pairgauge.results.contents import Results
+from pairgauge.results.folder import ANSWER_COLUMNS, write_results
+from pairgauge.results.writing import from_frame, write_csv
 
 
 def export(

@@ -21,16 +21,16 @@ from pairgauge.study import Study
 def study_arguments(config: Config, items: Sequence[Item]) -> dict[str, Any]:
     """Nothing here comes from `crowd`, which the planner must never see."""
     scale = config.question.scale
-    same_name = {"estimator", "seed", "selection", "buckets", "aggregation", "correctness"}
     return {
         "item_ids": [item.id for item in items],
-        "texts": [item.text or item.label for item in items],
+        "texts": [item.full_text for item in items],
         "scale": (scale.min, scale.max),
         "high": scale.high,
         "kind": config.question.kind,
         "over": config.over,
         "tolerate_conflicts": True,
-        **config.model_dump(include=same_name | {"relaxation", "least_squares_weight"}),
+        **config.model_dump(include={"estimator", "seed", "selection"}),
+        **(config.model_extra or {}),
     }
 
 

@@ -11,7 +11,7 @@ from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import rounds
 
 if TYPE_CHECKING:
-    from pairgauge.estimate import Estimate
+    from pairgauge.results.estimate import Estimate
 
 ANSWERS_PER_ITEM = 2
 GROWTH = 0.2

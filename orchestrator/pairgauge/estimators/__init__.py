@@ -4,7 +4,6 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from pairgauge.errors import InputError, suggestion
-from pairgauge.settings import Settings
 
 if TYPE_CHECKING:
     from pairgauge.estimators.base import Estimator
@@ -33,7 +32,7 @@ def check_estimator(name: str) -> None:
         )
 
 
-def create_estimator(name: str, settings: Settings) -> "Estimator":
+def estimator_type(name: str) -> "type[Estimator]":
     check_estimator(name)
-    estimator: Estimator = resolve_name(ESTIMATORS[name])(settings)
-    return estimator
+    found: type[Estimator] = resolve_name(ESTIMATORS[name])
+    return found

@@ -33,8 +33,8 @@ class Correctness:
     """Passed and asked, by worker."""
 
     def __post_init__(self) -> None:
-        if not all(p is None or 0 < p <= 1 for p in (self.stated, *self.stated_by_worker.values())):
-            raise InputError("correctness must be above 0 and at most 1.")
+        if not all(0 < p <= 1 for p in self.stated_by_worker.values()):
+            raise InputError("rater_correctness must be above 0 and at most 1.")
         if not all(0 <= passed <= asked for passed, asked in self.checks.values()):
             raise InputError("Give each worker's checks as (passed, asked), with passed <= asked.")
 

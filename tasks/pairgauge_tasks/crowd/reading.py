@@ -11,9 +11,9 @@ from pairgauge.arrays import Floats, Ints, pair_count
 from pairgauge.campaign.config.crowd import Crowd
 from pairgauge.campaign.config.model import Config
 from pairgauge.errors import InputError, suggestion
-from pairgauge.files.matrix import read_matrix
-from pairgauge.files.ratings import read_ratings
-from pairgauge.files.table import find_column, read_table
+from pairgauge.inputs.matrix import read_matrix
+from pairgauge.inputs.ratings import read_ratings
+from pairgauge.inputs.table import find_column, read_table
 from pairgauge.scale import Range, Scale
 from pairgauge_tasks.crowd.beliefs import Beliefs
 

@@ -14,7 +14,7 @@ def write_invitations(folder: Path, links: Mapping[str, str]) -> None:
         return
     import pyarrow as pa
 
-    from pairgauge.files.writing import write_csv
+    from pairgauge.results.writing import write_csv
 
     folder.mkdir(parents=True, exist_ok=True)
     write_csv(path, [pa.table({"worker": list(links), "link": list(links.values())})])

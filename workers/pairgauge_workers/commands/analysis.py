@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from pyarrow import Table
 
-    from pairgauge.distances import Distances
+    from pairgauge.results.distances import Distances
 
 # Enough that rounding breaks no triangle by more than a computer's own arithmetic would.
 _METRIC_DECIMALS = 15
@@ -64,7 +64,7 @@ def coordinates(
 
 def repair(folder: Folder, out: Out = None) -> None:
     """Write a matrix that satisfies the triangle inequality, and say how far it moved."""
-    from pairgauge.files.results import matrix_pieces
+    from pairgauge.results.folder import matrix_pieces
 
     distances = _open(folder, out)
     metric = distances.repair()
@@ -78,8 +78,8 @@ def repair(folder: Folder, out: Out = None) -> None:
 
 def _open(folder: Path, out: Path | None) -> "Distances":
     """Refuses a bad `out` before the work is done."""
-    from pairgauge.files.results import RESULT_FILES
-    from pairgauge.files.saved import read_results
+    from pairgauge.results.folder import RESULT_FILES
+    from pairgauge.results.saved import read_results
 
     if out and out.suffix.lower() != ".csv":
         raise InputError(f"--out is {out}; give the name of a file that ends in .csv.")
@@ -89,14 +89,14 @@ def _open(folder: Path, out: Path | None) -> "Distances":
 
 
 def _write_frame(frame: "DataFrame", out: Path | None) -> None:
-    from pairgauge.files.results import DECIMALS
-    from pairgauge.files.writing import from_frame
+    from pairgauge.results.folder import DECIMALS
+    from pairgauge.results.writing import from_frame
 
     _write([from_frame(frame.round(DECIMALS))], out)
 
 
 def _write(pieces: Iterable["Table"], out: Path | None) -> None:
-    from pairgauge.files.writing import stream_csv, write_csv
+    from pairgauge.results.writing import stream_csv, write_csv
 
     if out is None:
         stream_csv(sys.stdout.buffer, pieces)

@@ -1,13 +1,13 @@
 """The `estimate` command: results from ratings that the user already has."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS, check_estimator
 from pairgauge.items import Item
-from pairgauge.settings import Aggregation, High, Settings
+from pairgauge.settings import High, Settings
 
 Column = Annotated[
     str | None, typer.Option(metavar="NAME", help="The column, if its name is unusual.")
@@ -36,30 +36,26 @@ def estimate(
     a_column: Column = None,
     b_column: Column = None,
     rating_column: Column = None,
-    buckets: Annotated[int, typer.Option(help="Slices of each histogram.")] = Settings.buckets,
+    buckets: Annotated[int | None, typer.Option(help="Slices of each histogram.")] = None,
     correctness: Annotated[
-        float | None,
-        typer.Option(
-            help="For histograms, the chance that an answer is right.",
-            show_default="learnt for each rater",
-        ),
+        float | None, typer.Option(help="For histograms, the chance that an answer is right.")
     ] = None,
     aggregation: Annotated[
-        Aggregation, typer.Option(help="How a pair's histograms combine.")
-    ] = Settings.aggregation,
+        str | None, typer.Option(help="How a pair's histograms combine: convolution or average.")
+    ] = None,
     relaxation: Annotated[
-        float, typer.Option(help="For histograms, the triangle inequality's c.")
-    ] = Settings.relaxation,
+        float | None, typer.Option(help="For histograms, the triangle inequality's c.")
+    ] = None,
     least_squares_weight: Annotated[
-        float, typer.Option(help="The λ of ls-maxent-cg.")
-    ] = Settings.least_squares_weight,
+        float | None, typer.Option(help="The λ of ls-maxent-cg.")
+    ] = None,
 ) -> None:
     """Estimate every distance from ratings that you already have."""
-    from pairgauge.files.estimating import check_folder, estimate_ratings
-    from pairgauge.files.items import read_items
-    from pairgauge.files.layouts import Columns
-    from pairgauge.files.ratings import read_ratings
-    from pairgauge.files.results import check_formats, write_results
+    from pairgauge.estimating import check_folder, estimate_ratings
+    from pairgauge.inputs.items import read_items
+    from pairgauge.inputs.layouts import Columns
+    from pairgauge.inputs.ratings import read_ratings
+    from pairgauge.results.folder import check_formats, write_results
     from pairgauge.scale import Scale
     from pairgauge.study import Study
 
@@ -71,19 +67,16 @@ def estimate(
     columns = Columns(worker_column, a_column, b_column, rating_column)
     found = read_ratings(ratings, bounds, [item.id for item in listed] or None, columns)
     listed = listed or [Item(item_id) for item_id in found.item_ids]
-    study = Study(
-        found.item_ids,
-        scale,
-        high,
-        estimator,
-        seed,
-        buckets=buckets,
-        correctness=correctness,
-        aggregation=aggregation,
-        relaxation=relaxation,
-        least_squares_weight=least_squares_weight,
-        texts=[item.text or item.label for item in listed],
-    )
+    options: dict[str, Any] = {
+        "buckets": buckets,
+        "correctness": correctness,
+        "aggregation": aggregation,
+        "relaxation": relaxation,
+        "least_squares_weight": least_squares_weight,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    texts = [item.full_text for item in listed]
+    study = Study(found.item_ids, scale, high, estimator, seed, texts=texts, **given)
     results = estimate_ratings(ratings.stem, study, found, listed)
     write_results(out, results, formats or ())
     summary = results.summary

@@ -70,7 +70,7 @@ def _examples() -> Path:
 
 def _campaign_for(path: Path, folder: Path) -> str:
     from pairgauge.arrays import pair_count
-    from pairgauge.files.items import list_items
+    from pairgauge.inputs.items import list_items
 
     listing = list_items(path)
     items = listing.items

@@ -23,7 +23,7 @@ def sandbox(
     """Serve the MTurk protocol on loopback, with FILE's simulated raters and a site for people."""
     from pairgauge.campaign.config_file import read_config
     from pairgauge.campaign.draft import file_digest
-    from pairgauge.files.items import read_items
+    from pairgauge.inputs.items import read_items
     from pairgauge_tasks.crowd.reading import caveats, read_beliefs
     from pairgauge_tasks.platforms import platform_type
     from pairgauge_tasks.sandbox.server import create_app

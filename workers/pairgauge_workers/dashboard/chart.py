@@ -19,7 +19,7 @@ def error_chart(summary: Summary) -> Markup | None:
 
 @lru_cache(maxsize=64)
 def _draw(points: tuple[tuple[float, float], ...], target: float | None) -> Markup:
-    from pairgauge.report.charts import error_by_spend
+    from pairgauge.results.report.charts import error_by_spend
 
     spent, variances = np.array(points).T
     with _one_at_a_time:

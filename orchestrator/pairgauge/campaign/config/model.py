@@ -3,16 +3,16 @@
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator, model_validator
 
 from pairgauge.campaign.config.crowd import Crowd
 from pairgauge.campaign.config.platform import PlatformSection
 from pairgauge.campaign.config.question import Question
 from pairgauge.campaign.config.raters import Raters
 from pairgauge.campaign.config.section import Amount, FilePath, Section
-from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS, check_estimator
+from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS, check_estimator, estimator_type
 from pairgauge.money import to_cents
-from pairgauge.settings import MAX_ASKED, MAX_BUCKETS, Aggregation, Over, Selection, Settings
+from pairgauge.settings import MAX_ASKED, Over, Selection
 
 Name = Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)]
 SECONDS_PER_PAIR = 5
@@ -73,6 +73,9 @@ class Target(Section):
 
 
 class Config(Section):
+    # Further keys are the estimator's options, kept as plain values so that it need not be loaded.
+    model_config = ConfigDict(extra="allow")
+
     name: Name
     items: FilePath
     """A table, a list or a folder of media."""
@@ -94,12 +97,6 @@ class Config(Section):
     estimator: str = Field(DEFAULT_ESTIMATOR, json_schema_extra={"enum": [*ESTIMATORS]})
     selection: Selection = "best"
     seed: int = Field(0, ge=0)
-    buckets: int = Field(Settings.buckets, ge=2, le=MAX_BUCKETS)
-    aggregation: Aggregation = Settings.aggregation
-    correctness: float | None = Field(None, gt=0, le=1)
-    """The same for every rater. By default each one's own, from screening or agreement."""
-    relaxation: float = Field(Settings.relaxation, ge=1)
-    least_squares_weight: float = Field(Settings.least_squares_weight, gt=0, lt=1)
 
     @model_validator(mode="before")
     @classmethod
@@ -122,3 +119,13 @@ class Config(Section):
     @property
     def over(self) -> Over:
         return self.target.over if self.target else "mean"
+
+
+def file_model(*estimators: str) -> type[BaseModel]:
+    """The keys that a campaign file may have with these estimators, and no others."""
+    options: dict[str, Any] = {
+        name: (field.annotation, field)
+        for estimator in estimators
+        for name, field in estimator_type(estimator).accepted_options().model_fields.items()
+    }
+    return create_model("Config", __base__=Config, __cls_kwargs__={"extra": "forbid"}, **options)

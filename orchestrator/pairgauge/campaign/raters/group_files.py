@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pairgauge.estimate import Estimate
-from pairgauge.files.results import DECIMALS, matrix_pieces
-from pairgauge.files.writing import write_csv
 from pairgauge.raters.groups import MOST_GROUPS
+from pairgauge.results.estimate import Estimate
+from pairgauge.results.folder import DECIMALS, matrix_pieces
+from pairgauge.results.writing import write_csv
 
 
 def write_groups(folder: Path, groups: Sequence[Estimate]) -> list[Path]:

@@ -13,10 +13,10 @@ from pairgauge.campaign.raters import record
 from pairgauge.campaign.raters.notes import add_notes
 from pairgauge.campaign.raters.screening import PASSED
 from pairgauge.campaign.raters.testers import tester_pairs
-from pairgauge.estimate import Estimate
 from pairgauge.raters.by_rater import correlations
 from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.raters.testers import tester_results
+from pairgauge.results.estimate import Estimate
 
 # A share of the usual rater's time. Speed is only ever pointed out: some people are quick.
 HASTY = 0.25

@@ -7,8 +7,8 @@ from pairgauge.campaign.ledger.standings import standings
 from pairgauge.campaign.ledger.tables import raters, submissions
 from pairgauge.campaign.raters import screening
 from pairgauge.campaign.raters.testers import tester_pairs
-from pairgauge.estimate import Estimate
 from pairgauge.raters.selection import RaterEvidence
+from pairgauge.results.estimate import Estimate
 
 
 def everyone(campaign: Campaign) -> list[AnyRow]:

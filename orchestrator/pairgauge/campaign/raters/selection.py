@@ -13,8 +13,8 @@ from pairgauge.campaign.ledger.standings import standings
 from pairgauge.campaign.raters import record, siblings
 from pairgauge.campaign.raters.notes import add_notes
 from pairgauge.errors import InputError
-from pairgauge.estimate import Estimate
 from pairgauge.raters.selection import whom_to_bar
+from pairgauge.results.estimate import Estimate
 
 _SELECTING = "selecting"
 

@@ -13,7 +13,7 @@ from pairgauge.campaign.ledger.tables import CampaignState, raters
 from pairgauge.campaign.raters import selection
 from pairgauge.campaign.raters.screening import without_checks
 from pairgauge.campaign.steps.finish import finish
-from pairgauge.estimate import Estimate
+from pairgauge.results.estimate import Estimate
 from pairgauge.study import Study
 
 # The next round does not wait for the slowest fifth of the last.

@@ -2,7 +2,9 @@
 
 from abc import abstractmethod
 from bisect import bisect_right
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtri
@@ -14,6 +16,7 @@ from pairgauge.estimators.base import Estimator
 from pairgauge.estimators.histogram import average, convolution, max_entropy
 from pairgauge.estimators.histogram.cells import MAX_CELLS, Cells, too_many_cells
 from pairgauge.estimators.histogram.next_best import NextBest, ask_again
+from pairgauge.estimators.histogram.options import HistogramOptions
 from pairgauge.estimators.histogram.pdfs import means, quantiles, variances
 from pairgauge.estimators.histogram.tri_exp import TrianglePropagator, propagation_cost
 from pairgauge.estimators.histogram.triangles import Propagator
@@ -75,6 +78,9 @@ class HistogramFit(Fit):
 
 
 class HistogramEstimator(Estimator):
+    Options = HistogramOptions
+    options: HistogramOptions
+
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
         propagator = self._propagator(rng)
         next_best = NextBest(propagator, self.settings.over)
@@ -85,8 +91,8 @@ class HistogramEstimator(Estimator):
 
     def _aggregate(self, answers: Answers) -> tuple[Floats, Bools]:
         """Pdfs for all pairs, and which of them are known."""
-        buckets = self.settings.buckets
-        method = average if self.settings.aggregation == "average" else convolution
+        buckets = self.options.buckets
+        method = average if self.options.aggregation == "average" else convolution
         pairs, aggregated = method.aggregate(answers, buckets)
         pdfs = np.zeros((answers.n_pairs, buckets))
         pdfs[pairs] = aggregated
@@ -94,36 +100,38 @@ class HistogramEstimator(Estimator):
 
 
 class TriExp(HistogramEstimator):
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: Settings, options: Mapping[str, Any]) -> None:
+        super().__init__(settings, options)
         sizes = range(2, settings.n_items + 1)
         most = 1 + bisect_right(
-            sizes, _MAX_COST, key=lambda size: propagation_cost(size, settings.buckets, 0)
+            sizes, _MAX_COST, key=lambda size: propagation_cost(size, self.options.buckets, 0)
         )
         if settings.n_items > most:
             raise InputError(
-                f"With {settings.buckets} buckets, tri-exp and bl-random take up to {most:,} "
+                f"With {self.options.buckets} buckets, tri-exp and bl-random take up to {most:,} "
                 f"items, not {settings.n_items:,}. Use the estimator 'latent'."
             )
 
     def _propagator(self, rng: np.random.Generator) -> Propagator:
         settings = self.settings
-        return TrianglePropagator(settings.n_items, settings.buckets, settings.relaxation)
+        return TrianglePropagator(settings.n_items, self.options.buckets, self.options.relaxation)
 
 
 class BLRandom(TriExp):
     def _propagator(self, rng: np.random.Generator) -> Propagator:
         settings = self.settings
         order = rng.permutation(pair_count(settings.n_items))
-        return TrianglePropagator(settings.n_items, settings.buckets, settings.relaxation, order)
+        return TrianglePropagator(
+            settings.n_items, self.options.buckets, self.options.relaxation, order
+        )
 
 
 class LSMaxEntCG(HistogramEstimator):
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        if too_many_cells(settings.n_items, settings.buckets, settings.relaxation):
+    def __init__(self, settings: Settings, options: Mapping[str, Any]) -> None:
+        super().__init__(settings, options)
+        if too_many_cells(settings.n_items, self.options.buckets, self.options.relaxation):
             raise InputError(
-                f"{settings.n_items:,} items with {settings.buckets} buckets are too many for "
+                f"{settings.n_items:,} items with {self.options.buckets} buckets are too many for "
                 f"ls-maxent-cg and maxent-ips, which take up to {MAX_CELLS:,} valid cells (6 items "
                 "with 4 buckets, or 11 with 2). Use the estimator 'tri-exp' or 'latent'."
             )
@@ -134,8 +142,8 @@ class LSMaxEntCG(HistogramEstimator):
     @cached_property
     def _least_squares(self) -> max_entropy.LeastSquares:
         settings = self.settings
-        cells = Cells(settings.n_items, settings.buckets, settings.relaxation)
-        return max_entropy.LeastSquares(cells, settings.least_squares_weight)
+        cells = Cells(settings.n_items, self.options.buckets, self.options.relaxation)
+        return max_entropy.LeastSquares(cells, self.options.least_squares_weight)
 
 
 class MaxEntIPS(LSMaxEntCG):
@@ -157,7 +165,7 @@ class MaxEntIPS(LSMaxEntCG):
 
     def _describe_conflict(self, pdfs: Floats, known: Bools) -> str:
         settings = self.settings
-        items = max_entropy.conflicting_items(settings.n_items, settings.relaxation, pdfs, known)
+        items = max_entropy.conflicting_items(settings.n_items, self.options.relaxation, pdfs, known)
         names = ", ".join(repr(settings.item_ids[item]) for item in items)
         where = "the triangle" if len(items) == 3 else "the triangles among"
         return f"The answers conflict: they break the triangle inequality in {where} {names}"

@@ -1,1 +1,0 @@
-"""Reading items and ratings, and writing results."""

@@ -1,0 +1,1 @@
+"""Reading the items and ratings that users bring."""

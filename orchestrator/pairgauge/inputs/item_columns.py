@@ -1,0 +1,104 @@
+"""Which columns of an items file mean what, and which of them raters see."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pairgauge.inputs.cells import column_key
+from pairgauge.inputs.table import Table, find_column
+from pairgauge.media import media_kind
+
+HEX_COLOUR = re.compile(r"#([0-9a-f]{3}|[0-9a-f]{6})", re.IGNORECASE)
+# In the order in which a column stands in for a missing id.
+_PARTS = {
+    "id": ("id", "itemid", "stimulusid", "recordid", "item", "items", "stimulus", "stimuli", "ids"),
+    "label": ("label", "name", "title", "word", "labels", "names", "words", "itemname"),
+    "image": ("image", "imageurl", "imagefile", "imagepath", "img", "picture", "photo"),
+    "audio": ("audio", "audiourl", "audiofile", "audiopath", "sound"),
+    "video": ("video", "videourl", "videofile", "videopath"),
+    "media": ("media", "file", "filename", "path", "url"),
+    "color": ("color", "colour", "hex"),
+    "text": ("text", "description", "sentence"),
+}
+KNOWN_COLUMNS = {name for names in _PARTS.values() for name in names}
+_HIDDEN = re.compile(r"hidden[\W_]|unnamed: \d+$|$", re.IGNORECASE)
+# The names that test sets give to the right answer.
+_TRUTH = re.compile(
+    r"(true|gold)?(entity|cluster|match)(id|key|label|number)?|(ground)?truth|gold(standard)?"
+    r"|trueid|duplicateof"
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item as it was written."""
+
+    parts: dict[str, str]
+    """By the names of `Item`, and `media` for a file of any kind."""
+    fields: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class ItemColumns:
+    """Positions in a table's header."""
+
+    table: Table
+    parts: dict[str, int]
+    fields: list[int]
+    """Empty unless the items are records."""
+
+    @classmethod
+    def find(cls, table: Table, records: bool) -> "ItemColumns":
+        """With `records`, a table that has further columns gives its items all of them."""
+        found = {part: find_column(table.header, names) for part, names in _PARTS.items()}
+        parts = {part: at for part, at in found.items() if at is not None}
+        taken = set(parts.values())
+        if "media" in parts and not all(map(media_kind, _filled(table, parts["media"]))):
+            taken.remove(parts["media"])  # Such as the url of a business.
+        further = [at for at, name in enumerate(table.header) if at not in taken and _is_open(name)]
+        if not (records and further):
+            return cls(table, parts, [])
+        fields = [*further, *(parts[part] for part in ("label", "text") if part in parts)]
+        # A product's "Midnight black" is to be read, and not drawn.
+        if "color" in parts and not all(map(HEX_COLOUR.fullmatch, _filled(table, parts["color"]))):
+            fields.append(parts["color"])
+            if len(parts) > 1:
+                del parts["color"]
+        return cls(table, parts, sorted(fields))
+
+    @property
+    def unseen(self) -> list[str]:
+        """The names of the columns that hold something and are not used."""
+        used = {at for part, at in self.parts.items() if part != "media" or self._has_media(at)}
+        return [
+            name or f"number {at + 1}"
+            for at, name in enumerate(self.table.header)
+            if at not in used and at not in self.fields and _filled(self.table, at)
+        ]
+
+    def entries(self) -> Iterator[Entry]:
+        """One for each row."""
+        parts = {part: self.table.texts(at) for part, at in self.parts.items()}
+        parts.setdefault("id", next(iter(parts.values())))
+        fields = [(self.table.header[at], self._values(at)) for at in self.fields]
+        for row in range(len(self.table.rows)):
+            yield Entry(
+                {part: cells[row] for part, cells in parts.items()},
+                tuple((name, cells[row]) for name, cells in fields),
+            )
+
+    def _has_media(self, at: int) -> bool:
+        return any(map(media_kind, self.table.texts(at)))
+
+    def _values(self, at: int) -> list[str]:
+        """Media is shown as itself, and never by its file's name."""
+        is_media = at == self.parts.get("media")
+        return ["" if is_media and media_kind(cell) else cell for cell in self.table.texts(at)]
+
+
+def _filled(table: Table, at: int) -> list[str]:
+    return list(filter(None, table.texts(at)))
+
+
+def _is_open(name: str) -> bool:
+    return not (_HIDDEN.match(name) or _TRUTH.fullmatch(column_key(name)))

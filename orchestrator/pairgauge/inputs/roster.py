@@ -1,0 +1,40 @@
+"""Matching the ids in a file to the items."""
+
+from collections.abc import Sequence
+
+from pairgauge.errors import InputError, suggestion
+from pairgauge.inputs.cells import looks
+from pairgauge.items import MAX_ITEMS
+from pairgauge.text import check_text
+
+
+class Roster(dict[str, str]):
+    """The item that each id in a file stands for. With no list of items, any id is a new one."""
+
+    def __init__(self, item_ids: Sequence[str] | None) -> None:
+        super().__init__((item_id, item_id) for item_id in item_ids or ())
+        self.item_ids = list(self)
+        self._is_open = item_ids is None
+        self._by_looks = {looks(item_id): item_id for item_id in self}
+
+    def __missing__(self, text: str) -> str:
+        if not text:
+            raise InputError("a rating needs two items, and one is missing.")
+        if looks(text) not in self._by_looks:
+            if not self._is_open:
+                hint = suggestion(text[:80], self.item_ids)
+                raise InputError(f"{text[:80]!r} is not among the items.{hint}")
+            if len(self.item_ids) == MAX_ITEMS:
+                raise InputError(f"the file names more than {MAX_ITEMS:,} items, the limit.")
+            check_text("an item's id", text)
+            self._by_looks[looks(text)] = text
+            self.item_ids.append(text)
+        return self.setdefault(text, self._by_looks[looks(text)])
+
+    def notes(self) -> list[str]:
+        """A warning if ids that the file made up may be one item."""
+        first: dict[str, str] = {}
+        for item_id in self.item_ids if self._is_open else ():
+            if (twin := first.setdefault(item_id.casefold(), item_id)) != item_id:
+                return [f"{twin!r} and {item_id!r} differ only in case, and count as two items."]
+        return []

@@ -1,0 +1,125 @@
+"""A user's file as a table of text that remembers its lines."""
+
+import math
+import sys
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, compress
+from pathlib import Path
+
+import numpy as np
+
+from pairgauge.arrays import Floats
+from pairgauge.errors import InputError
+from pairgauge.inputs.cells import NumberError, column_key, parse_numbers
+from pairgauge.inputs.formats import HEADER_WITHIN_ROWS, MAX_ROWS, Numbered, read_sheets
+from pairgauge.text import unguard
+
+Cells = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows that hold anything, without the spaces around their cells."""
+
+    path: Path
+    sheet: str
+    """Empty unless the file is a workbook with several."""
+    rows: Sequence[Cells]
+    lines: Sequence[int]
+    """Where each row starts in the file."""
+    header: Cells = ()
+
+    def __str__(self) -> str:
+        return f"{self.path}, sheet {self.sheet!r}" if self.sheet else str(self.path)
+
+    def under_header(self, is_header: Callable[[Cells], bool]) -> "Table | None":
+        """The rows below the first that `is_header` accepts, which passes over any title."""
+        for at, header in enumerate(self.rows[:HEADER_WITHIN_ROWS]):
+            if is_header(header):
+                # Files that were joined end to end repeat their header.
+                kept = [False] * at + [row != header for row in self.rows[at:]]
+                return replace(self.where(kept), header=header)
+        return None
+
+    def where(self, kept: Sequence[bool]) -> "Table":
+        rows, lines = compress(self.rows, kept), compress(self.lines, kept)
+        return replace(self, rows=list(rows), lines=array("q", lines))
+
+    def column(self, at: int | None) -> list[str]:
+        """A column's cells, empty where a row is short or there is no such column."""
+        if at is None:
+            return [""] * len(self.rows)
+        return [row[at] if at < len(row) else "" for row in self.rows]
+
+    def texts(self, at: int | None) -> list[str]:
+        cells = self.column(at)
+        return list(map(unguard, cells)) if "'" in "".join(set(cells)) else cells
+
+    def numbers(self, columns: Sequence[int], largest: float = math.inf) -> Floats:
+        """One array of numbers for each of the columns, NaN in gaps."""
+        cells = [self.column(at) for at in columns]
+        try:
+            values = parse_numbers(chain.from_iterable(cells), largest)
+        except NumberError as error:
+            row = min(column.index(error.text) for column in cells if error.text in column)
+            raise self.error(row, str(error)) from None
+        numbers = np.fromiter(map(values.__getitem__, chain.from_iterable(cells)), np.float64)
+        return numbers.reshape(len(columns), len(self.rows))
+
+    def refuse_long_rows(self) -> None:
+        width = len(self.header)
+        for number, row in enumerate(self.rows):
+            if len(row) > width and any(row[width:]):
+                raise self.error(
+                    number,
+                    f"there are {len(row)} cells under a header of {width}. "
+                    "Put quotes around any cell that holds the separator.",
+                )
+
+    def error(self, row: int, problem: str) -> InputError:
+        return InputError(f"{self}, line {self.lines[row]}: {problem}")
+
+
+def find_column(header: Cells, names: Iterable[str]) -> int | None:
+    """The column with the first of `names`, given as column keys, that the header has."""
+    keys = [column_key(cell) for cell in header]
+    return next((keys.index(name) for name in names if name in keys), None)
+
+
+def read_table(path: Path, wanted: Callable[[Table], object] = bool) -> Table:
+    """Of a workbook's sheets, the first that is `wanted`, or else the first."""
+    tables = read_tables(path)
+    first = next(tables)
+    return next(filter(wanted, chain([first], tables)), first) if first.sheet else first
+
+
+def read_tables(path: Path, *, split: bool = True, most_rows: int = MAX_ROWS) -> Iterator[Table]:
+    """One table, or one for each sheet that holds anything. Unless `split`, a line is one cell."""
+    is_empty = True
+    try:
+        for sheet, numbered in read_sheets(path, split):
+            # One sheet of several may be about something else, and so be longer.
+            table = _gather(path, sheet, numbered, MAX_ROWS if sheet else most_rows)
+            if table.rows:
+                is_empty = False
+                yield table
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    if is_empty:
+        raise InputError(f"{path} is empty.")
+
+
+def _gather(path: Path, sheet: str, numbered: Numbered, most_rows: int) -> Table:
+    rows: list[Cells] = []
+    lines = array("q")
+    for line, cells in numbered:
+        # Interned, because a long table says the same few things a million times.
+        row = tuple(map(sys.intern, map(str.strip, cells)))
+        if any(row):
+            rows.append(row)
+            lines.append(line)
+            if len(rows) > most_rows + HEADER_WITHIN_ROWS:
+                raise InputError(f"{path} has more than {most_rows:,} rows, the limit.")
+    return Table(path, sheet, rows, lines)

@@ -1,0 +1,1 @@
+"""An estimate, its analyses, the report and the result files."""

@@ -1,0 +1,65 @@
+"""Everything that the result files and the report are made from."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pairgauge.items import Item
+from pairgauge.results.estimate import Estimate
+from pairgauge.scale import Scale
+
+LEVEL = 0.9
+"""The probability of the intervals in the files and the report."""
+
+
+def read_local_media(name: str) -> bytes | None:
+    try:
+        return Path(name).read_bytes()
+    except OSError:
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    name: str
+    items: Sequence[Item]
+    scale: Scale
+    estimate: Estimate | None
+    """None if the fit failed; the raw work is written all the same."""
+    answers: pd.DataFrame
+    """worker, a, b, rating, low, high, histogram (a list or None), and perhaps more."""
+    summary: Mapping[str, Any]
+    payments: pd.DataFrame | None = None
+    rounds: pd.DataFrame | None = None
+    """round, answers, spent, variance, forecast_error, forecast_expected."""
+    raters: pd.DataFrame | None = None
+    """Columns by `worker` that add to the estimator's or replace them, perhaps for more raters."""
+    prompt: str = ""
+    read_media: Callable[[str], bytes | None] = read_local_media
+
+    @property
+    def names_raters(self) -> bool:
+        """False for ratings from a file that does not say who gave them."""
+        return self.summary.get("raters", 0) is not None
+
+    @cached_property
+    def rater_table(self) -> pd.DataFrame:
+        """Everyone who answered. Those whom the estimate left out have no weight."""
+        counts = self.answers["worker"].value_counts(sort=False)
+        table = pd.DataFrame({"answers": counts, "weight": float("nan")})
+        if self.estimate is not None:
+            fitted = pd.DataFrame(self.estimate.raters, index=list(self.estimate.workers))
+            table = table[["answers"]].join(fitted.drop(columns="answers"))
+            table = table.fillna({"weight": 0.0})
+        if self.raters is not None:
+            extra = self.raters.set_index("worker").convert_dtypes()
+            table = table.drop(columns=extra.columns, errors="ignore")
+            table = table.reindex(table.index.union(extra.index, sort=False)).join(extra)
+            table = table.fillna({"answers": 0}).astype({"answers": int})
+        first = ["answers", "weight"]
+        ordered = table[first + [column for column in table.columns if column not in first]]
+        return ordered.rename_axis("worker").reset_index()

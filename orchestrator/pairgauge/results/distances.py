@@ -1,0 +1,187 @@
+"""The analyses of a distance matrix, labelled with item ids."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pairgauge.arrays import Floats, Ints
+from pairgauge.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    """Distances that satisfy the triangle inequality, and how far they are from the estimate.
+
+    Attributes:
+        matrix: The repaired distances, on [0, 1], in the order of `item_ids`.
+        rms_move: The root-mean-square change over all pairs.
+        largest_move: The largest absolute change of any pair.
+    """
+
+    matrix: Floats
+    rms_move: float
+    largest_move: float
+
+
+class Distances(ABC):
+    """Symmetric matrices with a zero diagonal, in the order of `item_ids`.
+
+    The methods import what they need, so that `import pairgauge` stays quick.
+    """
+
+    _item_ids: Sequence[Any]
+
+    @property
+    def item_ids(self) -> list[Any]:
+        """The ids in the order of the matrices, as a new list each time."""
+        return list(self._item_ids)
+
+    @property
+    @abstractmethod
+    def matrix(self) -> Floats:
+        """The estimated distances, from 0 (the same) to 1 (most different)."""
+
+    @property
+    @abstractmethod
+    def sd(self) -> Floats:
+        """The standard deviation of each estimated distance."""
+
+    @property
+    @abstractmethod
+    def entities(self) -> Ints | None:
+        """Each item's entity, if the estimator resolves entities."""
+
+    @property
+    def condensed(self) -> Floats:
+        """One distance for each pair, as SciPy's `linkage` takes them."""
+        from scipy.spatial.distance import squareform
+
+        return np.asarray(squareform(self.matrix, checks=False), dtype=np.float64)
+
+    def to_frame(self) -> "DataFrame":
+        """The matrix, with item ids as index and columns."""
+        return self._by_item(self.matrix, self.item_ids)
+
+    def neighbours(self, item: Any = None, k: int = 5) -> "DataFrame":
+        """The nearest neighbours of one item, or of every item.
+
+        Args:
+            item: An item's id, or None for every item.
+            k: How many neighbours each item gets, or all other items if there are fewer.
+
+        Returns:
+            The columns `item`, `rank`, `neighbour`, `distance`, `sd` and `probability`. The last
+            is the chance that the neighbour is truly among the `k` nearest, if the distances'
+            errors are normal and independent.
+
+        Raises:
+            InputError: If there is no such item, or `k` is below 1.
+        """
+        import pandas as pd
+
+        from pairgauge.results.analysis.neighbours import nearest
+
+        if k < 1:
+            raise InputError(f"k is {k}; ask for 1 or more neighbours.")
+        ids = pd.Index(self.item_ids, tupleize_cols=False)
+        if item is not None and item not in ids:
+            raise InputError(f"There is no item {item!r}.{suggestion(str(item), map(str, ids))}")
+        items = np.arange(len(ids)) if item is None else np.array([ids.get_loc(item)])
+        k = min(k, len(ids) - 1)
+        found, probability = nearest(self.matrix, self.sd, items, k)
+        a, b = items.repeat(k), found.ravel()
+        return pd.DataFrame(
+            {
+                "item": ids[a],
+                "rank": np.tile(np.arange(1, k + 1), len(items)),
+                "neighbour": ids[b],
+                "distance": self.matrix[a, b],
+                "sd": self.sd[a, b],
+                "probability": probability.ravel(),
+            }
+        )
+
+    def clusters(self, count: int | None = None, within: float | None = None) -> "Series[int]":
+        """Cluster the items by average linkage.
+
+        With neither argument, the silhouette chooses the number of clusters; after entity
+        resolution, the clusters are the entities.
+
+        Args:
+            count: The exact number of clusters, from 1 to the number of items.
+            within: Merge clusters while their mean distance is at most this, from 0 to 1.
+
+        Returns:
+            Each item's cluster number, indexed by id.
+
+        Raises:
+            InputError: If both arguments are given, or either is out of range.
+        """
+        from pairgauge.results.analysis import clusters
+
+        if count is not None and within is not None:
+            raise InputError("Give a count of clusters or a distance, not both.")
+        if count is not None and not 1 <= count <= len(self._item_ids):
+            raise InputError(f"Ask for 1 to {len(self._item_ids):,} clusters, not {count:,}.")
+        if within is not None and not 0 <= within <= 1:
+            raise InputError(f"The distance is {within:g}; distances run from 0 to 1.")
+        labels = self.entities
+        if labels is None or count is not None or within is not None:
+            tree = clusters.tree(self.matrix)
+            if within is not None:
+                count = clusters.count_within(tree, within)
+            labels = clusters.cut(tree, count or clusters.natural_count(self.matrix, tree))
+        return self._by_item(labels, ["cluster"])["cluster"]
+
+    def coordinates(self, dimensions: int = 2) -> "DataFrame":
+        """Embed the items by metric multidimensional scaling (SMACOF).
+
+        Args:
+            dimensions: The number of axes: at least 1, and fewer than the items.
+
+        Returns:
+            The columns `x1`, `x2`, ..., indexed by id, with the most variance along `x1`.
+            `attrs["stress"]` is the normalised stress, from 0 (an exact fit) to 1.
+
+        Raises:
+            InputError: If `dimensions` is out of range.
+        """
+        from pairgauge.results.analysis.coordinates import embed, stress
+
+        if not 1 <= dimensions < len(self._item_ids):
+            raise InputError(f"Ask for 1 to {len(self._item_ids) - 1:,} dimensions.")
+        points = embed(self.matrix, dimensions)
+        frame = self._by_item(points, [f"x{axis + 1}" for axis in range(dimensions)])
+        frame.attrs["stress"] = stress(self.matrix, points)
+        return frame
+
+    def repair(self) -> Repair:
+        """Find a nearby matrix that satisfies the triangle inequality.
+
+        Returns:
+            That matrix, which need not be the nearest, and how far the distances moved.
+
+        Raises:
+            InputError: If there are more than 3,000 items.
+        """
+        from pairgauge.results.analysis.repair import MAX_ITEMS, repair
+
+        n_items = len(self._item_ids)
+        if n_items > MAX_ITEMS:
+            raise InputError(f"The repair takes up to {MAX_ITEMS:,} items, not {n_items:,}.")
+        metric = repair(self.matrix)
+        moves = np.abs(metric - self.matrix)
+        mean_square = (moves**2).sum() / (n_items * (n_items - 1))
+        return Repair(metric, float(np.sqrt(mean_square)), float(moves.max()))
+
+    def _by_item(self, values: Floats | Ints, columns: Sequence[Any]) -> "DataFrame":
+        import pandas as pd
+
+        index = pd.Index(self.item_ids, name="id", tupleize_cols=False)
+        return pd.DataFrame(values, index, pd.Index(columns, tupleize_cols=False), copy=True)

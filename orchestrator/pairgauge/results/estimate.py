@@ -1,0 +1,96 @@
+"""What a study knows at one moment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_args
+
+import numpy as np
+
+from pairgauge.answers import Answers
+from pairgauge.arrays import Floats, Ints, NamedArrays
+from pairgauge.errors import InputError
+from pairgauge.estimators.forecast import ForecastCheck
+from pairgauge.estimators.histogram.options import HistogramOptions
+from pairgauge.fit import Fit
+from pairgauge.results.distances import Distances
+from pairgauge.settings import Over, Settings, check_choice
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Estimate(Distances):
+    """Distances are on [0, 1], 1 being most different. Matrices follow the order of `item_ids`."""
+
+    _item_ids: Sequence[Any]
+    _workers: Sequence[Any]
+    answers: Answers
+    fit: Fit
+    settings: Settings
+    options: HistogramOptions
+    forecast: ForecastCheck | None
+    """How well the latest answers were predicted before they were absorbed."""
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return self._square(self.fit.mean)
+
+    @cached_property
+    def sd(self) -> Floats:
+        return self._square(np.sqrt(self.fit.variance))
+
+    @property
+    def entities(self) -> Ints | None:
+        return None if self.fit.clusters is None else self.fit.clusters.copy()
+
+    @property
+    def workers(self) -> list[Any]:
+        """The raters in the order of `raters`, as a new list each time."""
+        return list(self._workers)
+
+    def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
+        if not 0 < level < 1:
+            raise InputError(f"The level is {level}; give a probability such as 0.9.")
+        low, high = self.fit.interval(level)
+        return self._square(low), self._square(high)
+
+    def variance(self, over: Over = "mean") -> float:
+        """The mean or the largest variance of all pairs."""
+        return _aggregate(self.fit.variance, over)
+
+    def unasked_variance(self, over: Over = "mean") -> float:
+        """AggrVar: the same over the pairs that have no answer."""
+        return _aggregate(self.fit.variance[self.answers.counts() == 0], over)
+
+    def meets(self, target: float, over: Over = "mean") -> bool:
+        """Whether the variance is within `target`, and the errors on fresh answers agree."""
+        variance = self.variance(over)
+        return (
+            variance <= target
+            and self.forecast is not None
+            and self.forecast.supports(variance, target)
+        )
+
+    @property
+    def raters(self) -> NamedArrays:
+        """Columns with one entry for each of `workers`."""
+        counts = np.bincount(self.answers.rater, minlength=len(self.workers))
+        columns = {name: column.copy() for name, column in self.fit.rater_table().items()}
+        return {"answers": counts, **columns}
+
+    def __repr__(self) -> str:
+        return (
+            f"<Estimate of {len(self.item_ids)} items from {len(self.answers)} answers, "
+            f"variance {self.variance():.2g}>"
+        )
+
+    def _square(self, condensed: Floats) -> Floats:
+        from scipy.spatial.distance import squareform
+
+        return np.asarray(squareform(condensed, checks=False), dtype=np.float64)
+
+
+def _aggregate(variances: Floats, over: Over) -> float:
+    check_choice("over", over, get_args(Over))
+    if not len(variances):
+        return 0.0
+    return float(variances.max() if over == "max" else variances.mean())
