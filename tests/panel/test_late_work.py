@@ -5,6 +5,7 @@ import pytest
 from pairgauge.campaign import control, tasks
 from pairgauge.campaign.audit import audit
 from pairgauge.campaign.ledger.visits import visits
+from pairgauge.campaign.status import current_summary
 from tests.support.campaigns import read_rows
 from tests.support.page import hosted, is_thanks, shown_pairs
 
@@ -69,6 +70,7 @@ def test_late_work_with_no_room_is_kept_but_breaks_no_limit(tmp_path, budget):
         with driver.ledger.read() as connection:
             assert tasks.count_in_flight(connection, driver.campaign) == 1
         assert driver.campaign.peek().places == 1
+        assert "1 of the tasks came late" in str(current_summary(driver.campaign))
 
 
 @pytest.mark.parametrize("event", ["start", "beat", "finish"])

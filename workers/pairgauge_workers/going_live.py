@@ -13,7 +13,7 @@ from pairgauge.campaign.campaign import SUBFOLDER, Campaign
 from pairgauge.campaign.draft import Draft
 from pairgauge.campaign.ledger.tables import CampaignState, raters, steps
 from pairgauge.errors import InputError
-from pairgauge.files.results import RESULT_FILES
+from pairgauge.results.folder import RESULT_FILES
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_workers.embedded import run_lock
 from pairgauge_workers.step_loop import IDLE_SECONDS

@@ -16,6 +16,7 @@ from pairgauge.campaign.ledger.tables import (
     submissions,
     tasks,
 )
+from pairgauge.campaign.ledger.visits import VisitState, visits
 from pairgauge.items import MEDIA_KINDS, Item, is_url
 
 UNATTENDED_SECONDS = 30
@@ -51,6 +52,14 @@ def worth_knowing(
         yield (
             f"{unread} of the submissions could not be read in full. They are paid, and kept in "
             "unreadable.csv."
+        )
+    lapsed = select(func.count(visits.c.raw)).filter_by(
+        campaign_id=campaign.id, state=VisitState.LAPSED
+    )
+    if late := connection.scalar(lapsed):
+        yield (
+            f"{late} of the tasks came late, when the budget or raters.max_tasks had no room. They "
+            "are kept, but not used or paid until that limit is raised."
         )
     yield from _skips(connection, campaign)
     if last_round is not None:

@@ -59,7 +59,7 @@ def enrol(ledger: Ledger, draft: Draft, folder: Path) -> Campaign:
             return campaign
     known = Campaign.find(ledger, config.name)
     assert known is not None
-    _amend(known, draft, folder.resolve())
+    _amend(known, draft)
     return known.refreshed()
 
 
@@ -77,6 +77,9 @@ def differences(campaign: Campaign, draft: Draft) -> list[str]:
                 f"The campaign has started, so this cannot change: {change}. {START_AFRESH}"
             )
         found.append(change)
+    if started and campaign.config.platform.kind == draft.config.platform.kind:
+        options = draft.platform.Options
+        options.of(draft.config.platform).check_change(options.of(campaign.config.platform))
     with campaign.ledger.read() as connection:
         if campaign.recall(connection, "ratings") != _ratings_digest(draft):
             raise InputError(f"The campaign started from other ratings than these. {START_AFRESH}")
@@ -91,12 +94,9 @@ def extends(changes: Sequence[str]) -> bool:
     return any(change.startswith(EXTENDING) for change in changes)
 
 
-def _amend(campaign: Campaign, draft: Draft, folder: Path) -> None:
+def _amend(campaign: Campaign, draft: Draft) -> None:
     changes, added = differences(campaign, draft), _added_items(campaign, draft)
-    # The results follow an embedded ledger when its folder is moved.
-    moved = campaign.ledger.file is not None and campaign.ledger.file.parent == folder
-    folder = folder if moved else campaign.folder
-    if not changes and (folder, draft.config) == (campaign.folder, campaign.config):
+    if not changes and draft.config == campaign.config:
         return
     with campaign.write() as connection:
         row = campaign.row(connection)
@@ -107,7 +107,6 @@ def _amend(campaign: Campaign, draft: Draft, folder: Path) -> None:
             connection,
             config=draft.config.model_dump(mode="json"),
             budget=budget.money_limit(draft.config),
-            folder=str(folder),
             revision=row.revision + 1,
         )
         _add_items(connection, campaign, draft, added, first_position=len(campaign.items))

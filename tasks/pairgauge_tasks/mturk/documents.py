@@ -1,6 +1,5 @@
 """The protocol's XML: the question that goes out and the answers that come back."""
 
-import re
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape
@@ -13,7 +12,6 @@ EXTERNAL_QUESTION = f"{SCHEMAS}2006-07-14/ExternalQuestion.xsd"
 QUESTION_FORM = f"{SCHEMAS}2005-10-01/QuestionForm.xsd"
 ANSWERS = f"{SCHEMAS}2005-10-01/QuestionFormAnswers.xsd"
 MAX_QUESTION_BYTES = 65_535
-NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def parse_xml(document: str) -> Element:

@@ -58,7 +58,7 @@ def export(
     if str(out).startswith("s3:/"):  # A path keeps only one of the slashes.
         out, to = None, str(out).replace("s3:/", "s3://", 1)
     context = open_context(file, out)
-    destination = to or str(out or context.campaign.folder)
+    destination = to or str(context.campaign.folder)
     if destination.startswith("s3://"):
         from pairgauge_workers.s3 import upload_folder
 

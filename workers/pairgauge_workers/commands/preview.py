@@ -17,7 +17,9 @@ def preview(
     from pairgauge_tasks.page.preview import preview_app
     from pairgauge_tasks.platforms import platform_type
     from pairgauge_tasks.serving import Server
+    from pairgauge_workers.logs import configure_logs
 
+    configure_logs()
     app, path = preview_app(Draft.read(file, platform_type))
     with Server(app, port=port) as server, suppress(KeyboardInterrupt):
         typer.echo(f"Open {server.url}{path} in a browser. Ctrl-C ends the preview.")

@@ -61,7 +61,7 @@ def run(file: File, out: Out = None, yes: Yes = False, rehearse: Rehearse = Fals
     from pairgauge.campaign.ledger.database import embedded_url
     from pairgauge_workers.embedded import run_to_end
 
-    draft = _read(file)
+    draft = _read_started(file, out)
     if rehearse:
         draft = _as_rehearsal(draft)
         folder = _fresh_rehearsal(
@@ -79,7 +79,7 @@ def launch(file: File, out: Out = None, yes: Yes = False) -> None:
     """Record a campaign for Celery workers to run, and return."""
     from pairgauge.campaign.status import current_summary
 
-    campaign = _start(_read(file), out, yes, runner="celery")
+    campaign = _start(_read_started(file, out), out, yes, runner="celery")
     summary = current_summary(campaign)
     embedded = campaign.ledger.file and campaign.ledger.file.parent == campaign.folder
     worker = f"pairgauge worker --out {campaign.folder}" if embedded else "pairgauge worker"
@@ -93,7 +93,7 @@ def update(file: File, out: Out = None, yes: Yes = False) -> None:
     from pairgauge.campaign.enrolment import differences, enrol
     from pairgauge_workers.going_live import check_same_crowd
 
-    draft, campaign = _read(file), open_campaign(file, out)
+    draft, campaign = _read_started(file, out), open_campaign(file, out)
     check_same_crowd(campaign, draft.terms.simulated)
     changes = differences(campaign, draft)
     if not changes:
@@ -110,6 +110,24 @@ def _read(file: Path) -> "Draft":
     from pairgauge_tasks.platforms import platform_type
 
     return Draft.read(file, platform_type)
+
+
+def _read_started(file: Path, out: Path | None) -> "Draft":
+    """As `_read`, but what a campaign that goes on has stored is not checked again."""
+    from pairgauge.campaign.config_file import read_name
+    from pairgauge.campaign.draft import Draft
+    from pairgauge_tasks.platforms import platform_type
+    from pairgauge_workers.going_live import gives_way
+
+    try:
+        name = read_name(file)
+    except InputError:
+        return _read(file)  # Its error is the better one: it can point to a misspelt key.
+    if known := find_campaign(name, out):
+        draft = Draft.read(file, platform_type, known.items)
+        if not gives_way(known, draft):
+            return draft
+    return _read(file)
 
 
 def _describe(draft: "Draft") -> list[str]:
@@ -212,7 +230,9 @@ def _as_rehearsal(draft: "Draft") -> "Draft":
     budget = config.budget.model_copy(update={"money": None, "answers": draft.most_answers})
     platform = SandboxOptions(kind="sandbox", ids_only=True).as_section()
     return Draft.of(
-        config.model_copy(update={"platform": platform, "budget": budget}), platform_type
+        config.model_copy(update={"platform": platform, "budget": budget}),
+        platform_type,
+        draft.items,
     )
 
 

@@ -27,6 +27,9 @@ class PlatformOptions(Section):
     def of(cls, section: PlatformSection) -> Self:
         return cls.model_validate(section.model_dump())
 
+    def check_change(self, before: Self) -> None:
+        """Raises InputError if a campaign that started with `before` may not go on with these."""
+
     def as_section(self) -> PlatformSection:
         """With the defaults spelt out, so that a later release cannot change them mid-campaign."""
         return PlatformSection(**self.model_dump(mode="json"))

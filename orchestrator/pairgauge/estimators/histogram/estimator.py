@@ -165,7 +165,9 @@ class MaxEntIPS(LSMaxEntCG):
 
     def _describe_conflict(self, pdfs: Floats, known: Bools) -> str:
         settings = self.settings
-        items = max_entropy.conflicting_items(settings.n_items, self.options.relaxation, pdfs, known)
+        items = max_entropy.conflicting_items(
+            settings.n_items, self.options.relaxation, pdfs, known
+        )
         names = ", ".join(repr(settings.item_ids[item]) for item in items)
         where = "the triangle" if len(items) == 3 else "the triangles among"
         return f"The answers conflict: they break the triangle inequality in {where} {names}"
