@@ -6,6 +6,8 @@ from xml.sax.saxutils import escape
 
 from defusedxml.ElementTree import ParseError, fromstring
 
+from pairgauge.text import NOT_XML
+
 SCHEMAS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/"
 HTML_QUESTION = f"{SCHEMAS}2011-11-11/HTMLQuestion.xsd"
 EXTERNAL_QUESTION = f"{SCHEMAS}2006-07-14/ExternalQuestion.xsd"
