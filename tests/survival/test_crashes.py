@@ -39,8 +39,8 @@ class Fuse:
         write = ledger.write
 
         @contextmanager
-        def fused_write(*lock):
-            with self.guarding(), write(*lock) as connection:
+        def fused_write(lock=None):
+            with self.guarding(), write(lock) as connection:
                 yield connection
 
         def fused(owner, name):
