@@ -1,4 +1,4 @@
-# Copy env.example to .env and fill it in; nothing starts until you have. See docs/deployment.md.
+# Copy env.example to .env and fill it in; nothing starts until you have. See docs/guides/deployment.md.
 name: pairgauge
 
 x-pairgauge: &pairgauge

@@ -27,7 +27,7 @@ PAY = {"per_task": 0.30, "pairs_per_task": 10, "bonus": 0.05}
 
 
 class Backups:
-    """The commands that docs/deployment.md gives."""
+    """The commands that docs/guides/deployment.md gives."""
 
     def __init__(self, request, url):
         self.url = url

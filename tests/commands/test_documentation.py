@@ -13,7 +13,7 @@ from tests.support.page import PageRater
 from tests.support.services import wait_until
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -33,7 +33,9 @@ def test_the_readmes_commands_give_results():
     )
     first, *others = blocks("README.md", "sh")
     # The tutorial's test runs these.
-    assert all(each in commands(blocks("docs/tutorial.md", "sh")[0]) for each in commands(first))
+    assert all(
+        each in commands(blocks("docs/guides/tutorial.md", "sh")[0]) for each in commands(first)
+    )
     for command in commands("".join(others)):
         pairgauge(*command)
     assert len(list(Path().glob("runs/*/report.html"))) == 1
@@ -41,7 +43,7 @@ def test_the_readmes_commands_give_results():
 
 
 def test_the_tutorial_runs_as_it_is_written():
-    text = (ROOT / "docs/tutorial.md").read_text()
+    text = (ROOT / "docs/guides/tutorial.md").read_text()
     steps = re.findall(r"(?:as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", text, flags=re.DOTALL)
     for saved_as, language, body in steps:
         if saved_as:
@@ -70,18 +72,18 @@ def do_three_tasks(*command):
 
 def test_the_python_example_meets_its_target():
     names = {}
-    exec(blocks("docs/python.md", "python")[0], names)
+    exec(blocks("docs/reference/python.md", "python")[0], names)
     assert names["estimate"].meets(0.002)
 
 
 def test_the_smallest_campaign_file_is_valid():
-    Path("campaign.yaml").write_text(blocks("docs/campaign-file.md", "yaml")[0])
+    Path("campaign.yaml").write_text(blocks("docs/reference/campaign-file.md", "yaml")[0])
     write_rows("items.csv", [["id"], ["a"], ["b"], ["c"]])
     assert "$3.60" in pairgauge("check", "campaign.yaml", "--no-forecast").output
 
 
 def test_every_command_is_documented():
-    text = (ROOT / "docs/commands.md").read_text()
+    text = (ROOT / "docs/reference/commands.md").read_text()
     assert [name for name in get_command(app).commands if f"`{name}" not in text] == []
 
 
