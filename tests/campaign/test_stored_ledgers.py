@@ -17,10 +17,18 @@ from tests.support.campaigns import read_rows
 OUT = Path("runs/points")
 
 
-def every_row():
+def query(sql):
     with closing(sqlite3.connect(OUT / "ledger.sqlite")) as database:
-        rows = [line for line in database.iterdump() if line.startswith("INSERT")]
-    return [row for row in rows if "alembic_version" not in row]
+        return database.execute(sql).fetchall()
+
+
+def every_column():
+    """A query for each table, by the columns that it has now."""
+    tables = query(
+        "SELECT t.name, group_concat('\"' || c.name || '\"') FROM sqlite_master t,"
+        " pragma_table_info(t.name) c WHERE t.name != 'alembic_version' GROUP BY t.name"
+    )
+    return [f"SELECT {columns} FROM {table}" for table, columns in tables]
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
@@ -29,10 +37,11 @@ def test_a_stored_campaign_opens_whole_and_finishes(version, monkeypatch):
     OUT.mkdir(parents=True)
     with closing(sqlite3.connect(OUT / "ledger.sqlite")) as database:
         database.executescript(dump.read_text(encoding="utf-8"))
-    stored = every_row()
+    stored = {sql: query(sql) for sql in every_column()}
 
     campaign = Campaign.find(Ledger(embedded_url(OUT)), "points")
-    assert every_row() == stored
+    assert {sql: query(sql) for sql in stored} == stored
+    assert query("PRAGMA foreign_key_check") == []
     summary = current_summary(campaign)
     assert (summary["answers"], summary["spent"], summary["reserved"]) == (12, "1.05", "0.70")
     assert campaign.config.question.prompt.endswith("📏")

@@ -171,6 +171,15 @@ def test_a_bonus_that_the_backup_lacks_is_booked_and_the_budget_holds(story, aud
     assert (bonus["amount"], bonus["fee"], bonus["state"]) == ("0.60", "0.12", "paid")
 
 
+def test_a_new_bonus_is_refused_if_one_that_the_backup_lacks_took_the_room(story):
+    story.pause_at(288)
+    story.backups.take()
+    story.bonus(60)
+    story.restore()
+    other = ("rater-0002", "0.50", "--reason", "Thanks")
+    assert "no room" in pairgauge("bonus", story.path, *other, expect=2).errors
+
+
 def test_a_bonus_granted_again_after_a_restore_is_paid_and_booked_once(story):
     story.run_to(72)
     story.backups.take()
@@ -222,6 +231,9 @@ def test_spending_beyond_the_budget_is_booked_and_reported_and_nothing_more_is_o
 
     outcome = pairgauge("audit", story.path, "--fix", expect=1)
     assert f"over budget: {taken / 100:.2f} is spent" in outcome.output
+    story.set_budget(3.60)  # The file, too, goes back to what the backup has.
+    pairgauge("run", story.path)
+    assert "over its budget" in pairgauge("status", story.path, "--json").output
     assert story.finish() == taken
     campaign = story.driver.campaign
     with pytest.raises(IntegrityError), campaign.write() as connection:

@@ -9,13 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from sqlalchemy import select, text
+from sqlalchemy import event, select, text
 
-from pairgauge.campaign import queue
+from pairgauge.campaign import control, queue
 from pairgauge.campaign.ledger import postgres as transactions
 from pairgauge.campaign.ledger.database import Ledger, ledger_url
 from pairgauge.campaign.ledger.tables import media, rate_limits
 from tests.support.campaigns import Driver, write_campaign
+from tests.support.services import wait_until
 
 SILENT = 0.8
 LOCK = text("SELECT pg_advisory_xact_lock(1)")
@@ -110,6 +111,17 @@ def test_a_slow_writer_its_waiter_and_a_slow_reader_all_survive(ledger):
             writer.execute(rate_limits.insert().values(account="slow", free_at=0))
         assert waiter.result() == 1
         assert reader.execute(select(rate_limits)).all() == []
+
+
+def test_a_campaigns_writers_wait_for_it_in_short_turns(ledger):
+    campaign = Driver(write_campaign(".")).campaign
+    attempts = []
+    with ThreadPoolExecutor() as pool, campaign.write() as holder:
+        event.listen(holder.engine, "rollback", attempts.append)
+        waiter = pool.submit(control.pause, campaign)
+        wait_until(lambda: len(attempts) > 1, seconds=10)
+    waiter.result()
+    assert campaign.peek().state == "paused"
 
 
 def test_storing_media_is_allowed_a_long_silence(ledger):

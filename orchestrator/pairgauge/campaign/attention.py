@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, func, select
 
+from pairgauge.campaign import budget
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger.tables import (
     IN_FLIGHT,
@@ -18,6 +19,7 @@ from pairgauge.campaign.ledger.tables import (
 )
 from pairgauge.campaign.ledger.visits import VisitState, visits
 from pairgauge.items import MEDIA_KINDS, Item, is_url
+from pairgauge.money import to_decimal
 
 UNATTENDED_SECONDS = 30
 QUIET_SECONDS = 30 * 60
@@ -45,6 +47,11 @@ def needed(
 def worth_knowing(
     connection: Connection, campaign: Campaign, last_round: AnyRow | None
 ) -> Iterator[str]:
+    if excess := budget.excess(campaign.row(connection)):
+        yield (
+            f"Money found in the platform's books puts the campaign {to_decimal(excess)} over its "
+            "budget, so nothing more is offered."
+        )
     query = select(func.count()).where(
         submissions.c.campaign_id == campaign.id, submissions.c.problem.is_not(None)
     )

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Row, bindparam, select
+from sqlalchemy import URL, Connection, Executable, Row, bindparam, select
 
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger import tables
@@ -20,7 +20,6 @@ AnyRow = Row[*tuple[Any, ...]]
 _ROW = select(*(column for column in campaigns.c if column.name != "config")).where(
     campaigns.c.id == bindparam("id")
 )
-_LOCK = select(campaigns.c.id).where(campaigns.c.id == bindparam("id")).with_for_update()
 # Stored in place of a path, so that the folder follows the ledger when it is copied or moved.
 _BESIDE_LEDGER = "."
 SUBFOLDER = "subfolder"
@@ -113,10 +112,12 @@ class Campaign:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that has the campaign to itself."""
-        with self.ledger.write() as connection:
-            if self.ledger.file is None:  # SQLite has only one writer anyway.
-                connection.execute(_LOCK, {"id": self.id})
+        with self.ledger.write(self._lock) as connection:
             yield connection
+
+    @cached_property
+    def _lock(self) -> Executable:
+        return select(campaigns.c.id).where(campaigns.c.id == self.id).with_for_update()
 
     def row(self, connection: Connection) -> AnyRow:
         """The state and the running totals."""

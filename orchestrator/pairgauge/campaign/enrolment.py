@@ -129,7 +129,7 @@ def _note_terms(connection: Connection, campaign: Campaign, draft: Draft) -> Non
 def _check_limits(connection: Connection, campaign: Campaign, draft: Draft) -> None:
     row, config = campaign.row(connection), draft.config
     money, committed = budget.money_limit(config), row.spent + row.reserved
-    if money is not None and money < committed:
+    if money is not None and money != row.budget and money < committed:
         raise InputError(
             f"budget.money cannot go below {to_decimal(committed)}, which is spent or reserved "
             "already. `pairgauge pause` frees what nobody has started."

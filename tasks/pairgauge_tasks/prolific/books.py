@@ -3,9 +3,17 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from tenacity import (
+    Retrying,
+    retry_if_exception_type,
+    retry_if_not_exception_type,
+    stop_after_attempt,
+    wait_exponential,
+)
+
 from pairgauge.campaign import tasks
 from pairgauge.campaign.ledger.visits import VisitState
-from pairgauge.campaign.platform import Listing, Progress, Task
+from pairgauge.campaign.platform import Listing, PlatformError, Progress, RefusedError, Task
 from pairgauge.campaign.platform import Submission as Work
 from pairgauge_tasks.page import visits
 from pairgauge_tasks.page.platform import PagePlatform
@@ -67,9 +75,16 @@ def _payments(
     """By submission and participant. Lists leave out bonuses, so this takes a call for each."""
     submissions = Submissions(studies.campaign, studies.client)
     rewards = {study.id: _reward(studies, study, listed) for study in known if not study.draft}
+    # Among hundreds of calls one is likely to fail, and the next reading would start over.
+    patiently = Retrying(
+        retry=retry_if_exception_type(PlatformError) & retry_if_not_exception_type(RefusedError),
+        stop=stop_after_attempt(5),
+        wait=wait_exponential(0.1),
+        reraise=True,
+    )
     paid = {}
     for each in listed:
-        found = submissions.read(each.id)
+        found = patiently(submissions.read, each.id)
         reward = rewards[each.study_id] if found.status == "APPROVED" else 0
         paid[found.id, found.participant] = reward + sum(found.bonuses)
     return paid

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from pairgauge.campaign.config.crowd import Crowd
 from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.ledger.database import require_sqlite
 from pairgauge.errors import InputError, PairgaugeError
 from pairgauge.scale import Scale
 from pairgauge_tasks.crowd.beliefs import Beliefs
@@ -59,6 +60,7 @@ class State:
     @classmethod
     def create(cls, folder: Path) -> "State":
         """Keeps the state that the folder has already."""
+        require_sqlite()
         draft = folder / f"{DATABASE}.new"
         try:
             folder.mkdir(parents=True, exist_ok=True)

@@ -91,6 +91,7 @@ def bonus(
 
     from pairgauge.campaign import payroll
     from pairgauge.campaign.config.section import Amount
+    from pairgauge.campaign.reconciliation import reconcile
     from pairgauge.money import to_cents
 
     try:
@@ -105,6 +106,7 @@ def bonus(
     confirm_spending(
         context.platform.terms, cents + context.platform.terms.fee("bonus", cents, 1), yes
     )
+    reconcile(context)  # A restored ledger may show room that the budget no longer has.
     if not payroll.grant_bonus(context.campaign, context.platform.terms, rater, cents, reason):
         typer.echo("This bonus was granted before, and is not paid twice.")
     settle(context.campaign)

@@ -43,7 +43,7 @@ def natural_count(matrix: Floats, linkage: Floats) -> int:
 
 
 def silhouette(matrix: Floats, labels: Ints) -> float:
-    """The mean silhouette coefficient. docs/guides/using-distances.md compares it with scikit-learn's."""
+    """The mean silhouette coefficient. Faster than scikit-learn's: see using-distances.md."""
     members = labels[:, None] == np.unique(labels)
     sizes, totals = members.sum(axis=0), matrix @ members
     others = (members @ sizes) - 1
