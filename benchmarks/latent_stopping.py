@@ -1,4 +1,4 @@
-"""Whether a study that stops on its target has reached it, and whether the outlook foresaw that.
+"""Whether a study that stops on its target has reached it, and whether the likely foresaw that.
 
 python -m benchmarks.latent_stopping DATA_SET... [--estimator NAME]
 """
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.recording import BATCH_PER_ITEM, Recording, load
-from pairgauge.campaign.outlook import likely_error
+from pairgauge.campaign.setup.error_forecast import likely_error
 from pairgauge.estimators import DEFAULT_ESTIMATOR
 
 TARGETS = (0.1, 0.08, 0.065)
@@ -40,18 +40,18 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path, metavar="DATA_SET")
     parser.add_argument("--estimator", default=DEFAULT_ESTIMATOR)
     args = parser.parse_args()
-    print(f"set | stops | within {ALLOWED} | worst | RMSE at {OUTLOOK_BUDGET} an item | outlook")
+    print(f"set | stops | within {ALLOWED} | worst | RMSE at {OUTLOOK_BUDGET} an item | likely")
     every: list[float] = []
     for data in map(load, args.folders):
         trials = [trial(data, args.estimator, seed) for seed in range(max(1, 120 // data.n_items))]
         ratios = [ratio for stops, _ in trials for ratio in stops.values()]
         every += ratios
-        outlook = likely_error(data.n_items, OUTLOOK_BUDGET * data.n_items, args.estimator, seed=0)
+        likely = likely_error(data.n_items, OUTLOOK_BUDGET * data.n_items, args.estimator, seed=0)
         print(
             f"{data.name} | {len(ratios)} of {len(trials) * len(TARGETS)} | "
             f"{sum(ratio <= ALLOWED for ratio in ratios)} | {max(ratios, default=np.nan):.2f} | "
             f"{np.mean([error for _, error in trials]):.3f} | "
-            f"{outlook.low:.3f} to {outlook.high:.3f}",
+            f"{likely.low:.3f} to {likely.high:.3f}",
             flush=True,
         )
     print(f"{sum(ratio <= ALLOWED for ratio in every)} of {len(every)} stops were within {ALLOWED}")

@@ -11,7 +11,7 @@ import httpx
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.processes import Cost, Timings, peak_megabytes, serving
 from pairgauge.campaign.platform import Reply
-from pairgauge.campaign.status import current_summary
+from pairgauge.campaign.views.status import current_summary
 from pairgauge_tasks.page.form import to_fields
 from pairgauge_workers.commands.common import open_campaign
 from tests.support.command_line import Process

@@ -12,7 +12,7 @@ from typing import Any
 from unittest import mock
 
 from pairgauge import Study
-from pairgauge.campaign import rounds
+from pairgauge.campaign.records import rounds
 from pairgauge_workers.embedded import run_to_end
 from tests.support.campaigns import Driver, write_campaign
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.speed.processes import measure, serving
-from pairgauge.campaign.draft import Draft
+from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.money import to_cents
 from pairgauge_tasks.mturk.documents import write_question
 from pairgauge_tasks.mturk.hit_type import hit_type
@@ -54,12 +54,12 @@ def sandbox(file: Path, assignments: int) -> Iterator[str]:
 
 def plain_loop(folder: Path, assignments: int, latency: float) -> float:
     file = campaign(folder, assignments, latency)
-    draft = Draft.read(file, platform_type)
+    spec = CampaignSpec.read(file, platform_type)
     pairs = [(first, first + PAGE) for first in range(PAGE)]
-    question = write_question(hit_page(draft.config, draft.items, pairs, str))
+    question = write_question(hit_page(spec.config, spec.items, pairs, str))
     with sandbox(file, assignments) as url:
         client, began = requester(url), time.perf_counter()
-        kind = client.create_hit_type(**hit_type(draft.config, None))["HITTypeId"]
+        kind = client.create_hit_type(**hit_type(spec.config, None))["HITTypeId"]
         hits = [
             client.create_hit_with_hit_type(
                 HITTypeId=kind, LifetimeInSeconds=86_400, Question=question

@@ -8,9 +8,9 @@ import pytest
 
 from pairgauge import InputError, read_items, read_ratings
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.draft import Draft, file_digest
-from pairgauge.campaign.enrolment import differences
 from pairgauge.campaign.ledger import tables
+from pairgauge.campaign.setup.enrolment import differences
+from pairgauge.campaign.setup.spec import CampaignSpec, file_digest
 from pairgauge.items import Item
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_workers.embedded import run_to_end
@@ -33,12 +33,12 @@ def campaign(content, name="items.csv", **settings):
     return path
 
 
-def draft(content, name="items.csv", **settings):
-    return Draft.read(campaign(content, name, **settings), platform_type)
+def read_spec(content, name="items.csv", **settings):
+    return CampaignSpec.read(campaign(content, name, **settings), platform_type)
 
 
 def test_a_record_is_all_its_columns_but_the_id_and_the_hidden_ones():
-    items = draft(PEOPLE, **SAME).items
+    items = read_spec(PEOPLE, **SAME).items
     assert items[1].fields == (("street", "9 Quay Rd"), ("name", "John Smith"), ("phone", ""))
     assert items[0].full_text == "1 High St, John Smith, 555 0101"
     assert {Item(**json.loads(json.dumps(asdict(item)))) for item in items} == set(items)
@@ -48,7 +48,7 @@ def test_a_record_is_all_its_columns_but_the_id_and_the_hidden_ones():
 
 
 def test_further_columns_stay_out_of_a_rating_study():
-    found = draft("id,label,condition,url\na,x,control,example.org\nb,y,drug,\nc,z,drug,\n")
+    found = read_spec("id,label,condition,url\na,x,control,example.org\nb,y,drug,\nc,z,drug,\n")
     assert found.items == [Item("a", "x"), Item("b", "y"), Item("c", "z")]
     assert "Raters do not see these columns: 'condition', 'url'." in found.terms.notes
 
@@ -56,16 +56,16 @@ def test_further_columns_stay_out_of_a_rating_study():
 def test_a_records_url_and_colour_are_read_and_its_files_name_is_not_shown():
     Path("secret.png").write_bytes(picture())
     rows = ",id,colour,url\n0,a,Midnight black,example.org\n1,b,red,secret.png\n2,c,,x.org\n"
-    a, b, _ = draft(rows, **SAME).items
+    a, b, _ = read_spec(rows, **SAME).items
     assert a.fields == (("colour", "Midnight black"), ("url", "example.org"))
     assert (b.full_text, b.color, Path(b.image).name) == ("red", "", "secret.png")
 
 
 def test_exact_duplicates_are_what_a_same_or_different_study_seeks():
-    notes = draft(PEOPLE + "4,1 High St,John Smith,e1,555 0101,web\n", **SAME).terms.notes
+    notes = read_spec(PEOPLE + "4,1 High St,John Smith,e1,555 0101,web\n", **SAME).terms.notes
     assert any("'4' looks to raters exactly like '1' on line 2" in note for note in notes)
     with pytest.raises(InputError, match=r"items\.csv, line 5: the record is blank"):
-        draft(PEOPLE + "4,,,e3,,web\n", **SAME)
+        read_spec(PEOPLE + "4,,,e3,,web\n", **SAME)
 
 
 @pytest.mark.parametrize(
@@ -83,13 +83,13 @@ def test_items_that_look_identical_are_refused(first, second):
     Path("tagged.png").write_bytes(tagged_picture("PNG") + b"a further tag")
     message = "items.csv, line 5: 'd' looks to raters exactly like 'a' on line 2. Remove one"
     with pytest.raises(InputError, match=message):
-        draft(f"id,label,color,image\na,{first}\nb,,,\nc,,,\nd,{second}\n")
+        read_spec(f"id,label,color,image\na,{first}\nb,,,\nc,,,\nd,{second}\n")
 
 
 def test_a_label_may_repeat_beside_different_pictures():
     for seed in range(3):
         Path(f"{seed}.png").write_bytes(picture(seed=seed))
-    assert len(draft("id,label,image\na,Rock,0.png\nb,Rock,1.png\nc,Rock,2.png\n").items) == 3
+    assert len(read_spec("id,label,image\na,Rock,0.png\nb,Rock,1.png\nc,Rock,2.png\n").items) == 3
 
 
 def test_media_is_decoded_before_anything_is_recorded():
@@ -107,18 +107,20 @@ def test_text_that_cannot_be_stored_or_shown_is_refused_wherever_it_is(bad):
     text, code = f"cut {bad}", f"U\\+{ord(bad):04X}"
     for entry in {"id": text}, {"id": "c", "label": text}, {"id": "c", "city": text}:
         with pytest.raises(InputError, match=f"i.json, line 3: the .* has {code}"):
-            draft(json.dumps(["a", "b", entry]), "i.json", **SAME)
+            read_spec(json.dumps(["a", "b", entry]), "i.json", **SAME)
     for column in ("worker", "a"):
         row = {"worker": "w", "a": "x", "b": "y", "rating": 1}
         Path("r.json").write_text(json.dumps([row, row | {column: text}]))
         with pytest.raises(InputError, match=f"r.json, line 2: .* has {code}"):
             read_ratings("r.json", (0, 10))
     with pytest.raises(InputError, match=rf"yaml, line \d+: question.prompt has {code}"):
-        draft(PEOPLE, question={"kind": "same", "prompt": text})
+        read_spec(PEOPLE, question={"kind": "same", "prompt": text})
 
 
 def test_a_whole_emoji_is_kept():
-    found = draft(json.dumps(["a", "b", "😀"]), "i.json", question={"kind": "same", "prompt": "😀"})
+    found = read_spec(
+        json.dumps(["a", "b", "😀"]), "i.json", question={"kind": "same", "prompt": "😀"}
+    )
     assert found.items[2].id == found.config.question.prompt == "😀"
 
 
@@ -132,7 +134,7 @@ def test_a_file_whose_name_is_not_utf_8_is_refused():
 
 def test_an_altered_field_is_named():
     started = Driver(campaign(PEOPLE, **SAME)).campaign
-    altered = Draft.read(
+    altered = CampaignSpec.read(
         campaign(PEOPLE.replace("9 Q", "8 Q"), **SAME), platform_type, started.items
     )
     with pytest.raises(InputError, match="the street of item '2' was '9 Quay Rd' and is '8 Quay"):
@@ -158,7 +160,7 @@ def test_a_stored_campaign_goes_on_with_items_that_would_now_be_refused(settings
             connection.execute(tables.items.update().filter_by(position=position), {"item": entry})
     stored = Campaign.load(driver.ledger, driver.id)
 
-    assert differences(stored, Draft.read(path, platform_type, stored.items)) == []
+    assert differences(stored, CampaignSpec.read(path, platform_type, stored.items)) == []
     run_to_end(stored)
     assert len(read_rows(driver.out / "matrix.csv")) == 4
     assert "cut \N{REPLACEMENT CHARACTER}" in (driver.out / "report.html").read_text("utf-8")
@@ -166,13 +168,13 @@ def test_a_stored_campaign_goes_on_with_items_that_would_now_be_refused(settings
     added = [*entries[:3], {"id": "d", "video": "old.ogv"}, {"id": "e", "label": "twin"}]
     path = campaign(json.dumps([*added, {"id": "f", "video": "old.ogv"}]), "i.json", **settings)
     with pytest.raises(InputError, match="line 6: the video"):
-        Draft.read(path, platform_type, stored.items)
+        CampaignSpec.read(path, platform_type, stored.items)
 
 
 def test_a_stored_campaign_goes_on_with_half_an_emoji_in_its_file():
     started = Driver(campaign(PEOPLE, question={"kind": "same", "prompt": "cut \ufffd"})).campaign
     path = campaign(PEOPLE, question={"kind": "same", "prompt": "cut \ud83d"})
-    assert differences(started, Draft.read(path, platform_type, started.items)) == []
+    assert differences(started, CampaignSpec.read(path, platform_type, started.items)) == []
 
 
 def test_stored_ids_that_differ_in_half_an_emoji_stay_distinct():

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from pairgauge.campaign import control, queue
-from pairgauge.campaign.draft import Draft
-from pairgauge.campaign.enrolment import enrol
 from pairgauge.campaign.ledger.database import Ledger, ledger_url
 from pairgauge.campaign.ledger.tables import steps
+from pairgauge.campaign.records import control, queue
+from pairgauge.campaign.setup.enrolment import enrol
+from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge_tasks.platforms import platform_type
 
@@ -76,7 +76,7 @@ class Driver:
     def __init__(self, path, out=None):
         self.out = Path(out or Path(path).parent / "out")
         self.ledger = Ledger(ledger_url(self.out))
-        self.id = enrol(self.ledger, Draft.read(Path(path), platform_type), self.out).id
+        self.id = enrol(self.ledger, CampaignSpec.read(Path(path), platform_type), self.out).id
         self.executor = Executor(self.ledger, platform_type)
         self.platform.prepare()
         control.begin(self.campaign)

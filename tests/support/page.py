@@ -9,11 +9,11 @@ import av
 import httpx
 from PIL import ExifTags, Image
 
-from pairgauge.campaign import queue, tasks
 from pairgauge.campaign.ledger.visits import visits
 from pairgauge.campaign.platform import Reply
+from pairgauge.campaign.records import queue, tasks
+from pairgauge_tasks.hosting import host_page
 from pairgauge_tasks.page.form import to_fields
-from pairgauge_tasks.page.hosting import host_page
 from tests.support.campaigns import Driver, write_campaign
 
 PLAY_TO_END = """(media) => media.play && new Promise((ended) => {

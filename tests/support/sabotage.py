@@ -4,7 +4,7 @@ import secrets
 from dataclasses import replace
 from unittest import mock
 
-from pairgauge.campaign import budget, tasks
+from pairgauge.campaign.records import budget, tasks
 
 
 def without(safeguard):

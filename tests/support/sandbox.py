@@ -9,9 +9,9 @@ import boto3
 from botocore.config import Config
 from sqlalchemy import func, select
 
-from pairgauge.campaign.config_file import read_config
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.platform import Task
+from pairgauge.campaign.setup.config_file import read_config
 from pairgauge.inputs.items import read_items
 from pairgauge.money import to_cents
 from pairgauge_tasks.crowd.reading import read_beliefs

@@ -8,8 +8,8 @@ import httpx
 import pytest
 from botocore.client import BaseClient
 
-from pairgauge.campaign import queue
-from pairgauge_tasks.page.hosting import host_page
+from pairgauge.campaign.records import queue
+from pairgauge_tasks.hosting import host_page
 from tests.support.campaigns import Driver
 from tests.support.sabotage import without
 from tests.support.venues import VENUES
@@ -102,7 +102,7 @@ def survives_every_crash(kind, folder):
 @pytest.fixture(autouse=True)
 def no_result_files(monkeypatch):
     """They take most of the time, and lie on no boundary."""
-    monkeypatch.setattr("pairgauge.campaign.export.export", lambda *_, **__: None)
+    monkeypatch.setattr("pairgauge.campaign.views.export.export", lambda *_, **__: None)
 
 
 @pytest.mark.parametrize("kind", VENUES)

@@ -11,10 +11,10 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import event, select, text
 
-from pairgauge.campaign import control, queue
 from pairgauge.campaign.ledger import postgres as transactions
 from pairgauge.campaign.ledger.database import Ledger, ledger_url
 from pairgauge.campaign.ledger.tables import media, rate_limits
+from pairgauge.campaign.records import control, queue
 from tests.support.campaigns import Driver, write_campaign
 from tests.support.services import wait_until
 

@@ -10,12 +10,12 @@ import typer
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import SQLAlchemyError
 
-from pairgauge.campaign import queue, rounds
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import CampaignState, steps
-from pairgauge.campaign.status import Summary, current_summary
+from pairgauge.campaign.records import queue, rounds
+from pairgauge.campaign.views.status import Summary, current_summary
 from pairgauge.errors import InputError, PairgaugeError
-from pairgauge_tasks.page.hosting import PageServer, host_page, linger_seconds
+from pairgauge_tasks.hosting import PageServer, host_page, linger_seconds
 from pairgauge_workers.display import Watch
 from pairgauge_workers.facts import duration
 from pairgauge_workers.logs import configure_logs, log_in_folder

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from pairgauge.campaign.status import Summary
+from pairgauge.campaign.views.status import Summary
 
 STOP_REASONS = {
     "budget": "the budget is used",

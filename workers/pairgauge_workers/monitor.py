@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import CampaignState, TaskState, steps, tasks
-from pairgauge.campaign.status import Summary, current_summary
+from pairgauge.campaign.views.status import Summary, current_summary
 from pairgauge_tasks.platforms import platform_type
 
 

@@ -7,11 +7,11 @@ import typer
 from sqlalchemy.exc import OperationalError
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_fixed
 
-from pairgauge.campaign import queue
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import CampaignState, steps
-from pairgauge.campaign.status import Summary, current_summary
+from pairgauge.campaign.records import queue
 from pairgauge.campaign.steps.executor import Executor
+from pairgauge.campaign.views.status import Summary, current_summary
 from pairgauge_tasks.platforms import platform_type
 
 IDLE_SECONDS = 0.05

@@ -12,7 +12,7 @@ from pairgauge.campaign.platform import PlatformType
 from pairgauge.errors import PairgaugeError
 
 if TYPE_CHECKING:
-    from pairgauge.campaign.knowledge import Knowledge
+    from pairgauge.campaign.study_cache import StudyCache
 
 Given = TypeVar("Given")
 Result = TypeVar("Result")
@@ -25,10 +25,10 @@ class Context:
         self.platform = platform_type(campaign.config.platform.kind)(campaign)
 
     @cached_property
-    def knowledge(self) -> "Knowledge":
-        from pairgauge.campaign.knowledge import Knowledge
+    def study_cache(self) -> "StudyCache":
+        from pairgauge.campaign.study_cache import StudyCache
 
-        return Knowledge(self.campaign)
+        return StudyCache(self.campaign)
 
     def call_each(
         self, call: Callable[[Given], Result], subjects: Mapping[int, Given]

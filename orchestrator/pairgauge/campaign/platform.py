@@ -14,6 +14,9 @@ from pairgauge.errors import PairgaugeError
 from pairgauge.items import Item
 from pairgauge.scale import Rating
 
+SIMULATED_PREFIX = "ASIMULATED"
+"""Begins the worker id of every simulated rater."""
+
 Pairs = Sequence[Pair]
 PaymentKind = Literal["reward", "bonus", "top-up"]
 

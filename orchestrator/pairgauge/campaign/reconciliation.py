@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign import budget, control, intake, payroll, queue, tasks
-from pairgauge.campaign.budget import Charge
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import PaymentState, TaskState, payments, raters, submissions
 from pairgauge.campaign.platform import Listing
+from pairgauge.campaign.records import budget, control, intake, payroll, queue, tasks
+from pairgauge.campaign.records.budget import Charge
 from pairgauge.money import to_decimal
 
 Payee = tuple[str, str]

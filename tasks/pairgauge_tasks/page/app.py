@@ -34,7 +34,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Desk:
+class Handlers:
     """Answers requests for one revision of a campaign."""
 
     platform: PagePlatform
@@ -183,26 +183,26 @@ class Desk:
         return self.screens.thanks(self.platform.farewell(visit), rater, changed)
 
 
-Action = Callable[[Desk, Request, bytes], Response]
+Action = Callable[[Handlers, Request, bytes], Response]
 
 
 class Site:
-    """Routes requests to a desk that follows changes to the campaign."""
+    """Routes requests to handlers that follow changes to the campaign."""
 
     def __init__(self, platform: PagePlatform, media_folder: Path) -> None:
-        self.desk = Desk(platform, media_folder)
+        self.handlers = Handlers(platform, media_folder)
         routes = [
-            ("GET", "/join/{secret}", Desk.welcome),
-            ("POST", "/join/{secret}", Desk.start),
-            ("GET", "/task/{secret}", Desk.task),
-            ("POST", "/task/{secret}", Desk.submit),
-            ("GET", "/media/{name}", Desk.media),
-            ("GET", "/healthz", Desk.health),
+            ("GET", "/join/{secret}", Handlers.welcome),
+            ("POST", "/join/{secret}", Handlers.start),
+            ("GET", "/task/{secret}", Handlers.task),
+            ("POST", "/task/{secret}", Handlers.submit),
+            ("GET", "/media/{name}", Handlers.media),
+            ("GET", "/healthz", Handlers.health),
         ]
         self.app = Starlette(
             routes=[Route(path, self._endpoint(act), methods=[verb]) for verb, path, act in routes],
             exception_handlers={
-                HTTPStatus.NOT_FOUND: lambda *_: self.desk.screens.notice(notices.UNKNOWN_LINK)
+                HTTPStatus.NOT_FOUND: lambda *_: self.handlers.screens.notice(notices.UNKNOWN_LINK)
             },
         )
 
@@ -211,19 +211,21 @@ class Site:
             try:
                 return await run_in_threadpool(self._act, action, request, await _body(request))
             except NoticeError as refusal:
-                return self.desk.screens.notice(refusal.notice)
+                return self.handlers.screens.notice(refusal.notice)
             except (SQLAlchemyError, PlatformError, OSError) as error:
                 log.error("the rating page failed", reason=str(error))
-                return self.desk.screens.notice(notices.UNAVAILABLE)
+                return self.handlers.screens.notice(notices.UNAVAILABLE)
 
         return endpoint
 
     def _act(self, action: Action, request: Request, body: bytes) -> Response:
-        desk = self.desk
-        campaign = desk.platform.campaign.refreshed()
-        if campaign is not desk.platform.campaign:
-            desk = self.desk = Desk(type(desk.platform)(campaign), desk.media_folder)
-        return action(desk, request, body)
+        handlers = self.handlers
+        campaign = handlers.platform.campaign.refreshed()
+        if campaign is not handlers.platform.campaign:
+            handlers = self.handlers = Handlers(
+                type(handlers.platform)(campaign), handlers.media_folder
+            )
+        return action(handlers, request, body)
 
 
 async def _body(request: Request) -> bytes:

@@ -7,12 +7,12 @@ from itertools import combinations
 from sqlalchemy import Connection
 
 from pairgauge.arrays import Pair, pair_count
-from pairgauge.campaign import questions, tasks
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger.tables import TaskState
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Terms
-from pairgauge.campaign.raters.screening import ordinary_per_task
+from pairgauge.campaign.records import questions, tasks
+from pairgauge.campaign.records.screening import ordinary_per_task
 
 
 def pairs_had(history: Sequence[AnyRow]) -> set[Pair]:

@@ -13,11 +13,11 @@ from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 from sqlalchemy import Connection, select
 
-from pairgauge.campaign import control, queue, tasks
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Platform, Posted, Reply, Skip, Task
+from pairgauge.campaign.records import control, queue, tasks
 from pairgauge_tasks.page import form, visits
 from pairgauge_tasks.page.options import PageOptions
 from pairgauge_tasks.serving import http_url

@@ -12,12 +12,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
-from pairgauge.campaign import queue
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.ledger.tables import submissions as collected
 from pairgauge.campaign.ledger.tables import tasks
 from pairgauge.campaign.ledger.visits import VisitState, visits
 from pairgauge.campaign.platform import Submission
+from pairgauge.campaign.records import queue
 
 _MINE = (
     select(visits, tasks.c.number, tasks.c.pairs)

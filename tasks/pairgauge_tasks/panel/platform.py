@@ -9,12 +9,12 @@ from typing import Literal
 from limits import RateLimitItemPerMinute
 from sqlalchemy import Connection
 
-from pairgauge.campaign import queue, tasks
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Listing, Payment, Progress, Task, Terms
+from pairgauge.campaign.records import queue, tasks
 from pairgauge.items import Item
 from pairgauge_tasks.page import dealing, notices, visits
 from pairgauge_tasks.page.notices import Notice, NoticeError

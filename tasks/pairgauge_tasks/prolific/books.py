@@ -11,10 +11,10 @@ from tenacity import (
     wait_exponential,
 )
 
-from pairgauge.campaign import tasks
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Listing, PlatformError, Progress, RefusedError, Task
 from pairgauge.campaign.platform import Submission as Work
+from pairgauge.campaign.records import tasks
 from pairgauge_tasks.page import visits
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific.replies import COMPLETE, HOLDING, OVERDUE, Cost, Study, Submission

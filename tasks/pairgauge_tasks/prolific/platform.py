@@ -11,7 +11,6 @@ from http import HTTPStatus
 
 from limits import RateLimitItemPerMinute
 
-from pairgauge.campaign import queue
 from pairgauge.campaign.campaign import AnyRow, Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import CampaignState
@@ -27,6 +26,7 @@ from pairgauge.campaign.platform import (
     Task,
     Terms,
 )
+from pairgauge.campaign.records import queue
 from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge.money import to_decimal

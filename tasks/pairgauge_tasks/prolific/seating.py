@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign import queue, tasks
 from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.ledger import visits as tables
 from pairgauge.campaign.ledger.tables import TaskState, withdrawals
 from pairgauge.campaign.ledger.visits import VisitState
+from pairgauge.campaign.records import queue, tasks
 from pairgauge_tasks.page import dealing, visits
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific import quoting

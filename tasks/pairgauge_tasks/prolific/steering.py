@@ -14,9 +14,9 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from pairgauge.campaign import control, queue
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.platform import WaitError
+from pairgauge.campaign.records import control, queue
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.replies import COMPLETE, LIVE, OVERDUE, Study, Submission

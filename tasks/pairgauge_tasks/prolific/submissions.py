@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.withdrawal import withdraw
+from pairgauge.campaign.records.withdrawal import withdraw
 from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.client import Client
 from pairgauge_tasks.prolific.replies import LIVE, OVERDUE, Counts, Study, Submission

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from random import Random
 
-from pairgauge.campaign.platform import Reply
+from pairgauge.campaign.platform import SIMULATED_PREFIX, Reply
 from pairgauge_tasks.mturk.documents import question_html, write_answers
 from pairgauge_tasks.page.form import to_fields
 from pairgauge_tasks.page.hit import Shown, read_page
@@ -15,7 +15,6 @@ from pairgauge_tasks.sandbox.state import State
 # Ends the visits to a HIT that everybody hands back.
 MOST_VISITS_PER_PLACE = 200
 LATE_SECONDS = 1
-SIMULATED = "ASIMULATED"
 
 
 @contextmanager
@@ -28,7 +27,7 @@ def open_market(state: State, faulty: bool = False) -> Iterator[Market]:
 
 
 def worker_id(rater: int) -> str:
-    return f"{SIMULATED}{rater + 1:05}"
+    return f"{SIMULATED_PREFIX}{rater + 1:05}"
 
 
 def catch_up(market: Market) -> None:

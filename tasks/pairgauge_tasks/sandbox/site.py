@@ -15,17 +15,18 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from pairgauge.campaign.platform import SIMULATED_PREFIX
 from pairgauge_tasks.mturk.documents import question_html, read_answers, write_answers
 from pairgauge_tasks.page.form import same_answers
 from pairgauge_tasks.page.media import media_response
 from pairgauge_tasks.sandbox.eligibility import qualifies
 from pairgauge_tasks.sandbox.market import Market, Row, requirements_of
-from pairgauge_tasks.sandbox.simulation import SIMULATED, open_market, recruit
+from pairgauge_tasks.sandbox.simulation import open_market, recruit
 from pairgauge_tasks.sandbox.state import State
 
 COOKIE = "sandbox_worker"
 PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
-WORKER_ID = re.compile(f"(?!{SIMULATED})A[A-Z0-9]{{1,63}}")
+WORKER_ID = re.compile(f"(?!{SIMULATED_PREFIX})A[A-Z0-9]{{1,63}}")
 MEDIA_NAME = re.compile(r"\w{1,100}(\.\w{1,10})?", flags=re.ASCII)
 MOST_LISTED = 100
 MOST_FIELDS = 5000

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pairgauge import Study
-from pairgauge.campaign.outlook import likely_error
+from pairgauge.campaign.setup.error_forecast import likely_error
 from pairgauge.estimators.forecast import ForecastCheck
 from tests.support.latent import plane, random_pairs, rate, rmse, told
 
@@ -52,6 +52,6 @@ def test_the_outlook_improves_with_the_budget_and_says_when_it_is_scaled():
 
 @pytest.mark.parametrize(("estimator", "answers"), [("latent", 0), ("latent", 1), ("tri-exp", 40)])
 def test_the_outlook_serves_tiny_budgets_and_other_estimators(estimator, answers):
-    outlook = likely_error(6, answers, estimator, seed=0)
-    assert 0 < outlook.low < outlook.high < 0.7
-    assert "scaled" not in outlook.assumptions
+    likely = likely_error(6, answers, estimator, seed=0)
+    assert 0 < likely.low < likely.high < 0.7
+    assert "scaled" not in likely.assumptions

@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 from kombu import Queue
 from sqlalchemy.exc import NoResultFound, OperationalError
 
-from pairgauge.campaign import queue
 from pairgauge.campaign.ledger.database import Ledger, ledger_url
+from pairgauge.campaign.records import queue
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_workers.celery.address import read_address

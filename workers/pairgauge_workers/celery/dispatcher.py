@@ -11,8 +11,8 @@ from kombu.exceptions import OperationalError as BrokerError
 from redis import RedisError
 from sqlalchemy.exc import OperationalError as LedgerError
 
-from pairgauge.campaign import queue
 from pairgauge.campaign.ledger.database import Ledger
+from pairgauge.campaign.records import queue
 from pairgauge_workers.celery import broker
 from pairgauge_workers.celery.app import FITS, LEDGER_URL, STEPS, run_steps
 from pairgauge_workers.logs import configure_logs

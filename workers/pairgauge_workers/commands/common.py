@@ -63,7 +63,7 @@ def find_campaign(name: str, out: Path | None) -> "Campaign | None":
 
 def open_campaign(file: Path, out: Path | None) -> "Campaign":
     """The campaign as the ledger has it. Only its name is taken from the file."""
-    from pairgauge.campaign.config_file import read_config, read_name
+    from pairgauge.campaign.setup.config_file import read_config, read_name
 
     name = read_name(file)
     folder = out or RUNS / name

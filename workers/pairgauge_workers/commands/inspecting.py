@@ -13,7 +13,7 @@ from pairgauge.money import to_decimal
 from pairgauge_workers.commands.common import File, Out, open_campaign, open_context
 
 if TYPE_CHECKING:
-    from pairgauge.campaign.audit import Audit
+    from pairgauge.campaign.views.audit import Audit
 
 WATCH_SECONDS = 1
 
@@ -53,7 +53,7 @@ def export(
     ] = None,
 ) -> None:
     """Write the result files from the answers so far."""
-    from pairgauge.campaign.export import export as write
+    from pairgauge.campaign.views.export import export as write
 
     if str(out).startswith("s3:/"):  # A path keeps only one of the slashes.
         out, to = None, str(out).replace("s3:/", "s3://", 1)
@@ -76,7 +76,7 @@ def audit(
     fix: Annotated[bool, typer.Option("--fix", help="Repair what is safe to repair.")] = False,
 ) -> None:
     """Compare the ledger with the platform: orphaned tasks, uncollected work, pay and money."""
-    from pairgauge.campaign import audit as books
+    from pairgauge.campaign.views import audit as books
     from pairgauge_workers.embedded import catch_up
 
     context = open_context(file, out)

@@ -21,12 +21,12 @@ Groups = Annotated[
 
 def raters(file: File, out: Out = None, groups: Groups = False) -> None:
     """Show each rater's weight, agreement and speed, and the reason for any flag."""
-    from pairgauge.campaign.knowledge import Knowledge
-    from pairgauge.campaign.raters.group_files import write_groups
-    from pairgauge.campaign.raters.overview import rater_overview
+    from pairgauge.campaign.study_cache import StudyCache
+    from pairgauge.campaign.views.group_files import write_groups
+    from pairgauge.campaign.views.raters import rater_overview
 
     campaign = open_campaign(file, out)
-    study = Knowledge(campaign).study()
+    study = StudyCache(campaign).study()
     estimate = study.estimate()
     overview = rater_overview(campaign, estimate)
     if overview.empty:
@@ -56,7 +56,7 @@ def restore(file: File, names: Names, out: Out = None) -> None:
 
 
 def _set_excluded(file: File, names: list[str], out: Out, excluded: bool) -> None:
-    from pairgauge.campaign.raters.exclusion import set_excluded
+    from pairgauge.campaign.quality.exclusion import set_excluded
 
     campaign = open_campaign(file, out)
     if changed := set_excluded(campaign, names, excluded):

@@ -21,15 +21,15 @@ def sandbox(
     faults: Annotated[bool, typer.Option(help="Whether calls meet crowd.faults.")] = True,
 ) -> None:
     """Serve the MTurk protocol on loopback, with FILE's simulated raters and a site for people."""
-    from pairgauge.campaign.config_file import read_config
-    from pairgauge.campaign.draft import file_digest
+    from pairgauge.campaign.setup.config_file import read_config
+    from pairgauge.campaign.setup.going_live import check_same_crowd
+    from pairgauge.campaign.setup.spec import file_digest
     from pairgauge.inputs.items import read_items
     from pairgauge_tasks.crowd.reading import caveats, read_beliefs
     from pairgauge_tasks.platforms import platform_type
     from pairgauge_tasks.sandbox.server import create_app
     from pairgauge_tasks.sandbox.state import State
     from pairgauge_tasks.serving import Server
-    from pairgauge_workers.going_live import check_same_crowd
     from pairgauge_workers.logs import configure_logs
 
     config = read_config(file, platform_type)
@@ -38,7 +38,7 @@ def sandbox(
     state = state or RUNS / config.name / "sandbox"
     owner = find_campaign(config.name, state.parent)
     if owner and owner.config.platform.kind == "sandbox" and state.name == "sandbox":
-        check_same_crowd(owner, simulated=not (config.crowd and config.crowd.raters == 0))
+        check_same_crowd(owner, not (config.crowd and config.crowd.raters == 0), platform_type)
     configure_logs()
     folder = State.create(state)
     folder.install(config, beliefs)

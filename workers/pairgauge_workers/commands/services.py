@@ -91,7 +91,7 @@ def serve(
 
 
 def _host(campaign: "Campaign", servers: ExitStack) -> None:
-    from pairgauge_tasks.page.hosting import host_page
+    from pairgauge_tasks.hosting import host_page
 
     if page := host_page(campaign):
         servers.enter_context(page)

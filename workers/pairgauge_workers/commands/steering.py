@@ -16,12 +16,12 @@ from pairgauge_workers.commands.common import (
 
 if TYPE_CHECKING:
     from pairgauge.campaign.campaign import Campaign
-    from pairgauge.campaign.status import Summary
+    from pairgauge.campaign.views.status import Summary
 
 
 def pause(file: File, out: Out = None) -> None:
     """Withdraw the tasks that nobody has started. Work under way is still collected and paid."""
-    from pairgauge.campaign import control
+    from pairgauge.campaign.records import control
 
     campaign = open_campaign(file, out)
     control.pause(campaign)
@@ -30,7 +30,7 @@ def pause(file: File, out: Out = None) -> None:
 
 def resume(file: File, out: Out = None) -> None:
     """Go on after a pause or a stop."""
-    from pairgauge.campaign import control
+    from pairgauge.campaign.records import control
 
     campaign = open_campaign(file, out)
     if campaign.peek().state == "new":
@@ -41,8 +41,8 @@ def resume(file: File, out: Out = None) -> None:
 
 def stop(file: File, out: Out = None) -> None:
     """End the campaign, pay for the work that is in, and name anything that is still open."""
-    from pairgauge.campaign import control
     from pairgauge.campaign.platform import PlatformError
+    from pairgauge.campaign.records import control
 
     context = open_context(file, out)
     control.stop(context.campaign)
@@ -69,7 +69,7 @@ def stop(file: File, out: Out = None) -> None:
 
 def retry(file: File, out: Out = None) -> None:
     """Try parked and failing steps again, now."""
-    from pairgauge.campaign import queue
+    from pairgauge.campaign.records import queue
 
     campaign = open_campaign(file, out)
     with campaign.write() as connection:
@@ -89,9 +89,9 @@ def bonus(
     """Pay a rater something extra from the budget, as thanks or compensation."""
     from pydantic import TypeAdapter, ValidationError
 
-    from pairgauge.campaign import payroll
     from pairgauge.campaign.config.section import Amount
     from pairgauge.campaign.reconciliation import reconcile
+    from pairgauge.campaign.records import payroll
     from pairgauge.money import to_cents
 
     try:
@@ -114,7 +114,7 @@ def bonus(
 
 def settle(campaign: "Campaign") -> "Summary":
     """Do what needs no waiting for people, so that a command works with no runner alive."""
-    from pairgauge.campaign.status import current_summary
+    from pairgauge.campaign.views.status import current_summary
     from pairgauge_workers.display import print_summary
     from pairgauge_workers.embedded import catch_up
     from pairgauge_workers.monitor import still_on_offer

@@ -17,10 +17,10 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from pairgauge.campaign import control
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.ledger.tables import changes
+from pairgauge.campaign.records import control
 from pairgauge_workers.dashboard.access import Access
 from pairgauge_workers.dashboard.chart import error_chart
 from pairgauge_workers.dashboard.metrics import exposition

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from markupsafe import Markup
 
-from pairgauge.campaign.status import Summary
+from pairgauge.campaign.views.status import Summary
 
 _one_at_a_time = threading.Lock()  # Matplotlib's settings are global.
 

@@ -6,7 +6,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from pairgauge.campaign.ledger.tables import CampaignState
-from pairgauge.campaign.status import Summary
+from pairgauge.campaign.views.status import Summary
 
 SINGLE: dict[str, tuple[str, Callable[[Summary], Any]]] = {
     "answers": ("Answers stored.", lambda s: s["answers"]),

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from sqlalchemy import select
 
-from pairgauge.campaign import queue
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.standings import standings
 from pairgauge.campaign.ledger.tables import steps
+from pairgauge.campaign.records import queue
 
 Step = Callable[[Context, queue.Lease], None]
 _WAIT_SECONDS = 0.05

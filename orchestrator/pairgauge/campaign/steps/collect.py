@@ -2,11 +2,11 @@
 
 import time
 
-from pairgauge.campaign import intake, queue, tasks
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import CampaignState, TaskState
 from pairgauge.campaign.platform import Progress, Task
+from pairgauge.campaign.records import intake, queue, tasks
 
 
 def collect(context: Context, lease: queue.Lease) -> None:

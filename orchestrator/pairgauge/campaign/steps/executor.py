@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
-from pairgauge.campaign import queue
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.platform import PlatformType, WaitError
-from pairgauge.campaign.queue import Batch, Kind, Lease, LeaseLostError
+from pairgauge.campaign.records import queue
+from pairgauge.campaign.records.queue import Batch, Kind, Lease, LeaseLostError
 from pairgauge.campaign.steps.bar import after_bars, bar
 from pairgauge.campaign.steps.collect import collect
 from pairgauge.campaign.steps.pay import pay

@@ -1,9 +1,9 @@
 """The end of a campaign: once all work is in and paid for, write the results."""
 
-from pairgauge.campaign import payroll, queue, rounds, tasks
 from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import CampaignState, PaymentState
+from pairgauge.campaign.records import payroll, queue, rounds, tasks
 
 
 def finish(context: Context, lease: queue.Lease, totals: AnyRow) -> None:
@@ -31,13 +31,13 @@ def finish(context: Context, lease: queue.Lease, totals: AnyRow) -> None:
 
 
 def _write_results(context: Context, lease: queue.Lease, totals: AnyRow) -> None:
-    from pairgauge.campaign.export import export
+    from pairgauge.campaign.views.export import export
 
     campaign = context.campaign
-    study = context.knowledge.study()
-    snapshot = context.knowledge.snapshot(study)
+    study = context.study_cache.study()
+    snapshot = context.study_cache.snapshot(study)
     with lease.write() as connection:
-        context.knowledge.save(connection, snapshot)
+        context.study_cache.save(connection, snapshot)
         rounds.record(connection, campaign, totals, study.estimate())
     # The files come first, so that whoever sees `finished` finds them.
     export(context, campaign.folder, finishing=True)

@@ -4,7 +4,6 @@ import time
 
 from sqlalchemy import Connection, select
 
-from pairgauge.campaign import budget, payroll, queue
 from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import (
@@ -16,6 +15,7 @@ from pairgauge.campaign.ledger.tables import (
 )
 from pairgauge.campaign.platform import Payment, WaitError
 from pairgauge.campaign.reconciliation import reconcile
+from pairgauge.campaign.records import budget, payroll, queue
 from pairgauge.campaign.steps import intent
 
 _UNSETTLED = (

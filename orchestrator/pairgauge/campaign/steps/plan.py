@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, func, select
 
 from pairgauge.arrays import Pair
-from pairgauge.campaign import control, questions, queue, rounds, tasks
 from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.context import Context
-from pairgauge.campaign.control import StopReason
 from pairgauge.campaign.ledger.tables import CampaignState, raters
-from pairgauge.campaign.raters import selection
-from pairgauge.campaign.raters.screening import without_checks
+from pairgauge.campaign.quality import selection
+from pairgauge.campaign.records import control, questions, queue, rounds, tasks
+from pairgauge.campaign.records.control import StopReason
+from pairgauge.campaign.records.screening import without_checks
 from pairgauge.campaign.steps.finish import finish
 from pairgauge.results.estimate import Estimate
 from pairgauge.study import Study
@@ -48,20 +48,20 @@ def plan(context: Context, lease: queue.Lease) -> None:
 
 def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
     campaign = context.campaign
-    study = context.knowledge.study()
+    study = context.study_cache.study()
     estimate = study.estimate()
     review = selection.review(campaign, estimate)
     reason = _reason_to_stop(context, estimate, now)
     if reason == "exhausted" and review.welcomes_back:
         reason = None
     chosen = [] if reason or estimate.fit.settled else _choose(context, study, now)
-    snapshot = context.knowledge.snapshot(study)
+    snapshot = context.study_cache.snapshot(study)
 
     with lease.write() as connection:
         totals = campaign.row(connection)
         # Whatever paused, stopped or changed the campaign meanwhile has woken this step again.
         if (totals.state, totals.revision) == (CampaignState.RUNNING, campaign.revision):
-            context.knowledge.save(connection, snapshot)
+            context.study_cache.save(connection, snapshot)
             if campaign.config.mode != "offline":
                 questions.clear(connection, campaign)
             questions.add(connection, campaign, chosen)

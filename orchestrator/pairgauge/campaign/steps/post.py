@@ -2,10 +2,10 @@
 
 from sqlalchemy import bindparam
 
-from pairgauge.campaign import queue, tasks
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import CampaignState, TaskState
+from pairgauge.campaign.records import queue, tasks
 from pairgauge.campaign.steps import intent
 
 _OPEN = (

@@ -1,9 +1,9 @@
 """Checking the ledger against the platform's books before anything more is promised."""
 
-from pairgauge.campaign import books_check, queue
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.reconciliation import reconcile
+from pairgauge.campaign.records import books_check, queue
 from pairgauge.campaign.steps.bar import Step
 
 

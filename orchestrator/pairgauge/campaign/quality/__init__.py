@@ -1,0 +1,1 @@
+"""Selecting and excluding raters by the quality of their work."""

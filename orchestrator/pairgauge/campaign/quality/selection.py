@@ -1,0 +1,78 @@
+"""Deciding, each round, who gets no further tasks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.database import upsert
+from pairgauge.campaign.ledger.standings import standings
+from pairgauge.campaign.quality import evidence, siblings
+from pairgauge.campaign.quality.notes import add_notes
+from pairgauge.campaign.records import queue
+from pairgauge.errors import InputError
+from pairgauge.raters.selection import whom_to_bar
+from pairgauge.results.estimate import Estimate
+
+_SELECTING = "selecting"
+
+
+@dataclass(frozen=True)
+class Review:
+    changes: Mapping[str, bool]
+    """By worker id, the bars of which the platform must be told."""
+    welcomes_back: bool
+    notes: Sequence[str]
+
+
+def review(campaign: Campaign, estimate: Estimate) -> Review:
+    """Everyone is judged afresh, so a bar is lifted when a better estimate speaks for the rater.
+
+    With selection switched off, the standings are kept, and the bar step lifts them all.
+    """
+    selecting = campaign.config.raters.select
+    query = select(standings.c.worker).filter_by(campaign_id=campaign.id, barred=True)
+    with campaign.ledger.read() as connection:
+        switched = bool(campaign.recall(connection, _SELECTING)) != selecting
+        was = set(connection.scalars(query)) if selecting or switched else set()
+    barred, notes = _judge(campaign, estimate) if selecting else (was, [])
+    changed = was | barred if switched else was ^ barred
+    changes = {worker: worker in barred for worker in sorted(changed)}
+    return Review(changes, not all(selecting and bar for bar in changes.values()), notes)
+
+
+def enforce(connection: Connection, campaign: Campaign, found: Review) -> None:
+    """Record the bars that have changed, and have the platform told."""
+    insert = upsert(connection, standings).values(campaign_id=campaign.id)
+    key = [standings.c.campaign_id, standings.c.worker]
+    for worker, barred in found.changes.items():
+        row = insert.values(worker=worker, barred=barred)
+        written = row.on_conflict_do_update(index_elements=key, set_={"barred": barred})
+        queue.wake(
+            connection, campaign, "bar", connection.scalars(written.returning(standings.c.id)).all()
+        )
+    if found.changes:
+        campaign.remember(connection, _SELECTING, campaign.config.raters.select)
+    add_notes(connection, campaign, found.notes)
+
+
+def _judge(campaign: Campaign, estimate: Estimate) -> tuple[set[str], list[str]]:
+    """Who is to be barred, and what the owner should know."""
+    options = campaign.config.raters
+    lessons: dict[str, list[dict[str, Any]]] = {"rewards": [], "choices": []}
+    notes = []
+    for sibling in options.siblings:
+        try:
+            lessons[sibling.share].append(siblings.lesson(campaign, sibling))
+        except InputError as error:
+            notes.append(f"Nothing is learnt from the sibling {sibling}: {error}.")
+    poor = whom_to_bar(
+        evidence.collect(campaign, estimate),
+        lessons["rewards"],
+        lessons["choices"],
+        uniform=options.sibling_groups == "uniform",
+    )
+    here = evidence.rater_rows(campaign)
+    return poor | {row.worker for row in here if row.excluded and not row.imported}, notes

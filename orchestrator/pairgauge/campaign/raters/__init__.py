@@ -1,1 +1,0 @@
-"""How a campaign screens, describes, selects and excludes its raters."""

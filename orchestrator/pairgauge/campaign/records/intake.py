@@ -1,0 +1,202 @@
+"""Work on its way in: stored raw and owed for first, and only then read as answers."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, exists, func, select
+
+from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.ledger.tables import (
+    answers,
+    campaigns,
+    raters,
+    skips,
+    submissions,
+    tasks,
+    withdrawals,
+)
+from pairgauge.campaign.platform import Reply, Skip, Submission, Terms
+from pairgauge.campaign.records import budget, payroll, screening
+from pairgauge.scale import Histogram, Range, Scale
+
+_FILL = tasks.update().where(tasks.c.id == bindparam("task"))
+_MARK_PARSED = submissions.update().where(submissions.c.id == bindparam("submission"))
+_WITHDRAWN = exists().where(
+    withdrawals.c.campaign_id == submissions.c.campaign_id,
+    withdrawals.c.external_id == submissions.c.external_id,
+)
+_IDS_PER_QUERY = 10_000
+
+Parser = Callable[[str], Sequence[Reply | Skip]]
+
+
+def store(
+    connection: Connection,
+    campaign: Campaign,
+    terms: Terms,
+    work: Mapping[int, Sequence[Submission]],
+) -> None:
+    """Keep the submissions that are new, by task id, and enter the pay for them."""
+    listed = [(task_id, found) for task_id, group in work.items() for found in group]
+    rater_ids = register_raters(connection, campaign, (found.worker for _, found in listed))
+    # Whichever task it came with: the audit may have stored it with another.
+    identity = submissions.c["external_id", "rater_id"]
+    stored = select(*identity).where(
+        submissions.c.rater_id.in_(list(rater_ids.values())),
+        submissions.c.external_id.in_([found.external_id for _, found in listed]),
+    )
+    known = {tuple(row) for row in connection.execute(stored)}
+    new = {
+        key: (task_id, found)
+        for task_id, found in listed
+        if (key := (found.external_id, rater_ids[found.worker])) not in known
+    }
+    if not new:
+        return
+    rows = [
+        {
+            "campaign_id": campaign.id,
+            "task_id": task_id,
+            "external_id": external_id,
+            "rater_id": rater_id,
+            "raw": found.raw.encode(errors="surrogatepass"),
+            "seconds": found.seconds,
+            "received_at": time.time(),
+        }
+        for (external_id, rater_id), (task_id, found) in new.items()
+    ]
+    inserted = connection.execute(submissions.insert().returning(submissions.c.id, *identity), rows)
+    arrivals = [
+        (row.id, *new[row.external_id, row.rater_id]) for row in sorted(inserted, key=tuple)
+    ]
+    _owe(connection, campaign, terms, arrivals)
+
+
+def _owe(
+    connection: Connection,
+    campaign: Campaign,
+    terms: Terms,
+    arrivals: Sequence[tuple[int, int, Submission]],
+) -> None:
+    """Pass each place's reservation on to the payments for it."""
+    query = select(tasks.c.id, tasks.c.places, tasks.c.unfilled, tasks.c.place_cost)
+    ids = list({task_id for _, task_id, _ in arrivals})
+    rows = {row.id: row for row in connection.execute(query.where(tasks.c.id.in_(ids)))}
+    unfilled = {task_id: row.unfilled for task_id, row in rows.items()}
+    entries = []
+    for submission_id, task_id, found in arrivals:
+        funded, cost = True, rows[task_id].place_cost
+        if unfilled[task_id]:
+            unfilled[task_id] -= 1
+        else:  # More work than was offered. The person is still owed for it.
+            funded = budget.has_room(campaign.row(connection), cost)
+            budget.reserve(connection, campaign, cost if funded else 0, places=1)
+        entries += [
+            payroll.entry(
+                campaign, submission_id, charge, found.external_id, found.worker, funded=funded
+            )
+            for charge in budget.charges(campaign.config, terms, rows[task_id].places)
+            if funded or charge.kind != "top-up"
+        ]
+    connection.execute(_FILL, [{"task": task, "unfilled": left} for task, left in unfilled.items()])
+    payroll.enter(connection, campaign, entries)
+
+
+def parse(
+    connection: Connection,
+    campaign: Campaign,
+    read: Parser,
+    task_ids: Sequence[int],
+) -> None:
+    """Turn these tasks' unread submissions into answers. What cannot be read is noted and kept."""
+    unread = (
+        select(submissions.c.id, submissions.c.rater_id, submissions.c.raw, tasks.c.pairs)
+        .join(tasks)
+        .where(submissions.c.task_id.in_(task_ids), ~submissions.c.parsed, ~_WITHDRAWN)
+        .order_by(submissions.c.id)
+    )
+    rows, skipped, marks = [], [], []
+    for submission in connection.execute(unread).all():
+        usable, passed_over, problem = _read(
+            submission, read, campaign.config.question.scale.bounds
+        )
+        rows += [
+            {**row, "submission_id": submission.id, "rater_id": submission.rater_id}
+            for row in usable
+        ]
+        skipped += [{"submission_id": submission.id, "failed": s.failed} for s in passed_over]
+        marks.append({"submission": submission.id, "parsed": True, "problem": problem})
+    if marks:
+        connection.execute(_MARK_PARSED, marks)
+    if skipped:
+        connection.execute(skips.insert().values(campaign_id=campaign.id), skipped)
+    add_answers(connection, campaign, screening.mark(connection, campaign, rows))
+
+
+def _read(
+    submission: AnyRow, read: Parser, scale: Scale
+) -> tuple[list[dict[str, Any]], list[Skip], str | None]:
+    try:
+        replies = read(submission.raw.decode(errors="surrogatepass"))
+    except Exception as error:  # Whatever a rater sent, the others' work must get through.
+        return [], [], ascii(str(error))[1:-1][:300] or type(error).__name__
+    unanswered = Counter((a, b) for a, b in submission.pairs)
+    rows, skipped, problem = [], [], None
+    for reply in replies:
+        pair = (min(reply.a, reply.b), max(reply.a, reply.b))
+        try:
+            if not unanswered[pair]:
+                raise ValueError("An answer is to a pair that was not asked.")
+            if isinstance(reply, Skip):
+                skipped.append(replace(reply, failed=tuple(sorted({*reply.failed} & {*pair}))))
+            else:
+                rows.append(answer_row(scale, reply))
+            unanswered[pair] -= 1
+        except ValueError as error:
+            problem = str(error)
+    return rows, skipped, problem
+
+
+def answer_row(scale: Scale, reply: Reply) -> dict[str, Any]:
+    rating = reply.rating
+    return {
+        "a": min(reply.a, reply.b),
+        "b": max(reply.a, reply.b),
+        "rating": scale.centre(rating),
+        "low": rating.low if isinstance(rating, Range) else None,
+        "high": rating.high if isinstance(rating, Range) else None,
+        "histogram": list(rating.weights) if isinstance(rating, Histogram) else None,
+        "seconds": reply.seconds,
+    }
+
+
+def add_answers(connection: Connection, campaign: Campaign, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
+        connection.execute(answers.insert().values(campaign_id=campaign.id), rows)
+        campaign.update(connection, answers=campaigns.c.answers + len(rows))
+
+
+def register_raters(
+    connection: Connection, campaign: Campaign, workers: Iterable[str], imported: bool = False
+) -> dict[str, int]:
+    """Each worker's rater id. A newcomer gets the next pseudonym."""
+    wanted = list(dict.fromkeys(workers))
+    mine = raters.c.campaign_id == campaign.id
+    query = select(raters.c.worker, raters.c.id).where(mine, raters.c.imported == imported)
+    ids: dict[str, int] = {}
+    for start in range(0, len(wanted), _IDS_PER_QUERY):
+        some = raters.c.worker.in_(wanted[start : start + _IDS_PER_QUERY])
+        ids.update((row.worker, row.id) for row in connection.execute(query.where(some)))
+    if newcomers := [worker for worker in wanted if worker not in ids]:
+        known = connection.execute(select(func.count()).where(mine)).scalar_one()
+        rows = [
+            {"worker": worker, "pseudonym": f"rater-{number:04}"}
+            for number, worker in enumerate(newcomers, known + 1)
+        ]
+        insert = raters.insert().values(campaign_id=campaign.id, imported=imported)
+        added = connection.execute(insert.returning(raters.c.worker, raters.c.id), rows)
+        ids.update((row.worker, row.id) for row in added)
+    return ids

@@ -1,0 +1,138 @@
+"""Entering what people have earned."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Text, cast, exists, func, select
+
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.tables import (
+    PaymentState,
+    payments,
+    raters,
+    submissions,
+)
+from pairgauge.campaign.platform import Terms
+from pairgauge.campaign.records import budget, control, queue
+from pairgauge.campaign.records.budget import Charge
+from pairgauge.errors import InputError
+from pairgauge.money import to_decimal
+
+LONGEST_REASON = 500
+REASONS = {
+    "reward": "Thank you for your ratings.",
+    "bonus": "The bonus for your ratings. Thank you.",
+    "top-up": "The task took longer than we estimated. Thank you.",
+}
+_RECOVERED = "recovered-"
+
+
+def entry(
+    campaign: Campaign, submission_id: int, charge: Charge, *identity: str, funded: bool = True
+) -> dict[str, Any]:
+    """A payment's row. Its token comes from `identity`, so a restored backup gets the same one."""
+    digest = hashlib.sha256("\n".join([campaign.key, charge.kind, *identity]).encode())
+    state = PaymentState.HELD if charge.kind == "top-up" else PaymentState.DUE
+    return {
+        "campaign_id": campaign.id,
+        "submission_id": submission_id,
+        "token": digest.hexdigest()[:32],
+        "kind": charge.kind,
+        "amount": charge.amount,
+        "fee": charge.fee,
+        "reason": REASONS[charge.kind],
+        "state": state if funded else PaymentState.UNFUNDED,
+    }
+
+
+def enter(connection: Connection, campaign: Campaign, entries: Sequence[dict[str, Any]]) -> None:
+    if entries:
+        rows = connection.execute(
+            payments.insert().returning(payments.c.id, payments.c.state), entries
+        )
+        queue.wake(
+            connection, campaign, "pay", [r.id for r in rows if r.state != PaymentState.HELD]
+        )
+
+
+def enter_recovered(
+    connection: Connection, campaign: Campaign, submission_id: int, charge: Charge
+) -> None:
+    """Enter money that was sent by hand, or after the backup from which the ledger was restored."""
+    row = entry(campaign, submission_id, charge) | {
+        "token": recovered_token(submission_id),
+        "reason": "Found in the platform's books.",
+        "state": PaymentState.PAID,
+        "settled_at": time.time(),
+    }
+    connection.execute(payments.insert().values(row))
+
+
+def recovered_token(submission_id: int) -> str:
+    """A submission has at most one recovered payment."""
+    return f"{_RECOVERED}{submission_id}"
+
+
+def set_state(connection: Connection, ids: Sequence[int], state: PaymentState) -> None:
+    connection.execute(payments.update().where(payments.c.id.in_(ids)).values(state=state))
+
+
+def count(connection: Connection, campaign: Campaign, *states: PaymentState) -> int:
+    mine = payments.c.campaign_id == campaign.id
+    query = select(func.count()).where(mine, payments.c.state.in_(states))
+    return connection.execute(query).scalar_one()
+
+
+def resolve_top_ups(connection: Connection, campaign: Campaign, terms: Terms, cents: int) -> None:
+    """Turn each held reserve into a payment of `cents`, or of all of it if that is less."""
+    held = (payments.c.campaign_id == campaign.id) & (payments.c.state == PaymentState.HELD)
+    for row in connection.execute(select(payments).where(held)).all():
+        this = payments.c.id == row.id
+        amount = min(cents, row.amount)
+        fee = terms.fee("top-up", amount, 1) if amount else 0
+        budget.release(connection, campaign, row.amount + row.fee - amount - fee)
+        if amount:
+            due = {"amount": amount, "fee": fee, "state": PaymentState.DUE}
+            connection.execute(payments.update().where(this).values(due))
+            queue.wake(connection, campaign, "pay", [row.id])
+        else:
+            connection.execute(payments.delete().where(this))
+
+
+def grant_bonus(campaign: Campaign, terms: Terms, worker: str, cents: int, reason: str) -> bool:
+    """Enter an extra bonus. Gives False, and enters nothing, if the same one was granted before."""
+    charge = Charge("bonus", cents, terms.fee("bonus", cents, 1))
+    # A platform knows a repeated bonus only on the same submission, so the choice must come out
+    # the same after a restore: where such a sum was recovered, or else the person's first.
+    recovered = exists().where(
+        payments.c.token == _RECOVERED + cast(submissions.c.id, Text), payments.c.amount >= cents
+    )
+    their_work = (
+        select(submissions.c.id, raters.c.worker, raters.c.pseudonym, recovered.label("recovered"))
+        .join(raters)
+        .where(raters.c.campaign_id == campaign.id)
+        .where((raters.c.worker == worker) | (raters.c.pseudonym == worker))
+        .order_by(recovered.desc(), submissions.c.id)
+    )
+    with campaign.write() as connection:
+        work = connection.execute(their_work.limit(1)).first()
+        if work is None:
+            raise InputError(f"{worker!r} has submitted no work. payments.csv lists who has.")
+        row = entry(campaign, work.id, charge, work.worker, str(cents), reason) | {"reason": reason}
+        if connection.scalar(select(payments.c.id).filter_by(token=row["token"])):
+            return False
+        if not budget.has_room(campaign.row(connection), charge.total):
+            doubt = " A payment recovered from the platform's books may be this very bonus."
+            raise InputError(
+                f"With its fee the bonus costs {to_decimal(charge.total)}, which the budget has no "
+                "room for. Raise budget.money, run `pairgauge update`, and try again."
+                + (doubt if work.recovered else "")
+            )
+        budget.reserve(connection, campaign, charge.total)
+        enter(connection, campaign, [row])
+        campaign.record_change(connection, f"bonus of {to_decimal(cents)} for {work.pseudonym}")
+        control.finish_again(connection, campaign)
+        queue.wake(connection, campaign, "plan")  # That may have been the last of the budget.
+    return True

@@ -1,0 +1,92 @@
+"""What error a budget is likely to buy, from small studies of simulated raters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pairgauge.arrays import Floats, pair_count, pair_items, pair_numbers
+from pairgauge.study import Study
+
+MOST_ITEMS = 36
+MOST_ANSWERS_PER_ITEM = 60
+PAGE = 20
+RATER_OFFSET = 0.08
+# One campaign's error strays about this far from the average of campaigns like it.
+MARGIN = 1.15
+
+
+@dataclass(frozen=True)
+class ErrorRange:
+    """A range for the root mean squared error of all distances, on [0, 1]."""
+
+    low: float
+    high: float
+    assumptions: str
+
+
+@dataclass(frozen=True)
+class _Crowd:
+    dimensions: int
+    noise: float
+    """The standard deviation of an answer."""
+    quirk: float
+    """The standard deviation of the part of a distance that no other pair reveals."""
+
+    def distances(self, n_items: int, rng: np.random.Generator) -> Floats:
+        points = rng.normal(size=(n_items, self.dimensions)) / np.sqrt(self.dimensions)
+        first, second = pair_items(n_items, np.arange(pair_count(n_items)))
+        apart = np.linalg.norm(points[first] - points[second], axis=1)
+        return np.asarray(rng.normal(1 - np.exp(-(apart**1.5) / 1.4), self.quirk)).clip(0, 1)
+
+    def quirk_variance(self, n_items: int, answers: int) -> float:
+        """What is left of the quirks after an even share of the answers for each pair."""
+        return 1 / (self.quirk**-2 + answers / pair_count(n_items) / self.noise**2)
+
+
+CROWDS = (
+    _Crowd(dimensions=2, noise=0.12, quirk=0.025),
+    _Crowd(dimensions=6, noise=0.25, quirk=0.07),
+)
+
+
+def likely_error(n_items: int, answers: int, estimator: str, seed: int) -> ErrorRange:
+    """Takes a few seconds at any size, because large studies are simulated in miniature."""
+    few_items = min(n_items, MOST_ITEMS)
+    per_item = answers / n_items
+    few_answers = round(few_items * min(per_item, MOST_ANSWERS_PER_ITEM))
+    errors = []
+    for crowd in CROWDS:
+        simulated = _mean_squared_error(crowd, few_items, few_answers, estimator, seed)
+        # What the items' places leave unknown goes by answers an item; quirks, by answers a pair.
+        shared = max(0, simulated - crowd.quirk_variance(few_items, few_answers))
+        shared /= max(1, per_item / MOST_ANSWERS_PER_ITEM)
+        errors.append(float(np.sqrt(shared + crowd.quirk_variance(n_items, answers))))
+
+    easy, hard = CROWDS
+    assumptions = (
+        f"It assumes sincere raters, from careful ones (noise {easy.noise}) on items with "
+        f"{easy.dimensions} traits to noisy ones ({hard.noise}) on items with {hard.dimensions}."
+    )
+    if (few_items, few_answers) != (n_items, answers):
+        assumptions += (
+            f" It is scaled from a simulation of {few_items} items and {few_answers:,} answers."
+        )
+    return ErrorRange(min(errors) / MARGIN, max(errors) * MARGIN, assumptions)
+
+
+def _mean_squared_error(
+    crowd: _Crowd, n_items: int, answers: int, estimator: str, seed: int
+) -> float:
+    rng = np.random.default_rng(seed)
+    truth = crowd.distances(n_items, rng)
+    offsets = rng.normal(0, RATER_OFFSET, answers // PAGE + 1)
+    study = Study(
+        range(n_items), high="different", estimator=estimator, seed=seed, tolerate_conflicts=True
+    )
+    for numbers in np.array_split(np.arange(answers), 2):
+        first, second = np.array(study.ask(len(numbers)), dtype=np.int64).reshape(-1, 2).T
+        raters = numbers // PAGE
+        views = truth[pair_numbers(n_items, first, second)] + offsets[raters]
+        ratings = rng.normal(views, crowd.noise).clip(0, 1)
+        study.tell(zip(raters, first, second, ratings, strict=True))
+    return float(np.mean((study.estimate().fit.mean - truth) ** 2))

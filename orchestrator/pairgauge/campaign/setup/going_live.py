@@ -1,0 +1,159 @@
+"""Going from simulated raters to real ones, whose answers must never mix."""
+
+import json
+import time
+from collections.abc import Collection, Sequence
+from itertools import chain, count
+from pathlib import Path
+
+from sqlalchemy import Connection, select
+
+from pairgauge.campaign.campaign import SUBFOLDER, Campaign
+from pairgauge.campaign.ledger.tables import CampaignState, raters, steps
+from pairgauge.campaign.platform import SIMULATED_PREFIX, PlatformType
+from pairgauge.campaign.records import control
+from pairgauge.campaign.setup.spec import CampaignSpec
+from pairgauge.errors import InputError
+from pairgauge.results.folder import RESULT_FILES
+
+_RESULTS = (*RESULT_FILES, "unreadable.csv", "matrix-group-*.csv")
+_WAIT_SECONDS = 0.05
+_LONGEST_STEM = 48  # Leaves room for the suffix within the longest name.
+
+
+def is_replaced_by(known: Campaign, spec: CampaignSpec, platform_type: PlatformType) -> bool:
+    """Whether the spec brings real raters to a campaign that has only had simulated ones."""
+    return (
+        not spec.terms.simulated
+        and _is_simulated(known, platform_type)
+        and not _has_met_people(known)
+    )
+
+
+def check_same_crowd(known: Campaign, simulated: bool, platform_type: PlatformType) -> None:
+    """Refuse to go on with a campaign if its raters would change between simulated and real."""
+    if simulated == _is_simulated(known, platform_type):
+        return
+    if simulated:
+        if known.peek().places:
+            raise InputError(
+                "The campaign has started with real raters, so simulated ones cannot join it. "
+                "Undo the change to `platform` or `crowd`, or give the file another name."
+            )
+    elif _has_met_people(known):
+        raise InputError(
+            "The campaign has answers from people beside those of its simulated raters, so it is "
+            "left as it is. Give the file another name to start with real raters alone."
+        )
+    else:
+        raise InputError(
+            "The campaign's raters are simulated, so real ones cannot join it. `pairgauge run` or "
+            "`pairgauge launch` sets it aside and starts afresh."
+        )
+
+
+def check_ratings(spec: CampaignSpec) -> None:
+    """Refuse the answers of a simulated run as the `ratings` of a real campaign."""
+    path = spec.config.ratings
+    if (
+        path
+        and path.name in RESULT_FILES
+        and not spec.terms.simulated
+        and _simulation_in(path.parent)
+    ):
+        raise InputError(
+            f"{path} holds the answers of simulated raters, which a campaign with real ones "
+            "cannot start from. Remove `ratings`."
+        )
+
+
+def set_aside(campaign: Campaign) -> Path:
+    """Stop and rename a simulated campaign, and move its files to a subfolder, which it gives.
+
+    The caller holds the folder's run lock. The files move before the commit, so after a crash the
+    same command completes the move.
+    """
+    folder = campaign.folder
+    others = [other for other in Campaign.all(campaign.ledger) if other.id != campaign.id]
+    if sharing := [other.config.name for other in others if other.folder == folder]:
+        raise InputError(
+            f"{folder} also holds the campaign {sharing[0]!r}, so the simulated run cannot be set "
+            "aside. Give the file another name, and another --out folder."
+        )
+    while True:
+        with campaign.write() as connection:
+            if not _is_writing_results(connection, campaign):
+                files = _existing(folder, ["sandbox", *_RESULTS])
+                taken = {other.config.name for other in others}
+                name = _move(files, folder, campaign.config.name, taken)
+                _rename(connection, campaign, name)
+                return folder / name
+        time.sleep(_WAIT_SECONDS)
+
+
+def clear_folder(folder: Path) -> Path | None:
+    """Move another campaign's simulated results to a subfolder, which it gives, if it has any."""
+    if name := _simulation_in(folder):
+        return folder / _move(_existing(folder, _RESULTS), folder, name)
+    return None
+
+
+def _is_simulated(campaign: Campaign, platform_type: PlatformType) -> bool:
+    config = campaign.config
+    return platform_type(config.platform.kind).quote(config, campaign.items).simulated
+
+
+def _has_met_people(campaign: Campaign) -> bool:
+    """Anybody may take a simulated campaign's HITs on the sandbox's worker site."""
+    people = select(raters.c.id).where(
+        raters.c.campaign_id == campaign.id,
+        ~raters.c.imported,
+        ~raters.c.worker.startswith(SIMULATED_PREFIX),
+    )
+    with campaign.ledger.read() as connection:
+        return connection.scalar(people.limit(1)) is not None
+
+
+def _simulation_in(folder: Path) -> str | None:
+    """The name of the simulated campaign whose results the folder holds, if any."""
+    try:
+        summary = json.loads((folder / "summary.json").read_bytes())
+        return Path(summary["name"]).name if summary["simulated"] else None
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def _is_writing_results(connection: Connection, campaign: Campaign) -> bool:
+    planning = select(steps.c.id).filter_by(campaign_id=campaign.id, kind="plan")
+    leased = connection.scalar(planning.where(steps.c.leased_until > time.time()))
+    return leased is not None and campaign.row(connection).state == CampaignState.STOPPING
+
+
+def _existing(folder: Path, patterns: Sequence[str]) -> list[Path]:
+    """With summary.json last, since it tells that the others are simulated."""
+    found = chain.from_iterable(map(folder.glob, patterns))
+    return sorted(found, key=lambda path: path.name == "summary.json")
+
+
+def _move(files: Sequence[Path], folder: Path, stem: str, taken: Collection[str] = ()) -> str:
+    """Move the files to a subfolder where they replace nothing. Gives its name."""
+    suffixes = chain([""], (f"-{number}" for number in count(2)))
+    name = next(
+        name
+        for name in (f"{stem[:_LONGEST_STEM]}-simulated{suffix}" for suffix in suffixes)
+        if name not in taken and not any((folder / name / file.name).exists() for file in files)
+    )
+    (folder / name).mkdir(exist_ok=True)
+    for file in files:
+        file.rename(folder / name / file.name)
+    return name
+
+
+def _rename(connection: Connection, campaign: Campaign, name: str) -> None:
+    campaign.store_folder(connection)
+    campaign.remember(connection, SUBFOLDER, name)
+    config = campaign.config.model_copy(update={"name": name}).model_dump(mode="json")
+    revision = campaign.row(connection).revision + 1
+    campaign.update(connection, name=name, config=config, revision=revision)
+    campaign.record_change(connection, f"set aside, for real raters to do {campaign.config.name}")
+    control.begin_stopping(connection, campaign, "user")

@@ -1,0 +1,128 @@
+"""A campaign file with everything that it names, read and checked before anything is spent."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.platform import Platform, PlatformType, Terms
+from pairgauge.campaign.quality.siblings import check_siblings
+from pairgauge.campaign.records import budget
+from pairgauge.campaign.records.screening import check_screening
+from pairgauge.campaign.setup.config_file import read_config
+from pairgauge.campaign.study_cache import study_arguments
+from pairgauge.errors import InputError
+from pairgauge.inputs.item_checks import check_items
+from pairgauge.inputs.items import list_items
+from pairgauge.inputs.ratings import Ratings, read_ratings
+from pairgauge.items import Item
+from pairgauge.money import to_decimal
+from pairgauge.settings import MAX_ASKED
+from pairgauge.study import Study
+
+
+@dataclass(frozen=True)
+class CampaignSpec:
+    config: Config
+    items: Sequence[Item]
+    """Local media is named by its full path."""
+    ratings: Ratings | None
+    platform: type[Platform]
+    terms: Terms
+
+    @classmethod
+    def read(
+        cls, path: Path, platform_type: PlatformType, stored: Sequence[Item] = ()
+    ) -> "CampaignSpec":
+        """`stored` are the campaign's items if it has started. They go on as they were accepted."""
+        return cls.of(read_config(path, platform_type, bool(stored)), platform_type, stored)
+
+    @classmethod
+    def of(
+        cls, config: Config, platform_type: PlatformType, stored: Sequence[Item] = ()
+    ) -> "CampaignSpec":
+        """As `read`, from settings that have been read."""
+        items, notes = _read_items(config, stored)
+        Study(**study_arguments(config, items))  # Refuses sizes that the estimator cannot serve.
+        check_screening(config, items)
+        check_siblings(config)
+        ids, scale = [item.id for item in items], config.question.scale.bounds
+        ratings = read_ratings(config.ratings, scale, ids) if config.ratings else None
+        platform = platform_type(config.platform.kind)
+        terms = platform.quote(config, items)
+        terms = replace(terms, notes=[*notes, *terms.notes, *platform.review(config, items)])
+        spec = cls(config, items, ratings, platform, terms)
+        spec._check_budget()
+        return spec
+
+    @property
+    def places(self) -> int:
+        """Places in one task."""
+        return self.platform.places_per_task(self.config)
+
+    @property
+    def place_cost(self) -> int:
+        return budget.place_cost(self.config, self.terms, self.places)
+
+    @property
+    def most_places(self) -> int:
+        return budget.places_left(self.config, self.place_cost) // self.places * self.places
+
+    @property
+    def most_answers(self) -> int:
+        return self.most_places * self.config.pay.pairs_per_task
+
+    @property
+    def most_cost(self) -> int:
+        return self.most_places * self.place_cost
+
+    @cached_property
+    def media(self) -> dict[str, str]:
+        """For each local file, its name in the ledger, which shows raters nothing of its path."""
+        paths = {path for item in self.items for path in item.local_media.values()}
+        return {path: file_digest(Path(path)) + Path(path).suffix.lower() for path in paths}
+
+    @property
+    def stored_items(self) -> list[Item]:
+        return [item.relocated(self.media.__getitem__) for item in self.items]
+
+    def _check_budget(self) -> None:
+        limits, page = self.config.budget, self.config.pay.pairs_per_task
+        money, cost = budget.money_limit(self.config), self.place_cost * self.places
+        if money is not None and money < cost:
+            raise InputError(
+                f"budget.money is {to_decimal(money)}, but one task costs {to_decimal(cost)} with "
+                "fees. Raise the budget or lower pay.per_task."
+            )
+        if limits.answers is not None and limits.answers < page * self.places:
+            raise InputError(
+                f"budget.answers is {limits.answers}, but one task brings {page * self.places}. "
+                "Raise the budget or lower pay.pairs_per_task."
+            )
+        if limits.raters is not None and limits.raters < self.config.raters_per_pair:
+            raise InputError("budget.raters is below raters_per_pair. Raise it.")
+        if not self.most_places:
+            raise InputError(
+                "Tasks cost nothing, so budget.money sets no limit. "
+                "Add budget.answers or pay.per_task."
+            )
+        if self.most_answers > MAX_ASKED:
+            raise InputError(
+                f"The budget buys {self.most_answers:,} answers, and the limit is {MAX_ASKED:,}. "
+                "Set budget.answers."
+            )
+
+
+def _read_items(config: Config, stored: Sequence[Item]) -> tuple[list[Item], list[str]]:
+    same, ids = config.question.kind == "same", {item.id for item in stored}
+    # What raters are shown must not change in mid-campaign.
+    records = same and (not stored or any(item.fields for item in stored))
+    listing = list_items(config.items, records, ids)
+    return listing.items, [*listing.notes, *check_items(listing, ids, same)]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,123 @@
+"""A campaign's Study, kept in step with the answers in the ledger."""
+
+import hashlib
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.ledger.tables import answers, fits, raters, withdrawals
+from pairgauge.campaign.records import screening
+from pairgauge.items import Item
+from pairgauge.scale import Histogram, Range, Rating
+from pairgauge.study import Study
+
+
+def study_arguments(config: Config, items: Sequence[Item]) -> dict[str, Any]:
+    """Nothing here comes from `crowd`, which the planner must never see."""
+    scale = config.question.scale
+    return {
+        "item_ids": [item.id for item in items],
+        "texts": [item.full_text for item in items],
+        "scale": (scale.min, scale.max),
+        "high": scale.high,
+        "kind": config.question.kind,
+        "over": config.over,
+        "tolerate_conflicts": True,
+        **config.model_dump(include={"estimator", "seed", "selection"}),
+        **(config.model_extra or {}),
+    }
+
+
+class StudyCache:
+    """Starts from the last saved fit, whichever process made it, and reads only newer answers."""
+
+    def __init__(self, campaign: Campaign) -> None:
+        self._campaign = campaign
+        self._arguments = study_arguments(campaign.config, campaign.items)
+        self._study: Study | None = None
+        self._last_answer_id = 0
+        self._saved_answer_id: int | None = None
+        excluded = select(raters.c.id).where(raters.c.campaign_id == campaign.id, raters.c.excluded)
+        withdrawn = select(withdrawals.c.external_id).filter_by(campaign_id=campaign.id)
+        with campaign.ledger.read() as connection:
+            left_out = [sorted(connection.scalars(query)) for query in (excluded, withdrawn)]
+        inputs = repr((_code_digest(), self._arguments, left_out))
+        self._signature = hashlib.sha256(inputs.encode()).hexdigest()
+
+    def study(self) -> Study:
+        """The study, told every answer so far. New answers are predicted before they are fitted."""
+        usable = (fits.c.campaign_id == self._campaign.id) & (fits.c.signature == self._signature)
+        study, self._study = self._study, None  # Stays unset if catching up fails half-way.
+        with self._campaign.ledger.read() as connection:
+            saved_id = connection.scalar(select(fits.c.last_answer_id).where(usable))
+            if study is None or (saved_id or 0) < self._last_answer_id:
+                study, self._last_answer_id, self._saved_answer_id = (
+                    Study(**self._arguments),
+                    0,
+                    None,
+                )
+            snapshot, fitted = None, []
+            if saved_id is not None and saved_id != self._saved_answer_id:
+                snapshot = connection.scalar(select(fits.c.snapshot).where(usable))
+                fitted = self._read(connection, up_to=saved_id)
+            fresh = self._read(connection)
+        if snapshot is not None:
+            study.tell(fitted)
+            study.screen(screening.results(self._campaign, saved_id))
+            study.restore(snapshot)
+        study.tell(fresh)
+        study.screen(screening.results(self._campaign, self._last_answer_id))
+        self._study, self._saved_answer_id = study, saved_id
+        return study
+
+    def snapshot(self, study: Study) -> dict[str, Any]:
+        """What `save` needs, prepared outside the transaction because it may have to fit."""
+        return {
+            "campaign_id": self._campaign.id,
+            "signature": self._signature,
+            "last_answer_id": self._last_answer_id,
+            "snapshot": study.snapshot(),
+        }
+
+    def save(self, connection: Connection, snapshot: dict[str, Any]) -> None:
+        connection.execute(fits.delete().where(fits.c.campaign_id == self._campaign.id))
+        connection.execute(fits.insert(), snapshot)
+        self._saved_answer_id = snapshot["last_answer_id"]
+
+    def _read(
+        self, connection: Connection, up_to: int | None = None
+    ) -> list[tuple[str, str, str, Rating]]:
+        columns = answers.c["id", "a", "b", "rating", "low", "high", "histogram"]
+        query = (
+            select(raters.c.pseudonym, *columns)
+            .select_from(answers.join(raters))
+            .where(answers.c.campaign_id == self._campaign.id, ~raters.c.excluded)
+            .where(answers.c.id > self._last_answer_id)
+            .order_by(answers.c.id)
+        )
+        if up_to is not None:
+            query = query.where(answers.c.id <= up_to)
+        ids, rows = self._arguments["item_ids"], []
+        for pseudonym, answer_id, a, b, *rating in connection.execute(query):
+            self._last_answer_id = answer_id
+            rows.append((sys.intern(pseudonym), ids[a], ids[b], _rating(*rating)))
+        return rows
+
+
+@cache
+def _code_digest() -> str:
+    """A snapshot means something only to the code that made it, whatever its version is called."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+def _rating(centre: float, low: float | None, high: float, weights: list[float] | None) -> Rating:
+    if weights is not None:
+        return Histogram(weights)
+    return centre if low is None else Range(low, high)

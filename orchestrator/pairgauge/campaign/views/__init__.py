@@ -1,0 +1,1 @@
+"""Status, export and audit: what the ledger shows its owner."""

@@ -1,0 +1,115 @@
+"""Why a campaign is not making progress, and whatever else its owner should know."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection, func, select
+
+from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.ledger.tables import (
+    IN_FLIGHT,
+    CampaignState,
+    TaskState,
+    items,
+    skips,
+    submissions,
+    tasks,
+)
+from pairgauge.campaign.ledger.visits import VisitState, visits
+from pairgauge.campaign.records import budget
+from pairgauge.items import MEDIA_KINDS, Item, is_url
+from pairgauge.money import to_decimal
+
+UNATTENDED_SECONDS = 30
+QUIET_SECONDS = 30 * 60
+UNFILLED_IN_A_ROW = 3
+FAILED_ITEMS_NAMED = 5
+
+
+def needed(
+    connection: Connection, campaign: Campaign, row: AnyRow, backlog: Sequence[AnyRow]
+) -> Iterator[str]:
+    yield from _failures(backlog)
+    now = time.time()
+    if backlog and all(step.leased_until < now for step in backlog):
+        waited = now - min(step.due_at for step in backlog)
+        if waited > UNATTENDED_SECONDS:
+            yield "Nothing is running the steps. Start `pairgauge run` or `pairgauge worker`."
+    if row.state == CampaignState.NEW:
+        yield "The platform has not answered yet. Repeat `pairgauge run` or `pairgauge launch`."
+    elif row.state == CampaignState.PAUSED:
+        yield "The campaign is paused. `pairgauge resume` goes on."
+    elif row.state == CampaignState.RUNNING:
+        yield from _lack_of_raters(connection, campaign, row)
+
+
+def worth_knowing(
+    connection: Connection, campaign: Campaign, last_round: AnyRow | None
+) -> Iterator[str]:
+    if excess := budget.excess(campaign.row(connection)):
+        yield (
+            f"Money found in the platform's books puts the campaign {to_decimal(excess)} over its "
+            "budget, so nothing more is offered."
+        )
+    query = select(func.count()).where(
+        submissions.c.campaign_id == campaign.id, submissions.c.problem.is_not(None)
+    )
+    if unread := connection.scalar(query):
+        yield (
+            f"{unread} of the submissions could not be read in full. They are paid, and kept in "
+            "unreadable.csv."
+        )
+    lapsed = select(func.count(visits.c.raw)).filter_by(
+        campaign_id=campaign.id, state=VisitState.LAPSED
+    )
+    if late := connection.scalar(lapsed):
+        yield (
+            f"{late} of the tasks came late, when the budget or raters.max_tasks had no room. They "
+            "are kept, but not used or paid until that limit is raised."
+        )
+    yield from _skips(connection, campaign)
+    if last_round is not None:
+        yield from last_round.notes
+
+
+def _skips(connection: Connection, campaign: Campaign) -> Iterator[str]:
+    skipped = connection.scalars(select(skips.c.failed).filter_by(campaign_id=campaign.id)).all()
+    if not skipped:
+        return
+    yield f"Raters skipped {len(skipped):,} of the questions."
+    failures = Counter(position for failed in skipped for position in failed)
+    for position, count in failures.most_common(FAILED_ITEMS_NAMED):
+        stored = select(items.c.item).filter_by(campaign_id=campaign.id, position=position)
+        item = Item(**connection.execute(stored).scalar_one())
+        sources = (getattr(item, kind) for kind in MEDIA_KINDS)
+        # A query may hold a signature, and this goes into summary.json.
+        links = [source.partition("?")[0] for source in sources if is_url(source)]
+        source = f" ({', '.join(links)})" if links else ""
+        yield f"The media of item {item.id!r}{source} failed to load in {count:,} of the skips."
+    if (unnamed := len(failures) - FAILED_ITEMS_NAMED) > 0:
+        yield f"So did the media of {unnamed:,} more of the items."
+
+
+def _failures(backlog: Sequence[AnyRow]) -> Iterator[str]:
+    failing = [step for step in backlog if step.error is not None]
+    reasons = {(step.parked, step.kind): step.error for step in failing}
+    for (parked, kind), count in Counter((step.parked, step.kind) for step in failing).items():
+        which = f"The {kind} step is" if count == 1 else f"{count} {kind} steps are"
+        state = "parked (`pairgauge retry` tries again)" if parked else "being retried"
+        yield f"{which} {state}: {reasons[parked, kind]}"
+
+
+def _lack_of_raters(connection: Connection, campaign: Campaign, row: AnyRow) -> Iterator[str]:
+    ended = select(tasks.c.state).where(
+        tasks.c.campaign_id == campaign.id, tasks.c.state.not_in(IN_FLIGHT)
+    )
+    latest = connection.scalars(ended.order_by(tasks.c.number.desc()).limit(UNFILLED_IN_A_ROW))
+    mine = submissions.c.campaign_id == campaign.id
+    last_work = connection.scalar(select(func.max(submissions.c.received_at)).where(mine))
+    quiet = time.time() - (last_work or row.created_at)
+    advice = "Check that raters can reach the task, and that the pay and requirements attract them."
+    if list(latest) == [TaskState.UNFILLED] * UNFILLED_IN_A_ROW:
+        yield f"The latest tasks ended unfilled, and are planned again. {advice}"
+    elif quiet > QUIET_SECONDS:
+        yield f"No work has come in for {quiet / 60:.0f} minutes. {advice}"

@@ -1,0 +1,110 @@
+"""The ledger as result files, at any moment of a campaign."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from sqlalchemy import Connection, select
+
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.context import Context
+from pairgauge.campaign.ledger.tables import (
+    PaymentState,
+    payments,
+    raters,
+    submissions,
+    tasks,
+)
+from pairgauge.campaign.records import rounds
+from pairgauge.campaign.views import frames
+from pairgauge.campaign.views.raters import note_findings, rater_overview
+from pairgauge.campaign.views.status import summarise
+from pairgauge.money import to_decimal
+from pairgauge.results.contents import Results
+from pairgauge.results.folder import ANSWER_COLUMNS, write_results
+from pairgauge.results.writing import from_frame, write_csv
+
+
+def export(
+    context: Context, folder: Path, formats: Sequence[str] = ("csv",), finishing: bool = False
+) -> None:
+    """If the fit fails, the answers and payments are written all the same."""
+    campaign, estimate = context.campaign, None
+    try:
+        estimate = context.study_cache.study().estimate()
+    finally:
+        items, overview = campaign.items, rater_overview(campaign, estimate)
+        note_findings(campaign, overview)
+        with campaign.ledger.read() as connection:
+            results = Results(
+                name=campaign.config.name,
+                items=items,
+                scale=campaign.config.question.scale.bounds,
+                prompt=campaign.config.question.prompt,
+                estimate=estimate,
+                answers=_answers(connection, campaign),
+                payments=_payments(connection, campaign),
+                rounds=_rounds(connection, campaign),
+                raters=overview,
+                summary=summarise(connection, campaign, finishing and estimate is not None)
+                | (rounds.measure(estimate) if estimate else {}),
+                read_media=campaign.read_media,
+            )
+            unreadable = _unreadable(connection, campaign)
+        write_results(folder, results, formats)
+        if len(unreadable):
+            write_csv(folder / "unreadable.csv", [from_frame(unreadable)], private=True)
+        else:
+            (folder / "unreadable.csv").unlink(missing_ok=True)
+
+
+def _answers(connection: Connection, campaign: Campaign) -> pd.DataFrame:
+    given = frames.every_answer(connection, campaign)
+    people = select(raters.c.id, raters.c.pseudonym.label("worker"), raters.c.excluded)
+    people = people.where(raters.c.campaign_id == campaign.id)
+    by_id = frames.read(connection, people, id="int", excluded="bool").set_index("id")
+    ids = pd.Series([item.id for item in campaign.items])
+    named = given.join(by_id, on="rater_id").assign(a=given["a"].map(ids), b=given["b"].map(ids))
+    return named[[*ANSWER_COLUMNS, "seconds", "task", "excluded"]]
+
+
+def _payments(connection: Connection, campaign: Campaign) -> pd.DataFrame:
+    query = (
+        select(
+            raters.c.worker,
+            raters.c.pseudonym.label("rater"),
+            *payments.c["kind", "amount", "fee", "state"],
+            tasks.c.number.label("task"),
+            submissions.c.external_id.label("submission"),
+            payments.c.settled_at,
+        )
+        .select_from(payments.join(submissions).join(raters).join(tasks))
+        .where(payments.c.campaign_id == campaign.id, payments.c.state != PaymentState.HELD)
+        .order_by(payments.c.id)
+    )
+    frame = frames.read(connection, query)
+    settled = pd.to_datetime(frame["settled_at"].astype(float), unit="s", utc=True)
+    return frame.assign(
+        amount=frame["amount"].map(to_decimal),
+        fee=frame["fee"].map(to_decimal),
+        settled_at=settled.dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
+    )
+
+
+def _unreadable(connection: Connection, campaign: Campaign) -> pd.DataFrame:
+    query = (
+        select(raters.c.pseudonym.label("worker"), submissions.c.problem, submissions.c.raw)
+        .select_from(submissions.join(raters))
+        .where(submissions.c.campaign_id == campaign.id, submissions.c.problem.is_not(None))
+        .order_by(submissions.c.id)
+    )
+    frame = frames.read(connection, query)
+    return frame.assign(raw=[raw.decode(errors="backslashreplace") for raw in frame["raw"]])
+
+
+def _rounds(connection: Connection, campaign: Campaign) -> pd.DataFrame:
+    rows = [
+        (row.number, row.answers, row.spent / 100, *(getattr(row, m) for m in rounds.MEASURES))
+        for row in rounds.history(connection, campaign)
+    ]
+    return pd.DataFrame(rows, columns=["round", "answers", "spent", *rounds.MEASURES])

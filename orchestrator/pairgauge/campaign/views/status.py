@@ -1,0 +1,141 @@
+"""A campaign at a glance, from the ledger alone: the object in summary.json."""
+
+import time
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.ledger.database import FORMAT_VERSION
+from pairgauge.campaign.ledger.tables import (
+    CampaignState,
+    PaymentState,
+    TaskState,
+    items,
+    payments,
+    raters,
+    steps,
+    tasks,
+)
+from pairgauge.campaign.records import rounds
+from pairgauge.campaign.views import attention
+from pairgauge.campaign.views.projection import project
+from pairgauge.money import to_decimal
+
+Summary = dict[str, Any]
+CURVE_POINTS = 60
+_TASK_STAGES = {
+    "planned": tasks.c.state == TaskState.PLANNED,
+    "open": (tasks.c.state == TaskState.OPEN) & (tasks.c.at_work == 0),
+    "in_progress": (tasks.c.state == TaskState.OPEN) & (tasks.c.at_work > 0),
+    "done": tasks.c.state == TaskState.DONE,
+    "unfilled": tasks.c.state == TaskState.UNFILLED,
+}
+# A count for each stage and no GROUP BY, so that the index alone serves for ended tasks.
+_TASK_COUNTS = select(
+    *(
+        select(func.count())
+        .where(tasks.c.campaign_id == bindparam("campaign"), stage)
+        .scalar_subquery()
+        for stage in _TASK_STAGES.values()
+    )
+)
+
+
+def summarise(connection: Connection, campaign: Campaign, finishing: bool = False) -> Summary:
+    """What is safe to share: no link, and no platform's error, which may name a person.
+
+    `finishing` describes the campaign as it will be once its last step has committed.
+    """
+    config, row = campaign.config, campaign.row(connection)
+    state = CampaignState.FINISHED if finishing else row.state
+    history = rounds.outline(connection, campaign, CURVE_POINTS)
+    last = history[-1] if history else None
+    busy = state != CampaignState.FINISHED
+    backlog = _backlog(connection, campaign) if busy else []
+    return {
+        "name": config.name,
+        "state": str(state),
+        "stopped_because": row.stopped_because,
+        "attention": list(attention.worth_knowing(connection, campaign, last)),
+        "platform": config.platform.kind,
+        "simulated": bool(campaign.recall(connection, "simulated")),
+        "mode": config.mode,
+        "estimator": config.estimator,
+        "seed": config.seed,
+        "items": _count(connection, items, campaign),
+        "raters": _count(connection, raters, campaign),
+        "answers": row.answers,
+        "round": last.number if last else 0,
+        **_money(connection, campaign, row),
+        "tasks": _tasks(connection, campaign),
+        "queue": _queue(backlog),
+        **{name: last and getattr(last, name) for name in rounds.MEASURES},
+        "target": config.target and config.target.model_dump(),
+        "to_target": project(history, config.target.variance) if busy and config.target else None,
+        "curve": [
+            {"answers": r.answers, "spent": to_decimal(r.spent), "variance": r.variance}
+            for r in history
+        ],
+        "ledger_format": FORMAT_VERSION,
+    }
+
+
+def current_summary(campaign: Campaign) -> Summary:
+    """The summary for the campaign's owner, with the raters' link and what holds it up."""
+    with campaign.ledger.read() as connection:
+        summary = summarise(connection, campaign)
+        summary["join_url"] = campaign.recall(connection, "join_url")
+        if summary["state"] != CampaignState.FINISHED:
+            row, backlog = campaign.row(connection), _backlog(connection, campaign)
+            summary["attention"][:0] = attention.needed(connection, campaign, row, backlog)
+        return summary
+
+
+def _count(connection: Connection, table: Any, campaign: Campaign) -> int:
+    query = select(func.count()).where(table.c.campaign_id == campaign.id)
+    return connection.execute(query).scalar_one()
+
+
+def _money(connection: Connection, campaign: Campaign, row: AnyRow) -> Summary:
+    owed = select(func.sum(payments.c.amount)).where(
+        payments.c.campaign_id == campaign.id,
+        payments.c.state.in_([PaymentState.DUE, PaymentState.UNFUNDED, PaymentState.OWED]),
+    )
+    limited = row.budget is not None
+    return {
+        "currency": campaign.recall(connection, "currency"),
+        "spent": to_decimal(row.spent),
+        "reserved": to_decimal(row.reserved),
+        "left": to_decimal(row.budget - row.spent - row.reserved) if limited else None,
+        "owed": to_decimal(int(connection.scalar(owed) or 0)),
+        "budget": {
+            **campaign.config.budget.model_dump(),
+            "money": to_decimal(row.budget) if limited else None,
+        },
+    }
+
+
+def _tasks(connection: Connection, campaign: Campaign) -> dict[str, int]:
+    counts = connection.execute(_TASK_COUNTS, {"campaign": campaign.id}).one()
+    return dict(zip(_TASK_STAGES, counts, strict=True))
+
+
+def _backlog(connection: Connection, campaign: Campaign) -> list[AnyRow]:
+    """Steps that are due, running or failing."""
+    waiting = (steps.c.due_at <= time.time()) | steps.c.error.is_not(None)
+    return list(
+        connection.execute(select(steps).where(steps.c.campaign_id == campaign.id, waiting))
+    )
+
+
+def _queue(backlog: list[AnyRow]) -> Summary:
+    now = time.time()
+    waiting = [step.due_at for step in backlog if step.due_at <= now and step.leased_until < now]
+    return {
+        "depth": len(waiting),
+        "oldest_seconds": round(now - min(waiting, default=now), 1),
+        "running": sum(step.leased_until >= now for step in backlog),
+        "failing": sum(step.error is not None and not step.parked for step in backlog),
+        "parked": sum(step.parked for step in backlog),
+    }

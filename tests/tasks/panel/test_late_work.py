@@ -1,0 +1,99 @@
+"""Answers that come after their task's time and grace period are over."""
+
+import pytest
+
+from pairgauge.campaign.ledger.visits import visits
+from pairgauge.campaign.records import control, tasks
+from pairgauge.campaign.views.audit import audit
+from pairgauge.campaign.views.status import current_summary
+from tests.support.campaigns import read_rows
+from tests.support.page import hosted, is_thanks, shown_pairs
+
+QUICK = {"n_items": 8, "estimator": "tri-exp"}
+
+
+def lapsed(driver, name="Late"):
+    rater = driver.rater(name)
+    rater.start()
+    driver.let_lapse()
+    assert driver.campaign.peek().reserved == 0
+    return rater
+
+
+def paid(driver):
+    assert not audit(driver.context).findings
+    return [row["worker"].split()[1] for row in read_rows(driver.out / "payments.csv")]
+
+
+def test_late_work_reopens_a_finished_campaign_and_is_paid_once(tmp_path):
+    with hosted(tmp_path, **QUICK) as driver:
+        rater = lapsed(driver)
+        control.stop(driver.campaign)
+        driver.finish()
+        page = rater.task().text
+        assert shown_pairs(page) == rater.pairs
+        assert '<p id="overdue">' in page
+        assert all([is_thanks(rater.submit()), is_thanks(rater.submit())])
+        driver.finish()
+        assert paid(driver) == ["Late"]
+        assert len(read_rows(driver.out / "answers.csv")) == 10
+
+
+def test_late_work_is_not_lost_to_the_step_that_is_ending_its_task(tmp_path, monkeypatch):
+    with hosted(tmp_path, **QUICK) as driver:
+        rater, collect = driver.rater("Late"), driver.platform.collect
+        rater.start()
+
+        def overtaken(task):
+            progress = collect(task)
+            assert is_thanks(rater.submit())
+            return progress
+
+        with monkeypatch.context() as patch:
+            patch.setattr(driver.platform, "collect", overtaken)
+            driver.let_lapse()
+        driver.step("collect")
+        totals = driver.campaign.peek()
+        assert (totals.answers, totals.reserved, totals.places) == (10, 30, 1)
+
+
+@pytest.mark.parametrize("budget", [{"money": 0.30}, {"answers": 10}, {"raters": 1}])
+def test_late_work_with_no_room_is_kept_but_breaks_no_limit(tmp_path, budget):
+    with hosted(tmp_path, budget=budget, **QUICK) as driver:
+        rater = lapsed(driver)
+        assert driver.rater("Next").work()
+        reply = rater.submit()
+        assert (reply.status_code, "no room for them" in reply.text) == (409, True)
+        assert driver.rows(visits)[0].raw
+        rater.rate = lambda a, b: 0
+        assert "changes were not saved" in rater.submit().text
+        with driver.ledger.read() as connection:
+            assert tasks.count_in_flight(connection, driver.campaign) == 1
+        assert driver.campaign.peek().places == 1
+        assert "1 of the tasks came late" in str(current_summary(driver.campaign))
+
+
+@pytest.mark.parametrize("event", ["start", "beat", "finish"])
+def test_waiting_work_gets_the_first_room_that_comes_free(tmp_path, event):
+    with hosted(tmp_path, budget={"money": 0.30}, **QUICK) as driver:
+        rater = lapsed(driver)
+        driver.rater("Gone").start()
+        assert not is_thanks(rater.submit())
+        driver.let_lapse()
+        if event == "start":
+            assert driver.rater("Next").start().status_code == 409
+        elif event == "beat":
+            driver.platform.page_alive()
+        else:
+            control.stop(driver.campaign)
+        driver.finish()
+        assert paid(driver) == ["Late"]
+        assert is_thanks(rater.task())
+
+
+def test_a_lapse_is_no_way_round_the_cap_on_tasks(tmp_path):
+    with hosted(tmp_path, raters={"max_tasks": 1}, **QUICK) as driver:
+        rater = lapsed(driver)
+        first_url, first_answers = rater.task_url, rater.answers()
+        assert rater.work()
+        assert rater.http.post(first_url, data=first_answers).status_code == 409
