@@ -2,6 +2,10 @@ import os
 
 import pytest
 
+from pairgauge.estimators import ESTIMATORS
+from pairgauge.questions import KINDS
+from tests.support.nearer import Nearer
+
 pytest_plugins = ["tests.support.services"]
 
 # Set on import, so that fixtures of any scope and child processes never find real credentials.
@@ -28,3 +32,10 @@ def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=6, help="kill -9s in each chaos test")
     parser.addoption("--chaos-seed", type=int, default=1)
     parser.addoption("--without", choices=["token", "reservation"], help="break the chaos runs")
+
+
+@pytest.fixture
+def toys(monkeypatch):
+    """A toy estimator and a toy kind of question, each registered by its one line."""
+    monkeypatch.setitem(ESTIMATORS, "tally", "tests.support.tally:Tally")
+    monkeypatch.setitem(KINDS, "nearer", Nearer)

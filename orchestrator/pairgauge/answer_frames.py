@@ -1,6 +1,6 @@
-"""A DataFrame of answers, such as answers.csv, as the rows that a study is told."""
+"""A DataFrame of answers, such as answers.csv, as the columns that a study is told."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,10 @@ _FLAGS = dict.fromkeys(["true", "yes", "y", "1", "1.0", "x"], True)
 _FLAGS |= dict.fromkeys(["false", "no", "n", "0", "0.0", ""], False)
 
 
-def numbered_rows(frame: pd.DataFrame, answer_column: str) -> Iterator[tuple[int, tuple[Any, ...]]]:
-    """Each row that is not marked `excluded`, with its number in the frame, from 1."""
-    needed = ["worker", "a", "b", answer_column]
+def numbered_columns(
+    frame: pd.DataFrame, needed: Sequence[str]
+) -> tuple[Sequence[int], list[list[Any]]]:
+    """The numbers, from 1, of the rows that are not marked `excluded`, and those rows' columns."""
     if missing := [column for column in needed if column not in frame.columns]:
         raise InputError(f"The table lacks {', '.join(missing)}; it needs {', '.join(needed)}.")
     if frame.columns.has_duplicates:
@@ -25,13 +26,16 @@ def numbered_rows(frame: pd.DataFrame, answer_column: str) -> Iterator[tuple[int
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
     if "excluded" in frame:
         frame = frame[~_flags(frame["excluded"].astype(object).fillna(""))]
-    workers = frame["worker"].astype(object).where(frame["worker"].notna(), np.nan)
-    if answer_column == "is_same":
-        answers = _flags(frame["is_same"].replace("", np.nan)).to_list()
-    else:
-        answers = _ratings(frame)
-    rows = zip(workers.to_list(), frame["a"].to_list(), frame["b"].to_list(), answers, strict=True)
-    return zip(frame.index, rows, strict=True)
+    return frame.index.to_list(), [_column(frame, name) for name in needed]
+
+
+def _column(frame: pd.DataFrame, name: str) -> list[Any]:
+    column = frame[name]
+    if name == "worker":
+        column = column.astype(object).where(column.notna(), np.nan)
+    elif name == "is_same":
+        column = _flags(column.replace("", np.nan))
+    return _ratings(frame) if name == "rating" else column.to_list()
 
 
 def _flags(column: "pd.Series[Any]") -> "pd.Series[bool]":

@@ -3,119 +3,137 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats, Ints, pair_numbers
+from pairgauge.arrays import Bools, Floats, Ints
 from pairgauge.errors import InputError, suggestion
 from pairgauge.items import MAX_ITEMS, MIN_ITEMS
-from pairgauge.scale import IS_SAME, Histogram, Range, Rating, Scale
+from pairgauge.questions.base import QuestionKind
+from pairgauge.scale import Histogram, Range, Rating
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-IdPair = tuple[Any, Any]
-Row = tuple[Any, Any, Any, Rating]
-COLUMNS = ["worker", "a", "b", "rating"]
+Row = tuple[Any, ...]
+_Checked = tuple[list[Any], list[list[int]], list[Rating], list[float]]
+"""Workers, a column of positions for each item of a question, ratings, and their centres."""
 _READY = (float, Range, Histogram)
 
 
 class AnswerLog:
     """Adding to the log takes no longer for all that it holds already."""
 
-    def __init__(self, item_ids: Sequence[Any], scale: Scale, same_or_different: bool) -> None:
+    def __init__(self, item_ids: Sequence[Any], kind: QuestionKind) -> None:
         self._position = _Positions(item_ids)
-        self._scale = scale
-        self._same_or_different = same_or_different
+        self._kind = kind
         self._rater_number: dict[Any, int] = {}
-        self._pairs, self._raters, self._centres = array("q"), array("q"), array("d")
+        self._items, self._raters, self._centres = array("q"), array("q"), array("d")
         self._half_widths: dict[int, float] = {}
         self._histograms: dict[int, Floats] = {}
 
     def __len__(self) -> int:
-        return len(self._pairs)
+        return len(self._raters)
 
     @property
     def workers(self) -> list[Any]:
         return list(self._rater_number)
 
-    def number(self, pairs: Iterable[IdPair]) -> Ints:
-        """The number of each pair of ids. An item with itself is no pair."""
-        ends = [(self._position[a], self._position[b]) for a, b in pairs]
-        first, second = np.array(ends, dtype=np.int64).reshape(-1, 2).T
-        apart = np.flatnonzero(first != second)
-        return pair_numbers(len(self._position), first[apart], second[apart])
+    @property
+    def items(self) -> Ints:
+        """A row of positions for each answer."""
+        return np.array(self._items, np.int64).reshape(-1, self._kind.size)
+
+    def number(self, questions: Iterable[Row]) -> Ints:
+        """The number of each question, given as ids. One that repeats an item is left out."""
+        positions = [[self._position[item_id] for item_id in ids] for ids in questions]
+        items = np.array(positions, np.int64).reshape(len(positions), self._kind.size)
+        return self._kind.numbers(len(self._position), items[_all_differ(items)])
 
     def add(self, rows: "Iterable[Row] | DataFrame") -> Ints:
-        """Take all the rows or, if one is wrong, none. Returns the pairs that they answer."""
-        position, centre_of = self._position, self._scale.centre
-        workers, ratings, firsts, seconds, centres = [], [], array("q"), array("q"), array("d")
-        for number, row in self._numbered(rows):
-            try:
-                worker, a, b, rating = row
-                hash(worker)
-                if worker != worker:
-                    raise InputError("the worker is missing. Name one for every answer.")
-                if not isinstance(rating, _READY):
-                    rating = self._as_number(rating)
-                first, second, centre = position[a], position[b], centre_of(rating)
-            except InputError as error:
-                raise InputError(f"Row {number}: {error}") from None
-            except (TypeError, ValueError):
-                raise InputError(f"Row {number} is {row!r}; give (worker, a, b, rating).") from None
-            if first != second:
-                workers.append(worker)
-                ratings.append(rating)
-                firsts.append(first)
-                seconds.append(second)
-                centres.append(centre)
-        for at, rating in enumerate(ratings, len(self)):
+        """Take all the rows or, if one is wrong, none. Returns the questions that they answer."""
+        workers, positions, ratings, centres = self._read(rows)
+        items = np.array(positions, np.int64).T
+        used = _all_differ(items)
+        items, kept, numbers = items[used], used.tolist(), self._rater_number
+        for at, rating in enumerate(compress(ratings, kept), len(self)):
             if not isinstance(rating, float):
                 self._keep_shape(at, rating)
-        pairs = pair_numbers(len(position), np.asarray(firsts), np.asarray(seconds))
-        numbers = self._rater_number
-        self._raters.extend([numbers.setdefault(worker, len(numbers)) for worker in workers])
-        self._pairs.frombytes(pairs.tobytes())
-        self._centres += centres
-        return pairs
+        self._raters.extend([numbers.setdefault(w, len(numbers)) for w in compress(workers, kept)])
+        self._items.frombytes(items.tobytes())
+        self._centres.extend(compress(centres, kept))
+        return self._kind.numbers(len(self._position), items)
 
     def answers(self) -> Answers:
         """Everything so far, with every rater taken to be correct."""
-        half_widths = np.zeros(len(self))
+        half_widths, items = np.zeros(len(self)), self.items
         half_widths[list(self._half_widths)] = list(self._half_widths.values())
+        pairs, values = self._kind.observe(len(self._position), items, np.array(self._centres))
         return Answers(
             n_items=len(self._position),
-            pair=np.array(self._pairs, np.int64),
+            pair=pairs,
             rater=np.array(self._raters, np.int64),
-            value=self._scale.distances(np.array(self._centres)),
+            value=values,
             half_width=half_widths,
             correctness=np.ones(len(self._rater_number)),
             histograms=dict(self._histograms),
+            choices=np.empty(0, np.int64) if self._kind.rated else items,
         )
 
-    def _numbered(self, rows: Any) -> Iterable[tuple[int, Any]]:
-        if not hasattr(rows, "columns"):
-            return enumerate(rows, 1)
-        from pairgauge.answer_frames import numbered_rows
+    def _read(self, rows: Any) -> _Checked:
+        """Checks whole columns, which is quick, and single rows only to name a wrong one."""
+        numbers: Sequence[int]
+        if hasattr(rows, "columns"):
+            from pairgauge.answer_frames import numbered_columns
 
-        says_same = self._scale is IS_SAME or (self._same_or_different and "is_same" in rows)
-        return numbered_rows(rows, "is_same" if says_same else "rating")
+            numbers, columns = numbered_columns(rows, self._kind.columns(rows.columns))
+            rows = zip(*columns, strict=True)
+        else:
+            rows, columns = list(rows), None
+            numbers = range(1, len(rows) + 1)
+        try:
+            return self._check(columns or self._columns(rows))
+        except (TypeError, ValueError):
+            for number, row in zip(numbers, rows, strict=True):
+                try:
+                    self._check(self._columns([row]))
+                except InputError as error:
+                    raise InputError(f"Row {number}: {error}") from None
+                except (TypeError, ValueError):
+                    wanted = ", ".join(self._kind.columns())
+                    raise InputError(f"Row {number} is {row!r}; give ({wanted}).") from None
+            raise
 
-    def _as_number(self, answer: Any) -> float:
-        if not (self._same_or_different and isinstance(answer, bool | np.bool_)):
-            return float(answer)
-        scale = self._scale
-        return float(scale.max if answer == (scale.high == "similar") else scale.min)
+    def _columns(self, rows: Sequence[Row]) -> list[list[Any]]:
+        rows, width = list(map(tuple, rows)), len(self._kind.columns())
+        if set(map(len, rows)) - {width}:
+            raise ValueError
+        return [[row[at] for row in rows] for at in range(width)]
+
+    def _check(self, columns: list[list[Any]]) -> _Checked:
+        kind, workers = self._kind, columns[0]
+        if any(worker != worker for worker in set(workers)):
+            raise InputError("the worker is missing. Name one for every answer.")
+        told = columns[-1] if kind.rated else []
+        ratings = [each if isinstance(each, _READY) else kind.rating(each) for each in told]
+        positions = [[self._position[i] for i in ids] for ids in columns[1 : 1 + kind.size]]
+        return workers, positions, ratings, list(map(kind.scale.centre, ratings))
 
     def _keep_shape(self, at: int, rating: Range | Histogram) -> None:
-        scale = self._scale
+        scale = self._kind.scale
         if isinstance(rating, Range):
             self._half_widths[at] = (rating.high - rating.low) / (scale.max - scale.min) / 2
         else:
             pdf = np.asarray(rating.weights, dtype=float) / sum(rating.weights)
             self._histograms[at] = pdf[::-1] if scale.high == "similar" else pdf
+
+
+def _all_differ(items: Ints) -> Bools:
+    """Of two or three items, each is next to every other in a circle."""
+    return np.asarray((items != items[:, np.arange(items.shape[1]) - 1]).all(axis=1))
 
 
 class _Positions(dict[Any, int]):

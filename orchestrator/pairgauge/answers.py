@@ -27,6 +27,11 @@ class Answers:
     """For each rater, the probability that their answer falls in the right bucket."""
     histograms: Mapping[int, Floats] = field(default_factory=dict)
     """By answer: probabilities on equal slices of [0, 1], for answers given as a histogram."""
+    choices: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """If the answers are choices, a row of item positions for each, in the order told.
+
+    `pair` and `value` then hold only what each choice suggests about one of its pairs.
+    """
 
     def __len__(self) -> int:
         return len(self.pair)

@@ -41,3 +41,10 @@ def largest(values: Floats | Singles, count: int) -> Ints:
     least = np.partition(values, -count)[-count]
     kept = np.append(np.flatnonzero(values > least), np.flatnonzero(values == least)[:count])
     return kept[np.argsort(-values[kept], kind="stable")[:count]]
+
+
+def least_asked(n_items: int, count: int, asked: Ints, rng: np.random.Generator) -> Ints:
+    """Random pairs, none twice before all have been asked."""
+    n_pairs = pair_count(n_items)
+    turns = np.bincount(asked, minlength=n_pairs) + rng.random(n_pairs)
+    return np.resize(largest(-turns, count), count)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from pairgauge.answer_log import COLUMNS
 from pairgauge.errors import InputError
 from pairgauge.inputs.ratings import Ratings
 from pairgauge.items import Item
@@ -75,7 +74,7 @@ def _holds_an_estimate(folder: Path) -> bool:
 
 
 def _answers(ratings: Ratings, scale: Scale) -> pd.DataFrame:
-    table = pd.DataFrame(ratings.rows, columns=COLUMNS)
+    table = pd.DataFrame(ratings.rows, columns=["worker", "a", "b", "rating"])
     given = table["rating"].to_list()
     vague = {row: rating for row, rating in enumerate(given) if not isinstance(rating, float)}
     for row, rating in vague.items():

@@ -36,9 +36,10 @@ class Fit(ABC):
 
     @abstractmethod
     def choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
-        """Exactly `count` pairs, most useful first, each of which will get `copies` answers.
+        """Exactly `count` questions, most useful first, each of which will get `copies` answers.
 
-        `pending` lists a pair once for each answer that is still expected.
+        Questions go by their kind's numbers, which for two items are those of the pairs.
+        `pending` lists a question once for each answer that is still expected.
         """
 
     @abstractmethod

@@ -74,5 +74,5 @@ class Scale:
         return from_nearest / (self.max - self.min)
 
 
-IS_SAME = Scale(0, 1, "similar")
-"""The scale of `is_same`, on which 1 or True means the same."""
+DISTANCE = Scale(0, 1, "different")
+"""The scale on which a rating is a distance."""

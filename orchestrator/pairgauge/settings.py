@@ -1,13 +1,13 @@
 """A study's choices, with their defaults and limits. Free of NumPy, so that `--help` is quick."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from os import PathLike
+from typing import Any, Literal, get_args
 
 from pairgauge.errors import InputError
 
 High = Literal["different", "similar"]
-Kind = Literal["rating", "same"]
 Over = Literal["mean", "max"]
 Selection = Literal["best", "random"]
 Voting = Literal["simple", "weighted"]
@@ -21,6 +21,8 @@ class Settings:
 
     item_ids: Sequence[str]
     seed: int = 0
+    kind: str = "rating"
+    """The name of the kind of question."""
     over: Over = "mean"
     """Whether questions aim at the mean variance or the largest."""
     selection: Selection = "best"
@@ -48,3 +50,14 @@ class Settings:
 def check_choice(name: str, given: str, choices: Sequence[str]) -> None:
     if given not in choices:
         raise InputError(f"{name} is {given!r}; use {' or '.join(map(repr, choices))}.")
+
+
+def per_item(name: str, entries: Iterable[Any]) -> list[Any]:
+    """Refuses what would iterate as something else: a table's column names, a path's letters."""
+    is_path = isinstance(entries, PathLike) or (isinstance(entries, str) and not entries.isalnum())
+    if is_path or hasattr(entries, "columns"):
+        raise InputError(
+            f"{name} needs one entry for each item, such as a list or one column of a table. "
+            "`pairgauge.read_items` reads a file."
+        )
+    return list(entries)

@@ -1,34 +1,23 @@
-"""The core loop: ask for pairs, tell the answers, estimate every distance."""
+"""The core loop: ask for questions, tell the answers, estimate every distance."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
-from os import PathLike
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pairgauge.answer_log import AnswerLog, IdPair, Row
+from pairgauge.answer_log import AnswerLog, Row
 from pairgauge.answers import Answers
-from pairgauge.arrays import pair_items
 from pairgauge.errors import InputError
-from pairgauge.estimators import DEFAULT_ESTIMATORS, ENTITY_ESTIMATORS, estimator_type, snapshots
-from pairgauge.estimators.even_spread import least_asked
+from pairgauge.estimators import estimator_type, snapshots
 from pairgauge.estimators.forecast import ForecastRecord
 from pairgauge.estimators.histogram.options import HistogramOptions
 from pairgauge.fit import Fit
+from pairgauge.questions import kind_type, served_kind
 from pairgauge.raters.correctness import Correctness
 from pairgauge.results.estimate import Estimate
-from pairgauge.scale import IS_SAME, Scale
-from pairgauge.settings import (
-    MAX_ASKED,
-    High,
-    Kind,
-    Over,
-    Selection,
-    Settings,
-    check_choice,
-)
+from pairgauge.settings import MAX_ASKED, High, Over, Selection, Settings, per_item
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -37,9 +26,27 @@ _FITTING, _ASKING = range(2)
 
 
 class Study:
-    """Learns the distance between every pair of items from ratings of a few pairs.
+    """Learns the distance between every pair of items from the answers to a few questions.
 
     The same seed and the same calls give the same questions and the same estimates.
+
+    Args:
+        item_ids: A different id for each item, in the order that the matrices will have.
+        scale: The lowest and the highest rating. By default 0 and 1.
+        high: What the top of the scale means, "similar" or "different". Ratings need it.
+        estimator: The method's name. By default "latent", or "tri-exp-er" for "same".
+        seed: Fixes every random choice.
+        kind: The kind of question: "rating", or "same" for same-or-different.
+        over: Whether questions aim to lower the "mean" variance or the "max".
+        selection: "best" asks what would teach most; "random" spreads the questions evenly.
+        rater_correctness: By worker, the probability that an answer is right, where it is known.
+        tolerate_conflicts: Whether answers that the estimator cannot reconcile give the nearest
+            fit and a note, in place of an error.
+        texts: What each item says, for entity resolution.
+        **options: The estimator's own options, such as `buckets`.
+
+    Raises:
+        InputError: If a setting is wrong, or the estimator cannot serve this kind or size.
     """
 
     def __init__(
@@ -50,7 +57,7 @@ class Study:
         estimator: str | None = None,
         seed: int = Settings.seed,
         *,
-        kind: Kind = "rating",
+        kind: str = Settings.kind,
         over: Over = Settings.over,
         selection: Selection = Settings.selection,
         rater_correctness: Mapping[Any, float] | None = None,
@@ -58,21 +65,23 @@ class Study:
         texts: Iterable[str] = Settings.texts,
         **options: Any,
     ) -> None:
-        check_choice("kind", kind, get_args(Kind))
-        self._item_ids = _listed("item_ids", item_ids)
-        self.estimator = estimator or DEFAULT_ESTIMATORS[kind]
-        same_or_different = kind == "same" or self.estimator in ENTITY_ESTIMATORS
-        self.scale = _scale(scale, high, kind, same_or_different)
-        self._log = AnswerLog(self._item_ids, self.scale, same_or_different)
+        self._item_ids = per_item("item_ids", item_ids)
+        default_estimator = kind_type(kind).default_estimator
+        self.estimator = estimator or default_estimator
+        fitter_type = estimator_type(self.estimator)
+        self.kind = served_kind(kind, fitter_type.kinds, scale, high)
+        self.scale = self.kind.scale
+        self._log = AnswerLog(self._item_ids, self.kind)
         self._settings = Settings(
             item_ids=[str(item_id) for item_id in self._item_ids],
             seed=seed,
+            kind=kind,
             over=over,
             selection=selection,
             tolerate_conflicts=tolerate_conflicts,
-            texts=_listed("texts", texts),
+            texts=per_item("texts", texts),
         )
-        self._fitter = estimator_type(self.estimator)(self._settings, options)
+        self._fitter = fitter_type(self._settings, options)
         self._options: HistogramOptions = self._fitter.options
         self._correctness = Correctness(
             self._options.correctness, dict(rater_correctness or {}), self._options.buckets
@@ -87,47 +96,71 @@ class Study:
         """The ids in the order of the matrices, as a new list each time."""
         return list(self._item_ids)
 
-    def ask(self, count: int, raters_per_pair: int = 1) -> list[IdPair]:
-        """Exactly `count` pairs, most useful first, allowing for those that are still out."""
+    def ask(self, count: int, raters_per_pair: int = 1) -> list[Row]:
+        """Choose the next questions, allowing for those that are still out.
+
+        Args:
+            count: How many questions to give.
+            raters_per_pair: How many people will answer each of them.
+
+        Returns:
+            Exactly `count` tuples of item ids, such as `(a, b)`, most useful first.
+        """
         if not (0 <= count <= MAX_ASKED and raters_per_pair >= 1):
             raise InputError(f"Ask for 0 to {MAX_ASKED:,} pairs, and 1 or more raters for each.")
         if not count:
             return []
         pending = np.sort(np.fromiter(self._pending.elements(), np.int64))
         rng = self._rng(_ASKING, len(pending))
+        kind, ids = self.kind, self._item_ids
         if self._settings.selection == "random":
-            asked = np.append(self._log.answers().pair, pending)
-            pairs = least_asked(len(self._item_ids), count, asked, rng)
+            asked = np.append(kind.numbers(len(ids), self._log.items), pending)
+            chosen = kind.least_asked(len(ids), count, asked, rng)
         else:
-            pairs = self._current().fit.choose(count, pending, raters_per_pair, rng)
-        self._pending.update(pairs.tolist() * raters_per_pair)
-        first, second = pair_items(len(self._item_ids), pairs)
-        return [(self._item_ids[a], self._item_ids[b]) for a, b in zip(first, second, strict=True)]
+            chosen = self._current().fit.choose(count, pending, raters_per_pair, rng)
+        self._pending.update(chosen.tolist() * raters_per_pair)
+        columns = [[ids[at] for at in column] for column in kind.keys(len(ids), chosen).T.tolist()]
+        return list(zip(*columns, strict=True))
 
-    def expect(self, pairs: Iterable[IdPair]) -> None:
-        """Say which answers are still to come, in place of what `ask` has counted."""
+    def expect(self, pairs: Iterable[Row]) -> None:
+        """Say which answers are still to come, in place of what `ask` has counted.
+
+        Args:
+            pairs: Questions as `ask` gives them, each once for every answer that it awaits.
+        """
         self._pending = Counter(self._log.number(pairs).tolist())
 
     def tell(self, rows: "Iterable[Row] | DataFrame") -> None:
-        """Take `(worker, a, b, rating)` rows: all of them or, if one is wrong, none.
+        """Take answers: all of them or, if one is wrong, none.
 
         An item's distance from itself is zero whatever anyone says, so such rows are not used.
+
+        Args:
+            rows: `(worker, a, b, rating)` tuples, or a DataFrame with those columns. A rating is
+                a number, a `Range` or a `Histogram`. For "same" it is `is_same`, True or False.
+
+        Raises:
+            InputError: Naming the first row that is wrong.
         """
-        pairs = self._log.add(rows)
-        self._is_stale |= bool(len(pairs))
-        for pair in filter(self._pending.__contains__, pairs.tolist()):
-            self._pending[pair] -= 1
-            if not self._pending[pair]:
-                del self._pending[pair]
+        answered = self._log.add(rows)
+        self._is_stale |= bool(len(answered))
+        for question in filter(self._pending.__contains__, answered.tolist()):
+            self._pending[question] -= 1
+            if not self._pending[question]:
+                del self._pending[question]
 
     def screen(self, results: Mapping[Any, tuple[int, int]]) -> None:
-        """Give each worker's checks so far, as (passed, asked), which set their correctness."""
+        """Give the results of screening, which set each worker's correctness.
+
+        Args:
+            results: By worker, all their checks so far, as `(passed, asked)`.
+        """
         if results != self._correctness.checks:
             self._correctness = replace(self._correctness, checks=dict(results))
             self._is_stale |= bool(len(self._log))
 
     def estimate(self) -> Estimate:
-        """Fits first, if anything has been told since the last fit."""
+        """Every distance with its uncertainty. Fits first, if there are new answers."""
         # A copy, so that the study does not hold on to the matrices that its user asks for.
         return replace(self._current())
 
@@ -158,7 +191,11 @@ class Study:
     def restore(self, snapshot: bytes) -> None:
         """Go on from a snapshot, after telling the answers that its study had been told.
 
-        Raises InputError, and changes nothing, if the items, answers or estimator differ.
+        Args:
+            snapshot: What `snapshot` gave.
+
+        Raises:
+            InputError: If the items, answers or estimator differ. Nothing is then changed.
         """
         answers = self._answers()
         state = snapshots.unpack(snapshot, self._fingerprints(answers))
@@ -198,26 +235,3 @@ class Study:
     def _rng(self, *purpose: int) -> np.random.Generator:
         # Derived from the study's state, so that a restored study draws the same numbers.
         return np.random.default_rng([self._settings.seed, len(self._log), *purpose])
-
-
-def _listed(name: str, entries: Iterable[Any]) -> list[Any]:
-    """Refuses what would iterate as something else: a table's column names, a path's letters."""
-    is_path = isinstance(entries, PathLike) or (isinstance(entries, str) and not entries.isalnum())
-    if is_path or hasattr(entries, "columns"):
-        raise InputError(
-            f"{name} needs one entry for each item, such as a list or one column of a table. "
-            "`pairgauge.read_items` reads a file."
-        )
-    return list(entries)
-
-
-def _scale(
-    ends: tuple[float, float] | None, high: High | None, kind: Kind, same_or_different: bool
-) -> Scale:
-    if high is not None:
-        low, top = (0, 1) if ends is None else ends
-        return Scale(low, top, high)
-    if ends is None and same_or_different:
-        # Without `kind`, an entity estimator is told distances.
-        return IS_SAME if kind == "same" else Scale(0, 1, "different")
-    raise InputError('Say what a high rating means, with high="similar" or high="different".')

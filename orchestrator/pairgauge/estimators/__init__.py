@@ -9,8 +9,6 @@ if TYPE_CHECKING:
     from pairgauge.estimators.base import Estimator
 
 DEFAULT_ESTIMATOR = "latent"
-DEFAULT_ESTIMATORS = {"rating": DEFAULT_ESTIMATOR, "same": "tri-exp-er"}
-ENTITY_ESTIMATORS = ("tri-exp-er", "rand-er")
 
 # Named, not imported, so that a command loads Numba only when it fits something.
 ESTIMATORS = {

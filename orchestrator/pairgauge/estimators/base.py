@@ -21,6 +21,8 @@ class Estimator(ABC):
     """Construction refuses, with an InputError, settings or sizes that it cannot serve."""
 
     Options: ClassVar[type[EstimatorOptions]] = EstimatorOptions
+    kinds: ClassVar[tuple[str, ...]] = ("rating", "same")
+    """The kinds of question that it serves."""
 
     def __init__(self, settings: Settings, options: Mapping[str, Any]) -> None:
         self.settings = settings

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pairgauge.arrays import Ints, largest, pair_count, pair_numbers
+from pairgauge.arrays import Ints, pair_count, pair_numbers
 
 
 def spread_evenly(n_items: int, count: int, asked: Ints, rng: np.random.Generator) -> Ints:
@@ -26,10 +26,3 @@ def spread_evenly(n_items: int, count: int, asked: Ints, rng: np.random.Generato
             break
     pairs = np.concatenate(rounds)
     return np.resize(pairs[np.argsort(times[pairs], kind="stable")], count)
-
-
-def least_asked(n_items: int, count: int, asked: Ints, rng: np.random.Generator) -> Ints:
-    """Random pairs, none twice before all have been asked."""
-    n_pairs = pair_count(n_items)
-    turns = np.bincount(asked, minlength=n_pairs) + rng.random(n_pairs)
-    return np.resize(largest(-turns, count), count)

@@ -21,7 +21,7 @@ _REMEDIES = {
 
 def fingerprints(estimator: str, item_ids: Sequence[str], answers: Answers) -> dict[str, str]:
     """A digest of each thing that a fit's arrays depend on."""
-    shapes = [answers.pair, answers.rater, answers.value, answers.half_width]
+    shapes = [answers.pair, answers.rater, answers.value, answers.half_width, answers.choices]
     shapes += answers.histograms.values()
     parts = {
         "estimator": estimator.encode(),

@@ -32,14 +32,17 @@ class Estimate(Distances):
 
     @cached_property
     def matrix(self) -> Floats:
+        """The estimated distance of every pair, as a square."""
         return self._square(self.fit.mean)
 
     @cached_property
     def sd(self) -> Floats:
+        """The standard deviation of every distance, as a square."""
         return self._square(np.sqrt(self.fit.variance))
 
     @property
     def entities(self) -> Ints | None:
+        """Each item's entity as a number, or None unless the estimator resolves entities."""
         return None if self.fit.clusters is None else self.fit.clusters.copy()
 
     @property
@@ -48,21 +51,39 @@ class Estimate(Distances):
         return list(self._workers)
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
+        """The lower and the upper bound of every distance, as two squares.
+
+        Args:
+            level: The probability with which a distance lies between its bounds.
+        """
         if not 0 < level < 1:
             raise InputError(f"The level is {level}; give a probability such as 0.9.")
         low, high = self.fit.interval(level)
         return self._square(low), self._square(high)
 
     def variance(self, over: Over = "mean") -> float:
-        """The mean or the largest variance of all pairs."""
+        """The variance of all pairs' distances, as one number.
+
+        Args:
+            over: "mean" for their mean, or "max" for the largest.
+        """
         return _aggregate(self.fit.variance, over)
 
     def unasked_variance(self, over: Over = "mean") -> float:
-        """AggrVar: the same over the pairs that have no answer."""
+        """The variance of the pairs that have no answer (AggrVar), or 0 if there are none.
+
+        Args:
+            over: "mean" for their mean, or "max" for the largest.
+        """
         return _aggregate(self.fit.variance[self.answers.counts() == 0], over)
 
     def meets(self, target: float, over: Over = "mean") -> bool:
-        """Whether the variance is within `target`, and the errors on fresh answers agree."""
+        """Whether the variance is within `target`, and the errors on fresh answers agree.
+
+        Args:
+            target: A variance, on distances from 0 to 1.
+            over: Whether it is for the "mean" variance or the "max".
+        """
         variance = self.variance(over)
         return (
             variance <= target

@@ -82,6 +82,8 @@ class TriExpERFit(EntityFit):
 
 
 class TriExpER(Estimator):
+    kinds = ("same",)
+
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
         return TriExpERFit(answers, self._similarities)
 
@@ -124,6 +126,8 @@ class RandERFit(EntityFit):
 
 
 class RandER(Estimator):
+    kinds = ("same",)
+
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
         if isinstance(previous, RandERFit):
             return RandERFit(answers, previous.order)

@@ -1,0 +1,76 @@
+"""What every registered kind of question must do."""
+
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pairgauge import InputError, Study
+from pairgauge.arrays import pair_items
+from pairgauge.questions import KINDS, kind_type
+
+N_ITEMS = 5
+IDS = list("vwxyz")
+
+
+@pytest.fixture(params=[*KINDS, "nearer"])
+def name(request, toys):
+    return request.param
+
+
+@pytest.fixture
+def kind(name):
+    return kind_type(name)()
+
+
+@pytest.fixture
+def study(name):
+    return Study(IDS, high="different", kind=name, selection="random")
+
+
+def every_order(kind):
+    return np.array(list(permutations(range(N_ITEMS), kind.size)))
+
+
+def test_a_number_stands_for_one_key(kind):
+    numbers = kind.numbers(N_ITEMS, every_order(kind))
+    keys = kind.keys(N_ITEMS, numbers)
+    assert np.array_equal(kind.numbers(N_ITEMS, keys), numbers)
+    assert np.array_equal(np.sort(keys), np.sort(every_order(kind)))
+
+
+def test_an_answer_suggests_a_distance_for_a_pair(kind):
+    items = every_order(kind)
+    pairs, distances = kind.observe(N_ITEMS, items, np.resize([0.0, 1.0], len(items)))
+    for first, second, row in zip(*pair_items(N_ITEMS, pairs), items, strict=True):
+        assert {first, second} <= set(row)
+    assert set(distances) == {0, 1}
+
+
+def test_random_questions_do_not_repeat_while_others_are_left(study, kind):
+    answered = study.ask(4)
+    study.tell([("w", *ids, *[1] * kind.rated) for ids in answered])
+    assert len({*answered, *study.ask(3), *study.ask(3)}) == 10
+
+
+def test_a_table_is_told_like_its_rows(name, kind):
+    rows = [("w", *ids, *[1] * kind.rated) for ids in permutations(IDS, kind.size)]
+    matrices = []
+    for told in (rows, pd.DataFrame(rows, columns=kind.columns()).iloc[:, ::-1]):
+        study = Study(IDS, high="different", kind=name)
+        study.tell(told)
+        matrices.append(study.estimate().matrix)
+    assert np.array_equal(*matrices)
+
+
+def test_a_row_of_the_wrong_length_is_refused(study, kind):
+    good = ("w", *IDS[: kind.size], *[1] * kind.rated)
+    for bad in (good[:-1], (*good, 1), None):
+        with pytest.raises(InputError, match=f"Row 2 .*give .{', '.join(kind.columns())}"):
+            study.tell([good, bad])
+
+
+def test_a_row_that_repeats_an_item_is_not_used(study, kind):
+    study.tell([("w", *IDS[: kind.size - 1], IDS[0], *[1] * kind.rated)])
+    assert len(study.estimate().answers) == 0
