@@ -12,6 +12,7 @@ from pairgauge.items import Item
 from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.results.contents import Results
 from pairgauge.results.folder import PAYMENT_COLUMNS, RESULT_FILES
+from pairgauge.results.summary import build_summary
 from pairgauge.scale import Histogram, Range, Scale
 from pairgauge.study import Study
 
@@ -23,24 +24,17 @@ def estimate_ratings(name: str, study: Study, ratings: Ratings, items: Sequence[
     answers = _answers(ratings, study.scale)
     described = profile(estimate.answers, estimate.fit)
     groups = describe_groups(described["group"])
-    summary = {
-        "name": name,
-        "state": "finished",
-        "stopped_because": None,
-        "platform": None,
-        "simulated": False,
-        "estimator": study.estimator,
-        "seed": estimate.settings.seed,
-        "items": len(items),
-        "raters": len(estimate.workers) if ratings.names_raters else None,
-        "answers": len(answers),
-        "spent": "0.00",
-        "reserved": "0.00",
-        "variance": estimate.variance(),
-        "unasked_variance": estimate.unasked_variance(),
-        "target": None,
-        "notes": [*ratings.notes, *_unrated(items, answers), *estimate.fit.notes, *groups],
-    }
+    summary = build_summary(
+        name=name,
+        estimator=study.estimator,
+        seed=estimate.settings.seed,
+        items=len(items),
+        raters=len(estimate.workers) if ratings.names_raters else None,
+        answers=len(answers),
+        variance=estimate.variance(),
+        unasked_variance=estimate.unasked_variance(),
+        notes=[*ratings.notes, *_unrated(items, answers), *estimate.fit.notes, *groups],
+    )
     raters = pd.DataFrame({"worker": estimate.workers, **described})
     return Results(name, items, study.scale, estimate, answers, summary, raters=raters)
 

@@ -102,8 +102,7 @@ def assert_without_author(response):
 
 
 def join_url(campaign):
-    with campaign.ledger.read() as connection:
-        return campaign.recall(connection, "join_url")
+    return campaign.peek().join_url
 
 
 class Hosted(Driver):

@@ -78,7 +78,7 @@ def _options(
 
 
 def main() -> None:
-    # Libraries and rows are made by the million and kept, so hunting them for cycles is wasted.
+    # Libraries and rows are made by the million and kept, so frequent collection is wasted.
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:

@@ -6,7 +6,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from pairgauge.campaign.views.status import Summary
+from pairgauge.results.summary import Summary
 from pairgauge_workers.facts import facts, headline, progress_line
 
 CURVE_ROWS = 6

@@ -13,8 +13,9 @@ from sqlalchemy.exc import SQLAlchemyError
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import CampaignState, steps
 from pairgauge.campaign.records import queue, rounds
-from pairgauge.campaign.views.status import Summary, current_summary
+from pairgauge.campaign.views.status import current_summary
 from pairgauge.errors import InputError, PairgaugeError
+from pairgauge.results.summary import Summary
 from pairgauge_tasks.hosting import PageServer, host_page, linger_seconds
 from pairgauge_workers.display import Watch
 from pairgauge_workers.facts import duration
@@ -110,7 +111,7 @@ def _ending(campaign: Campaign, at_start: Summary, serving: bool) -> Callable[[S
             return False  # People may be on the page, or be sent to it.
         # A pause is waited out, unless it was there before this run began.
         still_paused = paused and at_start["state"] == CampaignState.PAUSED
-        return (still_paused or summary["queue"]["parked"]) and _is_idle(campaign)
+        return (still_paused or summary["queue"]["parked"] > 0) and _is_idle(campaign)
 
     return ends
 
@@ -134,7 +135,7 @@ def _reopens_within(seconds: float, loop: StepLoop) -> bool:
 
 
 def _is_finished(summary: Summary) -> bool:
-    return bool(summary["state"] == CampaignState.FINISHED)
+    return summary["state"] == CampaignState.FINISHED
 
 
 def _linger_seconds(campaign: Campaign) -> float:

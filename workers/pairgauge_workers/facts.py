@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from pairgauge.campaign.views.status import Summary
+from pairgauge.results.summary import Summary
 
 STOP_REASONS = {
     "budget": "the budget is used",
@@ -14,8 +14,8 @@ STOP_REASONS = {
 
 
 def headline(summary: Summary) -> str:
-    reason = STOP_REASONS.get(summary["stopped_because"])
-    return f"{summary['state']}: {reason}" if reason else str(summary["state"])
+    reason = STOP_REASONS.get(summary["stopped_because"] or "")
+    return f"{summary['state']}: {reason}" if reason else summary["state"]
 
 
 def progress_line(summary: Summary) -> str:
@@ -27,10 +27,14 @@ def progress_line(summary: Summary) -> str:
 
 
 def facts(summary: Summary) -> Iterator[tuple[str, str]]:
-    sign, budget, tasks, queue = (summary[key] for key in ("currency", "budget", "tasks", "queue"))
+    sign, budget = summary["currency"], summary["budget"]
+    tasks, queue = summary["tasks"], summary["queue"]
     yield "Round", f"{summary['round']} ({summary['mode']}, {summary['estimator']})"
     yield "Answers", _of(summary["answers"], budget["answers"])
-    yield "Raters", _of(summary["raters"], budget["raters"]) + ", simulated" * summary["simulated"]
+    yield (
+        "Raters",
+        _of(summary["raters"] or 0, budget["raters"]) + ", simulated" * summary["simulated"],
+    )
     money = f"{sign}{summary['spent']} spent, {sign}{summary['reserved']} reserved"
     if budget["money"] is not None:
         money += f", {sign}{summary['left']} left of {sign}{budget['money']}"
@@ -45,7 +49,7 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "To the target", f"about {cost} and {duration(ahead['seconds'])}"
     yield "Tasks", ", ".join(f"{n:,} {state.replace('_', ' ')}" for state, n in tasks.items())
     oldest = f" (the oldest for {duration(queue['oldest_seconds'])})" if queue["depth"] else ""
-    others = ", ".join(f"{queue[state]:,} {state}" for state in ("running", "failing", "parked"))
+    others = "{running:,} running, {failing:,} failing, {parked:,} parked".format_map(queue)
     yield "Steps", f"{queue['depth']:,} waiting{oldest}, {others}"
     if "workers" in summary:
         workers = summary["workers"]
@@ -71,8 +75,8 @@ def _error(summary: Summary) -> str:
 
 
 def _forecast(summary: Summary) -> str:
-    error, expected = summary["forecast_error"] ** 0.5, summary["forecast_expected"] ** 0.5
-    return f"{error:.3f} on fresh answers ({expected:.3f} expected)"
+    error, expected = summary["forecast_error"] or 0, summary["forecast_expected"] or 0
+    return f"{error**0.5:.3f} on fresh answers ({expected**0.5:.3f} expected)"
 
 
 def duration(seconds: float) -> str:

@@ -6,16 +6,15 @@ from sqlalchemy import func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import CampaignState, TaskState, steps, tasks
-from pairgauge.campaign.views.status import Summary, current_summary
+from pairgauge.campaign.views.status import current_summary
+from pairgauge.results.summary import Summary
 from pairgauge_tasks.platforms import platform_type
 
 
 def observe(campaign: Campaign) -> Summary:
     """The summary for `status` and the dashboard."""
     summary = current_summary(campaign)
-    with campaign.ledger.read() as connection:
-        launched = campaign.recall(connection, "runner") == "celery"
-    if launched and summary["state"] != "finished":
+    if campaign.peek().runner == "celery" and summary["state"] != "finished":
         from pairgauge_workers.celery.broker import live_workers
 
         summary["workers"] = workers = live_workers(campaign.ledger.url)
@@ -45,7 +44,7 @@ def still_on_offer(campaign: Campaign) -> str | None:
     with campaign.ledger.read() as connection:
         halted = campaign.row(connection).state in (CampaignState.PAUSED, CampaignState.STOPPING)
         count = connection.scalar(query) if halted else 0
-    # A task that is made on demand is somebody's from the start, and never on offer.
+    # A task that is made on demand is created when a rater starts it, and is never on offer.
     if not count or platform_type(campaign.config.platform.kind).on_demand:
         return None
     return f"Tasks that may still be on offer, because they are not withdrawn yet: {count:,}."

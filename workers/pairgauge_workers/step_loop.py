@@ -11,7 +11,8 @@ from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import CampaignState, steps
 from pairgauge.campaign.records import queue
 from pairgauge.campaign.steps.executor import Executor
-from pairgauge.campaign.views.status import Summary, current_summary
+from pairgauge.campaign.views.status import current_summary
+from pairgauge.results.summary import Summary
 from pairgauge_tasks.platforms import platform_type
 
 IDLE_SECONDS = 0.05

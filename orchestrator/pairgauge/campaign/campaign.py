@@ -8,22 +8,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Executable, Row, bindparam, select
+from sqlalchemy import URL, Connection, Executable, bindparam, select
 
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger import tables
-from pairgauge.campaign.ledger.database import Ledger, upsert
-from pairgauge.campaign.ledger.tables import campaigns, changes, memos
+from pairgauge.campaign.ledger.database import Ledger
+from pairgauge.campaign.ledger.tables import CampaignRow, campaigns, changes
 from pairgauge.items import Item
 
-AnyRow = Row[*tuple[Any, ...]]
 _ROW = select(*(column for column in campaigns.c if column.name != "config")).where(
     campaigns.c.id == bindparam("id")
 )
 # Stored in place of a path, so that the folder follows the ledger when it is copied or moved.
 _BESIDE_LEDGER = "."
-SUBFOLDER = "subfolder"
-"""The memo of a campaign that has left its folder to another, and keeps a subfolder there."""
 
 
 class LedgerWithFolder(Ledger):
@@ -55,10 +52,9 @@ class Campaign:
     def load(cls, ledger: Ledger, campaign_id: int) -> "Campaign":
         with ledger.read() as connection:
             row = connection.execute(select(campaigns).where(campaigns.c.id == campaign_id)).one()
-            subfolder = _recall(connection, campaign_id, SUBFOLDER) or ""
         folder = _given_folder(ledger, row) or _stored_folder(ledger, row)
         config = Config.model_validate(row.config)
-        return cls(ledger, row.id, row.key, row.revision, config, folder / subfolder)
+        return cls(ledger, row.id, row.key, row.revision, config, folder / (row.subfolder or ""))
 
     @classmethod
     def find(cls, ledger: Ledger, name: str) -> "Campaign | None":
@@ -119,11 +115,11 @@ class Campaign:
     def _lock(self) -> Executable:
         return select(campaigns.c.id).where(campaigns.c.id == self.id).with_for_update()
 
-    def row(self, connection: Connection) -> AnyRow:
+    def row(self, connection: Connection) -> CampaignRow:
         """The state and the running totals."""
         return connection.execute(_ROW, {"id": self.id}).one()
 
-    def peek(self) -> AnyRow:
+    def peek(self) -> CampaignRow:
         """`row`, outside any transaction."""
         with self.ledger.read() as connection:
             return self.row(connection)
@@ -134,26 +130,12 @@ class Campaign:
     def record_change(self, connection: Connection, what: str) -> None:
         connection.execute(changes.insert().values(campaign_id=self.id, at=time.time(), what=what))
 
-    def recall(self, connection: Connection, name: str) -> Any:
-        """A JSON value that `remember` stored, or None."""
-        return _recall(connection, self.id, name)
 
-    def remember(self, connection: Connection, name: str, value: Any) -> None:
-        insert = upsert(connection, memos).values(campaign_id=self.id, name=name, value=value)
-        key = [memos.c.campaign_id, memos.c.name]
-        connection.execute(insert.on_conflict_do_update(index_elements=key, set_={"value": value}))
-
-
-def _recall(connection: Connection, campaign_id: int, name: str) -> Any:
-    query = select(memos.c.value).where(memos.c.campaign_id == campaign_id, memos.c.name == name)
-    return connection.scalar(query)
-
-
-def _given_folder(ledger: Ledger, row: AnyRow) -> Path | None:
+def _given_folder(ledger: Ledger, row: CampaignRow) -> Path | None:
     if isinstance(ledger, LedgerWithFolder) and ledger.name in (None, row.name):
         return ledger.folder
     return None
 
 
-def _stored_folder(ledger: Ledger, row: AnyRow) -> Path:
+def _stored_folder(ledger: Ledger, row: CampaignRow) -> Path:
     return ledger.file.parent if ledger.file and row.folder == _BESIDE_LEDGER else Path(row.folder)

@@ -10,6 +10,7 @@ from pairgauge.arrays import Pair
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.platform import PlatformOptions
+from pairgauge.campaign.ledger.tables import PaymentKind
 from pairgauge.errors import PairgaugeError
 from pairgauge.items import Item
 from pairgauge.scale import Rating
@@ -18,7 +19,6 @@ SIMULATED_PREFIX = "ASIMULATED"
 """Begins the worker id of every simulated rater."""
 
 Pairs = Sequence[Pair]
-PaymentKind = Literal["reward", "bonus", "top-up"]
 
 
 class PlatformError(PairgaugeError):

@@ -6,10 +6,17 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
-from pairgauge.campaign.ledger.tables import PaymentState, TaskState, payments, raters, submissions
+from pairgauge.campaign.ledger.tables import (
+    UNSENT,
+    PaymentRow,
+    PaymentState,
+    TaskRow,
+    TaskState,
+    payments,
+)
 from pairgauge.campaign.platform import Listing
 from pairgauge.campaign.records import budget, control, intake, payroll, queue, tasks
 from pairgauge.campaign.records.budget import Charge
@@ -17,22 +24,19 @@ from pairgauge.money import to_decimal
 
 Payee = tuple[str, str]
 """A submission's id on the platform, and its worker."""
-Accounts = Mapping[Payee, Sequence[AnyRow]]
-UNSENT = (PaymentState.DUE, PaymentState.UNFUNDED)
+Accounts = Mapping[Payee, Sequence[payroll.PayeeRow]]
 
 
 def accounts(connection: Connection, campaign: Campaign) -> Accounts:
     """The payments for each submission, oldest first."""
-    query = select(payments, submissions.c.external_id, raters.c.worker)
-    query = query.select_from(payments.join(submissions).join(raters))
-    query = query.where(payments.c.campaign_id == campaign.id).order_by(payments.c.id)
+    query = payroll.WITH_PAYEE.where(payments.c.campaign_id == campaign.id)
     found = defaultdict(list)
     for row in connection.execute(query):
         found[row.external_id, row.worker].append(row)
     return dict(found)
 
 
-def total(rows: Sequence[AnyRow], *states: PaymentState) -> int:
+def total(rows: Sequence[PaymentRow], *states: PaymentState) -> int:
     """Without fees."""
     return sum(row.amount for row in rows if row.state in states)
 
@@ -76,7 +80,7 @@ def take_in(context: Context, listing: Listing) -> None:
         context.platform.close(listing.task)
 
 
-def _adopt(connection: Connection, context: Context, listing: Listing) -> AnyRow:
+def _adopt(connection: Connection, context: Context, listing: Listing) -> TaskRow:
     """The listing's task, open again so that the collect step sees it to its end."""
     campaign, task, table = context.campaign, listing.task, tables.tasks
     mine = select(table).filter_by(campaign_id=campaign.id)
@@ -104,7 +108,7 @@ def _adopt(connection: Connection, context: Context, listing: Listing) -> AnyRow
     return connection.execute(new.returning(table)).one()
 
 
-def _book(connection: Connection, context: Context, rows: Sequence[AnyRow], cents: int) -> None:
+def _book(connection: Connection, context: Context, rows: Sequence[PaymentRow], cents: int) -> None:
     """Set what the platform has sent against the payments that may explain it. Recover the rest."""
     campaign = context.campaign
     for row in rows:
@@ -124,7 +128,7 @@ def _book(connection: Connection, context: Context, rows: Sequence[AnyRow], cent
         _recover(connection, context, rows, cents)
 
 
-def _handed_over(rows: Sequence[AnyRow], unexplained: int) -> Sequence[AnyRow]:
+def _handed_over(rows: Sequence[PaymentRow], unexplained: int) -> Sequence[PaymentRow]:
     """The owed payments that the user has evidently made on the platform."""
     owed = [row for row in rows if row.state == PaymentState.OWED and row.amount]
     if unexplained == sum(row.amount for row in owed):
@@ -133,12 +137,14 @@ def _handed_over(rows: Sequence[AnyRow], unexplained: int) -> Sequence[AnyRow]:
     return [row for row in owed if row.kind == "top-up" and row.amount <= unexplained]
 
 
-def _recovered(rows: Sequence[AnyRow]) -> AnyRow | None:
+def _recovered(rows: Sequence[PaymentRow]) -> PaymentRow | None:
     token = payroll.recovered_token(rows[0].submission_id)
     return next((row for row in rows if row.token == token), None)
 
 
-def _recover(connection: Connection, context: Context, rows: Sequence[AnyRow], more: int) -> None:
+def _recover(
+    connection: Connection, context: Context, rows: Sequence[PaymentRow], more: int
+) -> None:
     """Change the submission's recovered payment, which stands for all that no other explains.
 
     It shrinks when the ledger learns what the money was: the same bonus is granted again, say.

@@ -1,15 +1,15 @@
 """Everything that the result files and the report are made from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from pairgauge.items import Item
 from pairgauge.results.estimate import Estimate
+from pairgauge.results.summary import Summary
 from pairgauge.scale import Scale
 
 LEVEL = 0.9
@@ -32,7 +32,7 @@ class Results:
     """None if the fit failed; the raw work is written all the same."""
     answers: pd.DataFrame
     """worker, a, b, rating, low, high, histogram (a list or None), and perhaps more."""
-    summary: Mapping[str, Any]
+    summary: Summary
     payments: pd.DataFrame | None = None
     rounds: pd.DataFrame | None = None
     """round, answers, spent, variance, forecast_error, forecast_expected."""
@@ -44,7 +44,7 @@ class Results:
     @property
     def names_raters(self) -> bool:
         """False for ratings from a file that does not say who gave them."""
-        return self.summary.get("raters", 0) is not None
+        return self.summary["raters"] is not None
 
     @cached_property
     def rater_table(self) -> pd.DataFrame:

@@ -1,20 +1,19 @@
 """Withholding HITs through a qualification. Unlike a block, it leaves no mark and sends no mail."""
 
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.platforms import mturk_state
 from pairgauge.campaign.platform import DeclinedError
 from pairgauge_tasks.mturk.client import Client, RequestError
-
-MEMO = "mturk qualification"
 
 
 def qualification_id(client: Client, campaign: Campaign) -> str:
     """The campaign's own qualification, which is created on first use."""
     with campaign.ledger.read() as connection:
-        type_id: str | None = campaign.recall(connection, MEMO)
+        type_id = mturk_state.read(connection, campaign.id).qualification_id
     if type_id is None:
         type_id = _create_or_find(client, f"pairgauge {campaign.key}")
         with campaign.write() as connection:
-            campaign.remember(connection, MEMO, type_id)
+            mturk_state.write(connection, campaign.id, qualification_id=type_id)
     return type_id
 
 

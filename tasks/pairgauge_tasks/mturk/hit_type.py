@@ -4,7 +4,7 @@ import math
 import re
 
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.platform import PaymentKind
+from pairgauge.campaign.ledger.tables import PaymentKind
 from pairgauge.money import to_decimal
 from pairgauge_tasks.mturk.client import Json
 from pairgauge_tasks.mturk.endpoints import is_amazon_sandbox

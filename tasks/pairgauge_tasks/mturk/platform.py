@@ -137,8 +137,8 @@ class MTurk(Platform):
     def unfinished(self) -> Sequence[Listing]:
         # Each listing costs calls of its own, and a HIT that is all reviewed needs none.
         unreviewed = (
-            (hit, seen_at)
-            for hit, seen_at in self._own_hits()
+            (number, hit, seen_at)
+            for number, hit, seen_at in self._own_hits()
             if hit.get("NumberOfAssignmentsCompleted") != hit["MaxAssignments"]
         )
         return [listing for listing in self._listings(unreviewed) if not listing.progress.finished]
@@ -170,13 +170,13 @@ class MTurk(Platform):
             return media.Bucket(self.campaign, options.bucket, options.bucket_endpoint).link
         return media.sandbox_link
 
-    def _own_hits(self) -> Iterator[tuple[Json, float]]:
-        """Each of the campaign's HITs, with the service's time of reading it."""
+    def _own_hits(self) -> Iterator[tuple[int, Json, float]]:
+        """Each of the campaign's HITs: its task's number, the HIT, and when the service read it."""
         for page in self.client.pages("list_hits"):
             seen_at = server_time(page)
             for hit in page.get("HITs", ()):
-                if self.campaign.task_number(hit.get("RequesterAnnotation", "")):
-                    yield hit, seen_at
+                if number := self.campaign.task_number(hit.get("RequesterAnnotation", "")):
+                    yield number, hit, seen_at
 
     def _search(self, token: str) -> str | None:
         """The id of the HIT with this annotation. Threads that wait together share a reading."""
@@ -184,7 +184,7 @@ class MTurk(Platform):
         with self._search_lock:
             if token not in self._hit_ids and self._read_all_at <= asked_at:
                 began = time.monotonic()
-                for hit, _ in self._own_hits():
+                for _, hit, _ in self._own_hits():
                     self._hit_ids[hit["RequesterAnnotation"]] = hit["HITId"]
                     if hit["RequesterAnnotation"] == token:
                         break
@@ -204,16 +204,16 @@ class MTurk(Platform):
         # Never a DeclinedError, which would let the campaign forget a HIT that is on offer.
         raise PlatformError(f"Task {task.number} is posted but cannot be read yet. {problem}")
 
-    def _listings(self, hits: Iterator[tuple[Json, float]]) -> list[Listing]:
+    def _listings(self, hits: Iterator[tuple[int, Json, float]]) -> list[Listing]:
         with ThreadPoolExecutor(self.concurrency) as pool:
-            # Questions are large, so only their pairs wait for a thread.
+            # Questions are large, so only their pairs are kept until a thread is free.
             listings = [
-                pool.submit(self._listing, hit, _pairs(hit.pop("Question")), seen_at)
-                for hit, seen_at in hits
+                pool.submit(self._listing, number, hit, _pairs(hit.pop("Question")), seen_at)
+                for number, hit, seen_at in hits
             ]
         return sorted((listing.result() for listing in listings), key=lambda one: one.task.number)
 
-    def _listing(self, hit: Json, pairs: Pairs, seen_at: float) -> Listing:
+    def _listing(self, number: int, hit: Json, pairs: Pairs, seen_at: float) -> Listing:
         hit_id, token, places = hit["HITId"], hit["RequesterAnnotation"], hit["MaxAssignments"]
         work, listed_at = read_assignments(self.client, hit_id, places)
         paid = {
@@ -226,7 +226,7 @@ class MTurk(Platform):
             paid[payee] = paid.get(payee, 0) + to_cents(bonus["BonusAmount"])
         progress = self._closings.progress(hit, seen_at, work, listed_at)
         return Listing(
-            Task(self.campaign.task_number(token) or 0, token, pairs, places, hit_id),
+            Task(number, token, pairs, places, hit_id),
             progress,
             on_offer=is_on_offer(hit, seen_at + DATE_LAG_SECONDS) and not progress.finished,
             paid=paid,

@@ -17,7 +17,6 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import PlatformError
 from pairgauge_tasks.page import form, notices, visits
@@ -25,6 +24,7 @@ from pairgauge_tasks.page.media import media_response
 from pairgauge_tasks.page.notices import NoticeError
 from pairgauge_tasks.page.platform import Arrival, PagePlatform, Rater
 from pairgauge_tasks.page.screens import NEWCOMER, Screens, page_headers
+from pairgauge_tasks.page.visits import Visit
 
 MAX_BODY_BYTES = 200_000
 MAX_NAME_LENGTH = 100
@@ -53,8 +53,8 @@ class Handlers:
         fields, arrival = _fields(body), self._arrival(request)
         rater = self._recognise(arrival)
         if "someone_else" in fields:
-            return self._hand_over()
-        # A page that Back brought up may be from before the browser changed hands.
+            return self._switch_rater()
+        # A page that Back brought up may be from before another rater took over the browser.
         expected = rater.person if rater else NEWCOMER
         if self.platform.knows_by_cookie and fields.get("rater", expected) != expected:
             return self._greet(arrival)
@@ -77,7 +77,7 @@ class Handlers:
     def submit(self, request: Request, body: bytes) -> Response:
         visit, fields = self._visit(_secret(request)), _fields(body)
         if "someone_else" in fields:
-            return self._hand_over()
+            return self._switch_rater()
         if self._takes_answers(visit):
             scale = self.platform.campaign.config.question.scale.bounds
             skippable = self.screens.skippable(visit.pairs)
@@ -98,7 +98,7 @@ class Handlers:
         return media_response(self.media_folder / name, lambda: campaign.read_media(name) or b"")
 
     def health(self, _request: Request, _body: bytes) -> Response:
-        """Getting this far took a read of the ledger."""
+        """Every request reads the ledger first, so a reply shows that it can be read."""
         return PlainTextResponse("ok", headers=page_headers())
 
     @cached_property
@@ -133,7 +133,7 @@ class Handlers:
             return _to_task(greeting.resume)
         return self._with_cookie(self.screens.welcome(greeting, rater, status), arrival.cookie)
 
-    def _hand_over(self) -> Response:
+    def _switch_rater(self) -> Response:
         """Answers "I am someone else"."""
         if not self.platform.knows_by_cookie:
             return self.screens.notice(notices.PERSONAL_LINK)
@@ -147,7 +147,7 @@ class Handlers:
             )
         return response
 
-    def _visit(self, token: str) -> AnyRow:
+    def _visit(self, token: str) -> Visit:
         campaign = self.platform.campaign
         with campaign.ledger.read() as connection:
             visit = visits.find(connection, campaign, token)
@@ -155,13 +155,13 @@ class Handlers:
             raise NoticeError(notices.UNKNOWN_LINK)
         return visit
 
-    def _takes_answers(self, visit: AnyRow) -> bool:
+    def _takes_answers(self, visit: Visit) -> bool:
         if visit.state == VisitState.LAPSED:
             return visit.raw is None and self.platform.accepts_late_work(visit)
-        return bool(visit.state == VisitState.OPEN)
+        return visit.state == VisitState.OPEN
 
     def _form(
-        self, visit: AnyRow, given: Mapping[str, str] | None = None, status: int = HTTPStatus.OK
+        self, visit: Visit, given: Mapping[str, str] | None = None, status: int = HTTPStatus.OK
     ) -> Response:
         spent = time.time() - visit.started_at if visit.started_at else 0
         allowed = self.platform.campaign.config.pay.allowed_seconds
@@ -169,7 +169,7 @@ class Handlers:
         rater = self.platform.rater(visit.person)
         return self.screens.task(visit.pairs, visit.token, rater, left, given, status)
 
-    def _ending(self, visit: AnyRow, sent: Mapping[str, str] | None = None) -> Response:
+    def _ending(self, visit: Visit, sent: Mapping[str, str] | None = None) -> Response:
         """What became of a visit's answers, and of those just `sent`."""
         if visit.raw and visit.state == VisitState.LAPSED:
             self.platform.take_in_late_work()

@@ -7,15 +7,16 @@ from itertools import combinations
 from sqlalchemy import Connection
 
 from pairgauge.arrays import Pair, pair_count
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import TaskState
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Terms
 from pairgauge.campaign.records import questions, tasks
 from pairgauge.campaign.records.screening import ordinary_per_task
+from pairgauge_tasks.page.visits import Visit
 
 
-def pairs_had(history: Sequence[AnyRow]) -> set[Pair]:
+def pairs_had(history: Sequence[Visit]) -> set[Pair]:
     """The pairs of different items that these visits answered, or still may."""
     pages = [visit.pairs for visit in history if visit.state != VisitState.LAPSED]
     return {(a, b) for page in pages for a, b in page if a != b}

@@ -13,13 +13,16 @@ from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 from sqlalchemy import Connection, select
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger import tables
+from pairgauge.campaign.ledger.platforms import PageState, page_state
+from pairgauge.campaign.ledger.standings import barred_workers
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Platform, Posted, Reply, Skip, Task
 from pairgauge.campaign.records import control, queue, tasks
 from pairgauge_tasks.page import form, visits
 from pairgauge_tasks.page.options import PageOptions
+from pairgauge_tasks.page.visits import Visit
 from pairgauge_tasks.serving import http_url
 
 SECONDS_TO_RECONNECT = 120
@@ -27,7 +30,7 @@ SECONDS_TO_RECONNECT = 120
 
 @dataclass(frozen=True)
 class Arrival:
-    """Somebody at the door, as their request shows them."""
+    """What a request for the welcome page tells about its sender."""
 
     link: str
     query: Mapping[str, str]
@@ -37,7 +40,7 @@ class Arrival:
 
 @dataclass(frozen=True)
 class Rater:
-    """Whose work a page is, as every page shows it."""
+    """The person whom a page names as its rater."""
 
     person: str
     name: str
@@ -89,7 +92,7 @@ class PagePlatform(Platform):
         """Begin a visit, or find the one under way. Gives its token, or raises NoticeError."""
 
     @abstractmethod
-    def farewell(self, visit: AnyRow) -> Farewell: ...
+    def farewell(self, visit: Visit) -> Farewell: ...
 
     def person_at(self, arrival: Arrival) -> str | None:
         """Who has come, if that is known. Raises NoticeError for a link that is not ours."""
@@ -107,11 +110,11 @@ class PagePlatform(Platform):
         name = history[0].worker.removeprefix(person).strip()
         return Rater(person, name or person, person if self.terms.real_money else None, saved)
 
-    def accepts_late_work(self, visit: AnyRow) -> bool:
+    def accepts_late_work(self, visit: Visit) -> bool:
         """Whether this lapsed visit could still be paid for. Asked outside any transaction."""
         return False
 
-    def submit(self, visit: AnyRow, raw: bytes) -> None:
+    def submit(self, visit: Visit, raw: bytes) -> None:
         """Store a visit's answers, unless it has some already or can take none."""
         with self.campaign.write() as connection:
             stored = visits.submit(connection, self.campaign, visit, raw)
@@ -161,29 +164,29 @@ class PagePlatform(Platform):
         """Called when the page closes, or cannot store answers any more."""
 
     @cached_property
-    def _site(self) -> Mapping[str, str]:
-        """The port and the secrets, which whoever asks first fixes for good."""
+    def _site(self) -> PageState:
+        """The port and the secrets, which the first process to need them chooses."""
         with self.campaign.ledger.read() as connection:
-            site: Mapping[str, str] | None = self.campaign.recall(connection, "page")
-        if site is None:
-            with self.campaign.write() as connection:
-                site = self.campaign.recall(connection, "page") or _new_site()
-                self.campaign.remember(connection, "page", site)
-        return site
+            if (site := page_state.read(connection, self.campaign.id)).secret:
+                return site
+        with self.campaign.write() as connection:
+            if not page_state.read(connection, self.campaign.id).secret:
+                page_state.write(connection, self.campaign.id, **_new_site())
+            return page_state.read(connection, self.campaign.id)
 
     @property
     def port(self) -> int:
-        return self.page_options.port or int(self._site["port"])
+        return self.page_options.port or self._site.port
 
     @property
     def link(self) -> str:
         """The secret in the link that every rater shares."""
-        return self._site["link"]
+        return self._site.link
 
     @property
     def secret(self) -> bytes:
         """A key that no rater ever sees."""
-        return self._site["secret"].encode()
+        return self._site.secret.encode()
 
     def join_url(self, link: str) -> str:
         host = self.page_options.host
@@ -201,18 +204,22 @@ class PagePlatform(Platform):
         self.take_in_late_work()
 
     def set_barred(self, worker: str, barred: bool) -> None:
+        """The page reads bars from the ledger, so only the planner needs to be told."""
         with self.campaign.write() as connection:
-            self.campaign.remember(connection, f"barred {worker}", barred)
-            queue.wake(connection, self.campaign, "plan")  # Perhaps nobody is left.
+            queue.wake(
+                connection, self.campaign, "plan"
+            )  # The bar may leave nobody who can answer.
 
-    def may_do_more(self, connection: Connection, history: Sequence[AnyRow]) -> bool:
+    def may_do_more(self, connection: Connection, history: Sequence[Visit]) -> bool:
         """Whether the person who made these visits is under the cap and not barred."""
         if not history:
             return True
-        barred = self.campaign.recall(connection, f"barred {history[0].worker}")
-        return _places_held(history) < self.campaign.config.raters.max_tasks and not barred
+        settings = self.campaign.config.raters
+        theirs = barred_workers(self.campaign.id).filter_by(worker=history[0].worker)
+        barred = settings.select and connection.scalar(theirs) is not None
+        return _places_held(history) < settings.max_tasks and not barred
 
-    def tasks_with_visits(self) -> list[tuple[Task, Sequence[AnyRow]]]:
+    def tasks_with_visits(self) -> list[tuple[Task, Sequence[Visit]]]:
         """Every task that has been offered."""
         table = tables.tasks
         offered = select(table).where(
@@ -224,11 +231,11 @@ class PagePlatform(Platform):
         return [(tasks.as_task(self.campaign, row), by_task.get(row.id, [])) for row in rows]
 
 
-def _places_held(history: Sequence[AnyRow]) -> int:
+def _places_held(history: Sequence[Visit]) -> int:
     return len(history) - len(visits.in_state(history, VisitState.LAPSED))
 
 
-def _new_site() -> dict[str, str]:
+def _new_site() -> dict[str, object]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
-    return {"port": str(port), "link": secrets.token_hex(12), "secret": secrets.token_hex(32)}
+    return {"port": port, "link": secrets.token_hex(12), "secret": secrets.token_hex(32)}

@@ -8,15 +8,15 @@ import secrets
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import submissions as collected
 from pairgauge.campaign.ledger.tables import tasks
-from pairgauge.campaign.ledger.visits import VisitState, visits
-from pairgauge.campaign.platform import Submission
+from pairgauge.campaign.ledger.visits import VisitRow, VisitState, visits
+from pairgauge.campaign.platform import Pairs, Submission
 from pairgauge.campaign.records import queue
 
 _MINE = (
@@ -39,21 +39,28 @@ _CHANGE_IF_OPEN = visits.update().where(
 )
 
 
-def find(connection: Connection, campaign: Campaign, token: str) -> AnyRow | None:
+class Visit(VisitRow, Protocol):
+    """A visit's row, with the number and the pairs of its task."""
+
+    number: int
+    pairs: Pairs
+
+
+def find(connection: Connection, campaign: Campaign, token: str) -> Visit | None:
     return connection.execute(_BY_TOKEN, {"campaign": campaign.id, "token": token}).first()
 
 
-def of_person(connection: Connection, campaign: Campaign, person: str) -> Sequence[AnyRow]:
+def of_person(connection: Connection, campaign: Campaign, person: str) -> Sequence[Visit]:
     return connection.execute(_BY_PERSON, {"campaign": campaign.id, "person": person}).all()
 
 
-def of_task(connection: Connection, campaign: Campaign, number: int) -> Sequence[AnyRow]:
+def of_task(connection: Connection, campaign: Campaign, number: int) -> Sequence[Visit]:
     return connection.execute(_BY_TASK, {"campaign": campaign.id, "number": number}).all()
 
 
-def grouped(connection: Connection, campaign: Campaign, by: str) -> dict[Any, list[AnyRow]]:
+def grouped(connection: Connection, campaign: Campaign, by: str) -> dict[Any, list[Visit]]:
     """All of the campaign's visits, by the value of one column."""
-    groups = defaultdict(list)
+    groups: dict[Any, list[Visit]] = defaultdict(list)
     for visit in connection.execute(_MINE, {"campaign": campaign.id}):
         groups[getattr(visit, by)].append(visit)
     return groups
@@ -86,12 +93,12 @@ def add(connection: Connection, campaign: Campaign, **columns: Any) -> str:
     return token
 
 
-def change(connection: Connection, visit: AnyRow, **columns: Any) -> bool:
+def change(connection: Connection, visit: VisitRow, **columns: Any) -> bool:
     """Gives False, and changes nothing, if the visit is no longer open."""
     return bool(connection.execute(_CHANGE_IF_OPEN, {"visit": visit.id, **columns}).rowcount)
 
 
-def submit(connection: Connection, campaign: Campaign, visit: AnyRow, raw: bytes) -> bool:
+def submit(connection: Connection, campaign: Campaign, visit: VisitRow, raw: bytes) -> bool:
     """Gives False, and stores nothing, if the visit is no longer open."""
     ending = {"state": VisitState.SUBMITTED, "submitted_at": time.time(), "address": None}
     if stored := change(connection, visit, raw=raw, **ending):
@@ -99,24 +106,24 @@ def submit(connection: Connection, campaign: Campaign, visit: AnyRow, raw: bytes
     return stored
 
 
-def keep_late(connection: Connection, visit: AnyRow, raw: bytes) -> None:
+def keep_late(connection: Connection, visit: VisitRow, raw: bytes) -> None:
     """Store the first answers that come for a lapsed visit."""
     empty = (visits.c.id == visit.id) & visits.c.raw.is_(None)
     connection.execute(visits.update().where(empty).values(raw=raw, submitted_at=time.time()))
 
 
-def waiting(connection: Connection, campaign: Campaign) -> Sequence[AnyRow]:
+def waiting(connection: Connection, campaign: Campaign) -> Sequence[Visit]:
     """The lapsed visits that hold late answers, oldest first."""
     return connection.execute(_WAITING, {"campaign": campaign.id}).all()
 
 
-def reinstate(connection: Connection, visit: AnyRow, task_id: int) -> None:
+def reinstate(connection: Connection, visit: VisitRow, task_id: int) -> None:
     """Make a waiting visit the submission for this task."""
     this = visits.update().where(visits.c.id == visit.id)
     connection.execute(this.values(task_id=task_id, state=VisitState.SUBMITTED))
 
 
-def lapse(connection: Connection, visit: AnyRow) -> None:
+def lapse(connection: Connection, visit: VisitRow) -> None:
     change(connection, visit, state=VisitState.LAPSED, address=None)
 
 
@@ -128,7 +135,7 @@ def extend_to(connection: Connection, campaign: Campaign, moment: float) -> None
     connection.execute(visits.update().where(sooner).values(expires_at=moment))
 
 
-def has_uncollected(connection: Connection, rows: Sequence[AnyRow]) -> bool:
+def has_uncollected(connection: Connection, rows: Sequence[Visit]) -> bool:
     """Whether one task's visits hold work that the core has not taken in."""
     if not (done := in_state(rows, VisitState.SUBMITTED)):
         return False
@@ -136,17 +143,17 @@ def has_uncollected(connection: Connection, rows: Sequence[AnyRow]) -> bool:
     return connection.execute(query).scalar_one() < len(done)
 
 
-def in_state(rows: Sequence[AnyRow], state: VisitState) -> list[AnyRow]:
+def in_state(rows: Sequence[Visit], state: VisitState) -> list[Visit]:
     return [visit for visit in rows if visit.state == state]
 
 
-def submissions(rows: Sequence[AnyRow]) -> list[Submission]:
+def submissions(rows: Sequence[Visit]) -> list[Submission]:
     return [
         Submission(
             visit.external_id,
             visit.worker,
-            visit.raw.decode(errors="replace"),
-            visit.started_at and max(0.0, visit.submitted_at - visit.started_at),
+            (visit.raw or b"").decode(errors="replace"),
+            visit.started_at and max(0.0, (visit.submitted_at or 0) - visit.started_at),
         )
         for visit in in_state(rows, VisitState.SUBMITTED)
     ]

@@ -1,6 +1,7 @@
 """The panel as a platform. Each task has one place, and is made when a rater presses Start."""
 
 import hmac
+import math
 import time
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Literal
 from limits import RateLimitItemPerMinute
 from sqlalchemy import Connection
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.ledger.visits import VisitState
@@ -19,6 +20,7 @@ from pairgauge.items import Item
 from pairgauge_tasks.page import dealing, notices, visits
 from pairgauge_tasks.page.notices import Notice, NoticeError
 from pairgauge_tasks.page.platform import Arrival, Farewell, Greeting, PagePlatform
+from pairgauge_tasks.page.visits import Visit
 from pairgauge_tasks.panel import identity
 from pairgauge_tasks.panel.invitations import write_invitations
 from pairgauge_tasks.panel.options import PanelOptions
@@ -57,7 +59,7 @@ class Panel(PagePlatform):
         links = {name: self.join_url(link) for link, name in self._invited.items()}
         open_link = None if links else self.join_url(self.link)
         with self.campaign.write() as connection:
-            self.campaign.remember(connection, "join_url", open_link)
+            self.campaign.update(connection, join_url=open_link)
         write_invitations(self.campaign.folder, links)
 
     def person_at(self, arrival: Arrival) -> str:
@@ -86,7 +88,7 @@ class Panel(PagePlatform):
         with campaign.write() as connection:
             history = visits.of_person(connection, campaign, person)
             if under_way := visits.in_state(history, VisitState.OPEN):
-                return str(under_way[0].token)
+                return under_way[0].token
             if refusal := self._refusal(connection, history, network):
                 raise NoticeError(refusal)
             if network and not history and not self.limiter.hit(self._rate, network):
@@ -108,7 +110,7 @@ class Panel(PagePlatform):
                 expires_at=time.time() + campaign.config.pay.allowed_seconds + self.grace_seconds,
             )
 
-    def farewell(self, visit: AnyRow) -> Farewell:
+    def farewell(self, visit: Visit) -> Farewell:
         with self.campaign.ledger.read() as connection:
             history = visits.of_person(connection, self.campaign, visit.person)
             welcome = (
@@ -124,7 +126,7 @@ class Panel(PagePlatform):
             again_url=f"../join/{link}" if welcome else None,
         )
 
-    def accepts_late_work(self, visit: AnyRow) -> bool:
+    def accepts_late_work(self, visit: Visit) -> bool:
         return True
 
     def collect(self, task: Task) -> Progress:
@@ -143,7 +145,7 @@ class Panel(PagePlatform):
         return "owed" if payment.amount else "paid"
 
     def close(self, task: Task) -> None:
-        """Nothing is on offer: a task is somebody's from its first moment."""
+        """Nothing is on offer: a task is created only when a rater starts it."""
 
     def books(self) -> Sequence[Listing]:
         return [
@@ -151,7 +153,7 @@ class Panel(PagePlatform):
             for task, rows in self.tasks_with_visits()
         ]
 
-    def may_do_more(self, connection: Connection, history: Sequence[AnyRow]) -> bool:
+    def may_do_more(self, connection: Connection, history: Sequence[Visit]) -> bool:
         return (
             len(visits.in_state(history, VisitState.LAPSED)) < MAX_NO_SHOWS
             and dealing.has_fresh_page(self.campaign, dealing.pairs_had(history))
@@ -160,13 +162,14 @@ class Panel(PagePlatform):
 
     def exhausted(self) -> bool:
         with self.campaign.ledger.read() as connection:
-            if self.knows_by_cookie and self._seats_for(connection, []) != 0:
+            if self.knows_by_cookie and self._raters_allowed(connection, []) != 0:
                 return False  # A newcomer is welcome.
             # From the end of the list, where people are the least likely to have done their share.
             people = self.options.invitations or visits.people(connection, self.campaign)
             histories = (visits.of_person(connection, self.campaign, p) for p in reversed(people))
             return not any(
-                self.may_do_more(connection, history) and self._seats_for(connection, history) != 0
+                self.may_do_more(connection, history)
+                and self._raters_allowed(connection, history) != 0
                 for history in histories
             )
 
@@ -177,7 +180,7 @@ class Panel(PagePlatform):
         return {identity.invitation_link(self.secret, name): name for name in names}
 
     def _refusal(
-        self, connection: Connection, history: Sequence[AnyRow], network: str | None = None
+        self, connection: Connection, history: Sequence[Visit], network: str | None = None
     ) -> Notice | None:
         """Why the person who made these visits cannot start a task now."""
         campaign = self.campaign
@@ -198,13 +201,13 @@ class Panel(PagePlatform):
             return notices.CROWDED
         return None
 
-    def _room(self, connection: Connection, history: Sequence[AnyRow]) -> int:
+    def _room(self, connection: Connection, history: Sequence[Visit]) -> int:
         """How many more tasks the budget has for people like this one."""
         affordable = tasks.affordable(connection, self.campaign, self.terms, 1)
-        seats = self._seats_for(connection, history)
+        seats = self._raters_allowed(connection, history)
         return affordable if seats is None else min(affordable, seats)
 
-    def _seats_for(self, connection: Connection, history: Sequence[AnyRow]) -> int | None:
+    def _raters_allowed(self, connection: Connection, history: Sequence[Visit]) -> int | None:
         """How many more people `budget.raters` admits. None if it does not bind this person."""
         most = self.campaign.config.budget.raters
         if most is None or visits.in_state(history, VisitState.SUBMITTED):
@@ -212,10 +215,10 @@ class Panel(PagePlatform):
         return max(0, most - visits.count_people(connection, self.campaign))
 
 
-def _is_abandoned(visit: AnyRow) -> bool:
-    return bool(visit.state == VisitState.OPEN and visit.expires_at < time.time())
+def _is_abandoned(visit: Visit) -> bool:
+    return visit.state == VisitState.OPEN and (visit.expires_at or math.inf) < time.time()
 
 
-def _progress(rows: Sequence[AnyRow]) -> Progress:
+def _progress(rows: Sequence[Visit]) -> Progress:
     at_work = len(visits.in_state(rows, VisitState.OPEN))
     return Progress(visits.submissions(rows), finished=not at_work, at_work=at_work)

@@ -15,7 +15,7 @@ from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.platform import PlatformError, WaitError
 from pairgauge_tasks.prolific.client import Client, parse
 from pairgauge_tasks.prolific.replies import Study
-from pairgauge_tasks.prolific.studies import Memos, pause_action
+from pairgauge_tasks.prolific.studies import pause_action, read_state, write_state
 
 SECONDS_TO_PAUSE = 15
 log = structlog.get_logger()
@@ -23,11 +23,11 @@ log = structlog.get_logger()
 
 def pause_before_closing(campaign: Campaign, client: Client) -> None:
     """Waits out publishing or a short outage, and warns if the study may still be recruiting."""
-    memos, study_id = Memos(campaign), None
+    study_id = None
     with suppress(SQLAlchemyError):
         if campaign.peek().state != CampaignState.FINISHED:
-            study_id = memos["current"]
-        memos.note(page_seen=0)
+            study_id = read_state(campaign).current
+        write_state(campaign, page_seen=0)
     if study_id is None:
         return
     patiently = Retrying(
@@ -37,7 +37,7 @@ def pause_before_closing(campaign: Campaign, client: Client) -> None:
         reraise=True,
     )
     try:
-        patiently(_pause, memos, client, study_id)
+        patiently(_pause, campaign, client, study_id)
     except (PlatformError, KeyboardInterrupt) as error:
         log.error("pause the study on Prolific by hand", study=study_id, reason=str(error))
         # The log may be a file, and whoever is closing the page must see this.
@@ -47,11 +47,11 @@ def pause_before_closing(campaign: Campaign, client: Client) -> None:
         )
 
 
-def _pause(memos: Memos, client: Client, study_id: str) -> None:
+def _pause(campaign: Campaign, client: Client, study_id: str) -> None:
     study = parse(Study, client.send("GET", f"studies/{study_id}/", None))
     if study.offering:
         action = {"action": pause_action(study)}
         with suppress(SQLAlchemyError):
-            memos.note(held=True)
+            write_state(campaign, held=True)
         if parse(Study, client.send("POST", f"studies/{study_id}/transition/", action)).offering:
             raise WaitError(f"Prolific has yet to pause study {study_id}.")

@@ -6,10 +6,10 @@ from typing import Literal
 
 from sqlalchemy import select
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import upsert
+from pairgauge.campaign.ledger.platforms import BonusRow, bonuses
 from pairgauge.campaign.ledger.tables import CampaignState
-from pairgauge.campaign.ledger.visits import bonuses
 from pairgauge.campaign.platform import (
     DeclinedError,
     Payment,
@@ -29,7 +29,9 @@ UNSETTLED = (*LIVE, "PROCESSING", "UNKNOWN")
 
 
 @dataclass(frozen=True)
-class Cashier:
+class Payer:
+    """Makes one payment, or finds that it has been made."""
+
     campaign: Campaign
     client: Client
 
@@ -140,16 +142,16 @@ class Cashier:
     def _sent_unentered(self, payment: Payment, submission: Submission) -> bool:
         return submission.bonuses.count(payment.amount) > len(self._alike(payment))
 
-    def _alike(self, payment: Payment) -> list[AnyRow]:
+    def _alike(self, payment: Payment) -> list[BonusRow]:
         query = select(bonuses).filter_by(
             campaign_id=self.campaign.id, submission=payment.submission_id, amount=payment.amount
         )
         with self.campaign.ledger.read() as connection:
             return list(connection.execute(query.order_by(bonuses.c.id)))
 
-    def _never_showed(self, entry: AnyRow) -> bool:
+    def _never_showed(self, entry: BonusRow) -> bool:
         patience = 60 * quoting.options_of(self.campaign.config).bonus_wait_minutes
-        return bool(time.time() - entry.sent_at > patience)
+        return time.time() - entry.sent_at > patience
 
     def _has_answers(self, payment: Payment) -> bool:
         with self.campaign.ledger.read() as connection:

@@ -11,7 +11,7 @@ from http import HTTPStatus
 
 from limits import RateLimitItemPerMinute
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.ledger.visits import VisitState
@@ -33,17 +33,18 @@ from pairgauge.money import to_decimal
 from pairgauge_tasks.page import notices, visits
 from pairgauge_tasks.page.notices import Notice, NoticeError
 from pairgauge_tasks.page.platform import Arrival, Farewell, Greeting, PagePlatform
+from pairgauge_tasks.page.visits import Visit
 from pairgauge_tasks.prolific import account, quoting
 from pairgauge_tasks.prolific.books import listings
 from pairgauge_tasks.prolific.client import Client, InvalidError, api_token
 from pairgauge_tasks.prolific.closing import pause_before_closing
 from pairgauge_tasks.prolific.description import URL_PARAMETERS
 from pairgauge_tasks.prolific.options import ProlificOptions
-from pairgauge_tasks.prolific.payments import Cashier, Outcome
+from pairgauge_tasks.prolific.payments import Outcome, Payer
 from pairgauge_tasks.prolific.replies import COMPLETE, LIVE
 from pairgauge_tasks.prolific.seating import Seating
-from pairgauge_tasks.prolific.steering import Steering, TurnTakenError
-from pairgauge_tasks.prolific.studies import Memos, Studies
+from pairgauge_tasks.prolific.steering import Steering
+from pairgauge_tasks.prolific.studies import Studies, read_state, write_state
 from pairgauge_tasks.prolific.submissions import Submissions
 
 COMPLETION_URL = "https://app.prolific.com/submissions/complete"
@@ -73,7 +74,6 @@ class Prolific(PagePlatform):
         super().__init__(campaign)
         self.poll_seconds = quoting.options_of(campaign.config).poll_seconds
         self.shortest_poll = self.poll_seconds / 2
-        self._memos = Memos(campaign)
         self._last_look: tuple[float, str, PlatformError | None] | None = None
 
     @classmethod
@@ -105,7 +105,7 @@ class Prolific(PagePlatform):
         except RefusedError as error:
             raise InputError(str(error)) from None
         if config.raters.select:
-            self._studies.group("group")
+            self._studies.group("barred_group")
         return balance
 
     def collect(self, task: Task) -> Progress:
@@ -130,7 +130,7 @@ class Prolific(PagePlatform):
         return super().parse(raw)
 
     def pay(self, payment: Payment) -> Outcome:
-        return Cashier(self.campaign, self._client).pay(payment)
+        return Payer(self.campaign, self._client).pay(payment)
 
     def top_up(self) -> int:
         listed = self._submissions.of(self._studies.read())
@@ -153,7 +153,7 @@ class Prolific(PagePlatform):
 
     def set_barred(self, worker: str, barred: bool) -> None:
         super().set_barred(worker, barred)
-        if group := self._memos["group"]:
+        if group := read_state(self.campaign).barred_group:
             path = f"participant-groups/{group}/participants/"
             self._client.call("POST" if barred else "DELETE", path, {"participant_ids": [worker]})
 
@@ -167,7 +167,7 @@ class Prolific(PagePlatform):
     def person_at(self, arrival: Arrival) -> str:
         return self._session(arrival)[0]
 
-    def accepts_late_work(self, visit: AnyRow) -> bool:
+    def accepts_late_work(self, visit: Visit) -> bool:
         """Prolific is not asked, so that an outage loses no answers."""
         with self.campaign.ledger.read() as connection:
             return Seating(self, connection).may_be_late(visit)
@@ -193,9 +193,9 @@ class Prolific(PagePlatform):
         if visit.started_at is None:
             with self.campaign.write() as connection:
                 visits.change(connection, visit, started_at=time.time())
-        return str(visit.token)
+        return visit.token
 
-    def farewell(self, visit: AnyRow) -> Farewell:
+    def farewell(self, visit: Visit) -> Farewell:
         code = self._studies.completion_code
         return Farewell(code, f"{COMPLETION_URL}?cc={code}")
 
@@ -207,7 +207,7 @@ class Prolific(PagePlatform):
             queue.retry(connection, self.campaign)
 
     def page_alive(self) -> None:
-        self._memos.note(page_seen=time.time())
+        write_state(self.campaign, page_seen=time.time())
         super().page_alive()
 
     def page_stopped(self) -> None:
@@ -222,7 +222,7 @@ class Prolific(PagePlatform):
         failure = None
         try:
             Steering(self, self._studies).run()
-        except TurnTakenError:
+        except queue.LeaseLostError:
             return None
         except PlatformError as error:
             failure = error
@@ -234,12 +234,12 @@ class Prolific(PagePlatform):
         if not hmac.compare_digest(arrival.link, self.link):
             raise NoticeError(notices.UNKNOWN_LINK)
         person, study, submission = (arrival.query.get(name, "") for name in URL_PARAMETERS)
-        ours = study in (self._memos["studies"] or ())
+        ours = study in read_state(self.campaign).studies
         if not (ours and _ID.fullmatch(person) and _ID.fullmatch(submission)):
             raise NoticeError(NOT_FROM_PROLIFIC)
         return person, study, submission
 
-    def _visit(self, person: str, study: str, submission: str) -> AnyRow | None:
+    def _visit(self, person: str, study: str, submission: str) -> Visit | None:
         with self.campaign.ledger.read() as connection:
             history = visits.of_person(connection, self.campaign, person)
         mine = [

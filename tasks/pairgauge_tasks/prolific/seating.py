@@ -11,18 +11,18 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.ledger import visits as tables
-from pairgauge.campaign.ledger.tables import TaskState, withdrawals
+from pairgauge.campaign.ledger.platforms import prolific_state
+from pairgauge.campaign.ledger.tables import TaskRow, TaskState, withdrawals
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.records import queue, tasks
 from pairgauge_tasks.page import dealing, visits
 from pairgauge_tasks.page.platform import PagePlatform
+from pairgauge_tasks.page.visits import Visit
 from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.replies import COMPLETE, HOLDING, LIVE, OVERDUE, Submission
 
 TIME_OUT_WARNING_SECONDS = 60
-_CLOSED = "prolific closed tasks"
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Seating:
     platform: PagePlatform
     connection: Connection
 
-    def free_seats(self) -> list[tuple[AnyRow, int]]:
+    def free_seats(self) -> list[tuple[TaskRow, int]]:
         """Each open task that is not closed, with how many of its seats are free."""
         campaign, column = self.platform.campaign, tables.visits.c.task_id
         closed = self.closed()
@@ -57,7 +57,7 @@ class Seating:
 
     def closed(self) -> set[int]:
         """The numbers of tasks that can get no more work, and that the core has yet to end."""
-        return set(self.platform.campaign.recall(self.connection, _CLOSED) or ())
+        return set(prolific_state.read(self.connection, self.platform.campaign.id).closed_tasks)
 
     def seat(self, submission: Submission) -> None:
         """Give the submission a visit, unless it has one, may not, or no seat can be reserved."""
@@ -80,7 +80,7 @@ class Seating:
             who = {"person": person, "worker": person, "study": submission.study_id}
             visits.add(self.connection, campaign, task_id=task_id, external_id=submission.id, **who)
 
-    def may_be_late(self, visit: AnyRow) -> bool:
+    def may_be_late(self, visit: Visit) -> bool:
         """Whether this lapsed visit was begun, and has been neither returned nor seated again."""
         campaign, name = self.platform.campaign, visit.external_id
         returned = select(withdrawals).filter_by(campaign_id=campaign.id, external_id=name)
@@ -102,7 +102,7 @@ class Seating:
                 visits.reinstate(self.connection, visit, visit.task_id)
                 queue.wake(self.connection, campaign, "collect", [visit.task_id])
 
-    def done_their_share(self) -> list[str]:
+    def capped(self) -> list[str]:
         """The people who have as many tasks as one person may."""
         most = self.platform.campaign.config.raters.max_tasks
         taken = Counter(visit.person for visit in self._held())
@@ -166,14 +166,15 @@ class Seating:
             if not busy[task.id] and (withdrawn or free <= 0)
         }
         flying = {task.number for task in tasks.in_flight(self.connection, campaign)}
-        campaign.remember(self.connection, _CLOSED, sorted(over | (self.closed() & flying)))
+        closed = sorted(over | (self.closed() & flying))
+        prolific_state.write(self.connection, campaign.id, closed_tasks=closed)
 
-    def _held(self) -> Sequence[AnyRow]:
+    def _held(self) -> Sequence[Visit]:
         columns = [column for column in tables.visits.c if column.name != "raw"]
         query = select(*columns).where(visits.holding(self.platform.campaign))
         return self.connection.execute(query).all()
 
-    def _follow(self, visit: AnyRow, submission: Submission) -> None:
+    def _follow(self, visit: Visit, submission: Submission) -> None:
         status, grace = submission.status, self.platform.grace_seconds
         if status in (*LIVE, "UNKNOWN"):
             return

@@ -14,6 +14,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from pairgauge.campaign.ledger.platforms import prolific_state
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.platform import WaitError
 from pairgauge.campaign.records import control, queue
@@ -21,15 +22,10 @@ from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.replies import COMPLETE, LIVE, OVERDUE, Study, Submission
 from pairgauge_tasks.prolific.seating import Seating
-from pairgauge_tasks.prolific.studies import Studies
+from pairgauge_tasks.prolific.studies import Studies, read_state, write_state
 from pairgauge_tasks.prolific.submissions import Submissions
 
 PAGE_SILENCE_SECONDS = 45
-_TURN = "prolific turn"
-
-
-class TurnTakenError(Exception):
-    """Another process is steering, and will do all that this one would have."""
 
 
 class Steering:
@@ -38,31 +34,32 @@ class Steering:
     def __init__(self, platform: PagePlatform, studies: Studies) -> None:
         self._platform = platform
         self._campaign = platform.campaign
-        self._studies = replace(studies, before_change=self._keep_turn)
+        self._studies = replace(studies, before_change=self._renew_lease)
         self._submissions = Submissions(platform.campaign, studies.client)
         self._token = secrets.token_hex(8)
         self._began = False
 
     def run(self) -> None:
-        self._keep_turn()
+        """Raises LeaseLostError if another process is steering, which then does the same work."""
+        self._renew_lease()
         try:
             self._steer()
         finally:
-            with self._turn() as connection:
-                self._campaign.remember(connection, _TURN, {"token": "", "until": 0})
+            with self._leased() as connection:
+                prolific_state.write(connection, self._campaign.id, lease=None, leased_until=0)
 
     def _steer(self) -> None:
-        studies, memos = self._studies, self._studies.memos
+        studies, state = self._studies, read_state(self._campaign)
         running = self._campaign.peek().state == CampaignState.RUNNING
-        served = abs(time.time() - (memos["page_seen"] or 0)) < PAGE_SILENCE_SECONDS
-        current_id = memos["current"]
+        served = abs(time.time() - state.page_seen) < PAGE_SILENCE_SECONDS
+        current_id = state.current
         # Paused before it is listed, so that the list has everybody who got in.
         known = [
             study if running and served and study.id == current_id else studies.hold(study)
             for study in studies.read()
         ]
         listed = {submission.id: submission for submission in self._submissions.of(known)}
-        with self._turn() as connection:
+        with self._leased() as connection:
             Seating(self._platform, connection).follow(listed)
         for study in known:
             at_work = any(each.status in LIVE for each in _of(study, listed))
@@ -71,7 +68,7 @@ class Steering:
         current = next((study for study in known if study.id == current_id), None)
         if running and served and self._may_recruit(current, listed):
             self._recruit(current, listed)
-        with self._turn() as connection:
+        with self._leased() as connection:
             Seating(self._platform, connection).close_tasks(listed, withdrawn=not running)
         if running and not served:
             raise WaitError(
@@ -92,33 +89,33 @@ class Steering:
         if (what := self._owners_halt(study, _of(study, listed))) is None:
             return True
         control.pause(self._campaign)
-        with self._turn() as connection:
+        with self._leased() as connection:
             self._campaign.record_change(connection, f"study {study.id} was {what} on Prolific")
-        self._studies.memos.note(held=True, current=None if study.ended else study.id)
+        write_state(self._campaign, held=True, current=None if study.ended else study.id)
         return False
 
     def _owners_halt(self, study: Study, listed: list[Submission]) -> str | None:
-        memos = self._studies.memos
+        state = read_state(self._campaign)
         unfinished = study.places - sum(each.status in COMPLETE for each in listed)
-        undone, accounted_for = sum(each.undone for each in listed), memos["undone"] or 0
+        undone, accounted_for = sum(each.undone for each in listed), state.undone
         what = None
         if study.ended and unfinished > 0:
             what = "stopped"
-        elif study.status == "PAUSED" and not memos["held"]:
+        elif study.status == "PAUSED" and not state.held:
             # Prolific itself pauses a full study when a submission is returned or rejected.
             if 0 < unfinished <= undone - accounted_for:
-                memos.note(held=True)
+                write_state(self._campaign, held=True)
             else:
                 what = "paused"
         if what and len(listed) < self._submissions.count(study):
             raise WaitError(f"Prolific has yet to list every submission to study {study.id}.")
         if undone != accounted_for:
-            memos.note(undone=undone)
+            write_state(self._campaign, undone=undone)
         return what
 
     def _recruit(self, study: Study | None, listed: Mapping[str, Submission]) -> None:
         bought = 0 if study is None or study.draft else study.places
-        with self._turn() as connection:
+        with self._leased() as connection:
             seating = Seating(self._platform, connection)
             tally = seating.tally(listed, study.id if study else None)
             uncovered = bought - tally.firm - tally.free
@@ -126,7 +123,7 @@ class Steering:
             while uncovered > 0 and may_add and seating.add_seat(set()):
                 uncovered -= 1
                 tally = replace(tally, free=tally.free + 1)
-            done = seating.done_their_share()
+            done = seating.capped()
         if study is None:
             # A study that a restored ledger had forgotten is counted before it is touched.
             if tally.free and (created := self._studies.create(tally.free)).draft:
@@ -135,9 +132,9 @@ class Steering:
             self._studies.hold(study)
         elif uncovered > 0:
             if tally.free and uncovered > tally.pending:
-                self._studies.memos.note(current=None)
+                write_state(self._campaign, current=None)
         elif 0 < tally.free <= self._stuck(study, listed):
-            self._studies.memos.note(current=None)
+            write_state(self._campaign, current=None)
         elif tally.free:
             self._studies.offer(study, tally.firm + tally.free, done)
 
@@ -149,22 +146,22 @@ class Steering:
             for each in _of(study, listed)
         )
 
-    def _keep_turn(self) -> None:
-        with self._turn():
+    def _renew_lease(self) -> None:
+        with self._leased():
             pass
 
     @contextmanager
-    def _turn(self) -> Iterator[Connection]:
-        """A transaction that takes or renews the turn. A dead process loses it after one lease."""
+    def _leased(self) -> Iterator[Connection]:
+        """A transaction that takes or renews the lease. Raises LeaseLostError if another has it."""
         with self._campaign.write() as connection:
-            now, turn = time.time(), self._campaign.recall(connection, _TURN)
-            held = turn and 0 < turn["until"] - now <= queue.LEASE_SECONDS
-            # Once somebody else has had the turn, what this process read is out of date.
-            if turn and turn["token"] != self._token and (held or self._began):
-                raise TurnTakenError
+            now, state = time.time(), prolific_state.read(connection, self._campaign.id)
+            held = 0 < state.leased_until - now <= queue.LEASE_SECONDS
+            # Once another process has had the lease, what this one read is out of date.
+            if state.lease != self._token and (held or self._began):
+                raise queue.LeaseLostError
             self._began = True
-            mine = {"token": self._token, "until": now + queue.LEASE_SECONDS}
-            self._campaign.remember(connection, _TURN, mine)
+            mine = {"lease": self._token, "leased_until": now + queue.LEASE_SECONDS}
+            prolific_state.write(connection, self._campaign.id, **mine)
             yield connection
 
 

@@ -3,40 +3,28 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.platforms import ProlificState, prolific_state
 from pairgauge.campaign.platform import PlatformError, RefusedError, WaitError
 from pairgauge_tasks.prolific.account import PLACES_QUOTED, find_workspace
 from pairgauge_tasks.prolific.client import Client, InvalidError, Json, parse
 from pairgauge_tasks.prolific.description import capacity, describe
 from pairgauge_tasks.prolific.replies import Cost, Identified, ListedStudy, Study
 
-_GROUP_NAMES = {"group": "Not asked back to", "full share": "Did their share of"}
+_GROUP_NAMES = {"barred_group": "Not asked back to", "capped_group": "Did their share of"}
 
 
-class Memos:
-    """What the ledger remembers about Prolific, each in a transaction of its own.
+def read_state(campaign: Campaign) -> ProlificState:
+    """What the ledger holds about the campaign on Prolific, read in a transaction of its own."""
+    with campaign.ledger.read() as connection:
+        return prolific_state.read(connection, campaign.id)
 
-    - `studies`: every id, oldest first. `current`: the one that may recruit.
-    - `held`: the current study's pause is not its owner's.
-    - `undone`: how many of its finished submissions are known to have given up their place.
-    - `group`, `full share`: the ids of the participant groups of barred people, and of people
-      who have done their share. `blocked`: who was last put in the second.
-    - `page_seen`: when the rating page last showed that it is served.
-    """
 
-    def __init__(self, campaign: Campaign) -> None:
-        self._campaign = campaign
-
-    def __getitem__(self, name: str) -> Any:
-        with self._campaign.ledger.read() as connection:
-            return self._campaign.recall(connection, f"prolific {name}")
-
-    def note(self, **values: Any) -> None:
-        with self._campaign.write() as connection:
-            for name, value in values.items():
-                self._campaign.remember(connection, f"prolific {name}", value)
+def write_state(campaign: Campaign, **values: object) -> None:
+    """Set these fields of `ProlificState`, in a transaction of its own."""
+    with campaign.write() as connection:
+        prolific_state.write(connection, campaign.id, **values)
 
 
 def pause_action(study: Study) -> str:
@@ -56,22 +44,18 @@ class Studies:
     completion_code: str
     before_change: Callable[[], None] | None = None
 
-    @property
-    def memos(self) -> Memos:
-        return Memos(self.campaign)
-
     def get(self, study_id: str) -> Study:
         return self.client.get(Study, f"studies/{study_id}/")
 
     def read(self) -> list[Study]:
-        return [self.get(study_id) for study_id in self.memos["studies"] or []]
+        return [self.get(study_id) for study_id in read_state(self.campaign).studies]
 
     def recover(self) -> None:
         """Remember the published studies that a restored ledger lacks. A new one takes over."""
         published = [each.id for each in self._named("-") if not each.draft]
-        known = self.memos["studies"] or []
+        known = read_state(self.campaign).studies
         if forgotten := [study_id for study_id in published if study_id not in known]:
-            self.memos.note(studies=known + forgotten, current=None)
+            write_state(self.campaign, studies=[*known, *forgotten], current=None)
 
     def projected_cost(self) -> Cost:
         """Of `PLACES_QUOTED` places. Only a draft shows the workspace's VAT, so one is made."""
@@ -85,14 +69,16 @@ class Studies:
 
     def create(self, places: int) -> Study:
         """A draft, or the study that an earlier attempt made. It is remembered before use."""
-        earlier = self.memos["studies"] or []
+        earlier = read_state(self.campaign).studies
         ending = f"-{len(earlier) + 1})"
         if found := next(self._named(ending), None):
             study = self.get(found.id)
         else:
-            wanted = {"group": self.campaign.config.raters.select, "full share": earlier}
+            wanted = {"barred_group": self.campaign.config.raters.select, "capped_group": earlier}
             study = self._draft(ending, places, [self.group(k) for k in wanted if wanted[k]])
-        self.memos.note(studies=[*earlier, study.id], current=study.id, held=False, undone=0)
+        write_state(
+            self.campaign, studies=[*earlier, study.id], current=study.id, held=False, undone=0
+        )
         return study
 
     def offer(self, study: Study, places: int, done: list[str]) -> None:
@@ -108,16 +94,16 @@ class Studies:
             self._transition(study, "PUBLISH")
         elif study.status == "PAUSED":
             self._transition(study, "START")
-        if self.memos["held"]:
-            self.memos.note(held=False)
+        if read_state(self.campaign).held:
+            write_state(self.campaign, held=False)
 
     def hold(self, study: Study) -> Study:
         """Let nobody new in. Those at work can finish."""
         if not study.offering:
             return study
         action = pause_action(study)
-        if study.id == self.memos["current"]:
-            self.memos.note(held=True)
+        if study.id == read_state(self.campaign).current:
+            write_state(self.campaign, held=True)
         if (study := self._transition(study, action)).offering:
             raise WaitError(f"Study {study.id} is still {study.status} on Prolific.")
         return study
@@ -125,28 +111,30 @@ class Studies:
     def end(self, study: Study) -> None:
         """Stop it for good, which frees the money that Prolific has set aside."""
         if study.offering or study.status == "PAUSED":
-            if study.id == self.memos["current"]:
-                self.memos.note(current=None)
+            if study.id == read_state(self.campaign).current:
+                write_state(self.campaign, current=None)
             self._transition(study, "STOP")
 
-    def group(self, memo: str) -> str:
-        """The id of one of the campaign's participant groups, which is made on first use."""
-        if not self.memos[memo]:
-            config = self.campaign.config
-            group = {
-                "name": f"{_GROUP_NAMES[memo]} {config.name} (pairgauge {self.campaign.key[:8]})",
-                "workspace_id": find_workspace(self.client, config),
-            }
-            made = parse(Identified, self._change("POST", "participant-groups/", group))
-            self.memos.note(**{memo: made.id})
-        return str(self.memos[memo])
+    def group(self, field: str) -> str:
+        """The id of `barred_group` or `capped_group`, which is made on first use."""
+        if known := getattr(read_state(self.campaign), field):
+            return str(known)
+        config = self.campaign.config
+        group = {
+            "name": f"{_GROUP_NAMES[field]} {config.name} (pairgauge {self.campaign.key[:8]})",
+            "workspace_id": find_workspace(self.client, config),
+        }
+        made = parse(Identified, self._change("POST", "participant-groups/", group))
+        write_state(self.campaign, **{field: made.id})
+        return made.id
 
     def _block(self, people: list[str]) -> None:
         """Keep those who have done their share out of later studies, where Prolific counts anew."""
-        if (group := self.memos["full share"]) and people != self.memos["blocked"]:
+        state = read_state(self.campaign)
+        if (group := state.capped_group) and people != state.capped:
             members = {"participant_ids": people}
             parse(Identified, self._change("PATCH", f"participant-groups/{group}/", members))
-            self.memos.note(blocked=people)
+            write_state(self.campaign, capped=people)
 
     def _named(self, ending: str) -> Iterator[ListedStudy]:
         mark = f"(pairgauge {self.campaign.key}{ending}"

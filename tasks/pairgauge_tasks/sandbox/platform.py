@@ -7,6 +7,7 @@ from random import Random
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.ledger.platforms import mturk_state
 from pairgauge.campaign.platform import Progress, Task, Terms
 from pairgauge.errors import InputError
 from pairgauge.items import Item
@@ -18,8 +19,6 @@ from pairgauge_tasks.sandbox.eligibility import qualifies
 from pairgauge_tasks.sandbox.hosting import Host, host
 from pairgauge_tasks.sandbox.simulation import open_market, worker_id
 from pairgauge_tasks.sandbox.state import State
-
-MEMO = "sandbox created"
 
 
 class Sandbox(MTurk):
@@ -49,7 +48,7 @@ class Sandbox(MTurk):
     def prepare(self) -> int:
         campaign = self.campaign
         with campaign.ledger.read() as connection:
-            created = campaign.recall(connection, MEMO)
+            created = mturk_state.read(connection, campaign.id).sandbox_created
         state = State(self.folder) if created else State.create(self.folder)
         beliefs = read_beliefs(campaign.config, [item.id for item in campaign.items])
         state.install(campaign.config, beliefs)
@@ -57,7 +56,7 @@ class Sandbox(MTurk):
         state.add_media(names, campaign.read_media)
         state.disconnect()
         with campaign.write() as connection:
-            campaign.remember(connection, MEMO, True)
+            mturk_state.write(connection, campaign.id, sandbox_created=True)
         return super().prepare()
 
     @property

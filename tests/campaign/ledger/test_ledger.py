@@ -12,7 +12,7 @@ from sqlalchemy.exc import IntegrityError
 
 from pairgauge.campaign.ledger import standings, visits
 from pairgauge.campaign.ledger.database import Ledger, ledger_url
-from pairgauge.campaign.ledger.tables import metadata
+from pairgauge.campaign.ledger.schema import metadata
 from pairgauge.campaign.records import budget, tasks
 from pairgauge.campaign.throttle import Throttle
 from tests.support.campaigns import Driver, write_campaign

@@ -1,5 +1,7 @@
 import json
+import sqlite3
 from collections import Counter
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -14,6 +16,7 @@ from pairgauge.campaign.records import control
 from pairgauge.campaign.setup.enrolment import enrol
 from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.campaign.study_cache import StudyCache
+from pairgauge.campaign.views.export import export
 from pairgauge.campaign.views.status import current_summary
 from pairgauge_tasks.platforms import platform_type
 from tests.support import crowds
@@ -159,6 +162,16 @@ def test_selection_moves_the_tasks_from_spammers_who_are_still_paid(selective):
     assert [row["state"] for row in read_rows(selective.out / "payments.csv")] == ["paid"] * 60
     assert sum(int(row["testers_asked"]) for row in read_rows(selective.out / "raters.csv")) > 10
     assert "Selection withholds tasks" in notes(selective)
+
+
+def test_an_export_notes_the_bars_without_writing_to_the_ledger(selective, tmp_path):
+    with selective.campaign.write() as connection:
+        connection.execute(tables.rounds.update().values(notes=[]))
+    with closing(sqlite3.connect(selective.ledger.file)) as database:
+        before = list(database.iterdump())
+        export(selective.context, tmp_path)
+        assert list(database.iterdump()) == before
+    assert "Selection withholds tasks" in (tmp_path / "summary.json").read_text()
 
 
 @pytest.mark.parametrize("same_ledger", [True, False])

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from pairgauge.campaign.ledger.platforms import mturk_state
 from pairgauge.campaign.platform import DeclinedError, Payment
 from pairgauge.campaign.records import control
 from pairgauge_tasks.sandbox import server
@@ -165,7 +166,7 @@ def test_barring_uses_a_silent_qualification_and_can_be_undone(tmp_path):
     platform.set_barred(second, True)
     assert platform.exhausted()
     with driver.campaign.write() as connection:  # As a restored ledger would have it.
-        driver.campaign.remember(connection, "mturk qualification", None)
+        mturk_state.write(connection, driver.id, qualification_id=None)
     Sandbox(driver.campaign).set_barred(first, False)
     assert takers(range(9, 12)) == {first}
 

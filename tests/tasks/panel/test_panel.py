@@ -7,6 +7,7 @@ import pytest
 
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.visits import visits
+from pairgauge.campaign.quality.selection import Review, enforce
 from pairgauge.campaign.records import control, questions
 from pairgauge.campaign.setup.enrolment import enrol
 from pairgauge.campaign.setup.spec import CampaignSpec
@@ -307,13 +308,18 @@ def test_a_number_invites_guests_and_a_repeated_name_is_refused(tmp_path):
 
 
 def test_a_bar_withholds_tasks_and_can_be_lifted(tmp_path):
-    with hosted(tmp_path) as driver:
+    with hosted(tmp_path, raters={"select": True}) as driver:
         rater = driver.rater("Ada")
         rater.work()
         worker = driver.rows(visits)[0].worker
-        driver.platform.set_barred(worker, True)
+
+        def set_barred(barred):
+            with driver.campaign.write() as connection:
+                enforce(connection, driver.campaign, Review({worker: barred}, not barred, []))
+
+        set_barred(True)
         assert not rater.work()
-        driver.platform.set_barred(worker, False)
+        set_barred(False)
         assert rater.work()
 
 

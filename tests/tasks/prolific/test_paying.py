@@ -1,7 +1,8 @@
 import pytest
 
 from pairgauge.campaign.ledger import tables
-from pairgauge.campaign.ledger.visits import bonuses, visits
+from pairgauge.campaign.ledger.platforms import bonuses
+from pairgauge.campaign.ledger.visits import visits
 from pairgauge.campaign.platform import Payment, PlatformError, RefusedError, WaitError
 from pairgauge.campaign.records import control
 from pairgauge.campaign.throttle import Throttle

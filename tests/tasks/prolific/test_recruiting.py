@@ -265,10 +265,25 @@ def test_nobody_is_recruited_while_the_page_is_down(launch, fake):
 
 def test_recruiting_pauses_when_the_ledger_cannot_be_written(launch, fake, monkeypatch):
     monkeypatch.setattr("pairgauge_tasks.hosting.BEAT_SECONDS", 0.02)
-    fail = "CREATE TRIGGER no_room BEFORE UPDATE ON memos BEGIN SELECT RAISE(FAIL, 'full'); END"
+    fail = "CREATE TRIGGER x BEFORE UPDATE ON prolific_state BEGIN SELECT RAISE(FAIL, 'full'); END"
     with launch().ledger.write() as connection:
         connection.execute(text(fail))
     wait_until(lambda: the_study(fake)["status"] == "PAUSED")
+
+
+@pytest.mark.parametrize("command", ["run", "serve"])
+def test_sigterm_pauses_the_study(launch, fake, tmp_path, command):
+    driver = launch()
+    driver.page.close()
+    with Process(command, driver.path, "--out", driver.out, log=tmp_path / "log") as process:
+        wait_until(lambda: "The rating page" in process.output)
+        if command == "serve":
+            driver.run_until(lambda: fake.market.fillable)
+        wait_until(lambda: fake.market.fillable)
+        process.popen.terminate()
+        assert process.popen.wait() == 1
+    assert the_study(fake)["status"] == "PAUSED"
+    assert "Interrupted" in process.output
 
 
 def test_a_lack_of_funds_is_reported_and_waited_out(launch, fake):

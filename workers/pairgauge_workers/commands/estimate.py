@@ -80,10 +80,11 @@ def estimate(
     results = estimate_ratings(ratings.stem, study, found, listed)
     write_results(out, results, formats or ())
     summary = results.summary
+    error = (summary["variance"] or 0) ** 0.5
     for note in summary["notes"]:
         typer.echo(f"Note: {note}")
     typer.echo(
         f"Estimated the distances among {summary['items']:,} items from {summary['answers']:,} "
-        f"ratings. Typical error, by the model: {summary['variance'] ** 0.5:.3f} on a scale of 0 "
+        f"ratings. Typical error, by the model: {error:.3f} on a scale of 0 "
         f"to 1.\nOpen {out / 'report.html'}"
     )

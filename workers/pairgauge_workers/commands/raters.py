@@ -22,13 +22,16 @@ Groups = Annotated[
 def raters(file: File, out: Out = None, groups: Groups = False) -> None:
     """Show each rater's weight, agreement and speed, and the reason for any flag."""
     from pairgauge.campaign.study_cache import StudyCache
+    from pairgauge.campaign.views.frames import every_answer
     from pairgauge.campaign.views.group_files import write_groups
     from pairgauge.campaign.views.raters import rater_overview
 
     campaign = open_campaign(file, out)
     study = StudyCache(campaign).study()
     estimate = study.estimate()
-    overview = rater_overview(campaign, estimate)
+    with campaign.ledger.read() as connection:
+        answers = every_answer(connection, campaign)
+        overview = rater_overview(connection, campaign, answers, estimate)
     if overview.empty:
         typer.echo("Nobody has answered yet.")
         return

@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pairgauge.errors import InputError
-from pairgauge_workers.commands.common import RUNS, Out, open_campaign, open_ledger
+from pairgauge_workers.commands.common import (
+    RUNS,
+    Out,
+    open_campaign,
+    open_ledger,
+    sigterm_as_interrupt,
+)
 
 if TYPE_CHECKING:
     from pairgauge.campaign.campaign import Campaign
@@ -47,6 +53,7 @@ def worker(
     app.worker_main([*arguments, f"--queues={queue_name(only, url)}"] if only else arguments)
 
 
+@sigterm_as_interrupt()
 def serve(
     file: Annotated[Path | None, typer.Argument(help="By default, every campaign.")] = None,
     out: Out = None,

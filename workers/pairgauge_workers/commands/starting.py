@@ -17,6 +17,7 @@ from pairgauge_workers.commands.common import (
     find_campaign,
     open_campaign,
     open_ledger,
+    sigterm_as_interrupt,
 )
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def check(
             typer.echo(f"The target is an error of {config.target.variance**0.5:.3f}.")
 
 
+@sigterm_as_interrupt()
 def run(file: File, out: Out = None, yes: Yes = False, rehearse: Rehearse = False) -> None:
     """Run a campaign to its end, with no other service. Run it again to resume."""
     from pairgauge.campaign.campaign import LedgerWithFolder
@@ -187,7 +189,7 @@ def _start(spec: "CampaignSpec", out: Path | None, yes: bool, runner: str) -> "C
         control.reopen(campaign, to_ask_more=extends(changes))
     _prepare(campaign, spec)
     with campaign.write() as connection:
-        campaign.remember(connection, "runner", runner)
+        campaign.update(connection, runner=runner)
     return campaign.refreshed()
 
 

@@ -16,7 +16,7 @@ from pairgauge_workers.commands.common import (
 
 if TYPE_CHECKING:
     from pairgauge.campaign.campaign import Campaign
-    from pairgauge.campaign.views.status import Summary
+    from pairgauge.results.summary import Summary
 
 
 def pause(file: File, out: Out = None) -> None:

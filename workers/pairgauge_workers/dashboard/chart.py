@@ -6,14 +6,14 @@ from functools import lru_cache
 import numpy as np
 from markupsafe import Markup
 
-from pairgauge.campaign.views.status import Summary
+from pairgauge.results.summary import Summary
 
 _one_at_a_time = threading.Lock()  # Matplotlib's settings are global.
 
 
 def error_chart(summary: Summary) -> Markup | None:
     points = tuple((float(point["spent"]), point["variance"]) for point in summary["curve"])
-    target = summary["target"] and summary["target"]["variance"]
+    target = summary["target"]["variance"] if summary["target"] else None
     return _draw(points, target) if len(points) > 1 else None
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from pairgauge.campaign.ledger.tables import CampaignState
-from pairgauge.campaign.views.status import Summary
+from pairgauge.results.summary import Summary
 
 SINGLE: dict[str, tuple[str, Callable[[Summary], Any]]] = {
     "answers": ("Answers stored.", lambda s: s["answers"]),
@@ -27,14 +27,14 @@ BY_STATE: dict[str, tuple[str, Callable[[Summary], Mapping[str, Any]]]] = {
     ),
     "money": (
         "Money, in the campaign's currency.",
-        lambda s: {state: s[state] for state in ("spent", "reserved", "left", "owed")},
+        lambda s: {state: s.get(state) for state in ("spent", "reserved", "left", "owed")},
     ),
     "tasks": ("Tasks.", lambda s: s["tasks"]),
     "steps": (
         "Steps in the queue.",
         lambda s: (
             {"waiting": s["queue"]["depth"]}
-            | {state: s["queue"][state] for state in ("running", "failing", "parked")}
+            | {state: s["queue"].get(state) for state in ("running", "failing", "parked")}
         ),
     ),
 }

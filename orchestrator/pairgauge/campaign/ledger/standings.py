@@ -1,42 +1,68 @@
 """The ledger's tables about how raters did."""
 
-from sqlalchemy import (
-    Boolean,
-    Column,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    Table,
-    Text,
-    UniqueConstraint,
-)
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol
 
-from pairgauge.campaign.ledger.tables import campaign_id, metadata, required, serial_id
+from sqlalchemy import Index, Select, UniqueConstraint, select
 
-# Answers to screening questions.
-checks = Table(
-    "checks",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    Column("submission_id", ForeignKey("submissions.id"), nullable=False),
-    Column("rater_id", ForeignKey("raters.id"), nullable=False),
-    required("kind", Text),
-    required("a", Integer),
-    required("b", Integer),
-    required("rating", Double),
-    required("passed", Boolean),
-    Index("checks_by_rater", "campaign_id", "rater_id"),
-)
+from pairgauge.campaign.ledger.schema import KEY, Keyed, Serial, State, StateTable, refers, table
 
-# Everyone who was ever barred. By worker, because a sibling may know someone who never came here.
-standings = Table(
+
+class CheckRow(Serial, Protocol):
+    """An answer to a screening question."""
+
+    submission_id: Annotated[int, refers("submissions")]
+    rater_id: Annotated[int, refers("raters")]
+    kind: str
+    a: int
+    b: int
+    rating: float
+    passed: bool
+
+
+checks = table("checks", CheckRow, Index("checks_by_rater", "campaign_id", "rater_id"))
+
+
+class StandingRow(Serial, Protocol):
+    """Someone who was ever barred. By worker, because a sibling may know people who never came."""
+
+    worker: str
+    barred: bool
+
+
+standings = table(
     "standings",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    required("worker", Text),
-    required("barred", Boolean),
+    StandingRow,
     UniqueConstraint("campaign_id", "worker", name="one_standing_per_worker"),
 )
+
+
+def barred_workers(campaign_id: int) -> Select[str]:
+    """The query for who is barred. A bar holds only while `raters.select` is on."""
+    return select(standings.c.worker).filter_by(campaign_id=campaign_id, barred=True)
+
+
+@dataclass(frozen=True)
+class Testers(State):
+    """The pairs that many raters are given, to compare them."""
+
+    tasks: int = 0
+    offered: Sequence[Sequence[int]] = ()
+    """Each pair's two items, and how many times it was offered."""
+
+
+testers = StateTable("testers", Testers)
+
+
+class SiblingScoresRow(Keyed, Protocol):
+    """What a sibling campaign knew of its raters when it was last read."""
+
+    share: Annotated[str, KEY]
+    sibling: Annotated[str, KEY]
+    version: list[Any]
+    """The sibling's key, revision and number of answers at that time."""
+    workers: dict[str, Any]
+
+
+sibling_scores = table("sibling_scores", SiblingScoresRow)

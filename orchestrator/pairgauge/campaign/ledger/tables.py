@@ -1,24 +1,27 @@
-"""The ledger's tables. Money is cents, times are epoch seconds, and items are positions."""
+"""The ledger's tables, each with the type of its rows.
 
+Money is cents, times are epoch seconds, and items are positions.
+"""
+
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any, Literal, Protocol
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    CheckConstraint,
-    Column,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    UniqueConstraint,
+from sqlalchemy import CheckConstraint, Index, Text, UniqueConstraint, false
+
+from pairgauge.campaign.ledger.schema import (
+    BIG,
+    INDEXED,
+    KEY,
+    UNIQUE,
+    Cents,
+    Keyed,
+    Serial,
+    refers,
+    table,
 )
+
+PaymentKind = Literal["reward", "bonus", "top-up"]
 
 
 class CampaignState(StrEnum):
@@ -52,250 +55,274 @@ class PaymentState(StrEnum):
     """Counted as spent, and for the user to hand over."""
 
 
-metadata = MetaData()
+UNSENT = (PaymentState.DUE, PaymentState.UNFUNDED)
 
 
-def campaign_id(primary_key: bool = False) -> Column[int]:
-    return Column(
-        "campaign_id", ForeignKey("campaigns.id"), nullable=False, primary_key=primary_key
-    )
+class CampaignRow(Protocol):
+    """A campaign's state and running totals."""
+
+    id: Annotated[int, KEY]
+    name: Annotated[str, UNIQUE]
+    key: str
+    config: dict[str, Any]
+    """Left out by `Campaign.row`."""
+    folder: str
+    subfolder: str | None
+    """Where its files are within `folder`, once it has been set aside for real raters."""
+    revision: int = 0
+    """Raised by every change to the settings or the items, so that other processes reload them."""
+    state: str
+    stopped_because: str | None
+    budget: Annotated[int | None, BIG]
+    spent: Cents = 0
+    reserved: Cents = 0
+    overdraft: Annotated[Cents, {"server_default": "0"}]
+    """How far beyond the budget the platform's own books have put the campaign."""
+    places: int = 0
+    """Filled, or still reserved."""
+    answers: int = 0
+    created_at: float
+    currency: str | None
+    simulated: Annotated[bool, {"server_default": false()}]
+    ratings_digest: str | None
+    """The SHA-256 of the ratings file that it started from."""
+    runner: str | None
+    """How it was last started: `embedded` or `celery`."""
+    join_url: str | None
+    selecting: Annotated[bool, {"server_default": false()}]
+    """`raters.select`, as it was when the platform was last told of a bar."""
+    books_check: str | None
+    """The token of an outstanding request to reconcile the ledger with the platform."""
 
 
-def serial_id() -> Column[int]:
-    return Column("id", Integer, primary_key=True)
-
-
-def required(name: str, kind: Any, default: Any = None) -> Column[Any]:
-    return Column(name, kind, nullable=False, default=default)
-
-
-campaigns = Table(
+campaigns = table(
     "campaigns",
-    metadata,
-    serial_id(),
-    Column("name", Text, nullable=False, unique=True),
-    required("key", Text),
-    required("config", JSON),
-    required("folder", Text),
-    # Raised by every change to the settings or the items, so that other processes reload them.
-    required("revision", Integer, 0),
-    required("state", Text),
-    Column("stopped_because", Text),
-    Column("budget", BigInteger),
-    required("spent", BigInteger, 0),
-    required("reserved", BigInteger, 0),
-    # Filled, or still reserved.
-    required("places", Integer, 0),
-    required("answers", Integer, 0),
-    required("created_at", Double),
-    # How far beyond the budget the platform's own books have put the campaign.
-    Column("overdraft", BigInteger, nullable=False, server_default="0"),
-    CheckConstraint(
-        "reserved >= 0 AND spent + reserved <= budget + overdraft", name="within_budget"
-    ),
+    CampaignRow,
+    CheckConstraint("reserved >= 0 AND spent + reserved <= budget + overdraft", "within_budget"),
 )
 
-changes = Table(
-    "changes",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    required("at", Double),
-    required("what", Text),
-)
 
-items = Table(
-    "items",
-    metadata,
-    campaign_id(primary_key=True),
-    Column("position", Integer, primary_key=True),
-    required("item", JSON),
-)
+class ChangeRow(Serial, Protocol):
+    """An entry in the campaign's history."""
 
-media = Table(
-    "media",
-    metadata,
-    campaign_id(primary_key=True),
-    # The content's SHA-256 and the file's suffix.
-    Column("name", Text, primary_key=True),
-    required("content", LargeBinary),
-)
+    at: float
+    what: str
 
-memos = Table(
-    "memos",
-    metadata,
-    campaign_id(primary_key=True),
-    Column("name", Text, primary_key=True),
-    required("value", JSON),
-)
 
-questions = Table(
-    "questions",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    required("a", Integer),
-    required("b", Integer),
-    Index("questions_in_order", "campaign_id", "id"),
-)
+changes = table("changes", ChangeRow)
 
-tasks = Table(
+
+class ItemRow(Keyed, Protocol):
+    """The fields of an `Item`."""
+
+    position: Annotated[int, KEY]
+    item: dict[str, Any]
+
+
+items = table("items", ItemRow)
+
+
+class MediaRow(Keyed, Protocol):
+    """A local media file, named by the content's SHA-256 and the file's suffix."""
+
+    name: Annotated[str, KEY]
+    content: bytes
+
+
+media = table("media", MediaRow)
+
+
+class QuestionRow(Serial, Protocol):
+    """A pair that is planned, and not yet in a task."""
+
+    a: int
+    b: int
+
+
+questions = table("questions", QuestionRow, Index("questions_in_order", "campaign_id", "id"))
+
+
+class TaskRow(Serial, Protocol):
+    """A page of pairs, with the money that is reserved for it."""
+
+    number: int
+    pairs: Sequence[Sequence[int]]
+    places: int
+    unfilled: int
+    """The places for which money is still reserved."""
+    at_work: int = 0
+    """People who have started and not yet submitted, as the platform last said."""
+    place_cost: Cents
+    state: str
+    external_id: str | None
+    unsure_since: float | None
+    created_at: float
+
+
+tasks = table(
     "tasks",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    required("number", Integer),
-    required("pairs", JSON),
-    required("places", Integer),
-    # The places for which money is still reserved.
-    required("unfilled", Integer),
-    # People who have started and not yet submitted, as the platform last said.
-    required("at_work", Integer, 0),
-    required("place_cost", BigInteger),
-    required("state", Text),
-    Column("external_id", Text),
-    Column("unsure_since", Double),
-    required("created_at", Double),
+    TaskRow,
     UniqueConstraint("campaign_id", "number", name="one_task_per_number"),
     Index("tasks_by_state", "campaign_id", "state"),
 )
 
-raters = Table(
+
+class RaterRow(Serial, Protocol):
+    """A person who has answered."""
+
+    worker: str
+    pseudonym: str
+    imported: bool = False
+    """Came with the user's own ratings, not from the platform."""
+    excluded: bool = False
+
+
+raters = table(
     "raters",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    required("worker", Text),
-    required("pseudonym", Text),
-    # Came with the user's own ratings, not from the platform.
-    required("imported", Boolean, False),
-    required("excluded", Boolean, False),
+    RaterRow,
     UniqueConstraint("campaign_id", "worker", "imported", name="one_rater_per_worker"),
 )
 
-submissions = Table(
+
+class SubmissionRow(Serial, Protocol):
+    """One person's finished task, as it arrived."""
+
+    task_id: Annotated[int, refers("tasks")]
+    rater_id: Annotated[int, refers("raters")]
+    external_id: str
+    raw: bytes
+    """Bytes, because PostgreSQL's text cannot hold every character that may arrive."""
+    seconds: float | None
+    received_at: float
+    parsed: bool = False
+    problem: str | None
+
+
+submissions = table(
     "submissions",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    Column("task_id", ForeignKey("tasks.id"), nullable=False),
-    Column("rater_id", ForeignKey("raters.id"), nullable=False),
-    required("external_id", Text),
-    # Bytes, because PostgreSQL's text cannot hold every character that may arrive.
-    required("raw", LargeBinary),
-    Column("seconds", Double),
-    required("received_at", Double),
-    required("parsed", Boolean, False),
-    Column("problem", Text),
+    SubmissionRow,
     UniqueConstraint("task_id", "external_id", "rater_id", name="one_row_per_submission"),
     Index("submissions_by_time", "campaign_id", "received_at"),
     Index("submissions_by_rater", "rater_id", "external_id"),
     Index("submissions_by_problem", "campaign_id", "problem"),
 )
 
-answers = Table(
-    "answers",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    Column("submission_id", ForeignKey("submissions.id")),
-    Column("rater_id", ForeignKey("raters.id"), nullable=False),
-    required("a", Integer),
-    required("b", Integer),
-    # On the question's scale. For a range or a histogram it is the centre.
-    required("rating", Double),
-    Column("low", Double),
-    Column("high", Double),
-    Column("histogram", JSON(none_as_null=True)),
-    Column("seconds", Double),
-    Index("answers_in_order", "campaign_id", "id"),
+
+class AnswerRow(Serial, Protocol):
+    """One rating of one pair."""
+
+    submission_id: Annotated[int | None, refers("submissions")]
+    rater_id: Annotated[int, refers("raters")]
+    a: int
+    b: int
+    rating: float
+    """On the question's scale. For a range or a histogram it is the centre."""
+    low: float | None
+    high: float | None
+    histogram: list[float] | None
+    seconds: float | None
+
+
+answers = table("answers", AnswerRow, Index("answers_in_order", "campaign_id", "id"))
+
+
+class SkipRow(Serial, Protocol):
+    """A question that a rater passed over."""
+
+    submission_id: Annotated[int, refers("submissions")]
+    failed: list[int]
+    """The items whose media did not load."""
+
+
+skips = table("skips", SkipRow, Index("skips_by_campaign", "campaign_id"))
+
+
+class WithdrawalRow(Keyed, Protocol):
+    """A submission whose author took back their consent. It is kept raw, and yields no answers."""
+
+    external_id: Annotated[str, KEY]
+
+
+withdrawals = table("withdrawals", WithdrawalRow)
+
+
+class PaymentRow(Serial, Protocol):
+    """Money that is due for a submission, or has been paid."""
+
+    submission_id: Annotated[int, refers("submissions")]
+    token: Annotated[str, UNIQUE]
+    kind: Annotated[PaymentKind, {"type_": Text}]
+    amount: Cents
+    fee: Cents
+    reason: str
+    state: str
+    unsure_since: float | None
+    settled_at: float | None
+
+
+payments = table(
+    "payments", PaymentRow, Index("payments_by_state", "campaign_id", "state", "amount")
 )
 
-skips = Table(
-    "skips",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    Column("submission_id", ForeignKey("submissions.id"), nullable=False),
-    # The items whose media did not load.
-    required("failed", JSON),
-    Index("skips_by_campaign", "campaign_id"),
-)
 
-# Submissions whose authors took back their consent. They are kept raw, and yield no answers.
-withdrawals = Table(
-    "withdrawals",
-    metadata,
-    campaign_id(primary_key=True),
-    Column("external_id", Text, primary_key=True),
-)
+class RoundRow(Keyed, Protocol):
+    """One fit, and how many tasks were chosen from it."""
 
-payments = Table(
-    "payments",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    Column("submission_id", ForeignKey("submissions.id"), nullable=False),
-    Column("token", Text, nullable=False, unique=True),
-    required("kind", Text),
-    required("amount", BigInteger),
-    required("fee", BigInteger),
-    required("reason", Text),
-    required("state", Text),
-    Column("unsure_since", Double),
-    Column("settled_at", Double),
-    Index("payments_by_state", "campaign_id", "state", "amount"),
-)
+    number: Annotated[int, KEY]
+    at: float
+    answers: int
+    spent: Cents
+    variance: float
+    unasked_variance: float
+    forecast_error: float | None
+    forecast_expected: float | None
+    tasks: int
+    notes: list[str]
 
-rounds = Table(
-    "rounds",
-    metadata,
-    campaign_id(primary_key=True),
-    Column("number", Integer, primary_key=True),
-    required("at", Double),
-    required("answers", Integer),
-    required("spent", BigInteger),
-    required("variance", Double),
-    required("unasked_variance", Double),
-    Column("forecast_error", Double),
-    Column("forecast_expected", Double),
-    required("tasks", Integer),
-    required("notes", JSON),
-)
 
-# Only a head start for the next fit: the answers alone are enough to rebuild it.
-fits = Table(
-    "fits",
-    metadata,
-    campaign_id(primary_key=True),
-    required("signature", Text),
-    required("last_answer_id", Integer),
-    required("snapshot", LargeBinary),
-)
+rounds = table("rounds", RoundRow)
 
-steps = Table(
+
+class FitRow(Keyed, Protocol):
+    """A cache of the latest fit. The answers alone are enough to rebuild it."""
+
+    signature: str
+    last_answer_id: int
+    snapshot: bytes
+
+
+fits = table("fits", FitRow)
+
+
+class StepRow(Serial, Protocol):
+    """A unit of queued work."""
+
+    kind: str
+    subject: int
+    """The task, payment or standing that the step is about, or zero."""
+    due_at: float
+    sent_until: float = 0
+    lease: Annotated[str | None, INDEXED]
+    leased_until: float = 0
+    woken: bool = False
+    """Asked for since it was last claimed."""
+    attempts: int = 0
+    parked: bool = False
+    error: str | None
+
+
+steps = table(
     "steps",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    required("kind", Text),
-    # The task or payment that the step is about, or zero.
-    required("subject", Integer),
-    required("due_at", Double),
-    required("sent_until", Double, 0),
-    Column("lease", Text, index=True),
-    required("leased_until", Double, 0),
-    # Asked for since it was last claimed.
-    required("woken", Boolean, False),
-    required("attempts", Integer, 0),
-    required("parked", Boolean, False),
-    Column("error", Text),
+    StepRow,
     UniqueConstraint("campaign_id", "kind", "subject", name="one_step_per_subject"),
 )
 
-rate_limits = Table(
-    "rate_limits",
-    metadata,
-    Column("account", Text, primary_key=True),
-    required("free_at", Double),
-)
+
+class RateLimitRow(Protocol):
+    """When a platform account may next be called."""
+
+    account: Annotated[str, KEY]
+    free_at: float
+
+
+rate_limits = table("rate_limits", RateLimitRow)

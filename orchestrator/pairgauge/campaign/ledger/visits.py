@@ -1,10 +1,11 @@
-"""The tables of platforms that use our own rating page."""
+"""The table of raters' visits to our own rating page."""
 
 from enum import StrEnum
+from typing import Annotated, Protocol
 
-from sqlalchemy import BigInteger, Column, Double, ForeignKey, Index, LargeBinary, Table, Text
+from sqlalchemy import Index
 
-from pairgauge.campaign.ledger.tables import campaign_id, metadata, required, serial_id
+from pairgauge.campaign.ledger.schema import INDEXED, UNIQUE, Serial, refers, table
 
 
 class VisitState(StrEnum):
@@ -15,40 +16,30 @@ class VisitState(StrEnum):
     """Given up. It holds no place any more."""
 
 
-# One person's hold on one place in a task.
-visits = Table(
+class VisitRow(Serial, Protocol):
+    """One person's hold on one place in a task."""
+
+    task_id: Annotated[int, refers("tasks"), INDEXED]
+    token: Annotated[str, UNIQUE]
+    """The secret in the address of the visit's page."""
+    person: str
+    worker: str
+    """The person, with any name that they gave to be paid under."""
+    external_id: str
+    study: str | None
+    address: str | None
+    """A keyed hash of the network address, kept only while the visit is open."""
+    state: str
+    started_at: float | None
+    expires_at: float | None
+    """Unset while Prolific keeps the time."""
+    submitted_at: float | None
+    raw: bytes | None
+
+
+visits = table(
     "visits",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    Column("task_id", ForeignKey("tasks.id"), nullable=False, index=True),
-    # The secret in the address of the visit's page.
-    Column("token", Text, nullable=False, unique=True),
-    required("person", Text),
-    # The person, with any name that they gave to be paid under.
-    required("worker", Text),
-    required("external_id", Text),
-    Column("study", Text),
-    # A keyed hash of the network address, kept only while the visit is open.
-    Column("address", Text),
-    required("state", Text),
-    Column("started_at", Double),
-    # Unset while Prolific keeps the time.
-    Column("expires_at", Double),
-    Column("submitted_at", Double),
-    Column("raw", LargeBinary),
+    VisitRow,
     Index("visits_by_person", "campaign_id", "person", "state"),
     Index("visits_by_address", "campaign_id", "address"),
-)
-
-# Prolific pays a repeated bonus again, so each is entered here the moment before it is sent.
-bonuses = Table(
-    "bonuses",
-    metadata,
-    serial_id(),
-    campaign_id(),
-    Column("token", Text, nullable=False, unique=True),
-    Column("submission", Text, nullable=False, index=True),
-    required("amount", BigInteger),
-    required("sent_at", Double),
 )

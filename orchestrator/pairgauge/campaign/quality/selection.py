@@ -4,39 +4,38 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import upsert
-from pairgauge.campaign.ledger.standings import standings
+from pairgauge.campaign.ledger.standings import barred_workers, standings
 from pairgauge.campaign.quality import evidence, siblings
-from pairgauge.campaign.quality.notes import add_notes
+from pairgauge.campaign.quality.notes import add_notes, bar_notes
 from pairgauge.campaign.records import queue
 from pairgauge.errors import InputError
 from pairgauge.raters.selection import whom_to_bar
 from pairgauge.results.estimate import Estimate
-
-_SELECTING = "selecting"
 
 
 @dataclass(frozen=True)
 class Review:
     changes: Mapping[str, bool]
     """By worker id, the bars of which the platform must be told."""
-    welcomes_back: bool
+    lifts_a_bar: bool
     notes: Sequence[str]
 
 
 def review(campaign: Campaign, estimate: Estimate) -> Review:
-    """Everyone is judged afresh, so a bar is lifted when a better estimate speaks for the rater.
+    """Everyone is judged afresh, so a bar is lifted when a later estimate scores the rater higher.
 
     With selection switched off, the standings are kept, and the bar step lifts them all.
     """
     selecting = campaign.config.raters.select
-    query = select(standings.c.worker).filter_by(campaign_id=campaign.id, barred=True)
     with campaign.ledger.read() as connection:
-        switched = bool(campaign.recall(connection, _SELECTING)) != selecting
-        was = set(connection.scalars(query)) if selecting or switched else set()
+        switched = campaign.row(connection).selecting != selecting
+        was = (
+            set(connection.scalars(barred_workers(campaign.id))) if selecting or switched else set()
+        )
     barred, notes = _judge(campaign, estimate) if selecting else (was, [])
     changed = was | barred if switched else was ^ barred
     changes = {worker: worker in barred for worker in sorted(changed)}
@@ -54,24 +53,24 @@ def enforce(connection: Connection, campaign: Campaign, found: Review) -> None:
             connection, campaign, "bar", connection.scalars(written.returning(standings.c.id)).all()
         )
     if found.changes:
-        campaign.remember(connection, _SELECTING, campaign.config.raters.select)
-    add_notes(connection, campaign, found.notes)
+        campaign.update(connection, selecting=campaign.config.raters.select)
+    add_notes(connection, campaign, [*found.notes, *bar_notes(connection, campaign)])
 
 
 def _judge(campaign: Campaign, estimate: Estimate) -> tuple[set[str], list[str]]:
     """Who is to be barred, and what the owner should know."""
     options = campaign.config.raters
-    lessons: dict[str, list[dict[str, Any]]] = {"rewards": [], "choices": []}
+    shared: dict[str, list[dict[str, Any]]] = {"rewards": [], "choices": []}
     notes = []
     for sibling in options.siblings:
         try:
-            lessons[sibling.share].append(siblings.lesson(campaign, sibling))
+            shared[sibling.share].append(siblings.scores(campaign, sibling))
         except InputError as error:
             notes.append(f"Nothing is learnt from the sibling {sibling}: {error}.")
     poor = whom_to_bar(
         evidence.collect(campaign, estimate),
-        lessons["rewards"],
-        lessons["choices"],
+        shared["rewards"],
+        shared["choices"],
         uniform=options.sibling_groups == "uniform",
     )
     here = evidence.rater_rows(campaign)

@@ -4,12 +4,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy import select
 from sqlalchemy.exc import DatabaseError
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.raters import Sibling
 from pairgauge.campaign.ledger.database import FILE_NAME, Ledger, embedded_url
+from pairgauge.campaign.ledger.standings import sibling_scores
 from pairgauge.campaign.quality import evidence
 from pairgauge.campaign.records import rounds
 from pairgauge.campaign.study_cache import StudyCache
@@ -26,31 +28,34 @@ def check_siblings(config: Config) -> None:
             )
 
 
-def lesson(campaign: Campaign, sibling: Sibling) -> dict[str, Any]:
+def scores(campaign: Campaign, sibling: Sibling) -> dict[str, Any]:
     """By worker, the sibling's rewards or the tasks that it gave. Raises InputError if it has none.
 
-    It is kept in this campaign's ledger, and worked out again only when the sibling has moved on.
+    It is kept in this campaign's ledger, and worked out again only when the sibling has changed.
     """
-    memo = f"{sibling.share} of sibling {sibling}"
+    key = {"campaign_id": campaign.id, "share": sibling.share, "sibling": str(sibling)}
+    stored = select(sibling_scores.c.version, sibling_scores.c.workers).filter_by(**key)
     with campaign.ledger.read() as connection:
-        kept: dict[str, Any] = campaign.recall(connection, memo) or {}
+        stored_version, workers = connection.execute(stored).first() or (None, {})
     try:
         with ExitStack() as stack:
             other = _open(campaign, sibling, stack)
             with other.ledger.read() as connection:
                 last = rounds.latest(connection, other)
             version = [other.key, other.revision, last and last.answers]
-            if kept.get("version") != version:
-                kept = {"version": version, "workers": _learnt(other, sibling)}
+            if stored_version != version:
+                workers = _current_scores(other, sibling)
                 with campaign.write() as connection:
-                    campaign.remember(connection, memo, kept)
+                    connection.execute(sibling_scores.delete().filter_by(**key))
+                    row = {**key, "version": version, "workers": workers}
+                    connection.execute(sibling_scores.insert(), row)
     except InputError:
-        if not kept:
+        if stored_version is None:
             raise
-    return dict(kept["workers"])
+    return dict(workers)
 
 
-def _learnt(other: Campaign, sibling: Sibling) -> dict[str, Any]:
+def _current_scores(other: Campaign, sibling: Sibling) -> dict[str, Any]:
     if sibling.share == "rewards":
         return evidence.collect(other, StudyCache(other).study().estimate()).rewards()
     met = (row for row in evidence.rater_rows(other) if not row.imported)
@@ -65,14 +70,9 @@ def _open(campaign: Campaign, sibling: Sibling, stack: ExitStack) -> Campaign:
         raise InputError("it is this campaign")
     if other.config.platform.kind != campaign.config.platform.kind:
         raise InputError(f"its raters are on another platform, {other.config.platform.kind}")
-    if _is_simulated(other) != _is_simulated(campaign):
+    if other.peek().simulated != campaign.peek().simulated:
         raise InputError("only one of the two campaigns has simulated raters")
     return other
-
-
-def _is_simulated(campaign: Campaign) -> bool:
-    with campaign.ledger.read() as connection:
-        return bool(campaign.recall(connection, "simulated"))
 
 
 def _in_folder(folder: Path, sibling: Sibling, stack: ExitStack) -> Campaign:

@@ -9,10 +9,16 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, case, func, select
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.ledger.tables import PaymentState, campaigns, payments
-from pairgauge.campaign.platform import PaymentKind, Terms
+from pairgauge.campaign.ledger.tables import (
+    CampaignRow,
+    PaymentKind,
+    PaymentState,
+    campaigns,
+    payments,
+)
+from pairgauge.campaign.platform import Terms
 from pairgauge.money import to_cents
 
 _EXCESS = campaigns.c.spent + campaigns.c.reserved + bindparam("tolerated") - campaigns.c.budget
@@ -82,13 +88,13 @@ def unfunded(connection: Connection, campaign: Campaign) -> int:
     return int(connection.scalar(_UNFUNDED, {"campaign": campaign.id}) or 0)
 
 
-def has_room(row: AnyRow, cents: int) -> bool:
-    return bool(row.budget is None or row.spent + row.reserved + cents <= row.budget)
+def has_room(row: CampaignRow, cents: int) -> bool:
+    return row.budget is None or row.spent + row.reserved + cents <= row.budget
 
 
-def excess(row: AnyRow) -> int:
+def excess(row: CampaignRow) -> int:
     """By how much the money that is spent or reserved passes the budget."""
-    return 0 if row.budget is None else max(0, int(row.spent + row.reserved - row.budget))
+    return 0 if row.budget is None else max(0, row.spent + row.reserved - row.budget)
 
 
 def reserve(connection: Connection, campaign: Campaign, cents: int, places: int = 0) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, exists, func, select
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import (
     answers,
     campaigns,
@@ -18,7 +18,7 @@ from pairgauge.campaign.ledger.tables import (
     tasks,
     withdrawals,
 )
-from pairgauge.campaign.platform import Reply, Skip, Submission, Terms
+from pairgauge.campaign.platform import Pairs, Reply, Skip, Submission, Terms
 from pairgauge.campaign.records import budget, payroll, screening
 from pairgauge.scale import Histogram, Range, Scale
 
@@ -118,11 +118,10 @@ def parse(
         .where(submissions.c.task_id.in_(task_ids), ~submissions.c.parsed, ~_WITHDRAWN)
         .order_by(submissions.c.id)
     )
+    scale = campaign.config.question.scale.bounds
     rows, skipped, marks = [], [], []
     for submission in connection.execute(unread).all():
-        usable, passed_over, problem = _read(
-            submission, read, campaign.config.question.scale.bounds
-        )
+        usable, passed_over, problem = _read(submission.raw, submission.pairs, read, scale)
         rows += [
             {**row, "submission_id": submission.id, "rater_id": submission.rater_id}
             for row in usable
@@ -137,13 +136,13 @@ def parse(
 
 
 def _read(
-    submission: AnyRow, read: Parser, scale: Scale
+    raw: bytes, pairs: Pairs, read: Parser, scale: Scale
 ) -> tuple[list[dict[str, Any]], list[Skip], str | None]:
     try:
-        replies = read(submission.raw.decode(errors="surrogatepass"))
+        replies = read(raw.decode(errors="surrogatepass"))
     except Exception as error:  # Whatever a rater sent, the others' work must get through.
         return [], [], ascii(str(error))[1:-1][:300] or type(error).__name__
-    unanswered = Counter((a, b) for a, b in submission.pairs)
+    unanswered = Counter((a, b) for a, b in pairs)
     rows, skipped, problem = [], [], None
     for reply in replies:
         pair = (min(reply.a, reply.b), max(reply.a, reply.b))

@@ -3,12 +3,13 @@
 import hashlib
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from sqlalchemy import Connection, Text, cast, exists, func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import (
+    PaymentRow,
     PaymentState,
     payments,
     raters,
@@ -27,6 +28,19 @@ REASONS = {
     "top-up": "The task took longer than we estimated. Thank you.",
 }
 _RECOVERED = "recovered-"
+
+WITH_PAYEE = (
+    select(payments, submissions.c.external_id, raters.c.worker)
+    .select_from(payments.join(submissions).join(raters))
+    .order_by(payments.c.id)
+)
+
+
+class PayeeRow(PaymentRow, Protocol):
+    """A row of `WITH_PAYEE`: a payment, with the platform's ids of its submission and worker."""
+
+    external_id: str
+    worker: str
 
 
 def entry(

@@ -16,7 +16,6 @@ from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import Ledger, upsert
 from pairgauge.campaign.ledger.tables import CampaignState, campaigns, steps
 from pairgauge.campaign.platform import PlatformError, RefusedError, WaitError
-from pairgauge.campaign.records import books_check
 from pairgauge.errors import PairgaugeError
 
 Kind = Literal["post", "collect", "pay", "bar", "plan"]
@@ -81,9 +80,17 @@ def worker_started(ledger: Ledger) -> None:
             _check_books(connection, campaign)
 
 
+def request_books_check(connection: Connection, campaign: Campaign) -> None:
+    """Have the ledger reconciled with the platform before any more money is promised.
+
+    A ledger cannot tell that it was restored from a backup, so every start and halt asks for this.
+    """
+    campaign.update(connection, books_check=secrets.token_hex(8))
+
+
 def _check_books(connection: Connection, campaign: Campaign) -> None:
     """The ledger may have been restored from a backup while nothing was running."""
-    books_check.request(connection, campaign)
+    request_books_check(connection, campaign)
     if campaign.row(connection).state == CampaignState.RUNNING:
         wake(connection, campaign, "plan")
 

@@ -2,13 +2,13 @@
 
 import math
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, select
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.ledger.tables import rounds
+from pairgauge.campaign.ledger.tables import CampaignRow, RoundRow, rounds
 
 if TYPE_CHECKING:
     from pairgauge.results.estimate import Estimate
@@ -36,17 +36,17 @@ def size(config: Config, n_items: int, answers: int, total_tasks: int, places: i
     return max(2, math.ceil(min(tasks, total_tasks / FEWEST_ROUNDS, MOST_TASKS)))
 
 
-def latest(connection: Connection, campaign: Campaign) -> AnyRow | None:
+def latest(connection: Connection, campaign: Campaign) -> RoundRow | None:
     query = select(rounds).filter_by(campaign_id=campaign.id).order_by(rounds.c.number.desc())
     return connection.execute(query.limit(1)).first()
 
 
-def history(connection: Connection, campaign: Campaign) -> list[AnyRow]:
+def history(connection: Connection, campaign: Campaign) -> list[RoundRow]:
     query = select(rounds).filter_by(campaign_id=campaign.id).order_by(rounds.c.number)
     return list(connection.execute(query))
 
 
-def outline(connection: Connection, campaign: Campaign, most: int) -> list[AnyRow]:
+def outline(connection: Connection, campaign: Campaign, most: int) -> list[RoundRow]:
     """Evenly spaced rounds that end with the latest, however many there have been."""
     last = latest(connection, campaign)
     if last is None:
@@ -56,7 +56,7 @@ def outline(connection: Connection, campaign: Campaign, most: int) -> list[AnyRo
     return list(connection.execute(query.order_by(rounds.c.number)))
 
 
-def measure(estimate: "Estimate") -> dict[str, object]:
+def measure(estimate: "Estimate") -> dict[str, Any]:
     over, forecast = estimate.settings.over, estimate.forecast
     return {
         "variance": estimate.variance(over),
@@ -69,7 +69,7 @@ def measure(estimate: "Estimate") -> dict[str, object]:
 def record(
     connection: Connection,
     campaign: Campaign,
-    totals: AnyRow,
+    totals: CampaignRow,
     estimate: "Estimate",
     tasks: int = 0,
 ) -> None:

@@ -6,24 +6,24 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
-from pairgauge.campaign.ledger.tables import IN_FLIGHT, TaskState, tasks
+from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.tables import IN_FLIGHT, TaskRow, TaskState, tasks
 from pairgauge.campaign.platform import Pairs, Task, Terms
 from pairgauge.campaign.records import budget, questions, queue
 from pairgauge.campaign.records.screening import without_checks
 
 
-def as_task(campaign: Campaign, row: AnyRow) -> Task:
+def as_task(campaign: Campaign, row: TaskRow) -> Task:
     pairs = [(a, b) for a, b in row.pairs]
     token = campaign.task_token(row.number)
     return Task(row.number, token, pairs, row.places, row.external_id, row.unsure_since)
 
 
-def load(connection: Connection, ids: Sequence[int]) -> Sequence[AnyRow]:
+def load(connection: Connection, ids: Sequence[int]) -> Sequence[TaskRow]:
     return connection.execute(select(tasks).where(tasks.c.id.in_(ids)).order_by(tasks.c.id)).all()
 
 
-def in_flight(connection: Connection, campaign: Campaign) -> Sequence[AnyRow]:
+def in_flight(connection: Connection, campaign: Campaign) -> Sequence[TaskRow]:
     query = select(tasks).where(tasks.c.campaign_id == campaign.id, tasks.c.state.in_(IN_FLIGHT))
     return connection.execute(query).all()
 

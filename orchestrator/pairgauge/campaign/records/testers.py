@@ -4,9 +4,8 @@ from sqlalchemy import Connection
 
 from pairgauge.arrays import Ints, Pair
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.standings import testers
 from pairgauge.raters.testers import Exploration
-
-MEMO = "testers"
 
 
 def with_testers(
@@ -19,13 +18,15 @@ def with_testers(
     """While the schedule says to explore, testers replace the least useful pairs of each page."""
     if not campaign.config.raters.select or not any(pages):
         return pages
-    testers = Exploration(**campaign.recall(connection, MEMO) or {})
-    explored = [testers.fill(page, seen, places) for page in pages]
-    offered = [(*pair, times) for pair, times in testers.offered.items()]
-    campaign.remember(connection, MEMO, {"tasks": testers.tasks, "offered": offered})
+    stored = testers.read(connection, campaign.id)
+    exploration = Exploration(stored.tasks, stored.offered)
+    explored = [exploration.fill(page, seen, places) for page in pages]
+    offered = [(*pair, times) for pair, times in exploration.offered.items()]
+    testers.write(connection, campaign.id, tasks=exploration.tasks, offered=offered)
     return explored
 
 
-def tester_pairs(campaign: Campaign) -> Ints:
-    with campaign.ledger.read() as connection:
-        return Exploration(**campaign.recall(connection, MEMO) or {}).pairs(len(campaign.items))
+def tester_pairs(connection: Connection, campaign: Campaign) -> Ints:
+    """The testers so far, by pair number."""
+    stored = testers.read(connection, campaign.id)
+    return Exploration(stored.tasks, stored.offered).pairs(len(campaign.items))

@@ -49,6 +49,7 @@ def enrol(ledger: Ledger, spec: CampaignSpec, folder: Path) -> Campaign:
             state=CampaignState.NEW,
             budget=budget.money_limit(config),
             created_at=time.time(),
+            ratings_digest=_ratings_digest(spec),
         )
         new = connection.execute(insert.on_conflict_do_nothing().returning(campaigns)).first()
         if new is not None:
@@ -81,7 +82,7 @@ def differences(campaign: Campaign, spec: CampaignSpec) -> list[str]:
         options = spec.platform.Options
         options.of(spec.config.platform).check_change(options.of(campaign.config.platform))
     with campaign.ledger.read() as connection:
-        if campaign.recall(connection, "ratings") != _ratings_digest(spec):
+        if campaign.row(connection).ratings_digest != _ratings_digest(spec):
             raise InputError(f"The campaign started from other ratings than these. {START_AFRESH}")
         _check_limits(connection, campaign, spec)
     if added := _added_items(campaign, spec):
@@ -121,9 +122,9 @@ def _amend(campaign: Campaign, spec: CampaignSpec) -> None:
 
 def _note_terms(connection: Connection, campaign: Campaign, spec: CampaignSpec) -> None:
     """What `status` shows of the platform's terms, so that it need not load the platform."""
-    campaign.remember(connection, "currency", spec.terms.currency)
+    campaign.update(connection, currency=spec.terms.currency)
     if spec.terms.simulated:
-        campaign.remember(connection, "simulated", True)
+        campaign.update(connection, simulated=True)
 
 
 def _check_limits(connection: Connection, campaign: Campaign, spec: CampaignSpec) -> None:
@@ -209,7 +210,6 @@ def _add_items(
 def _add_ratings(connection: Connection, campaign: Campaign, spec: CampaignSpec) -> None:
     if spec.ratings is None:
         return
-    campaign.remember(connection, "ratings", _ratings_digest(spec))
     rows, scale = spec.ratings.rows, spec.config.question.scale.bounds
     raters = intake.register_raters(connection, campaign, (row[0] for row in rows), imported=True)
     position = {item.id: number for number, item in enumerate(spec.items)}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select
 
-from pairgauge.campaign.campaign import SUBFOLDER, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import CampaignState, raters, steps
 from pairgauge.campaign.platform import SIMULATED_PREFIX, PlatformType
 from pairgauge.campaign.records import control
@@ -151,9 +151,8 @@ def _move(files: Sequence[Path], folder: Path, stem: str, taken: Collection[str]
 
 def _rename(connection: Connection, campaign: Campaign, name: str) -> None:
     campaign.store_folder(connection)
-    campaign.remember(connection, SUBFOLDER, name)
     config = campaign.config.model_copy(update={"name": name}).model_dump(mode="json")
     revision = campaign.row(connection).revision + 1
-    campaign.update(connection, name=name, config=config, revision=revision)
+    campaign.update(connection, name=name, subfolder=name, config=config, revision=revision)
     campaign.record_change(connection, f"set aside, for real raters to do {campaign.config.name}")
     control.begin_stopping(connection, campaign, "user")

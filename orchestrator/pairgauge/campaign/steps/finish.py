@@ -1,12 +1,12 @@
 """The end of a campaign: once all work is in and paid for, write the results."""
 
-from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.context import Context
-from pairgauge.campaign.ledger.tables import CampaignState, PaymentState
+from pairgauge.campaign.ledger.tables import UNSENT, CampaignRow, CampaignState, PaymentState
+from pairgauge.campaign.quality.notes import add_notes
 from pairgauge.campaign.records import payroll, queue, rounds, tasks
 
 
-def finish(context: Context, lease: queue.Lease, totals: AnyRow) -> None:
+def finish(context: Context, lease: queue.Lease, totals: CampaignRow) -> None:
     """Does nothing while work or pay is outstanding; the last of it wakes the step again.
 
     The campaign is finished only if its row is still `totals`, in which it was seen stopping.
@@ -14,7 +14,7 @@ def finish(context: Context, lease: queue.Lease, totals: AnyRow) -> None:
     campaign = context.campaign
     with campaign.ledger.read() as connection:
         outstanding = tasks.count_in_flight(connection, campaign) + payroll.count(
-            connection, campaign, PaymentState.DUE, PaymentState.UNFUNDED
+            connection, campaign, *UNSENT
         )
         held = payroll.count(connection, campaign, PaymentState.HELD)
     if outstanding:
@@ -30,7 +30,7 @@ def finish(context: Context, lease: queue.Lease, totals: AnyRow) -> None:
         _write_results(context, lease, totals)
 
 
-def _write_results(context: Context, lease: queue.Lease, totals: AnyRow) -> None:
+def _write_results(context: Context, lease: queue.Lease, totals: CampaignRow) -> None:
     from pairgauge.campaign.views.export import export
 
     campaign = context.campaign
@@ -40,8 +40,9 @@ def _write_results(context: Context, lease: queue.Lease, totals: AnyRow) -> None
         context.study_cache.save(connection, snapshot)
         rounds.record(connection, campaign, totals, study.estimate())
     # The files come first, so that whoever sees `finished` finds them.
-    export(context, campaign.folder, finishing=True)
+    notes = export(context, campaign.folder, finishing=True)
     with lease.write() as connection:
+        add_notes(connection, campaign, notes)
         unchanged = campaign.row(connection) == totals
         if unchanged:
             campaign.update(connection, state=CampaignState.FINISHED)

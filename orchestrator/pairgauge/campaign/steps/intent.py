@@ -5,17 +5,20 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, Table
 
-from pairgauge.campaign.campaign import AnyRow
+from pairgauge.campaign.ledger.tables import PaymentRow, TaskRow
 from pairgauge.campaign.platform import DeclinedError
 
 
-def declare(connection: Connection, table: Table, rows: Sequence[AnyRow]) -> None:
+def declare(connection: Connection, table: Table, rows: Sequence[TaskRow | PaymentRow]) -> None:
     first_attempts = [row.id for row in rows if row.unsure_since is None]
     _mark(connection, table, first_attempts, time.time())
 
 
 def retract(
-    connection: Connection, table: Table, rows: Sequence[AnyRow], failures: Mapping[int, Exception]
+    connection: Connection,
+    table: Table,
+    rows: Sequence[TaskRow | PaymentRow],
+    failures: Mapping[int, Exception],
 ) -> None:
     """Clear the trace where every attempt so far certainly had no effect."""
     declined = [

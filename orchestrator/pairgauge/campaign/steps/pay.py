@@ -4,26 +4,15 @@ import time
 
 from sqlalchemy import Connection, select
 
-from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.context import Context
-from pairgauge.campaign.ledger.tables import (
-    CampaignState,
-    PaymentState,
-    payments,
-    raters,
-    submissions,
-)
+from pairgauge.campaign.ledger.tables import UNSENT, CampaignState, PaymentState, payments
 from pairgauge.campaign.platform import Payment, WaitError
 from pairgauge.campaign.reconciliation import reconcile
 from pairgauge.campaign.records import budget, payroll, queue
+from pairgauge.campaign.records.payroll import PayeeRow
 from pairgauge.campaign.steps import intent
 
-_UNSETTLED = (
-    select(payments, submissions.c.external_id, raters.c.worker)
-    .select_from(payments.join(submissions).join(raters))
-    .where(payments.c.state.in_([PaymentState.DUE, PaymentState.UNFUNDED]))
-    .order_by(payments.c.id)
-)
+_UNSETTLED = payroll.WITH_PAYEE.where(payments.c.state.in_(UNSENT))
 _NO_ROOM = "Work arrived that the budget does not cover. Raise budget.money to pay for it."
 
 
@@ -70,7 +59,7 @@ def _beside_recovered(connection: Connection, payment_ids: list[int]) -> bool:
     return bool(connection.scalar(select(payments.c.id).where(payments.c.token.in_(tokens))))
 
 
-def _payment(row: AnyRow) -> Payment:
+def _payment(row: PayeeRow) -> Payment:
     return Payment(
         row.token, row.kind, row.amount, row.worker, row.external_id, row.reason, row.unsure_since
     )

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, func, select
 
 from pairgauge.arrays import Pair
-from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.context import Context
-from pairgauge.campaign.ledger.tables import CampaignState, raters
+from pairgauge.campaign.ledger.tables import CampaignRow, CampaignState, RoundRow, raters
 from pairgauge.campaign.quality import selection
 from pairgauge.campaign.records import control, questions, queue, rounds, tasks
 from pairgauge.campaign.records.control import StopReason
@@ -19,13 +18,15 @@ from pairgauge.study import Study
 # The next round does not wait for the slowest fifth of the last.
 STRAGGLER_SHARE = 0.2
 # Raters who arrive on demand must find questions waiting while the next fit runs.
-ROUNDS_IN_STOCK = 4
+ROUNDS_QUEUED_AHEAD = 4
 
 
 @dataclass(frozen=True)
 class Situation:
-    totals: AnyRow
-    last_round: AnyRow | None
+    """What the planner reads from the ledger before it decides."""
+
+    totals: CampaignRow
+    last_round: RoundRow | None
     in_flight: int
     affordable: int
     """Further tasks that the whole budget allows."""
@@ -52,7 +53,7 @@ def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
     estimate = study.estimate()
     review = selection.review(campaign, estimate)
     reason = _reason_to_stop(context, estimate, now)
-    if reason == "exhausted" and review.welcomes_back:
+    if reason == "exhausted" and review.lifts_a_bar:
         reason = None
     chosen = [] if reason or estimate.fit.settled else _choose(context, study, now)
     snapshot = context.study_cache.snapshot(study)
@@ -78,6 +79,8 @@ def _places(context: Context) -> int:
 
 
 def _situation(connection: Connection, context: Context) -> Situation:
+    """What the planner reads from the ledger before it decides."""
+
     campaign, places = context.campaign, _places(context)
     totals = campaign.row(connection)
     affordable = _affordable(connection, context)
@@ -136,7 +139,7 @@ def _choose(context: Context, study: Study, now: Situation) -> list[Pair]:
     """The pairs to add to the queue."""
     campaign, config = context.campaign, context.campaign.config
     on_demand, page = context.platform.on_demand, config.pay.pairs_per_task
-    wanted = page * min(now.affordable, now.round_size * (ROUNDS_IN_STOCK if on_demand else 1))
+    wanted = page * min(now.affordable, now.round_size * (ROUNDS_QUEUED_AHEAD if on_demand else 1))
     with campaign.ledger.read() as connection:
         flying = tasks.in_flight(connection, campaign)
         expected = [p for t in flying for p in without_checks(campaign, t.pairs) * t.unfilled]

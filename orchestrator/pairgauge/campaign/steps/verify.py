@@ -3,7 +3,7 @@
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.reconciliation import reconcile
-from pairgauge.campaign.records import books_check, queue
+from pairgauge.campaign.records import queue
 from pairgauge.campaign.steps.bar import Step
 
 
@@ -12,16 +12,16 @@ def after_reconciling(step: Step) -> Step:
 
     def verified(context: Context, lease: queue.Lease) -> None:
         campaign = context.campaign
-        with campaign.ledger.read() as connection:
-            running = campaign.row(connection).state == CampaignState.RUNNING
-            request = books_check.outstanding(connection, campaign)
+        row = campaign.peek()
+        running, request = row.state == CampaignState.RUNNING, row.books_check
         if running and request:
             reconcile(context)
             with lease.write() as connection:
-                books_check.done(connection, campaign, request)
+                if campaign.row(connection).books_check == request:  # A newer request still stands.
+                    campaign.update(connection, books_check=None)
         elif not running and not request:  # Each halt wakes the plan step, and so comes here.
             with lease.write() as connection:
-                books_check.request(connection, campaign)
+                queue.request_books_check(connection, campaign)
         step(context, lease)
 
     return verified

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, func, select
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import (
     IN_FLIGHT,
+    CampaignRow,
     CampaignState,
+    RoundRow,
+    StepRow,
     TaskState,
     items,
     skips,
@@ -27,8 +30,8 @@ UNFILLED_IN_A_ROW = 3
 FAILED_ITEMS_NAMED = 5
 
 
-def needed(
-    connection: Connection, campaign: Campaign, row: AnyRow, backlog: Sequence[AnyRow]
+def obstacles(
+    connection: Connection, campaign: Campaign, row: CampaignRow, backlog: Sequence[StepRow]
 ) -> Iterator[str]:
     yield from _failures(backlog)
     now = time.time()
@@ -44,9 +47,7 @@ def needed(
         yield from _lack_of_raters(connection, campaign, row)
 
 
-def worth_knowing(
-    connection: Connection, campaign: Campaign, last_round: AnyRow | None
-) -> Iterator[str]:
+def notes(connection: Connection, campaign: Campaign, last_round: RoundRow | None) -> Iterator[str]:
     if excess := budget.excess(campaign.row(connection)):
         yield (
             f"Money found in the platform's books puts the campaign {to_decimal(excess)} over its "
@@ -91,7 +92,7 @@ def _skips(connection: Connection, campaign: Campaign) -> Iterator[str]:
         yield f"So did the media of {unnamed:,} more of the items."
 
 
-def _failures(backlog: Sequence[AnyRow]) -> Iterator[str]:
+def _failures(backlog: Sequence[StepRow]) -> Iterator[str]:
     failing = [step for step in backlog if step.error is not None]
     reasons = {(step.parked, step.kind): step.error for step in failing}
     for (parked, kind), count in Counter((step.parked, step.kind) for step in failing).items():
@@ -100,7 +101,7 @@ def _failures(backlog: Sequence[AnyRow]) -> Iterator[str]:
         yield f"{which} {state}: {reasons[parked, kind]}"
 
 
-def _lack_of_raters(connection: Connection, campaign: Campaign, row: AnyRow) -> Iterator[str]:
+def _lack_of_raters(connection: Connection, campaign: Campaign, row: CampaignRow) -> Iterator[str]:
     ended = select(tasks.c.state).where(
         tasks.c.campaign_id == campaign.id, tasks.c.state.not_in(IN_FLIGHT)
     )

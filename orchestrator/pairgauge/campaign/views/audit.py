@@ -6,12 +6,20 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from pairgauge.campaign.campaign import AnyRow
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
-from pairgauge.campaign.ledger.tables import CampaignState, PaymentState, TaskState, payments
+from pairgauge.campaign.ledger.tables import (
+    UNSENT,
+    CampaignRow,
+    CampaignState,
+    PaymentRow,
+    PaymentState,
+    TaskRow,
+    TaskState,
+    payments,
+)
 from pairgauge.campaign.platform import Listing
-from pairgauge.campaign.reconciliation import UNSENT, Accounts, accounts, reconcile, take_in, total
+from pairgauge.campaign.reconciliation import Accounts, accounts, reconcile, take_in, total
 from pairgauge.campaign.records import budget, queue
 from pairgauge.money import to_decimal
 
@@ -61,17 +69,17 @@ def audit(context: Context) -> Audit:
 
 
 def _compare_tasks(
-    listings: Sequence[Listing], rows: Sequence[AnyRow], collected: Accounts, running: bool
+    listings: Sequence[Listing], rows: Sequence[TaskRow], collected: Accounts, running: bool
 ) -> Iterator[Finding]:
-    unlisted = {(row.number, row.external_id): row for row in rows if row.external_id}
-    by_external_id = {row.external_id: row for row in unlisted.values()}
+    by_external_id = {row.external_id: row for row in rows if row.external_id}
+    unlisted = {row.number: row for row in rows if row.external_id}
     for listing in listings:
         name = f"task {listing.task.number} ({listing.task.external_id})"
-        row = by_external_id.get(listing.task.external_id)
+        row = by_external_id.get(listing.task.external_id or "")
         if row is None:
             yield Finding("orphan", f"{name} is on the platform but not in the ledger", listing)
             continue
-        unlisted.pop((row.number, row.external_id), None)
+        unlisted.pop(row.number, None)
         if listing.on_offer and not (running and row.state == TaskState.OPEN):
             yield Finding("still open", f"{name} is still on offer", listing)
         for work in listing.progress.submissions:
@@ -104,7 +112,7 @@ def _compare_money(listings: Sequence[Listing], by_payee: Accounts) -> Iterator[
 
 
 def _compare_totals(
-    totals: AnyRow, task_rows: Sequence[AnyRow], payment_rows: Sequence[AnyRow]
+    totals: CampaignRow, task_rows: Sequence[TaskRow], payment_rows: Sequence[PaymentRow]
 ) -> Iterator[Finding]:
     def cost(*states: PaymentState) -> int:
         return sum(row.amount + row.fee for row in payment_rows if row.state in states)
@@ -117,8 +125,8 @@ def _compare_totals(
             yield Finding("money differs", detail)
 
 
-def _compare_budget(totals: AnyRow) -> Iterator[Finding]:
-    if excess := budget.excess(totals):
+def _compare_budget(totals: CampaignRow) -> Iterator[Finding]:
+    if totals.budget is not None and (excess := budget.excess(totals)):
         yield Finding(
             "over budget",
             f"{to_decimal(totals.spent)} is spent and {to_decimal(totals.reserved)} is reserved, "

@@ -8,16 +8,10 @@ from sqlalchemy import Connection, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.context import Context
-from pairgauge.campaign.ledger.tables import (
-    PaymentState,
-    payments,
-    raters,
-    submissions,
-    tasks,
-)
+from pairgauge.campaign.ledger.tables import PaymentState, payments, raters, submissions, tasks
 from pairgauge.campaign.records import rounds
 from pairgauge.campaign.views import frames
-from pairgauge.campaign.views.raters import note_findings, rater_overview
+from pairgauge.campaign.views.raters import rater_notes, rater_overview
 from pairgauge.campaign.views.status import summarise
 from pairgauge.money import to_decimal
 from pairgauge.results.contents import Results
@@ -27,27 +21,33 @@ from pairgauge.results.writing import from_frame, write_csv
 
 def export(
     context: Context, folder: Path, formats: Sequence[str] = ("csv",), finishing: bool = False
-) -> None:
-    """If the fit fails, the answers and payments are written all the same."""
+) -> list[str]:
+    """Write the result files, and nothing to the ledger. Gives the notes that it made on raters.
+
+    If the fit fails, the answers and payments are written all the same.
+    """
     campaign, estimate = context.campaign, None
     try:
         estimate = context.study_cache.study().estimate()
     finally:
-        items, overview = campaign.items, rater_overview(campaign, estimate)
-        note_findings(campaign, overview)
+        items = campaign.items
         with campaign.ledger.read() as connection:
+            answers = frames.every_answer(connection, campaign)
+            overview = rater_overview(connection, campaign, answers, estimate)
+            notes = rater_notes(connection, campaign, overview)
+            summary = summarise(connection, campaign, finishing, estimate)
+            summary["attention"] += [note for note in notes if note not in summary["attention"]]
             results = Results(
                 name=campaign.config.name,
                 items=items,
                 scale=campaign.config.question.scale.bounds,
                 prompt=campaign.config.question.prompt,
                 estimate=estimate,
-                answers=_answers(connection, campaign),
+                answers=_named(connection, campaign, answers),
                 payments=_payments(connection, campaign),
                 rounds=_rounds(connection, campaign),
                 raters=overview,
-                summary=summarise(connection, campaign, finishing and estimate is not None)
-                | (rounds.measure(estimate) if estimate else {}),
+                summary=summary,
                 read_media=campaign.read_media,
             )
             unreadable = _unreadable(connection, campaign)
@@ -56,10 +56,10 @@ def export(
             write_csv(folder / "unreadable.csv", [from_frame(unreadable)], private=True)
         else:
             (folder / "unreadable.csv").unlink(missing_ok=True)
+    return notes
 
 
-def _answers(connection: Connection, campaign: Campaign) -> pd.DataFrame:
-    given = frames.every_answer(connection, campaign)
+def _named(connection: Connection, campaign: Campaign, given: pd.DataFrame) -> pd.DataFrame:
     people = select(raters.c.id, raters.c.pseudonym.label("worker"), raters.c.excluded)
     people = people.where(raters.c.campaign_id == campaign.id)
     by_id = frames.read(connection, people, id="int", excluded="bool").set_index("id")

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Sequence
 from statistics import linear_regression
-from typing import Any
 
-from pairgauge.campaign.campaign import AnyRow
+from pairgauge.campaign.ledger.tables import RoundRow
 from pairgauge.money import to_decimal
+from pairgauge.results.summary import Projection
 
 FEWEST_ROUNDS = 3
 FARTHEST = 100
 """How many times the answers so far the trend may be carried."""
 
 
-def project(history: Sequence[AnyRow], target: float) -> dict[str, Any] | None:
+def project(history: Sequence[RoundRow], target: float) -> Projection | None:
     """Further answers, money and seconds, from a power law through the latest rounds."""
     fitted = [row for row in history if row.answers and row.variance]
     if len(fitted) < FEWEST_ROUNDS:

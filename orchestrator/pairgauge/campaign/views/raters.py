@@ -5,11 +5,11 @@ import pandas as pd
 from sqlalchemy import Connection, func, select
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import pair_numbers
+from pairgauge.arrays import Ints, pair_numbers
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.standings import checks
 from pairgauge.campaign.quality import evidence
-from pairgauge.campaign.quality.notes import add_notes
+from pairgauge.campaign.quality.notes import bar_notes
 from pairgauge.campaign.records.screening import PASSED
 from pairgauge.campaign.records.testers import tester_pairs
 from pairgauge.campaign.views import frames
@@ -23,49 +23,37 @@ HASTY = 0.25
 CHECKS = {"gold": "gold", "identical": "identical", "repeat": "repeats"}
 
 
-def rater_overview(campaign: Campaign, estimate: Estimate | None) -> pd.DataFrame:
+def rater_overview(
+    connection: Connection, campaign: Campaign, answers: pd.DataFrame, estimate: Estimate | None
+) -> pd.DataFrame:
     """`worker` is the pseudonym, and `seconds` the median for one answer.
 
     Each kind of check that was used has columns like `gold_passed` and `gold_asked`. Without an
-    estimate, agreement is with the other raters of the same pairs.
+    estimate, agreement is with the other raters of the same pairs. `answers` is what
+    `frames.every_answer` gives.
     """
-    rows = evidence.rater_rows(campaign)
-    columns = ["id", "pseudonym", "tasks", "excluded", "barred"]
-    table = pd.DataFrame(
-        [[getattr(row, name) for name in columns] for row in rows], columns=columns
-    )
-    table = table.rename(columns={"pseudonym": "worker"}).set_index("id")
-    with campaign.ledger.read() as connection:
-        given = _given(connection, campaign, table.index)
-        table["seconds"] = given.groupby("rater_id")["seconds"].median()
-        screened = _screened(connection, campaign)
-    table = table.join(screened).join(_judged(campaign, estimate, table, given), on="worker")
+    table = frames.read(connection, evidence.rater_query(campaign)).set_index("id")
+    table = table[["pseudonym", "tasks", "excluded", "barred"]]
+    table = table.rename(columns={"pseudonym": "worker"})
+    # A page that does not time each answer still has the time of the whole task.
+    share = answers["task_seconds"] / campaign.config.pay.pairs_per_task
+    table["seconds"] = answers["seconds"].fillna(share).groupby(answers["rater_id"]).median()
+    judged = _judged(campaign, estimate, tester_pairs(connection, campaign), table, answers)
+    table = table.join(_screened(connection, campaign)).join(judged, on="worker")
     table = table.fillna({"flag": "", "reason": ""}).astype({"excluded": bool, "barred": bool})
     table["group"] = table["group"].where(table["group"] > 0).astype("Int64")
     table["reason"] = _reasons(table)
-    first, last = (
-        ["worker", "tasks", "agreement", "seconds"],
-        ["excluded", "barred", "group", "flag", "reason"],
-    )
+    first = ["worker", "tasks", "agreement", "seconds"]
+    last = ["excluded", "barred", "group", "flag", "reason"]
     middle = [column for column in table.columns if column not in first + last]
     return table[first + middle + last].reset_index(drop=True)
 
 
-def note_findings(campaign: Campaign, overview: pd.DataFrame) -> None:
-    """Have the campaign's status mention groups and bars."""
-    advice = "`pairgauge raters --groups` writes one for each."
+def rater_notes(connection: Connection, campaign: Campaign, overview: pd.DataFrame) -> list[str]:
+    """What the campaign's status should say of groups and bars."""
     found = describe_groups(overview["group"].fillna(0).to_numpy(dtype=np.int64))
-    if found or campaign.config.raters.select:
-        with campaign.write() as connection:
-            add_notes(connection, campaign, [f"{sentence} {advice}" for sentence in found])
-
-
-def _given(connection: Connection, campaign: Campaign, rater_ids: pd.Index) -> pd.DataFrame:
-    given = frames.every_answer(connection, campaign)
-    # A page that does not time each answer still has the time of the whole task.
-    share = given["task_seconds"] / campaign.config.pay.pairs_per_task
-    given["seconds"] = given["seconds"].fillna(share)
-    return given[given["rater_id"].isin(rater_ids)]
+    advice = "`pairgauge raters --groups` writes one for each."
+    return [*(f"{sentence} {advice}" for sentence in found), *bar_notes(connection, campaign)]
 
 
 def _screened(connection: Connection, campaign: Campaign) -> pd.DataFrame:
@@ -79,7 +67,11 @@ def _screened(connection: Connection, campaign: Campaign) -> pd.DataFrame:
 
 
 def _judged(
-    campaign: Campaign, estimate: Estimate | None, table: pd.DataFrame, given: pd.DataFrame
+    campaign: Campaign,
+    estimate: Estimate | None,
+    testers: Ints,
+    table: pd.DataFrame,
+    given: pd.DataFrame,
 ) -> pd.DataFrame:
     """By pseudonym, what the answers say of each rater."""
     n_items = len(campaign.items)
@@ -94,11 +86,11 @@ def _judged(
     if estimate is None:
         return pd.DataFrame(profile(recorded, None), index=table["worker"])
     judged = pd.DataFrame(profile(estimate.answers, estimate.fit), index=list(estimate.workers))
-    if len(testers := tester_pairs(campaign)):
+    if len(testers):
         accuracy = (1 + judged["agreement"].fillna(0.5).to_numpy()) / 2
         tests = tester_results(estimate.answers, testers, accuracy, campaign.config.raters.voting)
         judged["testers_passed"], judged["testers_asked"] = pd.array(tests[0]), pd.array(tests[1])
-    # The estimate owes nothing to an excluded rater, so it is from everyone else as it stands.
+    # An excluded rater is not in the fit, so their answers are compared with it directly.
     fitted = estimate.fit.mean[recorded.pair]
     direct, _ = correlations(recorded.rater, recorded.value, fitted, len(table))
     judged = judged.reindex(table["worker"])

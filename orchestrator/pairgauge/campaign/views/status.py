@@ -1,15 +1,17 @@
 """A campaign at a glance, from the ledger alone: the object in summary.json."""
 
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, Table, bindparam, func, select
 
-from pairgauge.campaign.campaign import AnyRow, Campaign
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import FORMAT_VERSION
 from pairgauge.campaign.ledger.tables import (
+    UNSENT,
     CampaignState,
     PaymentState,
+    StepRow,
     TaskState,
     items,
     payments,
@@ -21,8 +23,11 @@ from pairgauge.campaign.records import rounds
 from pairgauge.campaign.views import attention
 from pairgauge.campaign.views.projection import project
 from pairgauge.money import to_decimal
+from pairgauge.results.summary import Queue, Summary, build_summary
 
-Summary = dict[str, Any]
+if TYPE_CHECKING:
+    from pairgauge.results.estimate import Estimate
+
 CURVE_POINTS = 60
 _TASK_STAGES = {
     "planned": tasks.c.state == TaskState.PLANNED,
@@ -42,78 +47,78 @@ _TASK_COUNTS = select(
 )
 
 
-def summarise(connection: Connection, campaign: Campaign, finishing: bool = False) -> Summary:
+def summarise(
+    connection: Connection,
+    campaign: Campaign,
+    finishing: bool = False,
+    estimate: "Estimate | None" = None,
+) -> Summary:
     """What is safe to share: no link, and no platform's error, which may name a person.
 
     `finishing` describes the campaign as it will be once its last step has committed.
+    The measures are those of `estimate`, or else of the latest round.
     """
     config, row = campaign.config, campaign.row(connection)
-    state = CampaignState.FINISHED if finishing else row.state
+    state = CampaignState.FINISHED if finishing and estimate else row.state
     history = rounds.outline(connection, campaign, CURVE_POINTS)
     last = history[-1] if history else None
     busy = state != CampaignState.FINISHED
     backlog = _backlog(connection, campaign) if busy else []
-    return {
-        "name": config.name,
-        "state": str(state),
-        "stopped_because": row.stopped_because,
-        "attention": list(attention.worth_knowing(connection, campaign, last)),
-        "platform": config.platform.kind,
-        "simulated": bool(campaign.recall(connection, "simulated")),
-        "mode": config.mode,
-        "estimator": config.estimator,
-        "seed": config.seed,
-        "items": _count(connection, items, campaign),
-        "raters": _count(connection, raters, campaign),
-        "answers": row.answers,
-        "round": last.number if last else 0,
-        **_money(connection, campaign, row),
-        "tasks": _tasks(connection, campaign),
-        "queue": _queue(backlog),
-        **{name: last and getattr(last, name) for name in rounds.MEASURES},
-        "target": config.target and config.target.model_dump(),
-        "to_target": project(history, config.target.variance) if busy and config.target else None,
-        "curve": [
+    money = None if row.budget is None else to_decimal(row.budget)
+    measures: dict[str, Any] = {name: last and getattr(last, name) for name in rounds.MEASURES}
+    return build_summary(
+        name=config.name,
+        state=str(state),
+        stopped_because=row.stopped_because,
+        attention=list(attention.notes(connection, campaign, last)),
+        platform=config.platform.kind,
+        simulated=row.simulated,
+        mode=config.mode,
+        estimator=config.estimator,
+        seed=config.seed,
+        items=_count(connection, items, campaign),
+        raters=_count(connection, raters, campaign),
+        answers=row.answers,
+        round=last.number if last else 0,
+        currency=row.currency,
+        spent=to_decimal(row.spent),
+        reserved=to_decimal(row.reserved),
+        left=None if row.budget is None else to_decimal(row.budget - row.spent - row.reserved),
+        owed=to_decimal(_owed(connection, campaign)),
+        budget=config.budget.model_dump() | {"money": money},
+        tasks=_tasks(connection, campaign),
+        queue=_queue(backlog),
+        **rounds.measure(estimate) if estimate else measures,
+        target=config.target.model_dump() if config.target else None,
+        to_target=project(history, config.target.variance) if busy and config.target else None,
+        curve=[
             {"answers": r.answers, "spent": to_decimal(r.spent), "variance": r.variance}
             for r in history
         ],
-        "ledger_format": FORMAT_VERSION,
-    }
+        ledger_format=FORMAT_VERSION,
+    )
 
 
 def current_summary(campaign: Campaign) -> Summary:
     """The summary for the campaign's owner, with the raters' link and what holds it up."""
     with campaign.ledger.read() as connection:
-        summary = summarise(connection, campaign)
-        summary["join_url"] = campaign.recall(connection, "join_url")
+        summary, row = summarise(connection, campaign), campaign.row(connection)
+        summary["join_url"] = row.join_url
         if summary["state"] != CampaignState.FINISHED:
-            row, backlog = campaign.row(connection), _backlog(connection, campaign)
-            summary["attention"][:0] = attention.needed(connection, campaign, row, backlog)
+            backlog = _backlog(connection, campaign)
+            summary["attention"][:0] = attention.obstacles(connection, campaign, row, backlog)
         return summary
 
 
-def _count(connection: Connection, table: Any, campaign: Campaign) -> int:
+def _count(connection: Connection, table: Table, campaign: Campaign) -> int:
     query = select(func.count()).where(table.c.campaign_id == campaign.id)
     return connection.execute(query).scalar_one()
 
 
-def _money(connection: Connection, campaign: Campaign, row: AnyRow) -> Summary:
-    owed = select(func.sum(payments.c.amount)).where(
-        payments.c.campaign_id == campaign.id,
-        payments.c.state.in_([PaymentState.DUE, PaymentState.UNFUNDED, PaymentState.OWED]),
-    )
-    limited = row.budget is not None
-    return {
-        "currency": campaign.recall(connection, "currency"),
-        "spent": to_decimal(row.spent),
-        "reserved": to_decimal(row.reserved),
-        "left": to_decimal(row.budget - row.spent - row.reserved) if limited else None,
-        "owed": to_decimal(int(connection.scalar(owed) or 0)),
-        "budget": {
-            **campaign.config.budget.model_dump(),
-            "money": to_decimal(row.budget) if limited else None,
-        },
-    }
+def _owed(connection: Connection, campaign: Campaign) -> int:
+    query = select(func.sum(payments.c.amount)).filter_by(campaign_id=campaign.id)
+    unpaid = payments.c.state.in_([*UNSENT, PaymentState.OWED])
+    return int(connection.scalar(query.where(unpaid)) or 0)
 
 
 def _tasks(connection: Connection, campaign: Campaign) -> dict[str, int]:
@@ -121,7 +126,7 @@ def _tasks(connection: Connection, campaign: Campaign) -> dict[str, int]:
     return dict(zip(_TASK_STAGES, counts, strict=True))
 
 
-def _backlog(connection: Connection, campaign: Campaign) -> list[AnyRow]:
+def _backlog(connection: Connection, campaign: Campaign) -> list[StepRow]:
     """Steps that are due, running or failing."""
     waiting = (steps.c.due_at <= time.time()) | steps.c.error.is_not(None)
     return list(
@@ -129,7 +134,7 @@ def _backlog(connection: Connection, campaign: Campaign) -> list[AnyRow]:
     )
 
 
-def _queue(backlog: list[AnyRow]) -> Summary:
+def _queue(backlog: list[StepRow]) -> Queue:
     now = time.time()
     waiting = [step.due_at for step in backlog if step.due_at <= now and step.leased_until < now]
     return {

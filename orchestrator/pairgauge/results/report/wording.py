@@ -39,13 +39,13 @@ def bill(results: Results) -> list[tuple[str, str]]:
     summary, payments = results.summary, results.payments
     if payments is None:
         return []
-    spent = Decimal(summary.get("spent") or 0)
+    spent = Decimal(summary["spent"])
     fees = sum(map(Decimal, map(str, payments.loc[payments["state"] == "paid", "fee"])), Decimal())
     amounts = {
         "Spent": spent,
         "Of which fees paid": fees,
         "Of which owed to raters": Decimal(summary.get("owed") or 0),
-        "Reserved for open tasks": Decimal(summary.get("reserved") or 0),
+        "Reserved for open tasks": Decimal(summary["reserved"]),
         "Left in the budget": Decimal(summary.get("left") or 0),
     }
     lines = [
@@ -62,31 +62,31 @@ def methods(results: Results, estimate: Estimate) -> str:
 
 def _collection(results: Results, estimate: Estimate) -> list[str]:
     summary, scale, counts = results.summary, results.scale, estimate.answers.counts()
-    rater = "simulated rater" if summary.get("simulated") else "rater"
+    rater = "simulated rater" if summary["simulated"] else "rater"
     who = counted(len(estimate.workers), rater) if results.names_raters else "unidentified raters"
     question = f" (\N{LEFT DOUBLE QUOTATION MARK}{results.prompt}\N{RIGHT DOUBLE QUOTATION MARK})"
     sentences = [
         f"We analysed {counted(len(estimate.answers), 'rating')} of pairs of "
         f"{len(results.items):,} items, given by {who}"
-        f"{_PLATFORMS.get(summary.get('platform', ''), '')} on a scale from {scale.min:g} to "
+        f"{_PLATFORMS.get(summary['platform'] or '', '')} on a scale from {scale.min:g} to "
         f"{scale.max:g} where higher means more {scale.high}{question if results.prompt else ''}.",
         f"They cover {np.count_nonzero(counts):,} of the {len(counts):,} pairs "
         f"({np.mean(counts > 0):.1%}).",
     ]
     if excluded := len(results.answers) - len(estimate.answers):
         sentences.append(f"We excluded a further {counted(excluded, 'rating')}.")
-    if Decimal(summary.get("spent") or 0):
-        cost = "simulated cost" if summary.get("simulated") else "cost"
+    if Decimal(summary["spent"]):
+        cost = "simulated cost" if summary["simulated"] else "cost"
         sentences.append(f"The {cost} was {money(results, summary['spent'])}, including any fees.")
     return sentences
 
 
 def _estimation(results: Results, estimate: Estimate) -> list[str]:
     summary = results.summary
-    method = _ESTIMATORS.get(summary.get("estimator", ""), "its estimator")
+    method = _ESTIMATORS.get(summary["estimator"], "its estimator")
     if estimate.fit.pdfs is not None:
         method += f", on histograms of {estimate.options.buckets} buckets"
-    seed = f" (seed {summary['seed']})" if "seed" in summary else ""
+    seed = f" (seed {summary['seed']})"
     sentences = [
         "Ratings were rescaled to distances from 0 to 1, and the distance of every pair was "
         f"estimated in pairgauge {version('pairgauge')}{seed} with {method}.",

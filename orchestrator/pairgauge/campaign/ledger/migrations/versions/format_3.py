@@ -1,4 +1,6 @@
-"""Skipped questions, submissions whose authors withdrew, and the overdraft."""
+"""Skipped questions, withdrawals, the overdraft, and typed columns in place of `memos`."""
+
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -29,3 +31,101 @@ def upgrade() -> None:
         sa.Column("campaign_id", sa.Integer, sa.ForeignKey("campaigns.id"), primary_key=True),
         sa.Column("external_id", sa.Text, primary_key=True),
     )
+    _replace_memos()
+
+
+def _replace_memos() -> None:
+    for name in ("subfolder", "currency", "ratings_digest", "runner", "join_url", "books_check"):
+        op.add_column("campaigns", sa.Column(name, sa.Text))
+    for name in ("simulated", "selecting"):
+        flag = sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false())
+        op.add_column("campaigns", flag)
+    tables = _create_state_tables()
+
+    memos = sa.table("memos", *map(sa.column, ["campaign_id", "name"]), sa.column("value", sa.JSON))
+    by_campaign: dict[int, dict[str, Any]] = {}
+    for campaign_id, name, value in op.get_bind().execute(memos.select()).all():
+        if value is not None:
+            by_campaign.setdefault(campaign_id, {})[name] = value
+    for campaign_id, found in by_campaign.items():
+        _fill_campaign(campaign_id, found)
+        for table, row in _state_rows(found):
+            op.get_bind().execute(tables[table].insert().values(campaign_id=campaign_id, **row))
+    op.drop_table("memos")
+
+
+def _create_state_tables() -> dict[str, sa.Table]:
+    def required(name: str, kind: Any, default: Any = None) -> sa.Column[Any]:
+        return sa.Column(name, kind, nullable=False, default=default)
+
+    columns: dict[str, list[sa.Column[Any]]] = {
+        "testers": [required("tasks", sa.Integer), required("offered", sa.JSON)],
+        "sibling_scores": [
+            sa.Column("share", sa.Text, primary_key=True),
+            sa.Column("sibling", sa.Text, primary_key=True),
+            required("version", sa.JSON),
+            required("workers", sa.JSON),
+        ],
+        "page_state": [
+            required("port", sa.Integer),
+            required("link", sa.Text),
+            required("secret", sa.Text),
+        ],
+        "mturk_state": [
+            sa.Column("qualification_id", sa.Text),
+            required("sandbox_created", sa.Boolean, False),
+        ],
+        "prolific_state": [
+            required("studies", sa.JSON, []),
+            sa.Column("current", sa.Text),
+            required("held", sa.Boolean, False),
+            required("undone", sa.Integer, 0),
+            sa.Column("barred_group", sa.Text),
+            sa.Column("capped_group", sa.Text),
+            sa.Column("capped", sa.JSON),
+            required("closed_tasks", sa.JSON, []),
+            required("page_seen", sa.Double, 0),
+            sa.Column("lease", sa.Text),
+            required("leased_until", sa.Double, 0),
+        ],
+    }
+    return {
+        name: op.create_table(
+            name,
+            sa.Column("campaign_id", sa.Integer, sa.ForeignKey("campaigns.id"), primary_key=True),
+            *own,
+        )
+        for name, own in columns.items()
+    }
+
+
+def _fill_campaign(campaign_id: int, memos: dict[str, Any]) -> None:
+    values: dict[str, Any] = {name: memos.get(name) for name in ("currency", "runner", "join_url")}
+    values |= {name: bool(memos.get(name)) for name in ("simulated", "selecting")}
+    values["ratings_digest"] = memos.get("ratings")
+    campaigns = sa.table("campaigns", *map(sa.column, ["id", *values]))
+    op.get_bind().execute(campaigns.update().where(campaigns.c.id == campaign_id).values(values))
+
+
+def _state_rows(memos: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """By table. The memos `barred WORKER` are left out: they were copies of `standings`."""
+
+    def renamed(columns: dict[str, str]) -> dict[str, Any]:
+        return {column: memos[memo] for memo, column in columns.items() if memo in memos}
+
+    prolific = {f"prolific {name}": name for name in ("studies", "current", "held", "page_seen")}
+    prolific |= {"prolific group": "barred_group", "prolific closed tasks": "closed_tasks"}
+    turn, page = memos.get("prolific turn"), memos.get("page")
+    lease = {"lease": turn["token"] or None, "leased_until": turn["until"]} if turn else {}
+    mturk = {"mturk qualification": "qualification_id", "sandbox created": "sandbox_created"}
+    rows = [
+        ("testers", memos.get("testers")),
+        ("page_state", page and page | {"port": int(page["port"])}),
+        ("mturk_state", renamed(mturk)),
+        ("prolific_state", renamed(prolific) | lease),
+    ]
+    for name, value in memos.items():
+        share, _, sibling = name.partition(" of sibling ")
+        if share in ("rewards", "choices"):
+            rows.append(("sibling_scores", {"share": share, "sibling": sibling, **value}))
+    return [(table, row) for table, row in rows if row]

@@ -1,0 +1,76 @@
+"""The object in summary.json, which `status --json` prints too. Money is a decimal string."""
+
+from typing import Any, Required, TypedDict, Unpack, cast
+
+
+class Queue(TypedDict):
+    """How many steps are waiting (`depth`), running, failing and parked."""
+
+    depth: int
+    oldest_seconds: float
+    running: int
+    failing: int
+    parked: int
+
+
+class Projection(TypedDict):
+    """What more it is likely to take to reach the target."""
+
+    answers: int
+    money: str
+    seconds: int
+
+
+class CurvePoint(TypedDict):
+    """The totals and the variance at one round."""
+
+    answers: int
+    spent: str
+    variance: float
+
+
+class Summary(TypedDict, total=False):
+    """The keys, in the file's order. An estimate from a file of ratings has only some of them."""
+
+    name: Required[str]
+    state: str
+    stopped_because: str | None
+    attention: list[str]
+    platform: str | None
+    simulated: bool
+    mode: str
+    estimator: Required[str]
+    seed: Required[int]
+    items: Required[int]
+    raters: Required[int | None]
+    """None for ratings from a file that does not say who gave them."""
+    answers: Required[int]
+    round: int
+    currency: str | None
+    spent: str
+    reserved: str
+    left: str | None
+    owed: str
+    budget: dict[str, Any]
+    tasks: dict[str, int]
+    queue: Queue
+    variance: float | None
+    unasked_variance: float | None
+    forecast_error: float | None
+    forecast_expected: float | None
+    target: dict[str, Any] | None
+    to_target: Projection | None
+    curve: list[CurvePoint]
+    ledger_format: int
+    notes: list[str]
+    """Only in an estimate from a file of ratings."""
+    join_url: str | None
+    """Only in `status`, as is `workers`."""
+    workers: list[str] | None
+
+
+def build_summary(**facts: Unpack[Summary]) -> Summary:
+    """A summary of these facts. By default it is finished, with no platform, money or target."""
+    known = dict.fromkeys(["stopped_because", "platform", "target"])
+    known |= {"state": "finished", "simulated": False, "spent": "0.00", "reserved": "0.00", **facts}
+    return cast(Summary, {key: known[key] for key in Summary.__annotations__ if key in known})
