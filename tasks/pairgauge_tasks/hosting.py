@@ -18,8 +18,8 @@ BEATS_BEFORE_GIVING_UP = 6
 ATTENDED_LINGER_SECONDS = 30 * 60
 # Enough for the last rater's browser to ask again for a lost reply, and short for a script.
 UNATTENDED_LINGER_SECONDS = 60
-# A request lets go of the interpreter at every statement and socket call. Beside a fit, each of
-# those would cost it Python's usual 5 ms to get back in.
+# A request releases the GIL at every SQL statement and socket call. While a fit runs, each of
+# those would wait Python's default 5 ms to get it back.
 SWITCH_SECONDS = 0.0002
 log = structlog.get_logger()
 
@@ -58,7 +58,7 @@ class PageServer(Server):
         self._media = TemporaryDirectory(prefix="pairgauge-media-")
         self._site = Site(platform, Path(self._media.name))
         self._closing = threading.Event()
-        self._pulse = threading.Thread(target=self._beat, daemon=True)
+        self._heartbeat = threading.Thread(target=self._beat, daemon=True)
         sys.setswitchinterval(SWITCH_SECONDS)
         proxies = [str(network) for network in options.proxies]
         super().__init__(self._site.app, options.host, platform.port, proxies)
@@ -67,13 +67,13 @@ class PageServer(Server):
         except BaseException:
             super().close()
             raise
-        self._pulse.start()
+        self._heartbeat.start()
 
     def close(self) -> None:
         if self._closing.is_set():
             return
         self._closing.set()
-        self._pulse.join()
+        self._heartbeat.join()
         try:
             self._site.handlers.platform.page_stopped()
         finally:

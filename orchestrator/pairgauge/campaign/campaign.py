@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Executable, bindparam, select
+from sqlalchemy import URL, ColumnElement, Connection, Executable, Table, bindparam, func, select
 
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger import tables
@@ -37,7 +37,7 @@ class LedgerWithFolder(Ledger):
 
 @dataclass(frozen=True)
 class Campaign:
-    """The settings as they were at `revision`. Whatever moves is read from the ledger."""
+    """The settings as they were at `revision`. State and totals are read from the ledger."""
 
     ledger: Ledger
     id: int
@@ -98,6 +98,11 @@ class Campaign:
         with self.ledger.read() as connection:
             return [Item(**item) for item in connection.scalars(query.order_by("position"))]
 
+    @cached_property
+    def media_names(self) -> set[str]:
+        """The names of the items' local media, as `read_media` takes them."""
+        return {name for item in self.items for name in item.local_media.values()}
+
     def read_media(self, name: str) -> bytes | None:
         media = tables.media.c
         query = select(media.content).where(media.campaign_id == self.id, media.name == name)
@@ -123,6 +128,11 @@ class Campaign:
         """`row`, outside any transaction."""
         with self.ledger.read() as connection:
             return self.row(connection)
+
+    def count(self, connection: Connection, table: Table, *where: ColumnElement[bool]) -> int:
+        """How many of the campaign's rows in `table` meet these conditions."""
+        query = select(func.count()).where(table.c.campaign_id == self.id, *where)
+        return connection.execute(query).scalar_one()
 
     def update(self, connection: Connection, **values: Any) -> None:
         connection.execute(campaigns.update().where(campaigns.c.id == self.id).values(values))

@@ -20,6 +20,8 @@ log = structlog.get_logger()
 
 
 class Context:
+    """A campaign with its platform and its cached study."""
+
     def __init__(self, campaign: Campaign, platform_type: PlatformType) -> None:
         self.campaign = campaign
         self.platform = platform_type(campaign.config.platform.kind)(campaign)

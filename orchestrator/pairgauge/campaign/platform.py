@@ -69,6 +69,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Posted:
+    """A task that the platform has on offer."""
+
     external_id: str
     pairs: Pairs
     """What raters will see. It differs from the task's if the platform already had the token."""
@@ -86,6 +88,8 @@ class Submission:
 
 @dataclass(frozen=True)
 class Progress:
+    """What has become of a task on the platform."""
+
     submissions: Sequence[Submission]
     """All of the task's submissions so far."""
     finished: bool
@@ -116,6 +120,8 @@ class Skip:
 
 @dataclass(frozen=True)
 class Payment:
+    """Money to send to a worker for one submission."""
+
     token: str
     """The same on every attempt, and at most 64 characters."""
     kind: PaymentKind

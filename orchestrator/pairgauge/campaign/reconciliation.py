@@ -64,7 +64,7 @@ def reconcile(context: Context) -> None:
             # A payment that was made while the books were being read is missing from them.
             elif payee in sent and rows == before.get(payee):
                 _recover(connection, context, rows, unbooked)
-        _curtail(connection, campaign, listings)
+        _cut_to_budget(connection, campaign, listings)
 
 
 def take_in(context: Context, listing: Listing) -> None:
@@ -153,9 +153,8 @@ def _recover(
     if old is None and more < 0:
         return  # The ledger has more than the platform, which the audit reports.
     amount = max(0, more + (old.amount if old else 0))
-    charge = Charge(
-        "bonus", amount, context.platform.terms.fee("bonus", amount, 1) if amount else 0
-    )
+    fee = context.platform.terms.fee("bonus", amount, 1) if amount else 0
+    charge = Charge("bonus", amount, fee)
     if old:
         connection.execute(payments.delete().where(payments.c.id == old.id))
     if amount:
@@ -167,7 +166,7 @@ def _recover(
     queue.wake(connection, campaign, "plan")
 
 
-def _curtail(connection: Connection, campaign: Campaign, listings: Sequence[Listing]) -> None:
+def _cut_to_budget(connection: Connection, campaign: Campaign, listings: Sequence[Listing]) -> None:
     """Over budget, give up the tasks that are not posted yet, and stop if that is not enough."""
     if not budget.excess(campaign.row(connection)):
         return

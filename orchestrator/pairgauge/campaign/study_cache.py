@@ -57,11 +57,8 @@ class StudyCache:
         with self._campaign.ledger.read() as connection:
             saved_id = connection.scalar(select(fits.c.last_answer_id).where(usable))
             if study is None or (saved_id or 0) < self._last_answer_id:
-                study, self._last_answer_id, self._saved_answer_id = (
-                    Study(**self._arguments),
-                    0,
-                    None,
-                )
+                study = Study(**self._arguments)
+                self._last_answer_id, self._saved_answer_id = 0, None
             snapshot, fitted = None, []
             if saved_id is not None and saved_id != self._saved_answer_id:
                 snapshot = connection.scalar(select(fits.c.snapshot).where(usable))

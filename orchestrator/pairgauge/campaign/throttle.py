@@ -11,11 +11,13 @@ from pairgauge.campaign.ledger.tables import rate_limits
 
 # Calls are booked this far ahead at a time, so that most need no commit.
 BOOKING_SECONDS = 0.1
-# No honest queue is this long: the clock was set back.
+# A longer wait than this means that the clock was set back.
 LONGEST_WAIT = 120
 
 
 class Throttle:
+    """Limits the calls to one `account` to `per_second`."""
+
     def __init__(self, ledger: Ledger, account: str, per_second: float) -> None:
         self._ledger = ledger
         self._account = account

@@ -19,7 +19,7 @@ def qualification_id(client: Client, campaign: Campaign) -> str:
 
 def _create_or_find(client: Client, name: str) -> str:
     try:
-        found = client.insist(
+        found = client.retrying(
             "create_qualification_type",
             Name=name,
             Description="Has done their share of one rating study. It affects no other work.",
@@ -40,10 +40,10 @@ def set_barred(client: Client, type_id: str, worker: str, barred: bool) -> None:
     whose = {"QualificationTypeId": type_id, "WorkerId": worker}
     if barred:
         quietly = {"IntegerValue": 1, "SendNotification": False}
-        client.insist("associate_qualification_with_worker", **whose, **quietly)
+        client.retrying("associate_qualification_with_worker", **whose, **quietly)
         return
     try:
-        client.insist("disassociate_qualification_from_worker", **whose)
+        client.retrying("disassociate_qualification_from_worker", **whose)
     except RequestError:
         # The code for a qualification that is not held is undocumented, so see who holds it.
         granted = {"QualificationTypeId": type_id, "Status": "Granted"}

@@ -5,14 +5,8 @@ from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+import tenacity
 from botocore import exceptions as boto
-from tenacity import (
-    retry,
-    retry_if_exception,
-    stop_after_attempt,
-    stop_after_delay,
-    wait_random_exponential,
-)
 
 from pairgauge.campaign.platform import DeclinedError, PlatformError, RefusedError, WaitError
 from pairgauge.campaign.throttle import Throttle
@@ -30,7 +24,7 @@ INTERRUPTED = (
     *("ServiceFault", "ServiceUnavailable", "InternalFailure", "PriorRequestNotComplete"),
     *("RequestTimeout", "RequestTimeoutException", "RequestAbortedException"),
 )
-# The service is slow to learn of its own new records.
+# The service is eventually consistent, so a new record may not be found at first.
 NOT_YET = ("AssignmentDoesNotExist", "QualificationTypeDoesNotExist")
 
 
@@ -47,6 +41,8 @@ def _may_pass(error: BaseException) -> bool:
 
 
 class Client:
+    """A boto3 client for one endpoint, which raises `PlatformError` and its subclasses."""
+
     def __init__(self, endpoint: str, connections: int, throttle: Throttle | None) -> None:
         self.endpoint = endpoint
         self._throttle = throttle
@@ -77,20 +73,20 @@ class Client:
             raise PlatformError(f"No reply from {self.endpoint}: {error}{self._advice}") from None
         return reply
 
-    @retry(
-        retry=retry_if_exception(_may_pass),
-        stop=stop_after_attempt(6) | stop_after_delay(5),
-        wait=wait_random_exponential(0.05),
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception(_may_pass),
+        stop=tenacity.stop_after_attempt(6) | tenacity.stop_after_delay(5),
+        wait=tenacity.wait_random_exponential(0.05),
         reraise=True,
     )
-    def insist(self, operation: str, **parameters: Any) -> Json:
+    def retrying(self, operation: str, **parameters: Any) -> Json:
         """A few attempts at a call that is harmless to repeat, so that a long listing can end."""
         return self.call(operation, **parameters)
 
     def pages(self, operation: str, **parameters: Any) -> Iterator[Json]:
         parameters["MaxResults"] = PAGE_SIZE
         while True:
-            page = self.insist(operation, **parameters)
+            page = self.retrying(operation, **parameters)
             yield page
             if not page.get("NextToken"):
                 return

@@ -33,6 +33,8 @@ def _key(name: str) -> str:
 
 
 class Bucket:
+    """The S3 bucket to which a campaign's local media is copied."""
+
     def __init__(self, campaign: Campaign, name: str, endpoint: str | None) -> None:
         self._campaign = campaign
         self._name = name

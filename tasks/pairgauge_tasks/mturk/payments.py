@@ -25,7 +25,7 @@ def approve(client: Client, payment: Payment) -> Literal["paid", "owed"]:
         except RequestError as error:
             if error.code != "InvalidAssignmentState":
                 raise
-            found = client.insist("get_assignment", **assignment)["Assignment"]
+            found = client.retrying("get_assignment", **assignment)["Assignment"]
             if found["AssignmentStatus"] != "Approved":
                 continue
         return "paid"

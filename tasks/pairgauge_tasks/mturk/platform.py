@@ -46,6 +46,8 @@ EXISTING_HIT = re.compile(r"ID\W+([A-Z0-9]+)")
 
 
 class MTurk(Platform):
+    """Posts each task as a HIT, and pays by approval and bonus."""
+
     Options: ClassVar[type[PlatformOptions]] = MTurkOptions
 
     def __init__(self, campaign: Campaign) -> None:
@@ -76,10 +78,9 @@ class MTurk(Platform):
         return quoting.quote(config, items)
 
     def prepare(self) -> int:
-        balance = to_cents(self.client.insist("get_account_balance")["AvailableBalance"])
-        names = {name for item in self.campaign.items for name in item.local_media.values()}
+        balance = to_cents(self.client.retrying("get_account_balance")["AvailableBalance"])
         with ThreadPoolExecutor(self.concurrency) as pool:
-            list(pool.map(self._media_link, names))
+            list(pool.map(self._media_link, self.campaign.media_names))
         return balance
 
     def post(self, task: Task) -> Posted:
@@ -109,7 +110,7 @@ class MTurk(Platform):
         work, listed_at = read_assignments(self.client, task.external_id, task.places)
         if len(work) == task.places:
             return Progress([as_submission(one) for one in work], finished=True)
-        reply = self.client.insist("get_hit", HITId=task.external_id)
+        reply = self.client.retrying("get_hit", HITId=task.external_id)
         return self._closings.progress(reply["HIT"], server_time(reply), work, listed_at)
 
     def parse(self, raw: str) -> Sequence[Reply | Skip]:
@@ -124,7 +125,7 @@ class MTurk(Platform):
         if task.external_id is None or task.external_id in self._closings:
             return
         try:
-            self.client.insist(
+            self.client.retrying(
                 "update_expiration_for_hit", HITId=task.external_id, ExpireAt=LONG_AGO
             )
         except RequestError as error:
@@ -161,12 +162,12 @@ class MTurk(Platform):
     @made_once
     def _hit_type_id(self) -> str:
         parameters = hit_type(self.campaign.config, self._bar)
-        return str(self.client.insist("create_hit_type", **parameters)["HITTypeId"])
+        return str(self.client.retrying("create_hit_type", **parameters)["HITTypeId"])
 
     @made_once
     def _media_link(self) -> Callable[[str], str]:
-        options, needed = self.options, any(item.local_media for item in self.campaign.items)
-        if needed and options.bucket:
+        options = self.options
+        if self.campaign.media_names and options.bucket:
             return media.Bucket(self.campaign, options.bucket, options.bucket_endpoint).link
         return media.sandbox_link
 
@@ -197,7 +198,7 @@ class MTurk(Platform):
         problem = "It is not listed."
         try:
             if hit_id := hit_id or self._search(task.token):
-                hit = self.client.insist("get_hit", HITId=hit_id)["HIT"]
+                hit = self.client.retrying("get_hit", HITId=hit_id)["HIT"]
                 return Posted(hit_id, _pairs(hit["Question"]))
         except PlatformError as error:
             problem = str(error)

@@ -13,11 +13,7 @@ from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge_tasks.mturk import endpoints, media
 from pairgauge_tasks.mturk.documents import MAX_QUESTION_BYTES, write_question
-from pairgauge_tasks.mturk.hit_type import (
-    SHORTEST_ASSIGNMENT_SECONDS,
-    fee,
-    requirements,
-)
+from pairgauge_tasks.mturk.hit_type import SHORTEST_ASSIGNMENT_SECONDS, fee, requirements
 from pairgauge_tasks.mturk.options import HitOptions, hit_options
 from pairgauge_tasks.page.hit import hit_page
 from pairgauge_tasks.page.rendering import addressed

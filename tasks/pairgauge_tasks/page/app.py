@@ -92,19 +92,14 @@ class Handlers:
 
     def media(self, request: Request, _body: bytes) -> Response:
         name = request.path_params["name"]
-        if name not in self._media_names:
-            raise NoticeError(notices.UNKNOWN_LINK)
         campaign = self.platform.campaign
+        if name not in campaign.media_names:
+            raise NoticeError(notices.UNKNOWN_LINK)
         return media_response(self.media_folder / name, lambda: campaign.read_media(name) or b"")
 
     def health(self, _request: Request, _body: bytes) -> Response:
         """Every request reads the ledger first, so a reply shows that it can be read."""
         return PlainTextResponse("ok", headers=page_headers())
-
-    @cached_property
-    def _media_names(self) -> set[str]:
-        items = self.platform.campaign.items
-        return {name for item in items for name in item.local_media.values()}
 
     @property
     def _cookie_name(self) -> str:

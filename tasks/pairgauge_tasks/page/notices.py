@@ -6,6 +6,8 @@ from http import HTTPStatus
 
 @dataclass(frozen=True)
 class Notice:
+    """A message that is shown in place of a page."""
+
     status: HTTPStatus
     heading: str
     text: str

@@ -69,6 +69,8 @@ class Farewell:
 
 
 class PagePlatform(Platform):
+    """A platform whose raters answer on our own rating page."""
+
     Options: ClassVar[type[PageOptions]] = PageOptions
     knows_by_cookie = False
     """Nothing but a cookie tells one rater from another."""

@@ -31,9 +31,6 @@ _BY_TASK = _MINE.where(
     tasks.c.campaign_id == bindparam("campaign"), tasks.c.number == bindparam("number")
 )
 _WAITING = _MINE.where(visits.c.state == VisitState.LAPSED, visits.c.raw.is_not(None))
-_OPEN_AT = select(func.count()).where(
-    visits.c.campaign_id == bindparam("campaign"), visits.c.address == bindparam("address")
-)
 _CHANGE_IF_OPEN = visits.update().where(
     visits.c.id == bindparam("visit"), visits.c.state == VisitState.OPEN
 )
@@ -82,7 +79,7 @@ def count_people(connection: Connection, campaign: Campaign) -> int:
 
 
 def count_open_at(connection: Connection, campaign: Campaign, address: str) -> int:
-    return connection.execute(_OPEN_AT, {"campaign": campaign.id, "address": address}).scalar_one()
+    return campaign.count(connection, visits, visits.c.address == address)
 
 
 def add(connection: Connection, campaign: Campaign, **columns: Any) -> str:

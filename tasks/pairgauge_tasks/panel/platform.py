@@ -32,6 +32,8 @@ HELD_PER_TASK_LEFT = 4
 
 
 class Panel(PagePlatform):
+    """Raters whom the researcher invites and pays."""
+
     Options = PanelOptions
     on_demand = True
 
@@ -82,9 +84,8 @@ class Panel(PagePlatform):
 
     def admit(self, arrival: Arrival, name: str) -> str:
         campaign, person = self.campaign, self.person_at(arrival)
-        network = (
-            identity.network_of(self.secret, arrival.address) if self.knows_by_cookie else None
-        )
+        by_cookie = self.knows_by_cookie
+        network = identity.network_of(self.secret, arrival.address) if by_cookie else None
         with campaign.write() as connection:
             history = visits.of_person(connection, campaign, person)
             if under_way := visits.in_state(history, VisitState.OPEN):
@@ -97,7 +98,7 @@ class Panel(PagePlatform):
                 connection, campaign, self.terms, dealing.pairs_had(history)
             )
             queue.wake(connection, campaign, "plan")
-            named = f"{person} {name}" if name and self.knows_by_cookie else person
+            named = f"{person} {name}" if name and by_cookie else person
             return visits.add(
                 connection,
                 campaign,
@@ -134,9 +135,8 @@ class Panel(PagePlatform):
             rows = visits.of_task(connection, self.campaign, task.number)
         if any(_is_abandoned(visit) for visit in rows):
             with self.campaign.write() as connection:
-                for visit in filter(
-                    _is_abandoned, visits.of_task(connection, self.campaign, task.number)
-                ):
+                rows = visits.of_task(connection, self.campaign, task.number)
+                for visit in filter(_is_abandoned, rows):
                     visits.lapse(connection, visit)
                 rows = visits.of_task(connection, self.campaign, task.number)
         return _progress(rows)

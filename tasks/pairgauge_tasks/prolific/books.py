@@ -3,13 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from tenacity import (
-    Retrying,
-    retry_if_exception_type,
-    retry_if_not_exception_type,
-    stop_after_attempt,
-    wait_exponential,
-)
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Listing, PlatformError, Progress, RefusedError, Task
@@ -77,7 +71,7 @@ def _payments(
     rewards = {study.id: _reward(studies, study, listed) for study in known if not study.draft}
     # Among hundreds of calls one is likely to fail, and the next reading would start over.
     patiently = Retrying(
-        retry=retry_if_exception_type(PlatformError) & retry_if_not_exception_type(RefusedError),
+        retry=retry_if_exception(_may_pass),
         stop=stop_after_attempt(5),
         wait=wait_exponential(0.1),
         reraise=True,
@@ -88,6 +82,10 @@ def _payments(
         reward = rewards[each.study_id] if found.status == "APPROVED" else 0
         paid[found.id, found.participant] = reward + sum(found.bonuses)
     return paid
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, PlatformError) and not isinstance(error, RefusedError)
 
 
 def _reward(studies: Studies, study: Study, before: Sequence[Submission]) -> int:

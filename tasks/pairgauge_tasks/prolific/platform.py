@@ -68,6 +68,8 @@ _ID = re.compile(r"[0-9A-Za-z]{1,64}")
 
 
 class Prolific(PagePlatform):
+    """Raters whom Prolific recruits and pays."""
+
     Options = ProlificOptions
 
     def __init__(self, campaign: Campaign) -> None:

@@ -27,6 +27,8 @@ TIME_OUT_WARNING_SECONDS = 60
 
 @dataclass(frozen=True)
 class Tally:
+    """Counts of the ledger's seats and the study's places."""
+
     free: int
     """Seats that nobody holds."""
     firm: int
@@ -37,6 +39,8 @@ class Tally:
 
 @dataclass(frozen=True)
 class Seating:
+    """Assigns submissions to seats, within the transaction `connection`."""
+
     platform: PagePlatform
     connection: Connection
 

@@ -14,7 +14,7 @@ SYSTEM_SCORES = {
     hit_type.MASTERS: 1,
     hit_type.SANDBOX_MASTERS: 1,
 }
-"""Everybody has a spotless record."""
+"""Every worker's approval statistics are perfect."""
 ORDERINGS = {
     "LessThan": operator.lt,
     "LessThanOrEqualTo": operator.le,
@@ -28,7 +28,7 @@ def _is_own_type(market: Market, type_id: str) -> bool:
 
 
 def is_assumed(market: Market, type_id: str) -> bool:
-    """Everybody meets the campaign file's qualifications from elsewhere, for a rehearsal's sake."""
+    """Qualifications that the sandbox did not create count as met, so that a rehearsal runs."""
     named = any(custom.id == type_id for custom in market.wanted.custom)
     return named and not _is_own_type(market, type_id)
 

@@ -4,6 +4,8 @@ import time
 
 
 class ApiError(Exception):
+    """An error reply, with its HTTP status and JSON body."""
+
     def __init__(self, kind: str, message: str, status: int = 400) -> None:
         super().__init__(message)
         self.status = status
@@ -20,5 +22,7 @@ class TurkError(ApiError):
 
 
 class ParameterError(ApiError):
+    """A parameter that the protocol does not allow."""
+
     def __init__(self, message: str) -> None:
         super().__init__("ParameterValidationError", message)

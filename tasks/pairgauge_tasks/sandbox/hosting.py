@@ -11,6 +11,8 @@ from pairgauge_tasks.serving import Server
 
 
 class Host:
+    """A server over one state folder, which closes when it is garbage collected."""
+
     def __init__(self, folder: Path) -> None:
         self.state = State(folder)
         server = Server(create_app(self.state))

@@ -38,6 +38,8 @@ def requirements_of(hit: Row) -> list[dict[str, Any]]:
 
 
 class Market:
+    """The sandbox's account, HITs and assignments at one moment."""
+
     def __init__(self, state: State, db: sqlite3.Connection, faulty: bool) -> None:
         self.db = db
         self.now = time.time()
@@ -66,10 +68,10 @@ class Market:
 
     def strikes(self, chance: float) -> bool:
         """Whether a fault with this chance hits the current call."""
-        return chance > 0 and self._luck.random() < chance
+        return chance > 0 and self._fault_rng.random() < chance
 
     @cached_property
-    def _luck(self) -> Random:
+    def _fault_rng(self) -> Random:
         (call,) = self.run("UPDATE account SET calls = calls + 1 RETURNING calls").fetchall()[0]
         return Random(f"{self.raters.seed} call {call}")
 

@@ -22,6 +22,8 @@ from pairgauge_tasks.sandbox.state import State
 
 
 class Sandbox(MTurk):
+    """MTurk's protocol against a local server with simulated raters."""
+
     Options = SandboxOptions
 
     def __init__(self, campaign: Campaign) -> None:
@@ -52,8 +54,7 @@ class Sandbox(MTurk):
         state = State(self.folder) if created else State.create(self.folder)
         beliefs = read_beliefs(campaign.config, [item.id for item in campaign.items])
         state.install(campaign.config, beliefs)
-        names = {name for item in campaign.items for name in item.local_media.values()}
-        state.add_media(names, campaign.read_media)
+        state.add_media(campaign.media_names, campaign.read_media)
         state.disconnect()
         with campaign.write() as connection:
             mturk_state.write(connection, campaign.id, sandbox_created=True)

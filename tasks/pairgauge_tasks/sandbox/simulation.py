@@ -57,8 +57,8 @@ def recruit(
 ) -> None:
     """Have simulated raters accept the HIT's open places. Each decides now what they will do."""
     hit = market.hit(number)
-    shunned = hit["visits"] >= hit["places"] * MOST_VISITS_PER_PLACE
-    if not hit["live"] or hit["expires"] <= at or shunned or not (page := _page(market, hit)):
+    given_up = hit["visits"] >= hit["places"] * MOST_VISITS_PER_PLACE
+    if not hit["live"] or hit["expires"] <= at or given_up or not (page := _page(market, hit)):
         return
     # The annotation ends in the task's number. The rest of it differs from run to run.
     task = (hit["annotation"] or f"-{number}").rpartition("-")[2]
@@ -94,7 +94,7 @@ def _page(market: Market, hit: Row) -> Shown | None:
 def _visit(
     market: Market, hit: Row, page: Shown, rater: int, at: float, assignment_id: str, rng: Random
 ) -> bool:
-    """Gives whether the HIT is to expire in the rater's hands."""
+    """Gives whether the HIT is to expire while the rater works on it."""
     raters, faults = market.raters, market.raters.settings.faults
     passed_on = rng.random() < faults.reassigned
     late = rng.random() < faults.late_work

@@ -36,6 +36,8 @@ _TEMPLATES = Environment(
 
 
 class Site:
+    """The worker site's routes."""
+
     def __init__(self, state: State) -> None:
         self._state = state
 

@@ -8,7 +8,7 @@ import pytest
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.raters import Sibling
 from pairgauge.campaign.ledger.tables import raters
-from pairgauge.campaign.quality.siblings import lesson
+from pairgauge.campaign.quality.siblings import scores
 from pairgauge.campaign.records import control
 from pairgauge.errors import InputError
 from pairgauge_tasks.hosting import host_page
@@ -113,4 +113,4 @@ def test_a_real_campaign_takes_neither_ratings_nor_lessons_from_a_simulated_one(
         assert "simulated raters" in pairgauge(command, path, expect=2).errors
     people = Driver(write(name="people", crowd={"raters": 0}), "runs/people").campaign
     with pytest.raises(InputError, match="simulated"):
-        lesson(people, Sibling(name="points"))
+        scores(people, Sibling(name="points"))

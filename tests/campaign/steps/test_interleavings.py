@@ -2,7 +2,7 @@
 
 from unittest import mock
 
-from pairgauge.campaign.ledger.tables import PaymentState
+from pairgauge.campaign.ledger.tables import PaymentState, payments
 from pairgauge.campaign.platform import RefusedError, Submission
 from pairgauge.campaign.records import control, intake, payroll, questions, tasks
 from pairgauge.campaign.setup.enrolment import enrol
@@ -51,7 +51,7 @@ def test_money_that_comes_free_goes_to_unfunded_work_before_new_tasks():
         overfilled, expired = (task.id for task in tasks.in_flight(connection, campaign))
         work = [Submission(f"A{number}", f"W{number}", "") for number in range(2)]
         intake.store(connection, campaign, driver.context.platform.terms, {overfilled: work})
-        assert payroll.count(connection, campaign, PaymentState.UNFUNDED) == 1
+        assert campaign.count(connection, payments, payments.c.state == PaymentState.UNFUNDED) == 1
         tasks.end(connection, campaign, [overfilled, expired])
     driver.step("plan")
     assert current_summary(campaign)["left"] == "0.36"

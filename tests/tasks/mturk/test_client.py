@@ -121,7 +121,7 @@ def test_each_failure_is_sent_once_and_sorted_by_its_effect(script):
 
 
 def test_a_closed_service_is_explained_plainly(no_network, tmp_path, monkeypatch):
-    monkeypatch.setattr(Client.insist.retry, "sleep", lambda _: None)
+    monkeypatch.setattr(Client.retrying.retry, "sleep", lambda _: None)
     with pytest.raises(DeclinedError, match=r"30 September 2026.*sandbox.*panel.*prolific"):
         start(tmp_path, platform={"kind": "mturk", "calls_per_second": 1000})
 

@@ -19,7 +19,7 @@ WITH_BONUS = {"per_task": 0.30, "pairs_per_task": 10, "bonus": 0.05}
 @pytest.fixture(autouse=True)
 def short_backoff(monkeypatch):
     monkeypatch.setattr(queue, "LONGEST_BACKOFF", 0.2)
-    monkeypatch.setattr(Client.insist.retry, "sleep", lambda _: None)
+    monkeypatch.setattr(Client.retrying.retry, "sleep", lambda _: None)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from pairgauge_tasks.hosting import linger_seconds
 from pairgauge_tasks.mturk.platform import MTurk
 from pairgauge_tasks.panel.platform import Panel
 from pairgauge_workers import step_loop
-from pairgauge_workers.commands import starting
+from pairgauge_workers.commands import enrolling
 from tests.support.campaigns import Driver, read_rows, write_campaign
 from tests.support.command_line import pairgauge, running
 from tests.support.page import PageRater, is_thanks, join_url
@@ -31,7 +31,7 @@ FILE = "campaign.yaml"
 def impatient(monkeypatch):
     monkeypatch.setattr(step_loop, "REFRESH_SECONDS", 0.02)
     monkeypatch.setattr(step_loop, "CATCH_UP_SECONDS", 0.1)
-    monkeypatch.setattr(starting, "PREPARE_SECONDS", 0)
+    monkeypatch.setattr(enrolling, "PREPARE_SECONDS", 0)
 
 
 def write(**settings):

@@ -52,7 +52,7 @@ _fit_slots: list[Path] = []
 def run_steps(campaign_id: int, kind: queue.Kind, step_ids: list[int]) -> None:
     batch = queue.Batch(campaign_id, kind, step_ids)
     try:
-        with _turn(kind) as granted:
+        with _fit_slot(kind) as granted:
             _executor().run(batch) if granted else queue.resend_soon(_executor().ledger, batch)
     except NoResultFound:
         log.warning("message for a campaign that this ledger does not have", campaign=campaign_id)
@@ -67,7 +67,7 @@ def _executor() -> Executor:
 
 
 @contextmanager
-def _turn(kind: queue.Kind) -> Iterator[bool]:
+def _fit_slot(kind: queue.Kind) -> Iterator[bool]:
     if kind != "plan" or not _fit_slots:
         yield True
         return

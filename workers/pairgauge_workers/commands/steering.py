@@ -113,7 +113,7 @@ def bonus(
 
 
 def settle(campaign: "Campaign") -> "Summary":
-    """Do what needs no waiting for people, so that a command works with no runner alive."""
+    """Run the due steps and print the summary, so that a command works with no runner alive."""
     from pairgauge.campaign.views.status import current_summary
     from pairgauge_workers.display import print_summary
     from pairgauge_workers.embedded import catch_up

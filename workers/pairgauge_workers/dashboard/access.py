@@ -21,6 +21,8 @@ def dashboard_token() -> str:
 
 
 class Access:
+    """Checks requests for the token, or for the cookie and form key derived from it."""
+
     def __init__(self, token: str) -> None:
         self._token = token
         # Browsers send a host's cookies to all of its ports, so the cookie is not the token, and

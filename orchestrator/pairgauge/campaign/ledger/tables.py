@@ -25,6 +25,8 @@ PaymentKind = Literal["reward", "bonus", "top-up"]
 
 
 class CampaignState(StrEnum):
+    """Where a campaign is in its life."""
+
     NEW = "new"
     """Recorded, but out of the workers' reach until its platform has answered."""
     RUNNING = "running"
@@ -34,6 +36,8 @@ class CampaignState(StrEnum):
 
 
 class TaskState(StrEnum):
+    """Where a task is in its life."""
+
     PLANNED = "planned"
     OPEN = "open"
     DONE = "done"
@@ -45,6 +49,8 @@ IN_FLIGHT = (TaskState.PLANNED, TaskState.OPEN)
 
 
 class PaymentState(StrEnum):
+    """Where a payment is in its life."""
+
     HELD = "held"
     """A reserve for a top-up that may never be due."""
     UNFUNDED = "unfunded"

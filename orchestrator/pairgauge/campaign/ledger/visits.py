@@ -9,6 +9,8 @@ from pairgauge.campaign.ledger.schema import INDEXED, UNIQUE, Serial, refers, ta
 
 
 class VisitState(StrEnum):
+    """Where a visit is in its life."""
+
     OPEN = "open"
     """Its answers would be accepted, and its task's reservation covers them."""
     SUBMITTED = "submitted"

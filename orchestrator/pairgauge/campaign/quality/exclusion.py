@@ -16,9 +16,8 @@ def set_excluded(campaign: Campaign, names: Sequence[str], excluded: bool) -> li
         everyone = connection.execute(select(raters).filter_by(campaign_id=campaign.id)).all()
         changed: dict[int, str] = {}
         for name in names:
-            named = [r for r in everyone if r.pseudonym == name] or [
-                r for r in everyone if r.worker == name
-            ]
+            named = [r for r in everyone if r.pseudonym == name]
+            named = named or [r for r in everyone if r.worker == name]
             if not named:
                 hint = suggestion(name, (r.pseudonym for r in everyone))
                 raise InputError(
@@ -29,10 +28,9 @@ def set_excluded(campaign: Campaign, names: Sequence[str], excluded: bool) -> li
             theirs = raters.update().where(raters.c.id.in_(list(changed)))
             connection.execute(theirs.values(excluded=excluded))
             campaign.update(connection, revision=campaigns.c.revision + 1)
+            what = "excluded" if excluded else "restored"
             for name in changed.values():
-                campaign.record_change(
-                    connection, f"{name} {'excluded' if excluded else 'restored'}"
-                )
+                campaign.record_change(connection, f"{name} {what}")
             control.finish_again(connection, campaign)
             queue.wake(connection, campaign, "plan")
     return list(changed.values())

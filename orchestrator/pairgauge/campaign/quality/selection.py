@@ -19,6 +19,8 @@ from pairgauge.results.estimate import Estimate
 
 @dataclass(frozen=True)
 class Review:
+    """The outcome of one round's selection of raters."""
+
     changes: Mapping[str, bool]
     """By worker id, the bars of which the platform must be told."""
     lifts_a_bar: bool
@@ -49,9 +51,8 @@ def enforce(connection: Connection, campaign: Campaign, found: Review) -> None:
     for worker, barred in found.changes.items():
         row = insert.values(worker=worker, barred=barred)
         written = row.on_conflict_do_update(index_elements=key, set_={"barred": barred})
-        queue.wake(
-            connection, campaign, "bar", connection.scalars(written.returning(standings.c.id)).all()
-        )
+        ids = connection.scalars(written.returning(standings.c.id)).all()
+        queue.wake(connection, campaign, "bar", ids)
     if found.changes:
         campaign.update(connection, selecting=campaign.config.raters.select)
     add_notes(connection, campaign, [*found.notes, *bar_notes(connection, campaign)])

@@ -39,6 +39,8 @@ _UNFUNDED = select(func.sum(payments.c.amount + payments.c.fee)).where(
 
 @dataclass(frozen=True)
 class Charge:
+    """One payment's amount and fee, in cents."""
+
     kind: PaymentKind
     amount: int
     fee: int

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, exists, func, select
+from sqlalchemy import Connection, bindparam, exists, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import (
@@ -190,7 +190,7 @@ def register_raters(
         some = raters.c.worker.in_(wanted[start : start + _IDS_PER_QUERY])
         ids.update((row.worker, row.id) for row in connection.execute(query.where(some)))
     if newcomers := [worker for worker in wanted if worker not in ids]:
-        known = connection.execute(select(func.count()).where(mine)).scalar_one()
+        known = campaign.count(connection, raters)
         rows = [
             {"worker": worker, "pseudonym": f"rater-{number:04}"}
             for number, worker in enumerate(newcomers, known + 1)

@@ -5,16 +5,10 @@ import time
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, Text, cast, exists, func, select
+from sqlalchemy import Connection, Text, cast, exists, select
 
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.ledger.tables import (
-    PaymentRow,
-    PaymentState,
-    payments,
-    raters,
-    submissions,
-)
+from pairgauge.campaign.ledger.tables import PaymentRow, PaymentState, payments, raters, submissions
 from pairgauge.campaign.platform import Terms
 from pairgauge.campaign.records import budget, control, queue
 from pairgauge.campaign.records.budget import Charge
@@ -63,12 +57,9 @@ def entry(
 
 def enter(connection: Connection, campaign: Campaign, entries: Sequence[dict[str, Any]]) -> None:
     if entries:
-        rows = connection.execute(
-            payments.insert().returning(payments.c.id, payments.c.state), entries
-        )
-        queue.wake(
-            connection, campaign, "pay", [r.id for r in rows if r.state != PaymentState.HELD]
-        )
+        insert = payments.insert().returning(payments.c.id, payments.c.state)
+        due = [r.id for r in connection.execute(insert, entries) if r.state != PaymentState.HELD]
+        queue.wake(connection, campaign, "pay", due)
 
 
 def enter_recovered(
@@ -91,12 +82,6 @@ def recovered_token(submission_id: int) -> str:
 
 def set_state(connection: Connection, ids: Sequence[int], state: PaymentState) -> None:
     connection.execute(payments.update().where(payments.c.id.in_(ids)).values(state=state))
-
-
-def count(connection: Connection, campaign: Campaign, *states: PaymentState) -> int:
-    mine = payments.c.campaign_id == campaign.id
-    query = select(func.count()).where(mine, payments.c.state.in_(states))
-    return connection.execute(query).scalar_one()
 
 
 def resolve_top_ups(connection: Connection, campaign: Campaign, terms: Terms, cents: int) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, select
 
 from pairgauge.arrays import Pair
 from pairgauge.campaign.campaign import Campaign
@@ -28,11 +28,6 @@ def add(connection: Connection, campaign: Campaign, pairs: Iterable[Sequence[int
 
 def clear(connection: Connection, campaign: Campaign) -> None:
     connection.execute(questions.delete().where(questions.c.campaign_id == campaign.id))
-
-
-def count(connection: Connection, campaign: Campaign) -> int:
-    query = select(func.count()).where(questions.c.campaign_id == campaign.id)
-    return connection.execute(query).scalar_one()
 
 
 def queued(connection: Connection, campaign: Campaign) -> list[Pair]:

@@ -29,9 +29,7 @@ def in_flight(connection: Connection, campaign: Campaign) -> Sequence[TaskRow]:
 
 
 def count_in_flight(connection: Connection, campaign: Campaign) -> int:
-    mine = tasks.c.campaign_id == campaign.id
-    query = select(func.count()).where(mine, tasks.c.state.in_(IN_FLIGHT))
-    return connection.execute(query).scalar_one()
+    return campaign.count(connection, tasks, tasks.c.state.in_(IN_FLIGHT))
 
 
 def affordable(connection: Connection, campaign: Campaign, terms: Terms, places: int) -> int:

@@ -29,23 +29,23 @@ class _Crowd:
     dimensions: int
     noise: float
     """The standard deviation of an answer."""
-    quirk: float
+    residual: float
     """The standard deviation of the part of a distance that no other pair reveals."""
 
     def distances(self, n_items: int, rng: np.random.Generator) -> Floats:
         points = rng.normal(size=(n_items, self.dimensions)) / np.sqrt(self.dimensions)
         first, second = pair_items(n_items, np.arange(pair_count(n_items)))
         apart = np.linalg.norm(points[first] - points[second], axis=1)
-        return np.asarray(rng.normal(1 - np.exp(-(apart**1.5) / 1.4), self.quirk)).clip(0, 1)
+        return np.asarray(rng.normal(1 - np.exp(-(apart**1.5) / 1.4), self.residual)).clip(0, 1)
 
-    def quirk_variance(self, n_items: int, answers: int) -> float:
-        """What is left of the quirks after an even share of the answers for each pair."""
-        return 1 / (self.quirk**-2 + answers / pair_count(n_items) / self.noise**2)
+    def residual_variance(self, n_items: int, answers: int) -> float:
+        """What is left of the residuals after an even share of the answers for each pair."""
+        return 1 / (self.residual**-2 + answers / pair_count(n_items) / self.noise**2)
 
 
 CROWDS = (
-    _Crowd(dimensions=2, noise=0.12, quirk=0.025),
-    _Crowd(dimensions=6, noise=0.25, quirk=0.07),
+    _Crowd(dimensions=2, noise=0.12, residual=0.025),
+    _Crowd(dimensions=6, noise=0.25, residual=0.07),
 )
 
 
@@ -57,10 +57,10 @@ def likely_error(n_items: int, answers: int, estimator: str, seed: int) -> Error
     errors = []
     for crowd in CROWDS:
         simulated = _mean_squared_error(crowd, few_items, few_answers, estimator, seed)
-        # What the items' places leave unknown goes by answers an item; quirks, by answers a pair.
-        shared = max(0, simulated - crowd.quirk_variance(few_items, few_answers))
+        # The error in positions falls with answers per item; residuals, with answers per pair.
+        shared = max(0, simulated - crowd.residual_variance(few_items, few_answers))
         shared /= max(1, per_item / MOST_ANSWERS_PER_ITEM)
-        errors.append(float(np.sqrt(shared + crowd.quirk_variance(n_items, answers))))
+        errors.append(float(np.sqrt(shared + crowd.residual_variance(n_items, answers))))
 
     easy, hard = CROWDS
     assumptions = (

@@ -26,7 +26,7 @@ def is_replaced_by(known: Campaign, spec: CampaignSpec, platform_type: PlatformT
     return (
         not spec.terms.simulated
         and _is_simulated(known, platform_type)
-        and not _has_met_people(known)
+        and not _has_real_raters(known)
     )
 
 
@@ -40,7 +40,7 @@ def check_same_crowd(known: Campaign, simulated: bool, platform_type: PlatformTy
                 "The campaign has started with real raters, so simulated ones cannot join it. "
                 "Undo the change to `platform` or `crowd`, or give the file another name."
             )
-    elif _has_met_people(known):
+    elif _has_real_raters(known):
         raise InputError(
             "The campaign has answers from people beside those of its simulated raters, so it is "
             "left as it is. Give the file another name to start with real raters alone."
@@ -54,13 +54,8 @@ def check_same_crowd(known: Campaign, simulated: bool, platform_type: PlatformTy
 
 def check_ratings(spec: CampaignSpec) -> None:
     """Refuse the answers of a simulated run as the `ratings` of a real campaign."""
-    path = spec.config.ratings
-    if (
-        path
-        and path.name in RESULT_FILES
-        and not spec.terms.simulated
-        and _simulation_in(path.parent)
-    ):
+    path, real = spec.config.ratings, not spec.terms.simulated
+    if real and path and path.name in RESULT_FILES and _simulation_in(path.parent):
         raise InputError(
             f"{path} holds the answers of simulated raters, which a campaign with real ones "
             "cannot start from. Remove `ratings`."
@@ -103,7 +98,7 @@ def _is_simulated(campaign: Campaign, platform_type: PlatformType) -> bool:
     return platform_type(config.platform.kind).quote(config, campaign.items).simulated
 
 
-def _has_met_people(campaign: Campaign) -> bool:
+def _has_real_raters(campaign: Campaign) -> bool:
     """Anybody may take a simulated campaign's HITs on the sandbox's worker site."""
     people = select(raters.c.id).where(
         raters.c.campaign_id == campaign.id,

@@ -25,6 +25,8 @@ from pairgauge.study import Study
 
 @dataclass(frozen=True)
 class CampaignSpec:
+    """A checked campaign file, with its items, its ratings and its platform's quote."""
+
     config: Config
     items: Sequence[Item]
     """Local media is named by its full path."""

@@ -14,7 +14,7 @@ _WAIT_SECONDS = 0.05
 
 
 def bar(context: Context, lease: queue.Lease) -> None:
-    """A standing that changes meanwhile wakes the step again, so the last word is the ledger's."""
+    """A standing that changes meanwhile wakes the step again, so the platform ends up in step."""
     with context.campaign.ledger.read() as connection:
         rows = connection.execute(select(standings).where(standings.c.id.in_(lease.subjects))).all()
     selecting = context.campaign.config.raters.select

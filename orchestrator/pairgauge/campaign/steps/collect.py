@@ -26,9 +26,8 @@ def collect(context: Context, lease: queue.Lease) -> None:
     progress, failures = context.call_each(look, open_tasks)
 
     # The raw work and the debt for it are committed before anything tries to read it.
-    if work := {
-        task_id: seen.submissions for task_id, seen in progress.items() if seen.submissions
-    }:
+    work = {task_id: seen.submissions for task_id, seen in progress.items() if seen.submissions}
+    if work:
         with lease.write() as connection:
             intake.store(connection, campaign, context.platform.terms, work)
 
@@ -39,13 +38,8 @@ def collect(context: Context, lease: queue.Lease) -> None:
                 this = tables.tasks.update().where(tables.tasks.c.id == task)
                 connection.execute(this.values(at_work=seen.at_work))
         tasks.end(connection, campaign, [task for task, seen in progress.items() if seen.finished])
-        # Young tasks are looked at often, and old ones rarely.
-        waits = {
-            task: max(
-                platform.shortest_poll,
-                min((time.time() - rows[task].created_at) / 4, platform.poll_seconds),
-            )
-            for task, seen in progress.items()
-            if not seen.finished
-        }
+        # New tasks are polled often, and old ones rarely.
+        ages = {t: time.time() - rows[t].created_at for t in progress if not progress[t].finished}
+        shortest, longest = platform.shortest_poll, platform.poll_seconds
+        waits = {task: max(shortest, min(age / 4, longest)) for task, age in ages.items()}
         lease.settle(connection, {**waits, **failures})

@@ -31,6 +31,8 @@ log = structlog.get_logger()
 
 
 class Executor:
+    """Runs batches of steps for any campaign in a ledger, keeping a `Context` for each."""
+
     def __init__(self, ledger: Ledger, platform_type: PlatformType) -> None:
         self.ledger = ledger
         self._platform_type = platform_type
@@ -53,7 +55,7 @@ class Executor:
         facts = {"campaign": context.campaign.config.name, "step": batch.kind}
         try:
             with _kept_alive(lease):
-                # Slowed but not parked: the deaths may have had nothing to do with the step.
+                # Backed off but not parked: the crashes may have had another cause.
                 if min(lease.attempts.values()) > queue.MAX_ATTEMPTS:
                     raise WaitError("The process dies each time it runs this step. Out of memory?")
                 STEPS[batch.kind](context, lease)

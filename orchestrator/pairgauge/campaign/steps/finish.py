@@ -1,7 +1,13 @@
 """The end of a campaign: once all work is in and paid for, write the results."""
 
 from pairgauge.campaign.context import Context
-from pairgauge.campaign.ledger.tables import UNSENT, CampaignRow, CampaignState, PaymentState
+from pairgauge.campaign.ledger.tables import (
+    UNSENT,
+    CampaignRow,
+    CampaignState,
+    PaymentState,
+    payments,
+)
 from pairgauge.campaign.quality.notes import add_notes
 from pairgauge.campaign.records import payroll, queue, rounds, tasks
 
@@ -13,10 +19,9 @@ def finish(context: Context, lease: queue.Lease, totals: CampaignRow) -> None:
     """
     campaign = context.campaign
     with campaign.ledger.read() as connection:
-        outstanding = tasks.count_in_flight(connection, campaign) + payroll.count(
-            connection, campaign, *UNSENT
-        )
-        held = payroll.count(connection, campaign, PaymentState.HELD)
+        unsent = campaign.count(connection, payments, payments.c.state.in_(UNSENT))
+        outstanding = tasks.count_in_flight(connection, campaign) + unsent
+        held = campaign.count(connection, payments, payments.c.state == PaymentState.HELD)
     if outstanding:
         with lease.write() as connection:
             lease.settle(connection, {})

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from pairgauge.arrays import Pair
 from pairgauge.campaign.context import Context
+from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import CampaignRow, CampaignState, RoundRow, raters
 from pairgauge.campaign.quality import selection
 from pairgauge.campaign.records import control, questions, queue, rounds, tasks
@@ -17,7 +18,7 @@ from pairgauge.study import Study
 
 # The next round does not wait for the slowest fifth of the last.
 STRAGGLER_SHARE = 0.2
-# Raters who arrive on demand must find questions waiting while the next fit runs.
+# On demand, the queue must not run empty while the next fit runs.
 ROUNDS_QUEUED_AHEAD = 4
 
 
@@ -93,7 +94,7 @@ def _situation(connection: Connection, context: Context) -> Situation:
         round_size=rounds.size(
             campaign.config, len(campaign.items), totals.answers, total_tasks, places
         ),
-        queued=questions.count(connection, campaign),
+        queued=campaign.count(connection, tables.questions),
     )
 
 
@@ -104,9 +105,9 @@ def _affordable(connection: Connection, context: Context) -> int:
     if most_raters is None or context.platform.on_demand:
         return affordable
     # Anyone may take an open place, so each one counts as a new rater until it is filled.
-    seen = select(func.count()).where(raters.c.campaign_id == campaign.id, ~raters.c.imported)
+    seen = campaign.count(connection, raters, ~raters.c.imported)
     open_places = sum(task.unfilled for task in tasks.in_flight(connection, campaign))
-    room = most_raters - connection.execute(seen).scalar_one() - open_places
+    room = most_raters - seen - open_places
     return max(0, min(affordable, room // places))
 
 

@@ -53,18 +53,13 @@ def notes(connection: Connection, campaign: Campaign, last_round: RoundRow | Non
             f"Money found in the platform's books puts the campaign {to_decimal(excess)} over its "
             "budget, so nothing more is offered."
         )
-    query = select(func.count()).where(
-        submissions.c.campaign_id == campaign.id, submissions.c.problem.is_not(None)
-    )
-    if unread := connection.scalar(query):
+    if unread := campaign.count(connection, submissions, submissions.c.problem.is_not(None)):
         yield (
             f"{unread} of the submissions could not be read in full. They are paid, and kept in "
             "unreadable.csv."
         )
-    lapsed = select(func.count(visits.c.raw)).filter_by(
-        campaign_id=campaign.id, state=VisitState.LAPSED
-    )
-    if late := connection.scalar(lapsed):
+    lapsed = visits.c.state == VisitState.LAPSED
+    if late := campaign.count(connection, visits, lapsed, visits.c.raw.is_not(None)):
         yield (
             f"{late} of the tasks came late, when the budget or raters.max_tasks had no room. They "
             "are kept, but not used or paid until that limit is raised."

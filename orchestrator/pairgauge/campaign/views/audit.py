@@ -28,6 +28,8 @@ SETTLED = (PaymentState.PAID, PaymentState.OWED)
 
 @dataclass(frozen=True)
 class Finding:
+    """One difference between the ledger and the platform."""
+
     kind: str
     detail: str
     listing: Listing | None = None
@@ -36,6 +38,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Audit:
+    """The differences found, and how many tasks and submissions were checked."""
+
     findings: Sequence[Finding]
     tasks: int
     submissions: int

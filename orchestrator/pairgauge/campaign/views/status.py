@@ -3,7 +3,7 @@
 import time
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Table, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import FORMAT_VERSION
@@ -76,8 +76,8 @@ def summarise(
         mode=config.mode,
         estimator=config.estimator,
         seed=config.seed,
-        items=_count(connection, items, campaign),
-        raters=_count(connection, raters, campaign),
+        items=campaign.count(connection, items),
+        raters=campaign.count(connection, raters),
         answers=row.answers,
         round=last.number if last else 0,
         currency=row.currency,
@@ -108,11 +108,6 @@ def current_summary(campaign: Campaign) -> Summary:
             backlog = _backlog(connection, campaign)
             summary["attention"][:0] = attention.obstacles(connection, campaign, row, backlog)
         return summary
-
-
-def _count(connection: Connection, table: Table, campaign: Campaign) -> int:
-    query = select(func.count()).where(table.c.campaign_id == campaign.id)
-    return connection.execute(query).scalar_one()
 
 
 def _owed(connection: Connection, campaign: Campaign) -> int:

@@ -140,7 +140,7 @@ def send_bonus(
     unique_request_token: RequestToken | None = None,
 ) -> Json:
     market.refuse_repeat("bonus", unique_request_token)
-    # Payments learn of an assignment later still than listings do.
+    # A new assignment is visible in listings before it can be paid.
     work = _find(market, assignment_id, market.faults.visibility_seconds)
     amount = to_cents(bonus_amount)
     if work["worker"] != worker_id:

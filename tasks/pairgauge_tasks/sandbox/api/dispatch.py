@@ -20,6 +20,8 @@ LONGEST_NAME = 64
 
 @dataclass(frozen=True)
 class Outcome:
+    """The reply to one call, and how long to delay it."""
+
     status: int
     body: Json
     latency: float
