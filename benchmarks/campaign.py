@@ -59,7 +59,7 @@ def run_on_celery(path: Path, out: Path) -> None:
 
 def rmse(data: Path, path: Path, out: Path) -> float:
     """Against the mean of all recorded ratings of each pair."""
-    scale = open_campaign(path, out).config.question.scale.bounds
+    scale = open_campaign(path, out).config.kind.scale
     ratings = pd.read_csv(data / "ratings.csv")
     ratings[["a", "b"]] = np.sort(ratings[["a", "b"]], axis=1)
     truth = ratings.groupby(["a", "b"])["rating"].mean()

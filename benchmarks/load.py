@@ -27,6 +27,7 @@ import httpx
 import numpy as np
 
 from pairgauge.campaign.platform import Reply
+from pairgauge.questions.rating import RatingKind
 from pairgauge_tasks.page.form import to_fields
 
 PAIRS_PER_TASK = 20
@@ -79,13 +80,13 @@ class Load:
                 page = await timed("task", "GET", task)
                 replies = [self.reply(int(a), int(b)) for a, b in PAIR.findall(page.text)]
                 await asyncio.sleep(think * self.draw.uniform(0.5, 1.5))
-                await timed("submit", "POST", task, **to_fields(replies))
+                await timed("submit", "POST", task, **to_fields(RatingKind(), replies))
 
     def reply(self, a: int, b: int) -> Reply:
         distance = np.linalg.norm(self.points[a] - self.points[b]) / 3**0.5
         rating = float(np.clip(round(10 * distance + self.draw.gauss(0, 1)), 0, 10))
         self.sent[min(a, b), max(a, b), rating] += 1
-        return Reply(a, b, rating)
+        return Reply((a, b), rating)
 
     async def everyone(self, links: list[str]) -> None:
         await asyncio.gather(*map(self.rater, links))

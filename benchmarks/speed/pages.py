@@ -12,6 +12,7 @@ from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.processes import Cost, Timings, peak_megabytes, serving
 from pairgauge.campaign.platform import Reply
 from pairgauge.campaign.views.status import current_summary
+from pairgauge.questions.rating import RatingKind
 from pairgauge_tasks.page.form import to_fields
 from pairgauge_workers.commands.common import open_campaign
 from tests.support.command_line import Process
@@ -90,4 +91,6 @@ def _rating_page(visitor: Visitor, url: str) -> None:
     started = visitor.fetch("Rating page: start", url, {"name": "simulated"})
     task = started.url.join(started.headers["location"])
     pairs = shown_pairs(visitor.fetch("Rating page: a task", task).text)
-    visitor.fetch("Rating page: submit", task, to_fields(Reply(a, b, 4) for a, b in pairs))
+    visitor.fetch(
+        "Rating page: submit", task, to_fields(RatingKind(), [Reply(pair, 4) for pair in pairs])
+    )

@@ -1,6 +1,7 @@
 """Ratings as people give them, and their scale. Free of NumPy, so that `status` is quick."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, get_args
@@ -10,6 +11,9 @@ from pairgauge.settings import High, check_choice
 
 if TYPE_CHECKING:
     from pairgauge.arrays import Bools, Floats
+
+# The comma in "1,000" could be a decimal mark or a separator of thousands.
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
@@ -76,3 +80,17 @@ class Scale:
 
 DISTANCE = Scale(0, 1, "different")
 """The scale on which a rating is a distance."""
+
+
+def format_number(number: float) -> str:
+    """As a form carries it, with no digit lost."""
+    return repr(float(number)).removesuffix(".0")
+
+
+def parse_number(text: str) -> float:
+    """As a rater typed it, with a point or a comma. Raises ValueError for anything else."""
+    if _AMBIGUOUS.fullmatch(text.strip()):
+        raise ValueError(f"{text!r} can be read in two ways.")
+    if not math.isfinite(number := float(text.replace(",", "."))):
+        raise ValueError(f"{text!r} is not a finite number.")
+    return number

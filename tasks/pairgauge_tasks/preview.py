@@ -35,7 +35,7 @@ def preview_app(spec: CampaignSpec) -> tuple[Starlette, str]:
     urls = {path: f"{root}/media/{number}" for number, path in enumerate(paths)}
     screens = Screens(config, spec.items, spec.terms.currency, urls.__getitem__)
     pairs = dealing.at_random(
-        len(spec.items), config.pay.pairs_per_task, set(), random.Random(config.seed)
+        config.kind, len(spec.items), config.pay.pairs_per_task, set(), random.Random(config.seed)
     )
     draft_key = secrets.token_hex(8)
     copies = TemporaryDirectory(prefix="pairgauge-media-")

@@ -8,7 +8,9 @@ import pytest
 
 from pairgauge import InputError, Study
 from pairgauge.arrays import pair_items
+from pairgauge.campaign.platform import Reply
 from pairgauge.questions import KINDS, kind_type
+from pairgauge_tasks.page.form import is_complete, to_fields, to_replies
 
 N_ITEMS = 5
 IDS = list("vwxyz")
@@ -37,7 +39,8 @@ def test_a_number_stands_for_one_key(kind):
     numbers = kind.numbers(N_ITEMS, every_order(kind))
     keys = kind.keys(N_ITEMS, numbers)
     assert np.array_equal(kind.numbers(N_ITEMS, keys), numbers)
-    assert np.array_equal(np.sort(keys), np.sort(every_order(kind)))
+    assert list(map(tuple, keys.tolist())) == list(map(kind.key, every_order(kind).tolist()))
+    assert len(set(numbers)) == kind.count(N_ITEMS)
 
 
 def test_an_answer_suggests_a_distance_for_a_pair(kind):
@@ -74,3 +77,30 @@ def test_a_row_of_the_wrong_length_is_refused(study, kind):
 def test_a_row_that_repeats_an_item_is_not_used(study, kind):
     study.tell([("w", *IDS[: kind.size - 1], IDS[0], *[1] * kind.rated)])
     assert len(study.estimate().answers) == 0
+
+
+def test_a_simulated_answer_survives_the_form(kind):
+    key = tuple(range(kind.size))
+    reply = Reply(*kind.simulate(key, lambda a, b: (1 / (a + b), None)), seconds=2)
+    fields = to_fields(kind, [reply])
+    assert to_replies(kind, fields) == [reply]
+    assert is_complete(kind, fields, [key], [])
+    assert not is_complete(kind, fields, [key, key], [])
+    with pytest.raises(ValueError, match="no such question"):
+        is_complete(kind, fields, [tuple(range(1, kind.size + 1))], [])
+
+
+def test_each_button_is_another_answer_to_the_question_shown(kind):
+    shown = tuple(reversed(range(kind.size)))
+    choices = kind.widget(None, None, "buttons").choices
+    answers = {kind.read(shown, {"rating": choice.value}) for choice in choices}
+    assert len(answers) == len(choices) > 1
+    assert {(kind.key(items), rating is not None) for items, rating in answers} == {
+        (kind.key(shown), kind.rated)
+    }
+
+
+@pytest.mark.parametrize("fields", [{}, {"rating": "n/a"}, {"rating": "nan"}])
+def test_nonsense_is_no_answer(kind, fields):
+    with pytest.raises(ValueError, match="no readable answer"):
+        to_replies(kind, {f"{part}_0{'_1' * kind.size}": text for part, text in fields.items()})

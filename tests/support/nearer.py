@@ -6,12 +6,14 @@ import numpy as np
 
 from pairgauge.arrays import pair_numbers
 from pairgauge.questions.base import QuestionKind
+from pairgauge.questions.widget import Choice, Widget
 
 
 class Nearer(QuestionKind):
     """Which of two items is nearer to a third."""
 
     item_columns = ("anchor", "near", "far")
+    anchors = 1
     default_estimator = "tally"
 
     def numbers(self, n_items, items):
@@ -27,3 +29,18 @@ class Nearer(QuestionKind):
     def observe(self, n_items, items, ratings):
         anchor, near, far = items.T
         return pair_numbers(n_items, anchor, np.minimum(near, far)), (far < near).astype(float)
+
+    def widget(self, step, labels, style):
+        return Widget([Choice("left", "The left one", "l"), Choice("right", "The right one", "r")])
+
+    def read(self, shown, fields):
+        anchor, *sides = shown
+        near = sides.pop(["left", "right"].index(fields.get("rating")))
+        return (anchor, near, *sides), None
+
+    def fields(self, rating):
+        return {"rating": "left"}
+
+    def simulate(self, key, perceive):
+        anchor, *others = key
+        return (anchor, *sorted(others, key=lambda other: perceive(anchor, other))), None

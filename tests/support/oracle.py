@@ -23,7 +23,7 @@ class Oracle(Platform):
         return Progress([Submission(task.token, "oracle", raw)], finished=True)
 
     def parse(self, raw):
-        return [Reply(*answer) for answer in json.loads(raw)]
+        return [Reply((a, b), rating) for a, b, rating in json.loads(raw)]
 
     def pay(self, payment):
         return "paid"

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 from pairgauge.campaign.ledger.visits import visits
 from pairgauge.campaign.platform import Reply
 from pairgauge.campaign.records import queue, tasks
+from pairgauge.questions.rating import RatingKind
 from pairgauge_tasks.hosting import host_page
 from pairgauge_tasks.page.form import to_fields
 from tests.support.campaigns import Driver, write_campaign
@@ -62,7 +63,7 @@ class PageRater:
         return self.http.get(self.task_url)
 
     def answers(self):
-        return to_fields(Reply(a, b, self.rate(a, b), seconds=2.5) for a, b in self.pairs)
+        return to_fields(RatingKind(), [Reply(pair, self.rate(*pair), 2.5) for pair in self.pairs])
 
     def submit(self, fields=None):
         return self.http.post(self.task_url, data=self.answers() if fields is None else fields)

@@ -8,6 +8,7 @@ from pydantic_core.core_schema import StringSchema
 
 from pairgauge.campaign.config.model import file_model
 from pairgauge.estimators import ESTIMATORS
+from pairgauge.questions import KINDS
 from pairgauge_tasks.platforms import PLATFORMS, platform_type
 
 
@@ -39,10 +40,11 @@ def campaign_schema() -> dict[str, Any]:
     }
     # The short forms, which validators expand before the models see them.
     sections["Sibling"] = {"anyOf": [{"type": "string"}, sections["Sibling"]]}
+    no_scale = [name for name, kind in KINDS.items() if kind.default_scale or not kind.rated]
     sections["Question"]["required"].remove("scale")
     sections["Question"]["anyOf"] = [
         {"required": ["scale"]},
-        {"required": ["kind"], "properties": {"kind": {"const": "same"}}},
+        {"required": ["kind"], "properties": {"kind": {"enum": no_scale}}},
     ]
     campaign = sections.pop("Config") | {"title": "A pairgauge campaign"}
     return {"$schema": _AsTyped.schema_dialect, **campaign, "$defs": sections}

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
 
-from pairgauge.arrays import Pair
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.platform import PlatformOptions
 from pairgauge.campaign.ledger.tables import PaymentKind
 from pairgauge.errors import PairgaugeError
 from pairgauge.items import Item
+from pairgauge.questions.base import Key
 from pairgauge.scale import Rating
 
 SIMULATED_PREFIX = "ASIMULATED"
 """Begins the worker id of every simulated rater."""
 
-Pairs = Sequence[Pair]
+Keys = Sequence[Key]
 
 
 class PlatformError(PairgaugeError):
@@ -55,12 +55,12 @@ class Terms:
 
 @dataclass(frozen=True)
 class Task:
-    """One page of pairs, which `places` different people may each answer once."""
+    """One page of questions, which `places` different people may each answer once."""
 
     number: int
     token: str
     """The same on every attempt."""
-    pairs: Pairs
+    pairs: Keys
     places: int
     external_id: str | None = None
     unsure_since: float | None = None
@@ -72,7 +72,7 @@ class Posted:
     """A task that the platform has on offer."""
 
     external_id: str
-    pairs: Pairs
+    pairs: Keys
     """What raters will see. It differs from the task's if the platform already had the token."""
 
 
@@ -100,20 +100,20 @@ class Progress:
 
 @dataclass(frozen=True)
 class Reply:
-    """One answer within a submission, on the question's scale."""
+    """One answer within a submission."""
 
-    a: int
-    b: int
-    rating: Rating
+    items: tuple[int, ...]
+    """For a choice, in the order that says what was chosen."""
+    rating: Rating | None = None
+    """On the question's scale. A choice has none."""
     seconds: float | None = None
 
 
 @dataclass(frozen=True)
 class Skip:
-    """A pair that the rater passed over."""
+    """A question that the rater passed over."""
 
-    a: int
-    b: int
+    items: tuple[int, ...]
     failed: tuple[int, ...] = ()
     """The items whose media did not load."""
 

@@ -9,9 +9,10 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from pairgauge.answer_log import Row
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.ledger.tables import answers, fits, raters, withdrawals
+from pairgauge.campaign.ledger.tables import ITEM_COLUMNS, answers, fits, raters, withdrawals
 from pairgauge.campaign.records import screening
 from pairgauge.items import Item
 from pairgauge.scale import Histogram, Range, Rating
@@ -20,7 +21,7 @@ from pairgauge.study import Study
 
 def study_arguments(config: Config, items: Sequence[Item]) -> dict[str, Any]:
     """Nothing here comes from `crowd`, which the planner must never see."""
-    scale = config.question.scale
+    scale = config.kind.scale
     return {
         "item_ids": [item.id for item in items],
         "texts": [item.full_text for item in items],
@@ -87,10 +88,9 @@ class StudyCache:
         connection.execute(fits.insert(), snapshot)
         self._saved_answer_id = snapshot["last_answer_id"]
 
-    def _read(
-        self, connection: Connection, up_to: int | None = None
-    ) -> list[tuple[str, str, str, Rating]]:
-        columns = answers.c["id", "a", "b", "rating", "low", "high", "histogram"]
+    def _read(self, connection: Connection, up_to: int | None = None) -> list[Row]:
+        size = self._campaign.config.kind.size
+        columns = answers.c["id", "rating", "low", "high", "histogram", *ITEM_COLUMNS[:size]]
         query = (
             select(raters.c.pseudonym, *columns)
             .select_from(answers.join(raters))
@@ -100,10 +100,11 @@ class StudyCache:
         )
         if up_to is not None:
             query = query.where(answers.c.id <= up_to)
-        ids, rows = self._arguments["item_ids"], []
-        for pseudonym, answer_id, a, b, *rating in connection.execute(query):
+        id_at, rows = self._arguments["item_ids"].__getitem__, []
+        for pseudonym, answer_id, centre, low, high, weights, *items in connection.execute(query):
             self._last_answer_id = answer_id
-            rows.append((sys.intern(pseudonym), ids[a], ids[b], _rating(*rating)))
+            row = (sys.intern(pseudonym), *map(id_at, items))
+            rows.append(row if centre is None else (*row, _rating(centre, low, high, weights)))
         return rows
 
 

@@ -1,10 +1,12 @@
 """`rating`: how different two items are, on a scale."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from pairgauge.errors import InputError
-from pairgauge.questions.base import QuestionKind
-from pairgauge.scale import Scale
+from pairgauge.questions.base import Answer, Key, Perceive, QuestionKind
+from pairgauge.questions.widget import Widget, scale_widget
+from pairgauge.scale import Histogram, Range, Rating, Scale, format_number, parse_number
 from pairgauge.settings import High
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ class RatingKind(QuestionKind):
 
     item_columns = ("a", "b")
     rated = True
+    noun = "pair"
     default_estimator: ClassVar[str] = "latent"
 
     @classmethod
@@ -48,3 +51,34 @@ class RatingKind(QuestionKind):
 
     def observe(self, n_items: int, items: "Ints", ratings: "Floats") -> tuple["Ints", "Floats"]:
         return self.numbers(n_items, items), self.scale.distances(ratings)
+
+    def widget(
+        self, step: float | None, labels: tuple[str, str] | None, style: str | None
+    ) -> Widget:
+        return scale_widget(self.scale, step, labels, style)
+
+    def read(self, shown: tuple[int, ...], fields: Mapping[str, str]) -> Answer:
+        if "histogram" in fields:
+            return shown, Histogram(list(map(parse_number, fields["histogram"].split())))
+        value = parse_number(fields.get("rating", ""))
+        if "upto" in fields:
+            return shown, Range(*sorted((value, parse_number(fields["upto"]))))
+        return shown, value
+
+    def fields(self, rating: Rating | None) -> dict[str, str]:
+        if isinstance(rating, Range):
+            return {"rating": format_number(rating.low), "upto": format_number(rating.high)}
+        if isinstance(rating, Histogram):
+            return {"histogram": " ".join(map(format_number, rating.weights))}
+        return {} if rating is None else {"rating": format_number(rating)}
+
+    def simulate(self, key: Key, perceive: Perceive) -> Answer | None:
+        if (view := perceive(*key)) is None:
+            return None
+        distance, recorded = view
+        return key, self._rating_at(distance) if recorded is None else recorded
+
+    def _rating_at(self, distance: float) -> float:
+        scale = self.scale
+        share = distance if scale.high == "different" else 1 - distance
+        return min(scale.max, max(scale.min, scale.min + share * (scale.max - scale.min)))

@@ -8,16 +8,23 @@ from pairgauge.scale import Rating, Scale
 from pairgauge.settings import High
 
 _IS_SAME = Scale(0, 1, "similar")
+_BUTTONS = {"min": 0, "max": 1, "high": "different", "step": 1, "labels": ["Same", "Different"]}
 
 
 class SameKind(RatingKind):
     """A rating at one end of the scale or the other. True means the same, whatever the scale."""
 
+    of_records = True
     default_estimator = "tri-exp-er"
+    default_scale = _BUTTONS
 
     @classmethod
     def on(cls, ends: tuple[float, float] | None, high: High | None) -> Self:
         return cls(_IS_SAME) if ends is None and high is None else super().on(ends, high)
+
+    def round_size(self, n_items: int, answers: int) -> float:
+        # Each "same" settles other pairs, so a large round would buy needless answers.
+        return 0.1 * n_items
 
     def columns(self, available: Container[str] = ()) -> list[str]:
         says_same = self.scale is _IS_SAME or "is_same" in available
@@ -28,3 +35,6 @@ class SameKind(RatingKind):
         if not (isinstance(told, bool) or getattr(told, "dtype", None) == "bool"):
             return float(told)
         return float(self.scale.max if told == (self.scale.high == "similar") else self.scale.min)
+
+    def _rating_at(self, distance: float) -> float:
+        return super()._rating_at(float(distance > 0.5))

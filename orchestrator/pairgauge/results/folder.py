@@ -102,6 +102,8 @@ def _tables(results: Results) -> Iterator[tuple[str, Pieces]]:
 
 
 def _answers(answers: pd.DataFrame) -> pd.DataFrame:
+    if "rating" not in answers:
+        return answers
     extras = [column for column in answers.columns if column not in ANSWER_COLUMNS]
     table = answers.reindex(columns=ANSWER_COLUMNS + extras)
     weights = table["histogram"].dropna().map(lambda row: " ".join(str(float(w)) for w in row))

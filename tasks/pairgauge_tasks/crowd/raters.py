@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from random import Random
 from typing import Literal
 
 from pairgauge.campaign.config.crowd import Crowd
 from pairgauge.campaign.platform import Reply
-from pairgauge.scale import Range, Scale
+from pairgauge.questions.base import Key, QuestionKind
+from pairgauge.scale import Rating
 from pairgauge_tasks.crowd.beliefs import Beliefs, made_up_difference, made_up_distance
 from pairgauge_tasks.page.hit import Shown
 
@@ -26,9 +27,8 @@ class SimulatedRaters:
 
     settings: Crowd
     beliefs: Beliefs
-    scale: Scale
-    """The scale of the recording."""
-    same_or_different: bool
+    kind: QuestionKind
+    """On the scale of the recording."""
     seed: int
 
     def arrivals(self, rng: Random) -> Iterator[int]:
@@ -50,58 +50,39 @@ class SimulatedRaters:
     def gives_up(self, rng: Random) -> bool:
         return rng.random() < self.settings.abandonment
 
-    def answer(self, rater: int, page: Shown, rng: Random) -> list[Reply | tuple[int, int]]:
-        """A reply for each pair, or the pair itself where the rater has no opinion."""
+    def answer(self, rater: int, page: Shown, rng: Random) -> list[Reply | Key]:
+        """A reply for each question, or the question itself where the rater has no opinion."""
         traits = Random(f"{self.seed} rater {rater}")
         offset, favourite = traits.gauss(0, self.settings.bias), traits.random()
-        manner = self.manner(rater)
-        answers: list[Reply | tuple[int, int]] = []
-        for a, b in page.pairs:
-            rating: float | Range | None
-            if manner in ("random", "constant"):
-                rating = self._given(rng.random() if manner == "random" else favourite, page.scale)
-            else:
-                ids = page.item_ids[a], page.item_ids[b]
-                rating = self._opinion(rater, ids, page.scale, offset, manner == "reversed", rng)
-            answers.append((a, b) if rating is None else Reply(a, b, rating))
-        return answers
+        manner, kind = self.manner(rater), replace(self.kind, scale=page.scale)
 
-    def _opinion(
-        self,
-        rater: int,
-        ids: tuple[str, str],
-        scale: Scale,
-        offset: float,
-        reverse: bool,
-        rng: Random,
-    ) -> float | Range | None:
-        recorded, noise = self.beliefs.recorded(rater, *ids, rng), self.settings.noise
-        if self.same_or_different:
-            reverse ^= rng.random() < self.settings.wrong
-        if recorded is not None and scale == self.scale and not (noise or offset or reverse):
-            return recorded  # Untouched by any arithmetic.
-        if recorded is None:
-            distance, noise = self._distance(*ids), USUAL_NOISE if noise is None else noise
-        else:
-            share = (self.scale.centre(recorded) - self.scale.min) / (
-                self.scale.max - self.scale.min
-            )
-            distance = share if self.scale.high == "different" else 1 - share
-        if distance is None:
-            return None
-        distance += offset + rng.gauss(0, noise or 0)
-        return self._given(1 - distance if reverse else distance, scale)
+        def perceive(a: int, b: int) -> tuple[float, Rating | None] | None:
+            if manner in ("random", "constant"):
+                return rng.random() if manner == "random" else favourite, None
+            ids, noise = (page.item_ids[a], page.item_ids[b]), self.settings.noise
+            recorded, reverse = self.beliefs.recorded(rater, *ids, rng), manner == "reversed"
+            if kind.of_records:
+                reverse ^= rng.random() < self.settings.wrong
+            if recorded is not None:
+                scale = self.kind.scale
+                share = (scale.centre(recorded) - scale.min) / (scale.max - scale.min)
+                distance = share if scale.high == "different" else 1 - share
+                if scale == page.scale and not (noise or offset or reverse):
+                    return distance, recorded
+            elif (known := self._distance(*ids)) is not None:
+                distance, noise = known, USUAL_NOISE if noise is None else noise
+            else:
+                return None
+            distance += offset + rng.gauss(0, noise or 0)
+            return 1 - distance if reverse else distance, None
+
+        return [
+            Reply(*given) if (given := kind.simulate(key, perceive)) else key for key in page.pairs
+        ]
 
     def _distance(self, a: str, b: str) -> float | None:
         if not self.beliefs.is_made_up:
             return self.beliefs.true_distance(a, b)
-        if self.same_or_different:
+        if self.kind.of_records:
             return made_up_difference(self.seed, len(self.beliefs.item_ids), a, b)
         return made_up_distance(self.seed, a, b)
-
-    def _given(self, distance: float, scale: Scale) -> float:
-        """The rating that stands for a distance."""
-        if self.same_or_different:
-            distance = float(distance > 0.5)
-        share = distance if scale.high == "different" else 1 - distance
-        return min(scale.max, max(scale.min, scale.min + share * (scale.max - scale.min)))

@@ -19,10 +19,10 @@ from pairgauge_tasks.crowd.beliefs import Beliefs
 
 
 def read_beliefs(config: Config, item_ids: Sequence[str]) -> Beliefs:
-    crowd, question = config.crowd or Crowd(), config.question
+    crowd, kind = config.crowd or Crowd(), config.kind
     found = [path.stat() for path in (crowd.replay, crowd.truth) if path and path.is_file()]
     versions = tuple((stat.st_mtime_ns, stat.st_size) for stat in found)
-    return _read(crowd, question.scale.bounds, question.kind == "same", tuple(item_ids), versions)
+    return _read(crowd, kind.scale, kind.of_records, tuple(item_ids), versions)
 
 
 # Checking a campaign and preparing it both ask for the same files.

@@ -38,7 +38,7 @@ def hit_type(config: Config, bar: str | None) -> Json:
     """The parameters of CreateHITType. Holders of the qualification `bar` are not offered it."""
     options, question = hit_options(config), config.question
     allowed = max(SHORTEST_ASSIGNMENT_SECONDS, config.pay.allowed_seconds)
-    pairs = f"Compare {config.pay.pairs_per_task} pairs."
+    pairs = f"Compare {config.pay.pairs_per_task} {config.kind.noun}s."
     return {
         "Title": plain(question.title or question.prompt)[:MAX_TITLE] or pairs,
         "Description": plain(options.description or "") or plain(f"{pairs} {question.prompt}"),

@@ -13,8 +13,8 @@ from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.platform import PlatformOptions
 from pairgauge.campaign.platform import (
+    Keys,
     Listing,
-    Pairs,
     Payment,
     Platform,
     PlatformError,
@@ -114,7 +114,7 @@ class MTurk(Platform):
         return self._closings.progress(reply["HIT"], server_time(reply), work, listed_at)
 
     def parse(self, raw: str) -> Sequence[Reply | Skip]:
-        return to_replies(documents.read_answers(raw))
+        return to_replies(self.campaign.config.kind, documents.read_answers(raw))
 
     def pay(self, payment: Payment) -> Literal["paid", "owed"]:
         if payment.kind == "reward":
@@ -214,7 +214,7 @@ class MTurk(Platform):
             ]
         return sorted((listing.result() for listing in listings), key=lambda one: one.task.number)
 
-    def _listing(self, number: int, hit: Json, pairs: Pairs, seen_at: float) -> Listing:
+    def _listing(self, number: int, hit: Json, pairs: Keys, seen_at: float) -> Listing:
         hit_id, token, places = hit["HITId"], hit["RequesterAnnotation"], hit["MaxAssignments"]
         work, listed_at = read_assignments(self.client, hit_id, places)
         paid = {
@@ -234,7 +234,7 @@ class MTurk(Platform):
         )
 
 
-def _pairs(question: str) -> Pairs:
+def _pairs(question: str) -> Keys:
     shown = read_page(documents.question_html(question))
     if shown is None:
         raise PlatformError("A HIT has this campaign's annotation but does not show its page.")

@@ -79,10 +79,10 @@ class Handlers:
         if "someone_else" in fields:
             return self._switch_rater()
         if self._takes_answers(visit):
-            scale = self.platform.campaign.config.question.scale.bounds
+            kind = self.platform.campaign.config.kind
             skippable = self.screens.skippable(visit.pairs)
             try:
-                complete = form.is_complete(fields, visit.pairs, skippable, scale)
+                complete = form.is_complete(kind, fields, visit.pairs, skippable)
             except ValueError:
                 return self._form(visit, fields, HTTPStatus.BAD_REQUEST)
             if not complete:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.platform import Pairs
+from pairgauge.campaign.platform import Keys
 from pairgauge.items import Item
 from pairgauge.scale import Scale
 from pairgauge_tasks.page.rendering import addressed, has_media, is_wide, overview, render
@@ -17,7 +17,7 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\
 
 @dataclass(frozen=True)
 class Shown:
-    pairs: Pairs
+    pairs: Keys
     """Positions, in the task's order."""
     item_ids: Mapping[int, str]
     """By position, for the items in `pairs`."""
@@ -25,16 +25,17 @@ class Shown:
 
 
 def hit_page(
-    config: Config, items: Sequence[Item], pairs: Pairs, media_url: Callable[[str], str]
+    config: Config, items: Sequence[Item], pairs: Keys, media_url: Callable[[str], str]
 ) -> str:
-    """ASCII, and safe inside CDATA. Each item is sent once, and the browser lays out the pairs."""
+    """ASCII, and safe inside CDATA. Each item is sent once, and the browser lays them out."""
     positions = sorted({position for pair in pairs for position in pair})
     shown = [addressed(items[position], media_url) for position in positions]
-    scale = config.question.scale
+    scale = config.kind.scale
     task = {
         "pairs": pairs,
         "ids": {position: items[position].id for position in positions},
         "scale": [scale.min, scale.max, scale.high],
+        "anchors": config.kind.anchors,
         "overview": overview(shown),
     }
     data = json.dumps(task, separators=(",", ":")).translate(
@@ -54,6 +55,6 @@ def read_page(html: str) -> Shown | None:
     try:
         task = json.loads(match[1])
         ids = {int(position): item_id for position, item_id in task["ids"].items()}
-        return Shown([(a, b) for a, b in task["pairs"]], ids, Scale(*task["scale"]))
+        return Shown(list(map(tuple, task["pairs"])), ids, Scale(*task["scale"]))
     except (ValueError, LookupError, TypeError, AttributeError):
         return None

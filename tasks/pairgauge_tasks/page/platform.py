@@ -200,7 +200,7 @@ class PagePlatform(Platform):
         return Posted(task.token, task.pairs)
 
     def parse(self, raw: str) -> Sequence[Reply | Skip]:
-        return form.to_replies(form.decode(raw))
+        return form.to_replies(self.campaign.config.kind, form.decode(raw))
 
     def conclude(self) -> None:
         self.take_in_late_work()

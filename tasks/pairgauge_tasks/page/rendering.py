@@ -13,7 +13,6 @@ from markupsafe import Markup
 
 from pairgauge.campaign.config.model import Config
 from pairgauge.items import Item
-from pairgauge_tasks.page.widget import widget_for
 
 OVERVIEW_ITEMS = 36
 OVERVIEW_CLIPS = 12
@@ -56,8 +55,9 @@ def render(template: str, config: Config, **values: Any) -> str:
     question = config.question
     return _TEMPLATES.get_template(template).render(
         question=question,
-        title=question.title or "Compare pairs",
-        widget=widget_for(question),
+        title=question.title or f"Compare {config.kind.noun}s",
+        kind=config.kind,
+        widget=question.build_widget(),
         **values,
     )
 

@@ -13,7 +13,7 @@ from typing import Any
 from starlette.responses import HTMLResponse, Response
 
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.platform import Pairs
+from pairgauge.campaign.platform import Keys
 from pairgauge.items import Item
 from pairgauge.money import to_decimal
 from pairgauge_tasks.page.form import field_key
@@ -59,7 +59,7 @@ class Screens:
 
     def task(
         self,
-        pairs: Pairs,
+        pairs: Keys,
         token: str,
         rater: Rater | None = None,
         seconds_left: float | None = None,
@@ -70,12 +70,11 @@ class Screens:
         skippable = self.skippable(pairs)
         rows = [
             (
-                field_key(slot, a, b),
-                self._shown[a],
-                self._shown[b],
-                (min(a, b), max(a, b)) in skippable,
+                field_key(slot, shown),
+                [self._shown[at] for at in shown],
+                tuple(pairs[slot]) in skippable,
             )
-            for slot, a, b in _deal(pairs, random.Random(token))
+            for slot, shown in _deal(pairs, self.config.kind.anchors, random.Random(token))
         ]
         return self._show(
             "task.html",
@@ -102,9 +101,9 @@ class Screens:
         """`retry` is the form to send again, if the rater has already pressed Start."""
         return self._show("notice.html", notice.status, rater, notice=notice, retry=retry)
 
-    def skippable(self, pairs: Pairs) -> Pairs:
-        """Those pairs with media, which can fail to load."""
-        return [(a, b) for a, b in pairs if has_media([self.items[a], self.items[b]])]
+    def skippable(self, pairs: Keys) -> Keys:
+        """Those questions with media, which can fail to load."""
+        return [tuple(key) for key in pairs if has_media([self.items[at] for at in key])]
 
     @cached_property
     def _shown(self) -> Sequence[Item]:
@@ -139,14 +138,15 @@ def page_headers() -> Mapping[str, str]:
     return {**SAFETY_HEADERS, "Content-Security-Policy": policy, "Cache-Control": "no-store"}
 
 
-def _deal(pairs: Pairs, draw: random.Random) -> list[tuple[int, ...]]:
-    """Each slot with its left and right item, shuffled. A pair's repeats go to opposite ends."""
+def _deal(pairs: Keys, anchors: int, draw: random.Random) -> list[tuple[int, list[int]]]:
+    """Each slot with its items, both shuffled. A question's repeats go to opposite ends."""
     ranks = [
         draw.random() + (pair in pairs[:slot]) - (pair in pairs[slot + 1 :])
         for slot, pair in enumerate(pairs)
     ]
     order = sorted(range(len(pairs)), key=ranks.__getitem__)
-    return [(slot, *draw.sample(pairs[slot], 2)) for slot in order]
+    parts = [(slot, pairs[slot][:anchors], pairs[slot][anchors:]) for slot in order]
+    return [(slot, [*fixed, *draw.sample(rest, len(rest))]) for slot, fixed, rest in parts]
 
 
 def _digest(name: str) -> str:

@@ -16,7 +16,7 @@ from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import submissions as collected
 from pairgauge.campaign.ledger.tables import tasks
 from pairgauge.campaign.ledger.visits import VisitRow, VisitState, visits
-from pairgauge.campaign.platform import Pairs, Submission
+from pairgauge.campaign.platform import Keys, Submission
 from pairgauge.campaign.records import queue
 
 _MINE = (
@@ -40,7 +40,7 @@ class Visit(VisitRow, Protocol):
     """A visit's row, with the number and the pairs of its task."""
 
     number: int
-    pairs: Pairs
+    pairs: Keys
 
 
 def find(connection: Connection, campaign: Campaign, token: str) -> Visit | None:

@@ -30,11 +30,12 @@ def describe(campaign: Campaign, url: str, completion_code: str, blocked: Sequen
     query = "&".join(f"{name}={{{{%{name}%}}}}" for name in URL_PARAMETERS)
     sound = any(item.audio or item.video for item in campaign.items)
     return {
-        "name": question.title or "Compare pairs",
+        "name": question.title or f"Compare {config.kind.noun}s",
         # Prolific shows the description as HTML.
         "description": (
-            f"You will see {config.pay.pairs_per_task} pairs, and answer one question about "
-            f"each: {escape(question.prompt)}{' You will need sound.' if sound else ''}"
+            f"You will see {config.pay.pairs_per_task} {config.kind.noun}s, and answer one "
+            f"question about each: {escape(question.prompt)}"
+            f"{' You will need sound.' if sound else ''}"
         ),
         "peripheral_requirements": ["audio"] if sound else [],
         "external_study_url": f"{url}?{query}",

@@ -16,6 +16,7 @@ from pairgauge.campaign.ledger.platforms import prolific_state
 from pairgauge.campaign.ledger.tables import TaskRow, TaskState, withdrawals
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.records import queue, tasks
+from pairgauge.questions.base import Key
 from pairgauge_tasks.page import dealing, visits
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.page.visits import Visit
@@ -75,7 +76,7 @@ class Seating:
         had, done = dealing.pairs_had(history), {visit.task_id for visit in kept}
         # By how many of its pairs they have had already, and then the oldest.
         choices = [
-            (sum((a, b) in had for a, b in task.pairs), task.id)
+            (sum(tuple(key) in had for key in task.pairs), task.id)
             for task, free in self.free_seats()
             if free > 0 and task.id not in done
         ]
@@ -112,7 +113,7 @@ class Seating:
         taken = Counter(visit.person for visit in self._held())
         return sorted(person for person, count in taken.items() if count >= most)
 
-    def add_seat(self, avoid: set[tuple[int, int]]) -> int | None:
+    def add_seat(self, avoid: set[Key]) -> int | None:
         """Reserve a task beyond the planner's, if the budget has room. Gives its id."""
         campaign, terms = self.platform.campaign, self.platform.terms
         if not tasks.affordable(self.connection, campaign, terms, 1):

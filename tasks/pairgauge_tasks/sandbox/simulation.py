@@ -86,7 +86,8 @@ def recruit(
 
 def _page(market: Market, hit: Row) -> Shown | None:
     page = read_page(question_html(market.question(hit)))
-    if page is None or any(end not in page.item_ids for pair in page.pairs for end in pair):
+    size = market.raters.kind.size
+    if page is None or any(len(key) != size or {*key} - {*page.item_ids} for key in page.pairs):
         return None
     return page
 
@@ -103,7 +104,9 @@ def _visit(
     if not (raters.gives_up(rng) or passed_on or seconds > hit["duration"]):
         answers = raters.answer(rater, page, rng)
         replies = [one for one in answers if isinstance(one, Reply)]
-        fields = to_fields(replies, [one for one in answers if not isinstance(one, Reply)])
+        fields = to_fields(
+            raters.kind, replies, [one for one in answers if not isinstance(one, Reply)]
+        )
         answer = write_answers(fields)
         if rng.random() < faults.malformed_answers:
             nonsense = write_answers(dict.fromkeys(fields, "n/a \N{SHRUG}"))

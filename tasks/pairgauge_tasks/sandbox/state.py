@@ -11,12 +11,13 @@ from pathlib import Path
 from weakref import WeakSet
 
 from filelock import FileLock
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from pairgauge.campaign.config.crowd import Crowd
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.database import require_sqlite
 from pairgauge.errors import InputError, PairgaugeError
+from pairgauge.questions import kind_type
 from pairgauge.scale import Scale
 from pairgauge_tasks.crowd.beliefs import Beliefs
 from pairgauge_tasks.crowd.raters import SimulatedRaters
@@ -35,7 +36,8 @@ class Setting(BaseModel):
 
     crowd: Crowd
     scale: Scale
-    same_or_different: bool
+    kind: str | bool = Field(validation_alias=AliasChoices("kind", "same_or_different"))
+    """A name or, as 0.2.0 stored it, whether the kind is `same`."""
     seed: int
     wanted: Qualifications
 
@@ -94,8 +96,8 @@ class State:
         """Make this the crowd that answers from now on."""
         setting = Setting(
             crowd=config.crowd or Crowd(),
-            scale=config.question.scale.bounds,
-            same_or_different=config.question.kind == "same",
+            scale=config.kind.scale,
+            kind=config.question.kind,
             seed=config.seed,
             wanted=config.platform.model_dump().get("qualifications", {}),
         ).model_dump_json()
@@ -117,9 +119,8 @@ class State:
         if digest not in self._crowd:
             row = db.execute("SELECT * FROM crowds WHERE digest = ?", [digest]).fetchone()
             given, beliefs = Setting.model_validate_json(row[1]), Beliefs.from_bytes(row[2])
-            raters = SimulatedRaters(
-                given.crowd, beliefs, given.scale, given.same_or_different, given.seed
-            )
+            name = given.kind if isinstance(given.kind, str) else ("rating", "same")[given.kind]
+            raters = SimulatedRaters(given.crowd, beliefs, kind_type(name)(given.scale), given.seed)
             self._crowd = {digest: (raters, given.wanted)}
         return self._crowd[digest]
 

@@ -45,7 +45,7 @@ def test_status_counts_skips_and_names_the_item_that_failed(driver, monkeypatch)
     def parse(_, raw):
         (a, b, _), (c, d, _), *rest = json.loads(raw)
         failed.append(a)
-        return [Skip(a, b, failed=(a, 99)), Skip(c, d), *(Reply(*answer) for answer in rest)]
+        return [Skip((a, b), failed=(a, 99)), Skip((c, d)), *(Reply((e, f), r) for e, f, r in rest)]
 
     failed = []
     monkeypatch.setattr(Oracle, "parse", parse)

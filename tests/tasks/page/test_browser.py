@@ -17,6 +17,7 @@ from pairgauge.campaign.ledger.tables import skips
 from pairgauge.campaign.ledger.visits import visits
 from pairgauge.campaign.platform import Skip
 from pairgauge.campaign.setup.spec import CampaignSpec
+from pairgauge.questions.rating import RatingKind
 from pairgauge.scale import Range
 from pairgauge_tasks.page.form import decode, to_replies
 from pairgauge_tasks.page.hit import hit_page
@@ -81,7 +82,7 @@ class Stage:
 
     def replies(self):
         [body] = self.forms or [visit.raw for visit in self.driver.rows(visits)]
-        return to_replies(decode(body.decode()))
+        return to_replies(RatingKind(), decode(body.decode()))
 
     def _own_page(self, route, settings):
         if route == "panel":
@@ -94,8 +95,9 @@ class Stage:
         return fake.take_place().url
 
     def _hit(self, settings):
+        pairs = settings.pop("keys", [(0, 1), (0, 2), (1, 2)])
         spec = CampaignSpec.read(write_campaign(self.folder, **settings), platform_type)
-        config, items, pairs = spec.config, spec.items, [(0, 1), (0, 2), (1, 2)]
+        config, items = spec.config, spec.items
         html = hit_page(config, items, pairs, lambda path: f"/media/{path.rpartition('/')[2]}")
 
         async def submit(request):
@@ -267,7 +269,7 @@ def test_a_pair_whose_media_fails_is_skipped_at_full_pay(stage, tmp_path):
         send(page)
     stage.driver.run_until(lambda: stage.driver.campaign.peek().spent == 30)
     [rated] = [reply for reply in stage.replies() if not isinstance(reply, Skip)]
-    assert (rated.a + rated.b, rated.rating) == (3, 5)
+    assert (sum(rated.items), rated.rating) == (3, 5)
     assert [row.failed for row in stage.driver.rows(skips)] == [[0], [0]]
 
 
@@ -345,3 +347,15 @@ def test_it_is_a_plain_form_without_javascript(stage):
         button.check()
     send(page)
     assert [reply.rating for reply in stage.replies()] == [6, 6, 6]
+
+
+def test_a_hit_shuffles_three_items_but_for_their_anchor(stage, toys):
+    question, keys = {"prompt": "Which is nearer?", "kind": "nearer"}, [(5, 0, 1)] * 8
+    page = stage.open("hit", question=question, keys=keys)
+    page.goto(f"{stage.url}/?assignmentId=A1&turkSubmitTo={stage.url}")
+    page.get_by_role("button", name="Begin").click()
+    expect(page.get_by_text("Set 1 of 8")).to_be_visible()
+    shown = [step.locator("figure").all_text_contents() for step in page.locator(".pair").all()]
+    names = page.locator("[name^=seconds]").evaluate_all("(all) => all.map((one) => one.name)")
+    assert shown == [[f"Point p{at}" for at in name.split("_")[2:]] for name in names]
+    assert {name.split("_", 2)[2] for name in names} == {"5_0_1", "5_1_0"}

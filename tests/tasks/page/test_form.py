@@ -11,11 +11,12 @@ from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.question import Question
 from pairgauge.campaign.platform import Reply, Skip
 from pairgauge.items import Item
+from pairgauge.questions.rating import RatingKind
 from pairgauge.scale import Histogram, Range, Scale
 from pairgauge_tasks.page.form import decode, to_fields, to_replies
 from pairgauge_tasks.page.hit import hit_page, read_page
-from pairgauge_tasks.page.widget import widget_for
 
+RATING = RatingKind()
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 numbers = st.floats(allow_nan=False, allow_infinity=False)
 ratings = st.one_of(
@@ -24,7 +25,7 @@ ratings = st.one_of(
     st.lists(st.floats(0, 1), min_size=1, max_size=5).map(Histogram),
 )
 replies = st.builds(
-    Reply, st.integers(0, 2), st.integers(0, 2), ratings, st.none() | st.floats(0, 99)
+    Reply, st.tuples(st.integers(0, 2), st.integers(0, 2)), ratings, st.none() | st.floats(0, 99)
 )
 
 
@@ -41,34 +42,40 @@ def config(**question):
 @quick
 @given(st.lists(replies, min_size=1, max_size=12))
 def test_answers_survive_the_form_exactly(sent):
-    assert to_replies(decode(urlencode(to_fields(sent, skipped=[(0, 1)])))) == [*sent, Skip(0, 1)]
+    assert to_replies(RATING, decode(urlencode(to_fields(RATING, sent, skipped=[(0, 1)])))) == [
+        *sent,
+        Skip((0, 1)),
+    ]
 
 
 @quick
 @given(st.sampled_from(["rating", "upto", "histogram", "seconds", "skip", "failed"]), st.text())
 def test_one_bad_field_loses_no_other_answer(part, text):
-    good = Reply(0, 1, 4.25, 1.5)
-    assert to_replies({**to_fields([good]), f"{part}_1_2_3": text, text: text})[0] == good
+    good = Reply((0, 1), 4.25, 1.5)
+    assert (
+        to_replies(RATING, {**to_fields(RATING, [good]), f"{part}_1_2_3": text, text: text})[0]
+        == good
+    )
 
 
 @pytest.mark.parametrize("value", ["", "high", "nan", "inf"])
 def test_a_form_with_nothing_readable_is_an_error(value):
     with pytest.raises(ValueError, match="no readable answer"):
-        to_replies({"rating_0_0_1": value, "assignmentId": "A"})
+        to_replies(RATING, {"rating_0_0_1": value, "assignmentId": "A"})
 
 
 def test_a_skip_wins_over_a_number_and_names_what_failed():
     fields = {"rating_0_7_3": "5", "skip_0_7_3": "yes", "failed_0_7_3": "7 9 x"}
-    assert to_replies(fields) == [Skip(7, 3, failed=(7,))]
+    assert to_replies(RATING, fields) == [Skip((7, 3), failed=(7,))]
 
 
 def test_a_comma_is_a_decimal_mark_unless_it_could_separate_thousands():
     fields = {"rating_0_0_1": " 7,5", "rating_1_0_2": "1,000", "rating_2_1_2": "0,125"}
-    assert to_replies(fields) == [Reply(0, 1, 7.5), Reply(1, 2, 0.125)]
+    assert to_replies(RATING, fields) == [Reply((0, 1), 7.5), Reply((1, 2), 0.125)]
 
 
 def test_an_impossible_time_is_dropped_and_its_answer_kept():
-    assert to_replies({"rating_0_0_1": "4", "seconds_0_0_1": "1e308"}) == [Reply(0, 1, 4)]
+    assert to_replies(RATING, {"rating_0_0_1": "4", "seconds_0_0_1": "1e308"}) == [Reply((0, 1), 4)]
 
 
 @quick
@@ -85,7 +92,7 @@ def test_any_text_makes_an_ascii_hit_that_is_safe_in_cdata(text):
     assert ElementTree.fromstring(f"<a><![CDATA[{html}]]></a>").text.split() == html.split()
     assert html.count("</script>") == 4
     shown = read_page(html)
-    assert (shown.pairs, shown.item_ids[1], shown.scale) == (pairs, f"b{text}", Scale(0, 10))
+    assert (shown.pairs, shown.item_ids[1], shown.scale) == (pairs, items[1].id, Scale(0, 10))
 
 
 def test_a_hit_of_two_hundred_pairs_fits():
@@ -119,9 +126,8 @@ def test_other_documents_are_not_our_page():
     ],
 )
 def test_the_widget_suits_the_scale(scale, widget, values):
-    choices = widget_for(
-        Question(prompt="?", scale=scale | {"high": "similar"}, widget=widget)
-    ).choices
+    question = Question(prompt="?", scale=scale | {"high": "similar"}, widget=widget)
+    choices = question.build_widget().choices
     assert [choice.value for choice in choices] == values.split()
 
 

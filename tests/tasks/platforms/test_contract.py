@@ -85,7 +85,7 @@ def test_a_new_process_collects_the_same_work_and_can_read_it(finished):
     for task in all_tasks(finished):
         [work] = platform.collect(task).submissions
         assert [work] == list(platform.collect(task).submissions)
-        answered = [tuple(sorted((reply.a, reply.b))) for reply in platform.parse(work.raw)]
+        answered = [tuple(sorted(reply.items)) for reply in platform.parse(work.raw)]
         assert sorted(answered) == sorted(task.pairs)
     for garbage in ("", "<not an answer", "rating_0_0_1=high"):
         with pytest.raises(ValueError):  # noqa: PT011

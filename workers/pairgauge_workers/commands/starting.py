@@ -32,7 +32,8 @@ def check(
     config = spec.config
     typer.echo(f"{file} is valid.")
     typer.echo("\n".join(enrolling.describe(spec)))
-    if forecast and config.question.kind == "rating":
+    # The forecast simulates ratings of points in a space.
+    if forecast and config.kind.rated and not config.kind.of_records:
         answers = spec.most_answers + len(spec.ratings.rows if spec.ratings else ())
         likely = likely_error(len(spec.items), answers, config.estimator, config.seed)
         typer.echo(

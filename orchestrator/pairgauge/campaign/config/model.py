@@ -12,6 +12,8 @@ from pairgauge.campaign.config.raters import Raters
 from pairgauge.campaign.config.section import Amount, FilePath, Section
 from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS, check_estimator, estimator_type
 from pairgauge.money import to_cents
+from pairgauge.questions import KINDS
+from pairgauge.questions.base import QuestionKind
 from pairgauge.settings import MAX_ASKED, Over, Selection
 
 Name = Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)]
@@ -106,8 +108,9 @@ class Config(Section):
         data = dict(data)
         if isinstance(data.get("platform"), str):
             data["platform"] = {"kind": data["platform"]}
-        if isinstance(data.get("question"), dict) and data["question"].get("kind") == "same":
-            data.setdefault("estimator", "tri-exp-er")
+        question = data.get("question")
+        if isinstance(question, dict) and (kind := KINDS.get(str(question.get("kind")))):
+            data.setdefault("estimator", kind.default_estimator)
         return data
 
     @field_validator("estimator")
@@ -115,6 +118,21 @@ class Config(Section):
     def _is_known(cls, name: str) -> str:
         check_estimator(name)
         return name
+
+    @model_validator(mode="after")
+    def _ratings_have_a_scale(self) -> Self:
+        checks = self.raters.screening.per_task or self.raters.select
+        if not self.question.scale and (self.ratings or checks or (self.crowd or Crowd()).replay):
+            raise ValueError(
+                "ratings, crowd.replay, raters.screening and raters.select need a scale, which a "
+                f"{self.question.kind} question lacks. Leave them out"
+            )
+        return self
+
+    @property
+    def kind(self) -> QuestionKind:
+        """The kind of question, on its scale."""
+        return self.question.build_kind()
 
     @property
     def over(self) -> Over:

@@ -5,16 +5,12 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from pairgauge.campaign.config.section import Section
+from pairgauge.questions import KINDS, kind_type
+from pairgauge.questions.base import QuestionKind
+from pairgauge.questions.widget import Widget
 from pairgauge.scale import Scale
 from pairgauge.settings import High
 
-SAME_OR_DIFFERENT = {
-    "min": 0,
-    "max": 1,
-    "high": "different",
-    "step": 1,
-    "labels": ["Same", "Different"],
-}
 MAX_BUTTONS = 21
 
 
@@ -56,9 +52,9 @@ class ScaleOptions(Section):
 
 class Question(Section):
     prompt: str = Field(min_length=1, max_length=1000)
-    kind: Literal["rating", "same"] = "rating"
+    kind: str = Field("rating", json_schema_extra=lambda schema: schema.update(enum=[*KINDS]))
     """`same` asks whether two records are the same thing, and needs no scale."""
-    scale: ScaleOptions
+    scale: ScaleOptions | None
     title: str | None = Field(None, min_length=1, max_length=128)
     """What the task is called on the platform and on the page."""
     instructions: str = Field("", max_length=20_000)
@@ -72,17 +68,35 @@ class Question(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _same_has_its_own_scale(cls, data: Any) -> Any:
-        if isinstance(data, dict) and data.get("kind") == "same":
-            return {"scale": SAME_OR_DIFFERENT, **data}
+    def _fill_in_scale(cls, data: Any) -> Any:
+        kind = KINDS.get(str(data.get("kind"))) if isinstance(data, dict) else None
+        if kind and (kind.default_scale or not kind.rated):
+            return {"scale": kind.default_scale, **data}
         return data
 
+    @field_validator("kind")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        kind_type(name)
+        return name
+
     @model_validator(mode="after")
-    def _buttons_fit(self) -> Self:
-        scale = self.scale
-        steps = (scale.max - scale.min) / scale.step if scale.step else 0
+    def _scale_fits(self) -> Self:
+        scale, rated = self.scale, KINDS[self.kind].rated
+        if rated != (scale is not None):
+            raise ValueError(f"a {self.kind} question takes {'a' if rated else 'no'} scale")
+        steps = (scale.max - scale.min) / scale.step if scale and scale.step else 0
         if self.widget == "buttons" and round(steps, 6) > MAX_BUTTONS - 1:
             raise ValueError(
                 f"the page takes at most {MAX_BUTTONS} buttons. Use a longer step, or a slider"
             )
         return self
+
+    def build_kind(self) -> QuestionKind:
+        """The kind of question, on its scale."""
+        return KINDS[self.kind](self.scale.bounds) if self.scale else KINDS[self.kind]()
+
+    def build_widget(self) -> Widget:
+        """The controls with which a rater answers."""
+        step, labels = (self.scale.step, self.scale.labels) if self.scale else (None, None)
+        return self.build_kind().widget(step, labels, self.widget)

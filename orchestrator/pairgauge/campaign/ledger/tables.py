@@ -138,18 +138,23 @@ class MediaRow(Keyed, Protocol):
 media = table("media", MediaRow)
 
 
+ITEM_COLUMNS = ("a", "b", "c")
+"""Where `questions` and `answers` keep the items. `c` is null if there are only two."""
+
+
 class QuestionRow(Serial, Protocol):
-    """A pair that is planned, and not yet in a task."""
+    """A question that is planned, and not yet in a task."""
 
     a: int
     b: int
+    c: int | None
 
 
 questions = table("questions", QuestionRow, Index("questions_in_order", "campaign_id", "id"))
 
 
 class TaskRow(Serial, Protocol):
-    """A page of pairs, with the money that is reserved for it."""
+    """A page of questions, with the money that is reserved for it."""
 
     number: int
     pairs: Sequence[Sequence[int]]
@@ -215,14 +220,15 @@ submissions = table(
 
 
 class AnswerRow(Serial, Protocol):
-    """One rating of one pair."""
+    """One answer to one question. For a choice, the order of its items is the answer."""
 
     submission_id: Annotated[int | None, refers("submissions")]
     rater_id: Annotated[int, refers("raters")]
     a: int
     b: int
-    rating: float
-    """On the question's scale. For a range or a histogram it is the centre."""
+    c: int | None
+    rating: float | None
+    """On the question's scale. For a range or a histogram it is the centre. A choice has none."""
     low: float | None
     high: float | None
     histogram: list[float] | None

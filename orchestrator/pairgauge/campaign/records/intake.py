@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, exists, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import (
+    ITEM_COLUMNS,
     answers,
     campaigns,
     raters,
@@ -18,9 +19,10 @@ from pairgauge.campaign.ledger.tables import (
     tasks,
     withdrawals,
 )
-from pairgauge.campaign.platform import Pairs, Reply, Skip, Submission, Terms
+from pairgauge.campaign.platform import Keys, Reply, Skip, Submission, Terms
 from pairgauge.campaign.records import budget, payroll, screening
-from pairgauge.scale import Histogram, Range, Scale
+from pairgauge.questions.base import QuestionKind
+from pairgauge.scale import Histogram, Range
 
 _FILL = tasks.update().where(tasks.c.id == bindparam("task"))
 _MARK_PARSED = submissions.update().where(submissions.c.id == bindparam("submission"))
@@ -118,10 +120,10 @@ def parse(
         .where(submissions.c.task_id.in_(task_ids), ~submissions.c.parsed, ~_WITHDRAWN)
         .order_by(submissions.c.id)
     )
-    scale = campaign.config.question.scale.bounds
+    kind = campaign.config.kind
     rows, skipped, marks = [], [], []
     for submission in connection.execute(unread).all():
-        usable, passed_over, problem = _read(submission.raw, submission.pairs, read, scale)
+        usable, passed_over, problem = _read(submission.raw, submission.pairs, read, kind)
         rows += [
             {**row, "submission_id": submission.id, "rater_id": submission.rater_id}
             for row in usable
@@ -136,35 +138,38 @@ def parse(
 
 
 def _read(
-    raw: bytes, pairs: Pairs, read: Parser, scale: Scale
+    raw: bytes, pairs: Keys, read: Parser, kind: QuestionKind
 ) -> tuple[list[dict[str, Any]], list[Skip], str | None]:
     try:
         replies = read(raw.decode(errors="surrogatepass"))
     except Exception as error:  # Whatever a rater sent, the others' work must get through.
         return [], [], ascii(str(error))[1:-1][:300] or type(error).__name__
-    unanswered = Counter((a, b) for a, b in pairs)
+    unanswered = Counter(map(tuple, pairs))
     rows, skipped, problem = [], [], None
     for reply in replies:
-        pair = (min(reply.a, reply.b), max(reply.a, reply.b))
+        key = kind.key(reply.items)
         try:
-            if not unanswered[pair]:
-                raise ValueError("An answer is to a pair that was not asked.")
+            if not unanswered[key]:
+                raise ValueError(f"An answer is to a {kind.noun} that was not asked.")
             if isinstance(reply, Skip):
-                skipped.append(replace(reply, failed=tuple(sorted({*reply.failed} & {*pair}))))
+                skipped.append(replace(reply, failed=tuple(sorted({*reply.failed} & {*key}))))
             else:
-                rows.append(answer_row(scale, reply))
-            unanswered[pair] -= 1
+                rows.append(answer_row(kind, reply))
+            unanswered[key] -= 1
         except ValueError as error:
             problem = str(error)
     return rows, skipped, problem
 
 
-def answer_row(scale: Scale, reply: Reply) -> dict[str, Any]:
+def answer_row(kind: QuestionKind, reply: Reply) -> dict[str, Any]:
+    """The answer's columns. Raises ValueError if it is not one that the kind allows."""
     rating = reply.rating
+    if kind.rated != (rating is not None):
+        raise ValueError("An answer is to another kind of question.")
+    items = kind.key(reply.items) if kind.rated else reply.items
     return {
-        "a": min(reply.a, reply.b),
-        "b": max(reply.a, reply.b),
-        "rating": scale.centre(rating),
+        **dict(zip(ITEM_COLUMNS, items, strict=False)),
+        "rating": None if rating is None else kind.scale.centre(rating),
         "low": rating.low if isinstance(rating, Range) else None,
         "high": rating.high if isinstance(rating, Range) else None,
         "histogram": list(rating.weights) if isinstance(rating, Histogram) else None,

@@ -13,10 +13,6 @@ from pairgauge.campaign.ledger.tables import CampaignRow, RoundRow, rounds
 if TYPE_CHECKING:
     from pairgauge.results.estimate import Estimate
 
-ANSWERS_PER_ITEM = 2
-GROWTH = 0.2
-# Each "same" settles other pairs, so a large round would buy answers that it makes needless.
-SAME_ANSWERS_PER_ITEM = 0.1
 FEWEST_ROUNDS = 5
 MOST_TASKS = 1000
 MEASURES = ("variance", "unasked_variance", "forecast_error", "forecast_expected")
@@ -28,11 +24,7 @@ def size(config: Config, n_items: int, answers: int, total_tasks: int, places: i
         return 1
     if config.tasks_per_round:
         return config.tasks_per_round
-    if config.question.kind == "same":
-        wanted = SAME_ANSWERS_PER_ITEM * n_items
-    else:
-        wanted = max(ANSWERS_PER_ITEM * n_items, GROWTH * answers)
-    tasks = wanted / (config.pay.pairs_per_task * places)
+    tasks = config.kind.round_size(n_items, answers) / (config.pay.pairs_per_task * places)
     return max(2, math.ceil(min(tasks, total_tasks / FEWEST_ROUNDS, MOST_TASKS)))
 
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, case, func, select
 
-from pairgauge.arrays import Pair
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.standings import checks
 from pairgauge.campaign.ledger.tables import answers, raters
 from pairgauge.errors import InputError, suggestion
 from pairgauge.items import Item
+from pairgauge.questions.base import Key
 from pairgauge.raters.correctness import agrees
 
 AnswerRow = dict[str, Any]
@@ -35,10 +35,11 @@ def check_screening(config: Config, items: Sequence[Item]) -> None:
         raise InputError("raters.screening.gold has the same pair twice. Keep one of them.")
 
 
-def gold_pairs(config: Config, items: Sequence[Item]) -> dict[Pair, float]:
+def gold_pairs(config: Config, items: Sequence[Item]) -> dict[Key, float]:
     if not (listed := config.raters.screening.gold):
         return {}
-    position, found = {item.id: number for number, item in enumerate(items)}, {}
+    position = {item.id: number for number, item in enumerate(items)}
+    found: dict[Key, float] = {}
     for number, gold in enumerate(listed, 1):
         where = f"raters.screening.gold, pair {number}"
         for name in (gold.a, gold.b):
@@ -49,20 +50,20 @@ def gold_pairs(config: Config, items: Sequence[Item]) -> dict[Pair, float]:
             raise InputError(f"{where}: a and b are the same. Use identical_per_task for that.")
         first, second = sorted((position[gold.a], position[gold.b]))
         try:
-            found[first, second] = config.question.scale.bounds.centre(gold.rating)
+            found[first, second] = config.kind.scale.centre(gold.rating)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
     return found
 
 
-def screened(campaign: Campaign, pages: list[list[Pair]], seen: set[Pair]) -> list[list[Pair]]:
+def screened(campaign: Campaign, pages: list[list[Key]], seen: set[Key]) -> list[list[Key]]:
     """The pages with their checks. Gold pairs that the rater has not `seen` come first."""
     config, screening = campaign.config, campaign.config.raters.screening
     if not screening.per_task:
         return pages
     gold = list(gold_pairs(config, campaign.items))
 
-    def with_checks(page: list[Pair]) -> list[Pair]:
+    def with_checks(page: list[Key]) -> list[Key]:
         rng = np.random.default_rng([config.seed, len(seen), *np.ravel(page)])
         shuffled = [gold[number] for number in rng.permutation(len(gold))]
         unseen_first = sorted(shuffled, key=lambda pair: (pair in page, pair in seen))
@@ -75,9 +76,9 @@ def screened(campaign: Campaign, pages: list[list[Pair]], seen: set[Pair]) -> li
     return [with_checks(page) if page else page for page in pages]
 
 
-def without_checks(campaign: Campaign, page: Sequence[Sequence[int]]) -> list[Pair]:
-    """The pairs of a page that are about the distances."""
-    pairs = [(a, b) for a, b in page if a != b]
+def without_checks(campaign: Campaign, page: Sequence[Sequence[int]]) -> list[Key]:
+    """The questions of a page that are about the distances."""
+    pairs = [tuple(key) for key in page if key[0] != key[1]]
     return (
         list(dict.fromkeys(pairs)) if campaign.config.raters.screening.repeats_per_task else pairs
     )
@@ -88,10 +89,10 @@ def mark(connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]) 
 
     A rater's first answer to a gold pair is an ordinary rating as well, so the pair is not lost.
     """
-    config, scale = campaign.config, campaign.config.question.scale.bounds
+    config, scale = campaign.config, campaign.config.kind.scale
     gold = gold_pairs(config, campaign.items)
     golds_seen = _golds_seen(connection, campaign, rows) if gold else set()
-    earlier: dict[tuple[int, Pair], float] = {}
+    earlier: dict[tuple[int, Key], float] = {}
     ordinary, marked = [], []
     for row in rows:
         pair = (row["a"], row["b"])
@@ -119,7 +120,7 @@ def mark(connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]) 
 
 def _golds_seen(
     connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]
-) -> set[tuple[int, Pair]]:
+) -> set[tuple[int, Key]]:
     theirs = checks.c.rater_id.in_({row["rater_id"] for row in rows})
     query = select(*checks.c["rater_id", "a", "b"]).filter_by(campaign_id=campaign.id, kind="gold")
     return {(rater, (a, b)) for rater, a, b in connection.execute(query.where(theirs))}

@@ -8,13 +8,13 @@ from sqlalchemy import Connection, func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import IN_FLIGHT, TaskRow, TaskState, tasks
-from pairgauge.campaign.platform import Pairs, Task, Terms
+from pairgauge.campaign.platform import Keys, Task, Terms
 from pairgauge.campaign.records import budget, questions, queue
 from pairgauge.campaign.records.screening import without_checks
 
 
 def as_task(campaign: Campaign, row: TaskRow) -> Task:
-    pairs = [(a, b) for a, b in row.pairs]
+    pairs = list(map(tuple, row.pairs))
     token = campaign.task_token(row.number)
     return Task(row.number, token, pairs, row.places, row.external_id, row.unsure_since)
 
@@ -46,7 +46,7 @@ def create(
     connection: Connection,
     campaign: Campaign,
     terms: Terms,
-    pages: Sequence[Pairs],
+    pages: Sequence[Keys],
     places: int,
     state: TaskState = TaskState.PLANNED,
 ) -> Sequence[int]:

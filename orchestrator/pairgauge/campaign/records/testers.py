@@ -1,26 +1,30 @@
 """Keeping a campaign's testers in its ledger, and putting them on its pages."""
 
+from typing import cast
+
 from sqlalchemy import Connection
 
 from pairgauge.arrays import Ints, Pair
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.standings import testers
+from pairgauge.questions.base import Key
 from pairgauge.raters.testers import Exploration
 
 
 def with_testers(
     connection: Connection,
     campaign: Campaign,
-    pages: list[list[Pair]],
-    seen: set[Pair],
+    pages: list[list[Key]],
+    seen: set[Key],
     places: int,
-) -> list[list[Pair]]:
+) -> list[list[Key]]:
     """While the schedule says to explore, testers replace the least useful pairs of each page."""
     if not campaign.config.raters.select or not any(pages):
         return pages
     stored = testers.read(connection, campaign.id)
     exploration = Exploration(stored.tasks, stored.offered)
-    explored = [exploration.fill(page, seen, places) for page in pages]
+    pairs = cast(list[list[Pair]], pages)  # Raters are selected only by their ratings of pairs.
+    explored: list[list[Key]] = [[*exploration.fill(page, seen, places)] for page in pairs]
     offered = [(*pair, times) for pair, times in exploration.offered.items()]
     testers.write(connection, campaign.id, tasks=exploration.tasks, offered=offered)
     return explored

@@ -210,11 +210,11 @@ def _add_items(
 def _add_ratings(connection: Connection, campaign: Campaign, spec: CampaignSpec) -> None:
     if spec.ratings is None:
         return
-    rows, scale = spec.ratings.rows, spec.config.question.scale.bounds
+    rows, kind = spec.ratings.rows, spec.config.kind
     raters = intake.register_raters(connection, campaign, (row[0] for row in rows), imported=True)
     position = {item.id: number for number, item in enumerate(spec.items)}
     answers = [
-        intake.answer_row(scale, Reply(position[a], position[b], rating))
+        intake.answer_row(kind, Reply((position[a], position[b]), rating))
         | {"rater_id": raters[worker]}
         for worker, a, b, rating in rows
         if a != b

@@ -50,7 +50,7 @@ class CampaignSpec:
         Study(**study_arguments(config, items))  # Refuses sizes that the estimator cannot serve.
         check_screening(config, items)
         check_siblings(config)
-        ids, scale = [item.id for item in items], config.question.scale.bounds
+        ids, scale = [item.id for item in items], config.kind.scale
         ratings = read_ratings(config.ratings, scale, ids) if config.ratings else None
         platform = platform_type(config.platform.kind)
         terms = platform.quote(config, items)
@@ -118,7 +118,7 @@ class CampaignSpec:
 
 
 def _read_items(config: Config, stored: Sequence[Item]) -> tuple[list[Item], list[str]]:
-    same, ids = config.question.kind == "same", {item.id for item in stored}
+    same, ids = config.kind.of_records, {item.id for item in stored}
     # What raters are shown must not change in mid-campaign.
     records = same and (not stored or any(item.fields for item in stored))
     listing = list_items(config.items, records, ids)

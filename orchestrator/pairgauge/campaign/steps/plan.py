@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from pairgauge.arrays import Pair
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import CampaignRow, CampaignState, RoundRow, raters
@@ -13,6 +12,7 @@ from pairgauge.campaign.records import control, questions, queue, rounds, tasks
 from pairgauge.campaign.records.control import StopReason
 from pairgauge.campaign.records.screening import without_checks
 from pairgauge.campaign.steps.finish import finish
+from pairgauge.questions.base import Key
 from pairgauge.results.estimate import Estimate
 from pairgauge.study import Study
 
@@ -136,8 +136,8 @@ def _reason_to_stop(context: Context, estimate: Estimate, now: Situation) -> Sto
     return "exhausted" if context.platform.exhausted() else None
 
 
-def _choose(context: Context, study: Study, now: Situation) -> list[Pair]:
-    """The pairs to add to the queue."""
+def _choose(context: Context, study: Study, now: Situation) -> list[Key]:
+    """The questions to add to the queue."""
     campaign, config = context.campaign, context.campaign.config
     on_demand, page = context.platform.on_demand, config.pay.pairs_per_task
     wanted = page * min(now.affordable, now.round_size * (ROUNDS_QUEUED_AHEAD if on_demand else 1))
@@ -150,12 +150,12 @@ def _choose(context: Context, study: Study, now: Situation) -> list[Pair]:
             expected += questions.queued(connection, campaign) * _places(context)
             wanted = page * now.affordable - now.queued
     ids = study.item_ids
-    study.expect((ids[a], ids[b]) for a, b in expected)
+    study.expect(tuple(ids[at] for at in key) for key in expected)
     # A task with one place needs a queue entry for each rater of a pair.
     entries = config.raters_per_pair // _places(context)
     asked = study.ask(-(-wanted // entries), config.raters_per_pair)
     position = {item_id: number for number, item_id in enumerate(ids)}
-    return [(position[a], position[b]) for a, b in asked for _ in range(entries)]
+    return [tuple(map(position.__getitem__, named)) for named in asked for _ in range(entries)]
 
 
 def _open_tasks(connection: Connection, context: Context, round_size: int) -> int:

@@ -8,7 +8,14 @@ from sqlalchemy import Connection, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.context import Context
-from pairgauge.campaign.ledger.tables import PaymentState, payments, raters, submissions, tasks
+from pairgauge.campaign.ledger.tables import (
+    ITEM_COLUMNS,
+    PaymentState,
+    payments,
+    raters,
+    submissions,
+    tasks,
+)
 from pairgauge.campaign.records import rounds
 from pairgauge.campaign.views import frames
 from pairgauge.campaign.views.raters import rater_notes, rater_overview
@@ -40,7 +47,7 @@ def export(
             results = Results(
                 name=campaign.config.name,
                 items=items,
-                scale=campaign.config.question.scale.bounds,
+                scale=campaign.config.kind.scale,
                 prompt=campaign.config.question.prompt,
                 estimate=estimate,
                 answers=_named(connection, campaign, answers),
@@ -64,8 +71,12 @@ def _named(connection: Connection, campaign: Campaign, given: pd.DataFrame) -> p
     people = people.where(raters.c.campaign_id == campaign.id)
     by_id = frames.read(connection, people, id="int", excluded="bool").set_index("id")
     ids = pd.Series([item.id for item in campaign.items])
-    named = given.join(by_id, on="rater_id").assign(a=given["a"].map(ids), b=given["b"].map(ids))
-    return named[[*ANSWER_COLUMNS, "seconds", "task", "excluded"]]
+    kind = campaign.config.kind
+    stored = zip(kind.item_columns, ITEM_COLUMNS, strict=False)
+    named = given.join(by_id, on="rater_id").assign(**{k: given[v].map(ids) for k, v in stored})
+    return named[
+        [*(ANSWER_COLUMNS if kind.rated else kind.columns()), "seconds", "task", "excluded"]
+    ]
 
 
 def _payments(connection: Connection, campaign: Campaign) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import pandas as pd
 from sqlalchemy import Connection, Executable, select
 
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.ledger.tables import answers, submissions, tasks
+from pairgauge.campaign.ledger.tables import ITEM_COLUMNS, answers, submissions, tasks
 
 _ROWS_AT_ONCE = 100_000
 
@@ -22,7 +22,7 @@ def read(connection: Connection, query: Executable, **types: str) -> pd.DataFram
 
 def every_answer(connection: Connection, campaign: Campaign) -> pd.DataFrame:
     """In order of arrival, with the `task` that each came in and the whole `task_seconds`."""
-    numbers = dict.fromkeys(["rater_id", "a", "b"], "int")
+    numbers = dict.fromkeys(["rater_id", *ITEM_COLUMNS[: campaign.config.kind.size]], "int")
     numbers |= dict.fromkeys(["submission_id", "rating", "low", "high", "seconds"], "float")
     given = select(*answers.c[*numbers, "histogram"]).filter_by(campaign_id=campaign.id)
     work = (

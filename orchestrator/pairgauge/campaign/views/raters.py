@@ -5,9 +5,10 @@ import pandas as pd
 from sqlalchemy import Connection, func, select
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Ints, pair_numbers
+from pairgauge.arrays import Ints
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.standings import checks
+from pairgauge.campaign.ledger.tables import ITEM_COLUMNS
 from pairgauge.campaign.quality import evidence
 from pairgauge.campaign.quality.notes import bar_notes
 from pairgauge.campaign.records.screening import PASSED
@@ -74,15 +75,11 @@ def _judged(
     given: pd.DataFrame,
 ) -> pd.DataFrame:
     """By pseudonym, what the answers say of each rater."""
-    n_items = len(campaign.items)
-    recorded = Answers(
-        n_items,
-        pair_numbers(n_items, given["a"].to_numpy(), given["b"].to_numpy()),
-        table.index.get_indexer(pd.Index(given["rater_id"])).astype(np.int64),
-        campaign.config.question.scale.bounds.distances(given["rating"].to_numpy()),
-        np.zeros(len(given)),
-        np.ones(len(table)),
-    )
+    n_items, kind = len(campaign.items), campaign.config.kind
+    items = given[list(ITEM_COLUMNS[: kind.size])].to_numpy()
+    pairs, values = kind.observe(n_items, items, given["rating"].to_numpy())
+    raters = table.index.get_indexer(pd.Index(given["rater_id"])).astype(np.int64)
+    recorded = Answers(n_items, pairs, raters, values, np.zeros(len(given)), np.ones(len(table)))
     if estimate is None:
         return pd.DataFrame(profile(recorded, None), index=table["worker"])
     judged = pd.DataFrame(profile(estimate.answers, estimate.fit), index=list(estimate.workers))

@@ -1,4 +1,4 @@
-// Lays out a HIT's pairs, which our own server does itself, and points the form at MTurk.
+// Lays out a HIT's questions, which our own server does itself, and points the form at MTurk.
 "use strict";
 {
   const form = document.querySelector("#answers");
@@ -27,15 +27,17 @@
   const positions = Object.keys(task.ids).map(Number);
   document.querySelector(".overview").append(...task.overview.map(figure));
 
-  // A pair's repeats go to opposite ends.
+  // A question's repeats go to opposite ends.
   const names = task.pairs.map(String);
   const apart = (name, slot) => (names.indexOf(name) < slot) - (names.lastIndexOf(name) > slot);
   const dealt = task.pairs.map((pair, slot) => ({ pair, slot, rank: random() + apart(names[slot], slot) }));
   dealt.sort((one, other) => one.rank - other.rank);
   dealt.forEach(({ pair, slot }, place) => {
-    const sides = random() < 0.5 ? pair : [pair[1], pair[0]];
+    const [sides, rest] = [pair.slice(0, task.anchors), pair.slice(task.anchors)];
+    while (rest.length > 1) sides.push(...rest.splice(random() * rest.length, 1));
+    sides.push(...rest);
     const step = document.importNode(document.querySelector("#pair").content, true);
-    step.querySelector("small").textContent = `Pair ${place + 1} of ${dealt.length}`;
+    step.querySelector("small").textContent += ` ${place + 1} of ${dealt.length}`;
     step.querySelector(".sides").append(...sides.map((side) => figure(positions.indexOf(side))));
     for (const input of step.querySelectorAll("[name]")) input.name += [slot, ...sides].join("_");
     document.querySelector("#last").before(step);

@@ -34,7 +34,7 @@
   function problem(step) {
     if ($("[name=consent]:not(:checked)", step)) return "Please tick the box to take part.";
     if (!pairs.includes(step) || $(".skip :checked", step)) return "";
-    if ($(".scale", step).disabled) return "You can answer once you have seen or heard both.";
+    if ($(".scale", step).disabled) return `You can answer once you have seen or heard ${all(".sides > *", step).length > 2 ? "them all" : "both"}.`;
     const wrong = all(".number", step).find((box) => box.value.trim() && isNaN(numberIn(box)));
     if (wrong) {
       const { min, max } = wrong.nextElementSibling;

@@ -1,4 +1,4 @@
-"""Skipped questions, withdrawals, the overdraft, and typed columns in place of `memos`."""
+"""Skipped questions, withdrawals, the overdraft, choices, and typed columns in place of `memos`."""
 
 from typing import Any
 
@@ -31,6 +31,10 @@ def upgrade() -> None:
         sa.Column("campaign_id", sa.Integer, sa.ForeignKey("campaigns.id"), primary_key=True),
         sa.Column("external_id", sa.Text, primary_key=True),
     )
+    op.add_column("questions", sa.Column("c", sa.Integer))
+    with op.batch_alter_table("answers") as answers:
+        answers.add_column(sa.Column("c", sa.Integer))
+        answers.alter_column("rating", existing_type=sa.Double, nullable=True)
     _replace_memos()
 
 
