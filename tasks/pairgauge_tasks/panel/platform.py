@@ -1,7 +1,6 @@
 """The panel as a platform. Each task has one place, and is made when a rater presses Start."""
 
 import hmac
-import math
 import time
 from collections.abc import Sequence
 from functools import cached_property
@@ -216,7 +215,8 @@ class Panel(PagePlatform):
 
 
 def _is_abandoned(visit: Visit) -> bool:
-    return visit.state == VisitState.OPEN and (visit.expires_at or math.inf) < time.time()
+    expired = visit.expires_at is not None and visit.expires_at < time.time()
+    return visit.state == VisitState.OPEN and expired
 
 
 def _progress(rows: Sequence[Visit]) -> Progress:

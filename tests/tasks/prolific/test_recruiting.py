@@ -271,13 +271,13 @@ def test_recruiting_pauses_when_the_ledger_cannot_be_written(launch, fake, monke
     wait_until(lambda: the_study(fake)["status"] == "PAUSED")
 
 
-@pytest.mark.parametrize("command", ["run", "serve"])
+@pytest.mark.parametrize("command", [["run", "--yes"], ["serve"]])
 def test_sigterm_pauses_the_study(launch, fake, tmp_path, command):
     driver = launch()
     driver.page.close()
-    with Process(command, driver.path, "--out", driver.out, log=tmp_path / "log") as process:
+    with Process(*command, driver.path, "--out", driver.out, log=tmp_path / "log") as process:
         wait_until(lambda: "The rating page" in process.output)
-        if command == "serve":
+        if command == ["serve"]:
             driver.run_until(lambda: fake.market.fillable)
         wait_until(lambda: fake.market.fillable)
         process.popen.terminate()
