@@ -123,7 +123,6 @@ def test_a_data_frame_is_read_by_column_name_and_repeats_are_kept():
         (("w", "p0", "p1", Range(0.8, 0.2)), "backwards"),
         (("w", "p0", "p1", Histogram([0, 0])), "some positive"),
         (("w", "p0", "p1", "high"), "give .worker, a, b, rating"),
-        ((float("nan"), "p0", "p1", 0.5), "the worker is missing"),
         (("p0", "p1", 0.5), "give .worker, a, b, rating"),
     ],
 )
@@ -208,8 +207,6 @@ def test_a_campaigns_answers_are_told_as_they_were_given():
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"worker": ["w", np.nan]}, "Row 2: the worker is missing"),
-        ({"worker": pd.array(["w", None], "string")}, "Row 2: the worker is missing"),
         ({"excluded": ["no", "perhaps"]}, "Row 2: excluded is 'perhaps'"),
         ({"excluded": [True, False], "b": "p77"}, "Row 2: There is no item"),
     ],
@@ -218,6 +215,16 @@ def test_a_bad_row_of_a_table_is_named(columns, message):
     table = pd.DataFrame({"worker": "w", "a": "p0", "b": "p1", "rating": [0.1, 0.2]} | columns)
     with pytest.raises(InputError, match=message):
         Study(IDS, high="different").tell(table)
+
+
+@pytest.mark.parametrize("missing", [lambda: None, lambda: float("nan"), lambda: pd.NA])
+@pytest.mark.parametrize("named", [[], ["ada"]])
+def test_missing_workers_are_one_rater_in_tuples_and_in_a_table(missing, named):
+    rows = [(worker, "p0", "p1", 0.5) for worker in [*named, *(missing() for _ in range(400))]]
+    for told in rows, pd.DataFrame(rows, columns=["worker", "a", "b", "rating"]):
+        study = Study(IDS, high="different", estimator="tri-exp")
+        study.tell(told)
+        assert study.estimate().workers == [*named, None]
 
 
 ROWS = answered(combinations(IDS[:5], 2))

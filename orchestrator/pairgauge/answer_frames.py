@@ -31,9 +31,7 @@ def numbered_columns(
 
 def _column(frame: pd.DataFrame, name: str) -> list[Any]:
     column = frame[name]
-    if name == "worker":
-        column = column.astype(object).where(column.notna(), np.nan)
-    elif name == "is_same":
+    if name == "is_same":
         column = _flags(column.replace("", np.nan))
     return _ratings(frame) if name == "rating" else column.to_list()
 

@@ -115,8 +115,9 @@ class AnswerLog:
 
     def _check(self, columns: list[list[Any]]) -> _Checked:
         kind, workers = self._kind, columns[0]
-        if any(worker != worker for worker in set(workers)):
-            raise InputError("the worker is missing. Name one for every answer.")
+        if missing := set(filter(_is_nan, set(workers))):
+            # No two NaNs are equal, so each would count as a rater of its own.
+            workers = [None if worker in missing else worker for worker in workers]
         told = columns[-1] if kind.rated else []
         ratings = [each if isinstance(each, _READY) else kind.rating(each) for each in told]
         positions = [[self._position[i] for i in ids] for ids in columns[1 : 1 + kind.size]]
@@ -129,6 +130,13 @@ class AnswerLog:
         else:
             pdf = np.asarray(rating.weights, dtype=float) / sum(rating.weights)
             self._histograms[at] = pdf[::-1] if scale.high == "similar" else pdf
+
+
+def _is_nan(value: Any) -> bool:
+    try:
+        return bool(value != value)
+    except TypeError:  # pandas.NA is neither true nor false.
+        return True
 
 
 def _all_differ(items: Ints) -> Bools:

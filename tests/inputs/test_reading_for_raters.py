@@ -19,7 +19,7 @@ from tests.support.command_line import pairgauge
 from tests.support.media import picture, tagged_picture
 
 SAME = {"question": {"kind": "same", "prompt": "The same person?"}}
-PEOPLE = """id,street,name,entity,phone,hidden_source
+PEOPLE = """id,street,name,hidden_entity,phone,hidden_source
 1,1 High St,John Smith,e1,555 0101,crm
 2,9 Quay Rd,John Smith,e2,,web
 3,1 High Street,J. Smith,e1,555 0101,web
@@ -44,7 +44,30 @@ def test_a_record_is_all_its_columns_but_the_id_and_the_hidden_ones():
     assert {Item(**json.loads(json.dumps(asdict(item)))) for item in items} == set(items)
     output = pairgauge("check", "campaign.yaml").output
     assert "Raters see these columns: 'street', 'name', 'phone'." in output
-    assert "Raters do not see these columns: 'entity', 'hidden_source'." in output
+    assert "Raters do not see these columns: 'hidden_entity', 'hidden_source'." in output
+
+
+@pytest.mark.parametrize("name", ["entity", "Cluster ID", "match", "hidden truth"])
+def test_a_column_that_looks_like_the_answer_must_be_hidden_or_kept(name):
+    def shown(name):
+        item = read_spec(PEOPLE.replace("hidden_entity", name), **SAME).items[0]
+        return "e1" in item.full_text
+
+    with pytest.raises(InputError, match=f"hide it, rename it 'hidden_{name}'.*'shown_{name}'"):
+        shown(name)
+    assert shown(f"shown_{name}")
+    assert not shown(f"hidden_{name}")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("color", "Midnight black"), ("color", "#001122"), ("text", "Tall"), ("Hidden gem", "yes")],
+)
+def test_any_table_of_several_fields_holds_records(name, value):
+    rows = "".join(f"{n},Mug {n},{value}\n" for n in range(3))
+    item = read_spec(f"id,name,{name}\n{rows}", **SAME).items[0]
+    assert item.fields == (("name", "Mug 0"), (name, value))
+    assert item.color == (value if value.startswith("#") else "")
 
 
 def test_further_columns_stay_out_of_a_rating_study():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pairgauge.errors import InputError
 from pairgauge.inputs.cells import column_key
 from pairgauge.inputs.table import Table, find_column
 from pairgauge.media import media_kind
@@ -21,11 +22,11 @@ _PARTS = {
     "text": ("text", "description", "sentence"),
 }
 KNOWN_COLUMNS = {name for names in _PARTS.values() for name in names}
-_HIDDEN = re.compile(r"hidden[\W_]|unnamed: \d+$|$", re.IGNORECASE)
+_HIDDEN = re.compile(r"hidden_|unnamed: \d+$|$", re.IGNORECASE)
 # The names that test sets give to the right answer.
 _TRUTH = re.compile(
-    r"(true|gold)?(entity|cluster|match)(id|key|label|number)?|(ground)?truth|gold(standard)?"
-    r"|trueid|duplicateof"
+    r"(hidden)?((true|gold)?(entity|cluster|match)(id|key|label|number)?|(ground)?truth"
+    r"|gold(standard)?|trueid|duplicateof)"
 )
 
 
@@ -49,21 +50,26 @@ class ItemColumns:
 
     @classmethod
     def find(cls, table: Table, records: bool) -> "ItemColumns":
-        """With `records`, a table that has further columns gives its items all of them."""
+        """With `records`, a table of several fields gives its items all of them."""
         found = {part: find_column(table.header, names) for part, names in _PARTS.items()}
         parts = {part: at for part, at in found.items() if at is not None}
         taken = set(parts.values())
         if "media" in parts and not all(map(media_kind, _filled(table, parts["media"]))):
             taken.remove(parts["media"])  # Such as the url of a business.
-        further = [at for at, name in enumerate(table.header) if at not in taken and _is_open(name)]
-        if not (records and further):
+        further = [
+            at
+            for at, name in enumerate(table.header)
+            if at not in taken and not _HIDDEN.match(name)
+        ]
+        fields = [*further, *(parts[part] for part in ("label", "text", "color") if part in parts)]
+        if not (records and (further or len(fields) > 1)):
             return cls(table, parts, [])
-        fields = [*further, *(parts[part] for part in ("label", "text") if part in parts)]
+        for at in further:
+            _refuse_truth(table, at)
         # A product's "Midnight black" is to be read, and not drawn.
-        if "color" in parts and not all(map(HEX_COLOUR.fullmatch, _filled(table, parts["color"]))):
-            fields.append(parts["color"])
-            if len(parts) > 1:
-                del parts["color"]
+        colours = _filled(table, parts["color"]) if "color" in parts else []
+        if len(parts) > 1 and not all(map(HEX_COLOUR.fullmatch, colours)):
+            del parts["color"]
         return cls(table, parts, sorted(fields))
 
     @property
@@ -100,5 +106,11 @@ def _filled(table: Table, at: int) -> list[str]:
     return list(filter(None, table.texts(at)))
 
 
-def _is_open(name: str) -> bool:
-    return not (_HIDDEN.match(name) or _TRUTH.fullmatch(column_key(name)))
+def _refuse_truth(table: Table, at: int) -> None:
+    name = table.header[at]
+    if _TRUTH.fullmatch(column_key(name)) and _filled(table, at):
+        raise InputError(
+            f"{table}: the column {name!r} looks like the true answer, and raters would see it. "
+            f"To hide it, rename it {'hidden_' + name!r}. To keep it, rename it {'shown_' + name!r}"
+            " or anything else."
+        )

@@ -97,12 +97,13 @@ def _read_truth(path: Path, item_ids: Sequence[str]) -> Floats:
 
 def _read_entities(path: Path, item_ids: Sequence[str]) -> Ints | None:
     """None unless the file has the columns id and entity."""
+    columns = ["id"], ["entity", "hiddenentity"]
     table = read_table(path).under_header(
-        lambda row: None not in (find_column(row, ["id"]), find_column(row, ["entity"]))
+        lambda row: all(find_column(row, keys) is not None for keys in columns)
     )
     if table is None:
         return None
-    ids, names = (table.texts(find_column(table.header, [name])) for name in ("id", "entity"))
+    ids, names = (table.texts(find_column(table.header, keys)) for keys in columns)
     entity: dict[str, str] = {}
     for row, (item_id, name) in enumerate(zip(ids, names, strict=True)):
         if not name or entity.setdefault(item_id, name) != name:
