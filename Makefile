@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+MODELS := .venv/models
 
-.PHONY: demo test lint lock schema
+.PHONY: demo models test lint lock schema
 
 demo: $(INSTALLED)
 	$(BIN)/pairgauge run config/colours/campaign.yaml
 
-# Many tests wait for servers, so three processes keep two cores busy.
-test: $(INSTALLED)
+models: $(MODELS)
+
+# Many tests wait for servers, so three processes keep two cores busy. CI skips no test.
+test: $(INSTALLED) $(if $(CI),$(MODELS))
 	$(BIN)/python -m compileall -q orchestrator tasks workers
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
@@ -21,6 +24,8 @@ lint: $(INSTALLED)
 lock: $(INSTALLED)
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements.lock
+	$(BIN)/uv pip compile pyproject.toml --extra models --universal --python-version 3.11 \
+		--constraint requirements.lock --no-header --no-annotate --quiet --output-file models.lock
 
 schema: $(INSTALLED)
 	$(BIN)/pairgauge schema > config/campaign.schema.json
@@ -30,4 +35,12 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
 		--requirement requirements.lock --editable .
+	touch $@
+
+# models.lock only constrains, so a CPU build of PyTorch brings none of the CUDA packages in it.
+# pip installs PyTorch, because its settings can name a source of that build.
+$(MODELS): $(INSTALLED) models.lock
+	$(BIN)/python -m pip install --quiet --no-compile --constraint models.lock torch
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint models.lock \
+		--editable '.[models]'
 	touch $@

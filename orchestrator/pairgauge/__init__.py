@@ -4,7 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pairgauge.comparison.comparing import compare as compare
+    from pairgauge.embedding.embed import embed as embed
     from pairgauge.errors import InputError as InputError
+    from pairgauge.features.features import Features as Features
+    from pairgauge.inputs.features import read_features as read_features
     from pairgauge.inputs.items import read_items as read_items
     from pairgauge.inputs.layouts import Columns as Columns
     from pairgauge.inputs.ratings import read_ratings as read_ratings
@@ -18,10 +22,14 @@ else:
     _HOMES = {
         "Columns": "inputs.layouts",
         "Estimate": "results.estimate",
+        "Features": "features.features",
         "Histogram": "scale",
         "InputError": "errors",
         "Range": "scale",
         "Study": "study",
+        "compare": "comparison.comparing",
+        "embed": "embedding.embed",
+        "read_features": "inputs.features",
         "read_items": "inputs.items",
         "read_ratings": "inputs.ratings",
         "read_results": "results.saved",

@@ -14,6 +14,7 @@ from pairgauge.errors import InputError, PairgaugeError
 from pairgauge_workers.commands import (
     analysis,
     estimate,
+    features,
     init,
     inspecting,
     preview,
@@ -40,6 +41,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         estimate.estimate,
         *(analysis.neighbours, analysis.clusters, analysis.coordinates, analysis.repair),
     ],
+    "Features": [features.embed, features.compare],
     "Services": [services.worker, services.serve, sandbox.sandbox],
 }
 

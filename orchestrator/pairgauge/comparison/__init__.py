@@ -1,0 +1,1 @@
+"""Scoring sets of features against the raw answers."""

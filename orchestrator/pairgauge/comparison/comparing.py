@@ -1,0 +1,159 @@
+"""From a results folder and sets of features to their scores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from pairgauge.answer_frames import numbered_columns
+from pairgauge.comparison.scores import (
+    MIN_REPEATED_PAIRS,
+    Ceiling,
+    RawAnswers,
+    noise_ceiling,
+    score_table,
+)
+from pairgauge.errors import InputError
+from pairgauge.features import Metric
+from pairgauge.features.features import Features
+from pairgauge.inputs.features import read_features
+from pairgauge.inputs.ratings import UNNAMED
+from pairgauge.results.saved import SavedDistances, read_results
+from pairgauge.settings import check_choice
+from pairgauge.text import guard
+
+MIN_ITEMS_SCORED = 8
+MIN_PAIRS_SCORED = 20
+FEW_RATERS = 5
+_COLUMNS = ("worker", "a", "b", "rating")
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """How well each set of features predicts people's answers."""
+
+    scores: pd.DataFrame
+    """Best first: score, low, high, and behind, behind_low, behind_high for the gap to the best."""
+    ceiling: Ceiling | None
+    """None if the answers cannot give one; a note then says why."""
+    level: float
+    answers: int
+    items: int
+    raters: int | None
+    """None if the answers do not name them."""
+    notes: Sequence[str]
+
+
+def compare(
+    results: Path | str, features: Any, *, metric: Metric = "euclidean", level: float = 0.95
+) -> Comparison:
+    """Score sets of features against the raw answers in a results folder.
+
+    `features` is one set, a list of sets, or a dict of them by name. A set is anything that
+    `read_features` takes.
+    """
+    check_choice("metric", metric, get_args(Metric))
+    if not 0.5 <= level < 1:
+        raise InputError(f"level is {level:g}; give a share from 0.5 to below 1, such as 0.95.")
+    saved = read_results(results)
+    sets = {
+        name: read_features(source, saved.item_ids, name=name)
+        for name, source in _named(features).items()
+    }
+    every, is_signed = _raw_answers(Path(results, "answers.csv"), saved)
+    answers, notes = _covered(every, list(sets.values()))
+    distances = {
+        name: each.distances(answers.first, answers.second, metric) for name, each in sets.items()
+    }
+    for name, apart in distances.items():
+        if not np.ptp(apart):
+            raise InputError(f"{name} puts every rated pair equally far apart. Leave it out.")
+    ceiling = noise_ceiling(answers, level)
+    if ceiling is None:
+        notes.append(
+            f"There is no noise ceiling, because fewer than {MIN_REPEATED_PAIRS} pairs were "
+            "answered by two different raters. To get one, set raters_per_pair to 2."
+        )
+    raters = len(np.unique(answers.raters)) if is_signed else None
+    if raters is None or raters < FEW_RATERS:
+        why = "are not named" if raters is None else f"number fewer than {FEW_RATERS}"
+        notes.append(f"The raters {why}, so the intervals may not hold for other people.")
+    scored = answers if is_signed else replace(answers, raters=np.zeros_like(answers.raters))
+    return Comparison(
+        score_table(scored, distances, level),
+        ceiling,
+        level,
+        len(answers.values),
+        len(np.union1d(answers.first, answers.second)),
+        raters,
+        [*(note for each in sets.values() for note in each.notes), *notes],
+    )
+
+
+def _named(features: Any) -> dict[str, Any]:
+    if isinstance(features, Mapping):
+        named = {str(name): source for name, source in features.items()}
+    else:
+        sources = features if isinstance(features, list | tuple) else [features]
+        named = {
+            str(source) if isinstance(source, str | PathLike) else f"features {number}": source
+            for number, source in enumerate(sources, 1)
+        }
+    if not named:
+        raise InputError("Give at least one set of features.")
+    return named
+
+
+def _raw_answers(path: Path, saved: SavedDistances) -> tuple[RawAnswers, bool]:
+    """The answers that are not excluded, and whether they name their raters."""
+    table = _rating_table(path)
+    ids = pd.Index([guard(item_id) for item_id in saved.item_ids])
+    first, second = (ids.get_indexer(pd.Index(table[end])) for end in "ab")
+    values = pd.to_numeric(table["rating"], errors="coerce").to_numpy(float)
+    if (wrong := (first < 0) | (second < 0) | ~np.isfinite(values)).any():
+        raise InputError(
+            f"{path}, line {table.index[wrong.argmax()] + 1}: this is not a rating of two of the "
+            "items in distances.csv. Export or estimate again."
+        )
+    # A folder does not record which end of its scale means "different". The estimate follows its
+    # own answers, so the sign of their covariance tells. Nothing else is taken from it.
+    fitted = saved.matrix[first, second]
+    if len(values) > 1 and np.cov(values, fitted)[0, 1] < 0:
+        values = -values
+    raters, names = pd.factorize(table["worker"])
+    is_signed = not all(name.startswith(UNNAMED) for name in names)
+    return RawAnswers(raters, first, second, values), is_signed
+
+
+def _rating_table(path: Path) -> pd.DataFrame:
+    """As text, under each row's number. A range or a histogram counts as its centre."""
+    try:
+        frame = pd.read_csv(path, dtype=str, keep_default_na=False)
+        numbers, columns = numbered_columns(frame.filter([*_COLUMNS, "excluded"]), _COLUMNS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read ratings of pairs from {path}. {error}") from None
+    return pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)), list(numbers))
+
+
+def _covered(every: RawAnswers, sets: Sequence[Features]) -> tuple[RawAnswers, list[str]]:
+    """The answers that every set can predict, so that all are scored on the same ones."""
+    known = np.logical_and.reduce([each.known for each in sets])
+    answers = every.where(known[every.first] & known[every.second])
+    items = len(np.union1d(answers.first, answers.second))
+    pairs = int(answers.pairs.max()) + 1 if items else 0
+    if items < MIN_ITEMS_SCORED or pairs < MIN_PAIRS_SCORED:
+        raise InputError(
+            f"The answers cover {pairs} pairs of {items} items that have features in every set. "
+            f"A comparison needs {MIN_PAIRS_SCORED} pairs of {MIN_ITEMS_SCORED} items."
+        )
+    if not np.ptp(answers.values):
+        raise InputError("Every answer is the same, so there is nothing to predict.")
+    if left_out := len(every.values) - len(answers.values):
+        return answers, [
+            f"Left out {left_out:,} answers on {(~known).sum():,} items that some set lacks."
+        ]
+    return answers, []

@@ -1,0 +1,5 @@
+"""Features made from the items themselves: their colours, text or pictures."""
+
+from typing import Literal
+
+Content = Literal["image", "color", "text"]
