@@ -134,14 +134,29 @@ class Payment:
 
 
 @dataclass(frozen=True)
+class Paid:
+    """The cents that a platform has sent for one submission, without fees."""
+
+    reward: int = 0
+    """By approval, with any adjustment of the reward."""
+    bonus: int = 0
+    exact: bool = True
+    """False if there may be an adjustment that the books do not show."""
+
+    @property
+    def total(self) -> int:
+        return self.reward + self.bonus
+
+
+@dataclass(frozen=True)
 class Listing:
     """A task as the platform's own books have it."""
 
     task: Task
     progress: Progress
     on_offer: bool
-    paid: Mapping[tuple[str, str], int]
-    """Cents sent, without fees, by submission id and worker."""
+    paid: Mapping[tuple[str, str], Paid]
+    """By submission id and worker."""
 
 
 class Platform(ABC):

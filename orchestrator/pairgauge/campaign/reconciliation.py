@@ -17,7 +17,7 @@ from pairgauge.campaign.ledger.tables import (
     TaskState,
     payments,
 )
-from pairgauge.campaign.platform import Listing
+from pairgauge.campaign.platform import Listing, Paid
 from pairgauge.campaign.records import budget, control, intake, payroll, queue, tasks
 from pairgauge.campaign.records.budget import Charge
 from pairgauge.money import to_decimal
@@ -51,18 +51,19 @@ def reconcile(context: Context) -> None:
         posted = select(tables.tasks.c.external_id).filter_by(campaign_id=campaign.id)
         known, collected = set(connection.scalars(posted)), accounts(connection, campaign)
     for listing in listings:
-        paid_unseen = any(cents and payee not in collected for payee, cents in listing.paid.items())
+        paid_unseen = any(paid.total and key not in collected for key, paid in listing.paid.items())
         if paid_unseen or listing.task.external_id not in known:
             take_in(context, listing)
 
-    sent = {payee: cents for listing in listings for payee, cents in listing.paid.items()}
+    sent = {payee: paid for listing in listings for payee, paid in listing.paid.items()}
     with campaign.write() as connection:
         for payee, rows in accounts(connection, campaign).items():
-            unbooked = sent.get(payee, 0) - total(rows, PaymentState.PAID)
+            paid = sent.get(payee, Paid(exact=False))
+            unbooked = paid.total - total(rows, PaymentState.PAID)
             if unbooked >= 0:
-                _book(connection, context, rows, unbooked)
+                _book(connection, context, rows, paid)
             # A payment that was made while the books were being read is missing from them.
-            elif payee in sent and rows == before.get(payee):
+            elif paid.exact and rows == before.get(payee):
                 _recover(connection, context, rows, unbooked)
         _cut_to_budget(connection, campaign, listings)
 
@@ -108,33 +109,51 @@ def _adopt(connection: Connection, context: Context, listing: Listing) -> TaskRo
     return connection.execute(new.returning(table)).one()
 
 
-def _book(connection: Connection, context: Context, rows: Sequence[PaymentRow], cents: int) -> None:
+def _book(connection: Connection, context: Context, rows: Sequence[PaymentRow], paid: Paid) -> None:
     """Set what the platform has sent against the payments that may explain it. Recover the rest."""
-    campaign = context.campaign
+    campaign, recovered = context.campaign, _recovered(rows)
+    unbooked = paid.total - total(rows, PaymentState.PAID)
+    for sent, candidates, approved in _channels([r for r in rows if r is not recovered], paid):
+        unexplained = sent - total(candidates, PaymentState.PAID)
+        for row in candidates:
+            if row.state in UNSENT and 0 < row.amount <= min(unexplained, unbooked):
+                unexplained, unbooked = unexplained - row.amount, unbooked - row.amount
+                if row.state == PaymentState.UNFUNDED:
+                    # Only the platform can say which payment it was, so the pay step still asks.
+                    budget.overdraw(connection, campaign, reserved=row.amount + row.fee)
+                    payroll.set_state(connection, [row.id], PaymentState.DUE)
+                    queue.wake(connection, campaign, "pay", [row.id])
+        # Reward money can be for nothing but these debts. A bonus must match them exactly.
+        if approved or unexplained == total(candidates, PaymentState.OWED):
+            unbooked -= _hand_over(connection, campaign, candidates, unexplained)
+    if unbooked:
+        _recover(connection, context, rows, unbooked)
+
+
+def _channels(
+    rows: Sequence[PaymentRow], paid: Paid
+) -> list[tuple[int, Sequence[PaymentRow], bool]]:
+    """Each sum that was sent, the payments that it can stand for, and whether it is a reward."""
+    if not paid.reward:  # Work that is not approved can be paid only by bonus.
+        return [(paid.bonus, rows, False)]
+    return [
+        (paid.reward, [row for row in rows if row.kind != "bonus"], True),
+        (paid.bonus, [row for row in rows if row.kind == "bonus"], False),
+    ]
+
+
+def _hand_over(
+    connection: Connection, campaign: Campaign, rows: Sequence[PaymentRow], cents: int
+) -> int:
+    """Settle the owed payments that `cents` cover. Gives the part that was counted as spent."""
+    counted = 0
     for row in rows:
-        if row.state in UNSENT and 0 < row.amount <= cents:
-            cents -= row.amount
-            if row.state == PaymentState.UNFUNDED:
-                # Only the platform can say which payment it was, so the pay step still asks.
-                budget.overdraw(connection, campaign, reserved=row.amount + row.fee)
-                payroll.set_state(connection, [row.id], PaymentState.DUE)
-                queue.wake(connection, campaign, "pay", [row.id])
-    recovered = _recovered(rows)
-    if owed := _handed_over(rows, cents + (recovered.amount if recovered else 0)):
-        payroll.set_state(connection, [row.id for row in owed], PaymentState.PAID)
-        control.finish_again(connection, campaign)
-        cents -= sum(row.amount for row in owed)
-    if cents:
-        _recover(connection, context, rows, cents)
-
-
-def _handed_over(rows: Sequence[PaymentRow], unexplained: int) -> Sequence[PaymentRow]:
-    """The owed payments that the user has evidently made on the platform."""
-    owed = [row for row in rows if row.state == PaymentState.OWED and row.amount]
-    if unexplained == sum(row.amount for row in owed):
-        return owed
-    # The platform sets a top-up's amount itself, and may ask for more than we reckoned.
-    return [row for row in owed if row.kind == "top-up" and row.amount <= unexplained]
+        if row.state == PaymentState.OWED:
+            counted += row.amount
+            if row.amount and counted <= cents:
+                payroll.set_state(connection, [row.id], PaymentState.PAID)
+                control.finish_again(connection, campaign)
+    return max(0, min(cents, counted))
 
 
 def _recovered(rows: Sequence[PaymentRow]) -> PaymentRow | None:

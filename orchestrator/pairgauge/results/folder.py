@@ -23,6 +23,10 @@ RESULT_FILES = (
     *(f"{name}.{suffix}" for name in TABLES for suffix in ("csv", "parquet")),
     *("ids.npy", "matrix.npy", "sd.npy", "report.html", "summary.json"),
 )
+UNREADABLE_FILE = "unreadable.csv"
+GROUP_FILE = "matrix-group-{}.csv"
+CAMPAIGN_FILES = (*RESULT_FILES, UNREADABLE_FILE, GROUP_FILE.format("*"))
+"""Patterns for every result that a campaign may write."""
 ANSWER_COLUMNS = ["worker", "a", "b", "rating", "low", "high", "histogram"]
 PAYMENT_COLUMNS = ["worker", "rater", "kind", "amount", "fee", "state"]
 DECIMALS = 6

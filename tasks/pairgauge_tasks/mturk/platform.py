@@ -15,6 +15,7 @@ from pairgauge.campaign.config.platform import PlatformOptions
 from pairgauge.campaign.platform import (
     Keys,
     Listing,
+    Paid,
     Payment,
     Platform,
     PlatformError,
@@ -218,13 +219,14 @@ class MTurk(Platform):
         hit_id, token, places = hit["HITId"], hit["RequesterAnnotation"], hit["MaxAssignments"]
         work, listed_at = read_assignments(self.client, hit_id, places)
         paid = {
-            (one["AssignmentId"], one["WorkerId"]): to_cents(hit["Reward"])
+            (one["AssignmentId"], one["WorkerId"]): Paid(to_cents(hit["Reward"]))
             for one in work
             if one["AssignmentStatus"] == "Approved"
         }
         for bonus in self.client.each("list_bonus_payments", "BonusPayments", HITId=hit_id):
             payee = (bonus["AssignmentId"], bonus["WorkerId"])
-            paid[payee] = paid.get(payee, 0) + to_cents(bonus["BonusAmount"])
+            before = paid.get(payee, Paid())
+            paid[payee] = Paid(before.reward, before.bonus + to_cents(bonus["BonusAmount"]))
         progress = self._closings.progress(hit, seen_at, work, listed_at)
         return Listing(
             Task(number, token, pairs, places, hit_id),

@@ -1,20 +1,24 @@
 """Prolific's own record of a campaign, arranged by task for the audit."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from sqlalchemy import select
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
+from pairgauge.campaign.ledger.platforms import bonuses
 from pairgauge.campaign.ledger.visits import VisitState
-from pairgauge.campaign.platform import Listing, PlatformError, Progress, RefusedError, Task
+from pairgauge.campaign.platform import Listing, Paid, PlatformError, Progress, RefusedError, Task
 from pairgauge.campaign.platform import Submission as Work
 from pairgauge.campaign.records import tasks
 from pairgauge_tasks.page import visits
 from pairgauge_tasks.page.platform import PagePlatform
-from pairgauge_tasks.prolific.replies import COMPLETE, HOLDING, OVERDUE, Cost, Study, Submission
+from pairgauge_tasks.prolific.replies import COMPLETE, HOLDING, Cost, Study, Submission
 from pairgauge_tasks.prolific.seating import Seating
 from pairgauge_tasks.prolific.studies import Studies
 from pairgauge_tasks.prolific.submissions import Submissions
+
+UNPAID = ("RETURNED", "REJECTED", "TIMED-OUT")
 
 
 def listings(platform: PagePlatform, studies: Studies, with_pay: bool) -> Sequence[Listing]:
@@ -37,7 +41,7 @@ def listings(platform: PagePlatform, studies: Studies, with_pay: bool) -> Sequen
     held = {v.external_id: v for _, rows in offered for v in rows if v.state != VisitState.LAPSED}
     unanswered = defaultdict(list)
     for each in listed:
-        visit, got_money = held.get(each.id), paid.get((each.id, each.participant))
+        visit, got_money = held.get(each.id), paid.get((each.id, each.participant), Paid()).total
         if visit is None and (got_money or each.status in COMPLETE):
             unanswered[last].append(Work(each.id, each.participant, raw=""))
         elif visit is not None and got_money and visit.state == VisitState.OPEN:
@@ -65,10 +69,33 @@ def _first_task(platform: PagePlatform) -> Task:
 
 def _payments(
     studies: Studies, known: Sequence[Study], listed: Sequence[Submission]
-) -> Mapping[tuple[str, str], int]:
-    """By submission and participant. Lists leave out bonuses, so this takes a call for each."""
-    submissions = Submissions(studies.campaign, studies.client)
-    rewards = {study.id: _reward(studies, study, listed) for study in known if not study.draft}
+) -> Mapping[tuple[str, str], Paid]:
+    """By submission and participant."""
+    paid, reward = {}, studies.campaign.config.pay.reward_cents
+    for study in known:
+        if not (before := [each for each in listed if each.study_id == study.id]):
+            continue
+        cost = studies.client.get(Cost, f"studies/{study.id}/cost/")
+        after = Submissions(studies.campaign, studies.client).of([study])
+        adjustment, extra = _adjustment(cost, reward, before, after), _bonuses(studies, cost, after)
+        for each in after:
+            approved = each.status == "APPROVED"
+            paid[each.id, each.participant] = Paid(
+                reward + (adjustment or 0) if approved else 0,
+                extra[each.id],
+                exact=adjustment is not None or not approved,
+            )
+    return paid
+
+
+def _bonuses(studies: Studies, cost: Cost, listed: Sequence[Submission]) -> Counter[str]:
+    """Cents by submission. Lists leave them out, so any that we did not send take a call each."""
+    campaign, ids, sent = studies.campaign, {each.id for each in listed}, Counter[str]()
+    with campaign.ledger.read() as connection:
+        for row in connection.execute(select(bonuses).filter_by(campaign_id=campaign.id)):
+            sent[row.submission] += row.amount if row.submission in ids else 0
+    if sent.total() == cost.bonuses:
+        return sent
     # Among hundreds of calls one is likely to fail, and the next reading would start over.
     patiently = Retrying(
         retry=retry_if_exception(_may_pass),
@@ -76,27 +103,23 @@ def _payments(
         wait=wait_exponential(0.1),
         reraise=True,
     )
-    paid = {}
-    for each in listed:
-        found = patiently(submissions.read, each.id)
-        reward = rewards[each.study_id] if found.status == "APPROVED" else 0
-        paid[found.id, found.participant] = reward + sum(found.bonuses)
-    return paid
+    read = Submissions(campaign, studies.client).read
+    return Counter({each.id: sum(patiently(read, each.id).bonuses) for each in listed})
 
 
 def _may_pass(error: BaseException) -> bool:
     return isinstance(error, PlatformError) and not isinstance(error, RefusedError)
 
 
-def _reward(studies: Studies, study: Study, before: Sequence[Submission]) -> int:
-    """With any adjustment payment, which only the study's cost shows."""
-    cost = studies.client.get(Cost, f"studies/{study.id}/cost/")
-    after = Submissions(studies.campaign, studies.client).of([study])
-    # The cost may include unapproved work, so it is shared among all who may have had a place.
-    holders = {
-        each.id
-        for each in (*before, *after)
-        if each.study_id == study.id and each.status in (*HOLDING, OVERDUE)
-    }
-    average = round(cost.rewards / len(holders)) if holders else 0
-    return max(average, studies.campaign.config.pay.reward_cents)
+def _adjustment(
+    cost: Cost, reward: int, before: Sequence[Submission], after: Sequence[Submission]
+) -> int | None:
+    """What each approved person got on top, which only the study's cost shows. None if in doubt."""
+    approved = {each.id for each in after if each.status == "APPROVED"}
+    if not approved or approved != {each.id for each in before if each.status == "APPROVED"}:
+        return None
+    # The cost may or may not include unapproved work, so only one reading of it must add up.
+    undecided = {each.id for each in (*before, *after) if each.status not in UNPAID} - approved
+    surpluses = (cost.rewards - reward * (len(approved) + n) for n in range(len(undecided) + 1))
+    whole = [surplus for surplus in surpluses if surplus >= 0 and not surplus % len(approved)]
+    return int(whole[0]) // len(approved) if len(whole) == 1 else None

@@ -1,5 +1,6 @@
 """Calls to Prolific's API, with failures sorted by whether the call can have taken effect."""
 
+import copy
 import hashlib
 import os
 from collections.abc import Callable, Iterator
@@ -41,11 +42,18 @@ class Client:
         token = api_token()
         account = hashlib.sha256(f"{options.endpoint} {token}".encode()).hexdigest()[:16]
         self._throttle = Throttle(ledger, f"prolific {account}", options.calls_per_second)
+        self._throttled = True
         self._http = httpx.Client(
             base_url=options.endpoint,
             headers={"Authorization": f"Token {token}"},
             timeout=TIMEOUT_SECONDS,
         )
+
+    def unthrottled(self) -> "Client":
+        """A client outside the rate limit, whose calls therefore do not touch the ledger."""
+        other = copy.copy(self)
+        other._throttled = False
+        return other
 
     def get(self, kind: type[Entry], path: str, **query: Any) -> Entry:
         return parse(kind, self.call("GET", path, query=query))
@@ -68,13 +76,10 @@ class Client:
         query: Json | None = None,
         just_before: Callable[[], None] | None = None,
     ) -> bytes:
-        self._throttle.wait()
+        if self._throttled:
+            self._throttle.wait()
         if just_before:
             just_before()
-        return self.send(method, path, body, query)
-
-    def send(self, method: str, path: str, body: Json | None, query: Json | None = None) -> bytes:
-        """Outside the rate limit, and so without touching the ledger."""
         try:
             response = self._http.request(method, path, json=body, params=query)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:

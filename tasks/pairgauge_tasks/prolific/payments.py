@@ -40,7 +40,7 @@ class Payer:
         status = submission.status
         if submission.participant != payment.worker:
             return "owed"  # The money would go to somebody who did not do the work.
-        by_bonus = payment.kind != "reward" or status in ("TIMED-OUT", "RETURNED")
+        by_bonus = payment.kind == "bonus" or status in ("TIMED-OUT", "RETURNED")
         if self._entered(payment) or (by_bonus and self._sent_unentered(payment, submission)):
             return self._bonus(payment, submission)
         if status == "APPROVED" and payment.kind == "reward":
@@ -58,7 +58,8 @@ class Payer:
             return self._pay_overdue(payment, submission)
         if by_bonus:
             return self._bonus(payment, submission)
-        return self._approve(payment) if status == "AWAITING REVIEW" else "owed"
+        approvable = status == "AWAITING REVIEW" and payment.kind == "reward"
+        return self._approve(payment) if approvable else "owed"
 
     def _pay_overdue(self, payment: Payment, submission: Submission) -> Outcome:
         """They may yet press Finish and be approved, so the reward never goes as a bonus."""

@@ -213,7 +213,7 @@ class Prolific(PagePlatform):
         super().page_alive()
 
     def page_stopped(self) -> None:
-        pause_before_closing(self.campaign, self._client)
+        pause_before_closing(self._studies)
 
     def _look(self, afresh: bool = False) -> PlatformError | None:
         """Steer the study, unless that has just been done for another task. Gives any failure."""

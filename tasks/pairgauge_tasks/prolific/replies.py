@@ -48,11 +48,14 @@ class Quote(BaseModel):
 
 
 class Cost(BaseModel):
-    """Of a study's rewards, leaving out its bonuses."""
+    """Of a study. The fees and the tax are those on its rewards."""
 
     rewards: Decimal = Field(validation_alias=AliasPath("rewards", "rewards", "amount"))
     fees: Decimal = Field(Decimal(0), validation_alias=AliasPath("rewards", "fees", "amount"))
     tax: Decimal = Field(Decimal(0), validation_alias=AliasPath("rewards", "tax", "amount"))
+    bonuses: Decimal | None = Field(
+        None, validation_alias=AliasPath("bonuses", "rewards", "amount")
+    )
 
 
 class Counts(BaseModel):

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, func, select
 
 from pairgauge.campaign.ledger import visits as tables
 from pairgauge.campaign.ledger.platforms import prolific_state
-from pairgauge.campaign.ledger.tables import TaskRow, TaskState, withdrawals
+from pairgauge.campaign.ledger.tables import TaskRow, TaskState, submissions, withdrawals
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.records import queue, tasks
 from pairgauge.questions.base import Key
@@ -82,8 +82,7 @@ class Seating:
         ]
         task_id = min(choices)[1] if choices else self.add_seat(had)
         if task_id is not None:
-            who = {"person": person, "worker": person, "study": submission.study_id}
-            visits.add(self.connection, campaign, task_id=task_id, external_id=submission.id, **who)
+            self._add_visit(submission, task_id)
 
     def may_be_late(self, visit: Visit) -> bool:
         """Whether this lapsed visit was begun, and has been neither returned nor seated again."""
@@ -127,13 +126,22 @@ class Seating:
 
     def follow(self, listed: Mapping[str, Submission]) -> None:
         """Bring the visits in line with Prolific's submissions, which are given by id."""
-        held = self._held()
+        campaign, held = self.platform.campaign, self._held()
+        # Work that was recovered from Prolific's books has used its seat, and no answers will come.
+        stored = select(submissions.c["external_id", "task_id"]).filter_by(campaign_id=campaign.id)
+        collected = dict(self.connection.execute(stored).all())
         for visit in visits.in_state(held, VisitState.OPEN):
-            if visit.external_id in listed:
+            if visit.external_id in collected:
+                visits.submit(self.connection, campaign, visit, b"")
+            elif visit.external_id in listed:
                 self._follow(visit, listed[visit.external_id])
         seated = {visit.external_id for visit in held}
         for submission in listed.values():
-            if submission.status in HOLDING and submission.id not in seated:
+            if submission.id in seated:
+                continue
+            if submission.id in collected:
+                self._add_visit(submission, collected[submission.id], state=VisitState.SUBMITTED)
+            elif submission.status in HOLDING:
                 self.seat(submission)
 
     def tally(self, listed: Mapping[str, Submission], study_id: str | None) -> Tally:
@@ -173,6 +181,12 @@ class Seating:
         flying = {task.number for task in tasks.in_flight(self.connection, campaign)}
         closed = sorted(over | (self.closed() & flying))
         prolific_state.write(self.connection, campaign.id, closed_tasks=closed)
+
+    def _add_visit(self, submission: Submission, task_id: int, **more: object) -> None:
+        person = submission.participant
+        who = {"person": person, "worker": person, "external_id": submission.id}
+        where = {"task_id": task_id, "study": submission.study_id}
+        visits.add(self.connection, self.platform.campaign, **who, **where, **more)
 
     def _held(self) -> Sequence[Visit]:
         columns = [column for column in tables.visits.c if column.name != "raw"]

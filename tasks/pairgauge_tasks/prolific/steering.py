@@ -53,6 +53,8 @@ class Steering:
         running = self._campaign.peek().state == CampaignState.RUNNING
         served = abs(time.time() - state.page_seen) < PAGE_SILENCE_SECONDS
         current_id = state.current
+        if current_id and not (running or state.halted):
+            write_state(self._campaign, halted=True)
         # Paused before it is listed, so that the list has everybody who got in.
         known = [
             study if running and served and study.id == current_id else studies.hold(study)
@@ -86,12 +88,16 @@ class Steering:
         # The list explains the study's status only if that did not change meanwhile.
         if self._studies.get(study.id) != study:
             return False
+        resumed = read_state(self._campaign).halted
         if (what := self._owners_halt(study, _of(study, listed))) is None:
+            if resumed:
+                write_state(self._campaign, halted=False)
             return True
-        control.pause(self._campaign)
-        with self._leased() as connection:
-            self._campaign.record_change(connection, f"study {study.id} was {what} on Prolific")
-        write_state(self._campaign, held=True, current=None if study.ended else study.id)
+        self._renew_lease()
+        if not resumed:  # A resume is the owner's later word.
+            control.pause(self._campaign, because=f"study {study.id} was {what} on Prolific")
+        current = None if study.ended else study.id
+        write_state(self._campaign, held=True, halted=False, current=current)
         return False
 
     def _owners_halt(self, study: Study, listed: list[Submission]) -> str | None:

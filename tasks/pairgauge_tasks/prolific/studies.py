@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from sqlalchemy.exc import SQLAlchemyError
+
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.platforms import ProlificState, prolific_state
 from pairgauge.campaign.platform import PlatformError, RefusedError, WaitError
@@ -25,13 +27,6 @@ def write_state(campaign: Campaign, **values: object) -> None:
     """Set these fields of `ProlificState`, in a transaction of its own."""
     with campaign.write() as connection:
         prolific_state.write(connection, campaign.id, **values)
-
-
-def pause_action(study: Study) -> str:
-    """The transition that keeps newcomers out of a study that is offering."""
-    if study.status == "PUBLISHING":
-        raise WaitError(f"Study {study.id} cannot be paused until Prolific has published it.")
-    return "CANCEL_PUBLISH" if study.status == "SCHEDULED" else "PAUSE"
 
 
 @dataclass(frozen=True)
@@ -76,9 +71,8 @@ class Studies:
         else:
             wanted = {"barred_group": self.campaign.config.raters.select, "capped_group": earlier}
             study = self._draft(ending, places, [self.group(k) for k in wanted if wanted[k]])
-        write_state(
-            self.campaign, studies=[*earlier, study.id], current=study.id, held=False, undone=0
-        )
+        afresh = {"held": False, "halted": False, "undone": 0}
+        write_state(self.campaign, studies=[*earlier, study.id], current=study.id, **afresh)
         return study
 
     def offer(self, study: Study, places: int, done: list[str]) -> None:
@@ -101,9 +95,12 @@ class Studies:
         """Let nobody new in. Those at work can finish."""
         if not study.offering:
             return study
-        action = pause_action(study)
-        if study.id == read_state(self.campaign).current:
-            write_state(self.campaign, held=True)
+        if study.status == "PUBLISHING":
+            raise WaitError(f"Study {study.id} cannot be paused until Prolific has published it.")
+        with suppress(SQLAlchemyError):  # On a full disk it must be paused all the same.
+            if study.id == read_state(self.campaign).current:
+                write_state(self.campaign, held=True)
+        action = "CANCEL_PUBLISH" if study.status == "SCHEDULED" else "PAUSE"
         if (study := self._transition(study, action)).offering:
             raise WaitError(f"Study {study.id} is still {study.status} on Prolific.")
         return study

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.records.payroll import cancel_unearned
 from pairgauge.campaign.records.withdrawal import withdraw
 from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.client import Client
@@ -12,7 +13,7 @@ from pairgauge_tasks.prolific.replies import LIVE, OVERDUE, Counts, Study, Submi
 
 @dataclass(frozen=True)
 class Submissions:
-    """Marks those that are overdue, and withdraws the answers of those that were returned."""
+    """Marks those that are overdue, and takes in the returns and the rejections."""
 
     campaign: Campaign
     client: Client
@@ -39,9 +40,11 @@ class Submissions:
 
     def _take_in(self, found: list[Submission]) -> list[Submission]:
         # Returning a submission is how a participant takes back their consent.
-        if returned := [each.id for each in found if each.status == "RETURNED"]:
+        returned = [each.id for each in found if each.status == "RETURNED"]
+        if undone := returned + [each.id for each in found if each.status == "REJECTED"]:
             with self.campaign.write() as connection:
                 withdraw(connection, self.campaign, returned)
+                cancel_unearned(connection, self.campaign, undone)
         for each in found:
             late = quoting.seconds_late(self.campaign.config, each) > 0
             if late and each.status in (*LIVE, "UNKNOWN"):

@@ -90,7 +90,8 @@ def test_the_books_hold_this_campaigns_tasks_and_payments(tmp_path):
         driver.platform.pay(payment(work, kind))
     (listing,) = driver.platform.books()
     assert (listing.task, listing.progress) == (task, driver.platform.collect(task))
-    assert (listing.paid, listing.on_offer) == ({(work.external_id, work.worker): 60}, False)
+    sent = {payee: paid.total for payee, paid in listing.paid.items()}
+    assert (sent, listing.on_offer) == ({(work.external_id, work.worker): 60}, False)
 
 
 def test_repeated_payments_are_made_once_even_days_later(tmp_path, skip_ahead):

@@ -7,13 +7,16 @@ import pytest
 
 from pairgauge.campaign.ledger.tables import payments
 from pairgauge.campaign.records import control, payroll
+from pairgauge.campaign.steps.executor import Executor
 from pairgauge.campaign.views.audit import audit, repair
+from pairgauge.campaign.views.status import current_summary
+from pairgauge_tasks.platforms import platform_type
 from tests.support.prolific import Crowd, Faults, the_study, to_the_end
 
 
 def sent(driver):
     return {
-        work.external_id: listing.paid[work.external_id, work.worker]
+        work.external_id: listing.paid[work.external_id, work.worker].total
         for listing in driver.platform.books()
         for work in listing.progress.submissions
     }
@@ -65,3 +68,91 @@ def test_the_books_show_an_adjustment_payment(launch, fake):
     driver.finish()
     fake.market.adjust(the_study(fake), 7)
     assert sent(driver) == {first.id: 37, second.id: 37}
+
+
+def go_on_from(driver, backup):
+    with closing(sqlite3.connect(driver.ledger.file)) as ledger, closing(backup):
+        backup.backup(ledger)
+    driver.executor = Executor(driver.ledger, platform_type)
+    driver.platform.page_alive()
+
+
+def back_up(driver):
+    with closing(sqlite3.connect(driver.ledger.file)) as ledger:
+        ledger.backup(backup := sqlite3.connect(":memory:"))
+    return backup
+
+
+def entries(driver):
+    return sorted((row.kind, row.amount, row.state) for row in driver.rows(payments))
+
+
+@pytest.mark.parametrize("bonus", [5, 60])
+def test_a_recovered_bonus_is_not_taken_for_a_top_up(launch, fake, bonus):
+    driver = launch({"overrun": 2}, budget={"answers": 10})
+    session = Crowd(fake).send_one(seconds=210)
+    driver.run_until(lambda: driver.campaign.peek().spent)
+    session.bonuses.append((bonus, 0))
+    repair(driver.context, audit(driver.context))
+    driver.finish()
+    expected = [("bonus", bonus, "paid"), ("reward", 30, "paid"), ("top-up", 5, "owed")]
+    assert entries(driver) == expected
+
+
+def test_approval_by_hand_settles_the_reward_and_no_other_debt(launch, fake):
+    driver = launch({"overrun": 2, "grace_minutes": 0}, budget={"answers": 10})
+    fake.complete(session := fake.take_place(), seconds=210)
+    driver.finish()
+    fake.market.approve(session)
+    repair(driver.context, audit(driver.context))
+    assert entries(driver) == [("reward", 30, "paid"), ("top-up", 5, "owed")]
+
+
+@pytest.mark.parametrize("other", ["overdue", "awaiting review"])
+def test_an_adjustment_is_counted_once_beside_unapproved_work(launch, fake, other):
+    driver = launch({"overrun": 2, "grace_minutes": 0}, budget={"answers": 30}, tasks_per_round=3)
+    done = [Crowd(fake).send_one(seconds=210) for _ in "ab"]
+    driver.run_until(lambda: all(session.paid for session in done))
+    unapproved = fake.take_place()
+    if other == "overdue":
+        unapproved.started -= 3 * 24 * 3600
+    else:
+        fake.complete(unapproved, seconds=210)
+    control.stop(driver.campaign)
+    driver.finish()
+    spent = driver.campaign.peek().spent
+    fake.market.adjust(the_study(fake), 5)
+    repair(driver.context, audit(driver.context))
+    assert (driver.campaign.peek().spent, audit(driver.context).findings) == (spent, [])
+    top_ups = {state for kind, _, state in entries(driver) if kind == "top-up"}
+    assert top_ups == {"paid" if other == "overdue" else "owed"}
+
+
+@pytest.mark.parametrize("first", ["audit", "poll"])
+def test_recovered_work_takes_no_second_seat_and_is_reported_as_paid(launch, fake, first):
+    driver, crowd = launch(budget={"answers": 40}), Crowd(fake)
+    backup = back_up(driver)
+    lost = [crowd.send_one(), crowd.send_one()]
+    driver.run_until(lambda: all(session.paid for session in lost))
+    go_on_from(driver, backup)
+    if first == "poll":
+        driver.platform.close(None)
+    repair(driver.context, audit(driver.context))
+    driver.run_until(
+        lambda: not crowd.send_one() and driver.campaign.peek().state == "finished", seconds=10
+    )
+    assert (driver.campaign.peek().spent, driver.campaign.peek().answers) == (4 * 43, 20)
+    [note] = current_summary(driver.campaign)["attention"]
+    assert note.startswith("2 of the submissions were paid on the platform")
+    assert not (driver.out / "unreadable.csv").exists()
+
+
+def test_the_books_read_single_submissions_only_for_a_bonus_that_the_ledger_lacks(launch, fake):
+    driver = launch(pay={"per_task": 0.30, "pairs_per_task": 10, "bonus": 0.10})
+    first, second = Crowd(fake).send_one(), Crowd(fake).send_one()
+    driver.finish()
+    fake.calls.clear()
+    assert sent(driver) == {first.id: 40, second.id: 40}
+    assert not [call for call in fake.calls if first.id in call or second.id in call]
+    second.bonuses.append((7, 0))
+    assert sent(driver) == {first.id: 40, second.id: 47}

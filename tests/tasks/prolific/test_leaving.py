@@ -108,3 +108,20 @@ def test_somebody_who_may_yet_press_finish_is_not_also_sent_the_reward_as_a_bonu
     finish(driver)
     states = {row["kind"]: row["state"] for row in read_rows(driver.out / "payments.csv")}
     assert (states, session.paid) == ({"reward": "owed", "bonus": "paid"}, 10)
+
+
+@pytest.mark.parametrize(("status", "ended"), [("RETURNED", False), ("REJECTED", True)])
+def test_nothing_is_owed_for_no_answers_once_the_submission_is_undone(launch, fake, status, ended):
+    driver = launch({"grace_minutes": 0, "overrun": 2})
+    fake.complete(session := fake.take_place(), seconds=210)
+    driver.run_until(lambda: driver.campaign.peek().spent)
+    if ended:
+        control.stop(driver.campaign)
+        finish(driver)
+    fake.leave(session, status)
+    assert not audit(driver.context).to_hand_over
+    assert driver.campaign.peek().spent == 0
+    to_the_end(driver, Crowd(fake))
+    assert driver.campaign.peek().answers == (0 if ended else 20)
+    assert not audit(driver.context).findings
+    assert not (driver.out / "unreadable.csv").exists()

@@ -150,7 +150,7 @@ def test_a_code_without_answers_is_neither_approved_nor_rejected(launch, fake):
     assert "review it there" in driver.rows(tables.submissions)[0].problem
 
 
-def test_work_that_the_audit_took_in_is_not_entered_again_when_it_gets_a_seat(launch, fake):
+def test_work_that_the_audit_took_in_is_not_entered_again(launch, fake):
     driver = launch({"grace_minutes": 0})
     fake.faults = Faults(no_answers=1)
     Crowd(fake).send_one()

@@ -206,8 +206,22 @@ def test_a_halt_on_prolific_itself_pauses_the_campaign(launch, fake, action):
     fake.market.transition(the_study(fake), action)
     driver.run_until(lambda: driver.campaign.peek().reserved == 0)
     assert (driver.campaign.peek().state, fake.market.fillable) == ("paused", 0)
+    assert "on Prolific" in current_summary(driver.campaign)["attention"][0]
     control.resume(driver.campaign)
     to_the_end(driver, Crowd(fake))
+
+
+@pytest.mark.parametrize("action", ["PAUSE", "STOP"])
+def test_a_resume_overrides_a_halt_on_prolific_during_the_pause(launch, fake, action):
+    driver = launch()
+    control.pause(driver.campaign)
+    if action == "STOP":
+        driver.run_until(lambda: driver.campaign.peek().reserved == 0)
+    fake.market.transition(the_study(fake), action)
+    driver.run_until(lambda: driver.campaign.peek().reserved == 0)
+    control.resume(driver.campaign)
+    driver.run_until(lambda: fake.market.fillable or driver.campaign.peek().state != "running")
+    assert driver.campaign.peek().state == "running"
 
 
 def test_a_stopped_study_with_work_to_review_never_recruits_again(launch, fake):

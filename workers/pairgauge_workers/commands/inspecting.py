@@ -22,7 +22,7 @@ def status(
     file: File,
     out: Out = None,
     watch: Annotated[bool, typer.Option("--watch", help="Keep showing it until the end.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the summary.json object.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
 ) -> None:
     """Show progress, money and the queue."""
     from pairgauge_workers.display import Watch, print_summary

@@ -48,6 +48,8 @@ class ProlificState(State):
     """The study that may recruit."""
     held: bool = False
     """The current study was paused by us or by Prolific, and not by its owner."""
+    halted: bool = False
+    """The campaign was paused or stopped, and the study has not been steered since it resumed."""
     undone: int = 0
     """How many of its finished submissions are known to have given up their place."""
     barred_group: str | None = None

@@ -43,5 +43,6 @@ visits = table(
     "visits",
     VisitRow,
     Index("visits_by_person", "campaign_id", "person", "state"),
+    Index("visits_by_state", "campaign_id", "state"),
     Index("visits_by_address", "campaign_id", "address"),
 )

@@ -111,6 +111,11 @@ def spend(connection: Connection, campaign: Campaign, cents: int) -> None:
     _move(connection, campaign, cents, -cents, 0)
 
 
+def refund(connection: Connection, campaign: Campaign, cents: int, places: int) -> None:
+    """Take back money that was counted as spent, and that will never be sent."""
+    _move(connection, campaign, -cents, 0, -places)
+
+
 def overdraw(connection: Connection, campaign: Campaign, spent: int = 0, reserved: int = 0) -> None:
     """Enter money that the platform has taken already, whether or not the budget has room."""
     _move(connection, campaign, spent, reserved, 0, forced=True)

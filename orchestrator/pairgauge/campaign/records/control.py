@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.ledger.tables import CampaignState, TaskState
+from pairgauge.campaign.ledger.tables import CampaignState, TaskState, changes
 from pairgauge.campaign.records import queue, tasks
 from pairgauge.errors import PairgaugeError
 
@@ -25,12 +25,21 @@ def begin(campaign: Campaign) -> None:
             enter_state(connection, campaign, CampaignState.RUNNING)
 
 
-def pause(campaign: Campaign, seen: str | None = None) -> None:
+def pause(campaign: Campaign, seen: str | None = None, because: str | None = None) -> None:
     """Withdraw what nobody has started. Work under way is still collected and paid."""
     with _write_if_still(campaign, seen) as connection:
         if campaign.row(connection).state == CampaignState.RUNNING:
             queue.retry(connection, campaign)  # A step that is backing off withdraws nothing.
             enter_state(connection, campaign, CampaignState.PAUSED)
+            if because:
+                campaign.record_change(connection, f"{CampaignState.PAUSED}, because {because}")
+
+
+def last_pause(connection: Connection, campaign: Campaign) -> str:
+    """The latest pause as the history has it: "paused", and the reason if it was not asked for."""
+    history = select(changes.c.what).filter_by(campaign_id=campaign.id)
+    pauses = history.where(changes.c.what.startswith(CampaignState.PAUSED))
+    return connection.scalar(pauses.order_by(changes.c.id.desc()).limit(1)) or CampaignState.PAUSED
 
 
 def resume(campaign: Campaign, seen: str | None = None) -> None:

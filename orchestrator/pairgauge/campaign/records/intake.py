@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, exists, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import (
     ITEM_COLUMNS,
+    PaymentState,
     answers,
     campaigns,
+    payments,
     raters,
     skips,
     submissions,
@@ -33,6 +35,16 @@ _WITHDRAWN = exists().where(
 _IDS_PER_QUERY = 10_000
 
 Parser = Callable[[str], Sequence[Reply | Skip]]
+
+UNREADABLE = submissions.c.problem.is_not(None) & (submissions.c.raw != b"")
+"""Picks the submissions whose answers could not all be read."""
+
+
+def without_answers(reward: PaymentState) -> ColumnElement[bool]:
+    """Picks the submissions that came with no answers, and whose reward is in this state."""
+    theirs = (payments.c.submission_id == submissions.c.id) & (payments.c.kind == "reward")
+    state = select(payments.c.state).where(theirs).scalar_subquery()
+    return submissions.c.problem.is_not(None) & (submissions.c.raw == b"") & (state == reward)
 
 
 def store(

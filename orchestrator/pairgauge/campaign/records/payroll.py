@@ -2,13 +2,20 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 from sqlalchemy import Connection, Text, cast, exists, select
 
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.ledger.tables import PaymentRow, PaymentState, payments, raters, submissions
+from pairgauge.campaign.ledger.tables import (
+    UNSENT,
+    PaymentRow,
+    PaymentState,
+    payments,
+    raters,
+    submissions,
+)
 from pairgauge.campaign.platform import Terms
 from pairgauge.campaign.records import budget, control, queue
 from pairgauge.campaign.records.budget import Charge
@@ -98,6 +105,44 @@ def resolve_top_ups(connection: Connection, campaign: Campaign, terms: Terms, ce
             queue.wake(connection, campaign, "pay", [row.id])
         else:
             connection.execute(payments.delete().where(this))
+
+
+def cancel_unearned(
+    connection: Connection, campaign: Campaign, external_ids: Collection[str]
+) -> None:
+    """These submissions will never be approved. Give up the debts for those with no answers."""
+    owed = (
+        select(payments)
+        .join(submissions)
+        .where(
+            payments.c.campaign_id == campaign.id,
+            payments.c.state == PaymentState.OWED,
+            payments.c.kind == "reward",
+            submissions.c.raw == b"",
+            submissions.c.external_id.in_(external_ids),
+        )
+    )
+    for reward in connection.execute(owed).all():
+        # A bonus that the user granted has a reason of its own, and stands.
+        unpaid = (
+            (payments.c.submission_id == reward.submission_id)
+            & (payments.c.state != PaymentState.PAID)
+            & payments.c.reason.in_(REASONS.values())
+        )
+        rows = connection.execute(select(payments).where(unpaid)).all()
+        if any(row.state in UNSENT for row in rows):
+            continue  # The pay step has yet to settle them.
+        held = sum(row.amount + row.fee for row in rows if row.state == PaymentState.HELD)
+        budget.release(connection, campaign, held)
+        budget.refund(connection, campaign, sum(r.amount + r.fee for r in rows) - held, places=1)
+        connection.execute(payments.delete().where(unpaid, payments.c.id != reward.id))
+        connection.execute(
+            payments.update().where(unpaid).values(amount=0, fee=0, state=PaymentState.PAID)
+        )
+        work = submissions.update().where(submissions.c.id == reward.submission_id)
+        connection.execute(work.values(problem=None))
+        control.finish_again(connection, campaign)
+        queue.wake(connection, campaign, "plan")
 
 
 def grant_bonus(campaign: Campaign, terms: Terms, worker: str, cents: int, reason: str) -> bool:

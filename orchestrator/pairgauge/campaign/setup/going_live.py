@@ -14,9 +14,8 @@ from pairgauge.campaign.platform import SIMULATED_PREFIX, PlatformType
 from pairgauge.campaign.records import control
 from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.errors import InputError
-from pairgauge.results.folder import RESULT_FILES
+from pairgauge.results.folder import CAMPAIGN_FILES, RESULT_FILES
 
-_RESULTS = (*RESULT_FILES, "unreadable.csv", "matrix-group-*.csv")
 _WAIT_SECONDS = 0.05
 _LONGEST_STEM = 48  # Leaves room for the suffix within the longest name.
 
@@ -78,7 +77,7 @@ def set_aside(campaign: Campaign) -> Path:
     while True:
         with campaign.write() as connection:
             if not _is_writing_results(connection, campaign):
-                files = _existing(folder, ["sandbox", *_RESULTS])
+                files = _existing(folder, ["sandbox", *CAMPAIGN_FILES])
                 taken = {other.config.name for other in others}
                 name = _move(files, folder, campaign.config.name, taken)
                 _rename(connection, campaign, name)
@@ -89,7 +88,7 @@ def set_aside(campaign: Campaign) -> Path:
 def clear_folder(folder: Path) -> Path | None:
     """Move another campaign's simulated results to a subfolder, which it gives, if it has any."""
     if name := _simulation_in(folder):
-        return folder / _move(_existing(folder, _RESULTS), folder, name)
+        return folder / _move(_existing(folder, CAMPAIGN_FILES), folder, name)
     return None
 
 

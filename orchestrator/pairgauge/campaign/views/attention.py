@@ -11,6 +11,7 @@ from pairgauge.campaign.ledger.tables import (
     IN_FLIGHT,
     CampaignRow,
     CampaignState,
+    PaymentState,
     RoundRow,
     StepRow,
     TaskState,
@@ -20,7 +21,7 @@ from pairgauge.campaign.ledger.tables import (
     tasks,
 )
 from pairgauge.campaign.ledger.visits import VisitState, visits
-from pairgauge.campaign.records import budget
+from pairgauge.campaign.records import budget, control, intake
 from pairgauge.items import MEDIA_KINDS, Item, is_url
 from pairgauge.money import to_decimal
 
@@ -42,7 +43,8 @@ def obstacles(
     if row.state == CampaignState.NEW:
         yield "The platform has not answered yet. Repeat `pairgauge run` or `pairgauge launch`."
     elif row.state == CampaignState.PAUSED:
-        yield "The campaign is paused. `pairgauge resume` goes on."
+        paused = control.last_pause(connection, campaign)
+        yield f"The campaign is {paused}. `pairgauge resume` goes on."
     elif row.state == CampaignState.RUNNING:
         yield from _lack_of_raters(connection, campaign, row)
 
@@ -53,10 +55,20 @@ def notes(connection: Connection, campaign: Campaign, last_round: RoundRow | Non
             f"Money found in the platform's books puts the campaign {to_decimal(excess)} over its "
             "budget, so nothing more is offered."
         )
-    if unread := campaign.count(connection, submissions, submissions.c.problem.is_not(None)):
+    if unread := campaign.count(connection, submissions, intake.UNREADABLE):
         yield (
             f"{unread} of the submissions could not be read in full. They are paid, and kept in "
             "unreadable.csv."
+        )
+    if empty := campaign.count(connection, submissions, intake.without_answers(PaymentState.OWED)):
+        yield (
+            f"{empty} of the submissions have no answers, and are not approved. Review them on the "
+            "platform; payments.csv lists them as owed."
+        )
+    if lost := campaign.count(connection, submissions, intake.without_answers(PaymentState.PAID)):
+        yield (
+            f"{lost} of the submissions were paid on the platform, but the ledger has no answers "
+            "for them: they were approved by hand, or came after the backup that was restored."
         )
     lapsed = visits.c.state == VisitState.LAPSED
     if late := campaign.count(connection, visits, lapsed, visits.c.raw.is_not(None)):

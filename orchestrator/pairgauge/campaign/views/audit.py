@@ -18,7 +18,7 @@ from pairgauge.campaign.ledger.tables import (
     TaskState,
     payments,
 )
-from pairgauge.campaign.platform import Listing
+from pairgauge.campaign.platform import Listing, Paid
 from pairgauge.campaign.reconciliation import Accounts, accounts, reconcile, take_in, total
 from pairgauge.campaign.records import budget, queue
 from pairgauge.money import to_decimal
@@ -105,9 +105,9 @@ def _compare_money(listings: Sequence[Listing], by_payee: Accounts) -> Iterator[
     for listing in listings:
         for work in listing.progress.submissions:
             payee = (work.external_id, work.worker)
-            sent, rows = listing.paid.get(payee, 0), by_payee.get(payee, ())
-            recorded = total(rows, PaymentState.PAID)
-            if not recorded <= sent <= recorded + total(rows, *UNSENT):
+            paid, rows = listing.paid.get(payee, Paid()), by_payee.get(payee, ())
+            sent, recorded = paid.total, total(rows, PaymentState.PAID)
+            if (paid.exact and sent < recorded) or sent > recorded + total(rows, *UNSENT):
                 yield Finding(
                     "money differs",
                     f"{work.worker} got {to_decimal(sent)} for {work.external_id}, and the ledger "

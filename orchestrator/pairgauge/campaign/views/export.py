@@ -16,13 +16,13 @@ from pairgauge.campaign.ledger.tables import (
     submissions,
     tasks,
 )
-from pairgauge.campaign.records import rounds
+from pairgauge.campaign.records import intake, rounds
 from pairgauge.campaign.views import frames
 from pairgauge.campaign.views.raters import rater_notes, rater_overview
 from pairgauge.campaign.views.status import summarise
 from pairgauge.money import to_decimal
 from pairgauge.results.contents import Results
-from pairgauge.results.folder import ANSWER_COLUMNS, write_results
+from pairgauge.results.folder import ANSWER_COLUMNS, UNREADABLE_FILE, write_results
 from pairgauge.results.writing import from_frame, write_csv
 
 
@@ -60,9 +60,9 @@ def export(
             unreadable = _unreadable(connection, campaign)
         write_results(folder, results, formats)
         if len(unreadable):
-            write_csv(folder / "unreadable.csv", [from_frame(unreadable)], private=True)
+            write_csv(folder / UNREADABLE_FILE, [from_frame(unreadable)], private=True)
         else:
-            (folder / "unreadable.csv").unlink(missing_ok=True)
+            (folder / UNREADABLE_FILE).unlink(missing_ok=True)
     return notes
 
 
@@ -106,7 +106,8 @@ def _unreadable(connection: Connection, campaign: Campaign) -> pd.DataFrame:
     query = (
         select(raters.c.pseudonym.label("worker"), submissions.c.problem, submissions.c.raw)
         .select_from(submissions.join(raters))
-        .where(submissions.c.campaign_id == campaign.id, submissions.c.problem.is_not(None))
+        .where(submissions.c.campaign_id == campaign.id)
+        .where(intake.UNREADABLE | intake.without_answers(PaymentState.OWED))
         .order_by(submissions.c.id)
     )
     frame = frames.read(connection, query)

@@ -31,6 +31,7 @@ def upgrade() -> None:
         sa.Column("campaign_id", sa.Integer, sa.ForeignKey("campaigns.id"), primary_key=True),
         sa.Column("external_id", sa.Text, primary_key=True),
     )
+    op.create_index("visits_by_state", "visits", ["campaign_id", "state"])
     op.add_column("questions", sa.Column("c", sa.Integer))
     with op.batch_alter_table("answers") as answers:
         answers.add_column(sa.Column("c", sa.Integer))
@@ -83,6 +84,7 @@ def _create_state_tables() -> dict[str, sa.Table]:
             required("studies", sa.JSON, []),
             sa.Column("current", sa.Text),
             required("held", sa.Boolean, False),
+            required("halted", sa.Boolean, False),
             required("undone", sa.Integer, 0),
             sa.Column("barred_group", sa.Text),
             sa.Column("capped_group", sa.Text),
