@@ -128,8 +128,8 @@ class Seating:
         """Bring the visits in line with Prolific's submissions, which are given by id."""
         campaign, held = self.platform.campaign, self._held()
         # Work that was recovered from Prolific's books has used its seat, and no answers will come.
-        stored = select(submissions.c["external_id", "task_id"]).filter_by(campaign_id=campaign.id)
-        collected = dict(self.connection.execute(stored).all())
+        stored = select(submissions.c.external_id, submissions.c.task_id)
+        collected = dict(self.connection.execute(stored.filter_by(campaign_id=campaign.id)).all())
         for visit in visits.in_state(held, VisitState.OPEN):
             if visit.external_id in collected:
                 visits.submit(self.connection, campaign, visit, b"")
