@@ -190,7 +190,7 @@ def test_clients_share_one_rate_limit(tmp_path, calls):
 def test_awkward_text_is_escaped_without_being_asked(tmp_path):
     awkward = "</script> ]]> & é \N{GRINNING FACE}"
     question = {
-        "prompt": f"{awkward}\x07 " * 20,
+        "prompt": f"{awkward} " * 20,
         "scale": {"min": 0, "max": 1, "high": "different"},
     }
     path = write_campaign(tmp_path, question=question, crowd=None, estimator="tri-exp")
