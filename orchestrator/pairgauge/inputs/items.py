@@ -13,7 +13,7 @@ from pairgauge.inputs.cells import column_key, looks
 from pairgauge.inputs.item_columns import HEX_COLOUR, KNOWN_COLUMNS, Entry, ItemColumns
 from pairgauge.inputs.table import Cells, Table, find_column, read_tables
 from pairgauge.items import MAX_ITEMS, MEDIA_KINDS, MIN_ITEMS, Item, is_url
-from pairgauge.media.suffixes import known_suffixes, media_kind
+from pairgauge.media.suffixes import can_hold, known_suffixes, media_kind
 from pairgauge.text import check_text, escaped
 
 MAX_ID_LENGTH = 500
@@ -236,7 +236,7 @@ def _media(kind: str, source: str, folder: Path) -> str:
         if not _is_web_address(source):
             raise InputError(f"the {kind} {source[:80]!r} must be a file or an http(s) address.")
         return source
-    if media_kind(source) != kind:
+    if not can_hold(source, kind):
         known = known_suffixes(kind)
         raise InputError(f"the {kind} {source[:80]!r} is not of a known type: {known}.")
     file = folder / source.replace("\\", "/")

@@ -82,6 +82,12 @@ def check_clip(name: str, content: bytes) -> None:
             raise _damaged(f"it breaks off after {seconds:.1f} s")
 
 
+def has_pictures(name: str, content: bytes) -> bool:
+    """Whether a browser would show moving pictures, and not only play sound."""
+    with _opened(name, content) as (_, tracks):
+        return any(isinstance(track, VideoStream) for track in tracks)
+
+
 def strip_clip(name: str, content: bytes) -> bytes:
     """The same packets in a new container, with no tags, chapters, cover or further tracks."""
     with _opened(name, content) as (source, tracks), TemporaryDirectory() as folder:

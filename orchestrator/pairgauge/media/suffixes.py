@@ -25,13 +25,17 @@ MEDIA_TYPES = {
     ".webm": "video/webm",
     ".ogv": "video/ogg",
 }
-UNPLAYABLE = ".ogv"
-"""Browsers have dropped Theora. A stored campaign may still have such files."""
+UNPLAYABLE = {
+    *(".tif", ".tiff", ".heic", ".heif", ".psd", ".aif", ".aiff", ".wma", ".amr", ".mid"),
+    *(".ogv", ".avi", ".wmv", ".flv", ".mkv", ".mpg", ".mpeg", ".3gp"),
+}
+"""Formats that some current browser lacks. A stored campaign may still have .ogv files."""
+_SOUND_OR_VIDEO = (".mp4", ".m4v", ".mov", ".webm")
 
 
 def suffix(source: str) -> str:
     """Of a file's name or a URL, in lower case."""
-    name = source.partition("?")[0] if is_url(source) else source
+    name = source.partition("?")[0].partition("#")[0] if is_url(source) else source
     return "".join(name.lower().rpartition(".")[1:])
 
 
@@ -45,10 +49,15 @@ def media_kind(source: str) -> str | None:
     return MEDIA_TYPES.get(suffix(source), "").partition("/")[0] or None
 
 
+def can_hold(source: str, kind: str) -> bool:
+    """Whether a file with this suffix can be media of this kind."""
+    return media_kind(source) == kind or (kind == "audio" and suffix(source) in _SOUND_OR_VIDEO)
+
+
 def known_suffixes(kind: str = "") -> str:
     """Those of one kind or of all, listed for a message."""
     return ", ".join(
         ending
-        for ending, content_type in MEDIA_TYPES.items()
-        if content_type.startswith(kind) and ending != UNPLAYABLE
+        for ending in MEDIA_TYPES
+        if (not kind or can_hold(ending, kind)) and ending not in UNPLAYABLE
     )

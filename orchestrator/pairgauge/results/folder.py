@@ -24,8 +24,9 @@ RESULT_FILES = (
     *("ids.npy", "matrix.npy", "sd.npy", "report.html", "summary.json"),
 )
 UNREADABLE_FILE = "unreadable.csv"
+LATE_FILE = "late.csv"
 GROUP_FILE = "matrix-group-{}.csv"
-CAMPAIGN_FILES = (*RESULT_FILES, UNREADABLE_FILE, GROUP_FILE.format("*"))
+CAMPAIGN_FILES = (*RESULT_FILES, UNREADABLE_FILE, LATE_FILE, GROUP_FILE.format("*"))
 """Patterns for every result that a campaign may write."""
 ANSWER_COLUMNS = ["worker", "a", "b", "rating", "low", "high", "histogram"]
 PAYMENT_COLUMNS = ["worker", "rater", "kind", "amount", "fee", "state"]

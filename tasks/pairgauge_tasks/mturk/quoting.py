@@ -16,7 +16,6 @@ from pairgauge_tasks.mturk.documents import MAX_QUESTION_BYTES, write_question
 from pairgauge_tasks.mturk.hit_type import SHORTEST_ASSIGNMENT_SECONDS, fee, requirements
 from pairgauge_tasks.mturk.options import HitOptions, hit_options
 from pairgauge_tasks.page.hit import hit_page
-from pairgauge_tasks.page.rendering import addressed
 
 MAX_REQUIREMENTS = 10
 # Room for a late retry, and for a clock that is somewhat off.
@@ -81,7 +80,7 @@ def _check_size(config: Config, items: Sequence[Item], link: str) -> None:
         return len(hit_page(config, [outline], [(0, 0)], str))
 
     def size(position: int) -> int:
-        item = addressed(items[position], lambda _: link)
+        item = items[position].relocated(lambda _: link)
         words = "".join((item.full_text, item.color, item.image, item.audio, item.video))
         shown = escape(words or item.id).encode("ascii", "xmlcharrefreplace")
         in_data = len(json.dumps(item.id)) + 5 * sum(map(item.id.count, "<>&"))

@@ -9,7 +9,7 @@ from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.platform import Keys
 from pairgauge.items import Item
 from pairgauge.scale import Scale
-from pairgauge_tasks.page.rendering import addressed, has_media, is_wide, overview, render
+from pairgauge_tasks.page.rendering import has_media, is_wide, overview, render
 
 _DATA = re.compile(r'<script type="application/json" id="task">(.*?)</script>')
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -29,7 +29,7 @@ def hit_page(
 ) -> str:
     """ASCII, and safe inside CDATA. Each item is sent once, and the browser lays them out."""
     positions = sorted({position for pair in pairs for position in pair})
-    shown = [addressed(items[position], media_url) for position in positions]
+    shown = [items[position].relocated(media_url) for position in positions]
     scale = config.kind.scale
     task = {
         "pairs": pairs,

@@ -135,22 +135,29 @@ class PagePlatform(Platform):
                 return
         with campaign.write() as connection:
             for visit in visits.waiting(connection, campaign):
-                if self._has_room_for(connection, visit.person):
+                history = visits.of_person(connection, campaign, visit.person)
+                if self._is_under_cap(history) and self.room(connection, history):
                     [task_id] = tasks.create(
                         connection, campaign, self.terms, [visit.pairs], 1, tables.TaskState.OPEN
                     )
                     visits.reinstate(connection, visit, task_id)
                     control.finish_again(connection, campaign)
 
-    def _has_room_for(self, connection: Connection, person: str) -> bool:
-        """Whether every limit of the campaign allows one more task by this person."""
-        campaign, most = self.campaign, self.campaign.config.budget.raters
-        held = _places_held(visits.of_person(connection, campaign, person))
-        return (
-            tasks.affordable(connection, campaign, self.terms, 1) > 0
-            and held < campaign.config.raters.max_tasks
-            and (held > 0 or most is None or visits.count_people(connection, campaign) < most)
-        )
+    def room(self, connection: Connection, history: Sequence[Visit]) -> int:
+        """How many more tasks the budget has for people like the one who made these visits."""
+        affordable = tasks.affordable(connection, self.campaign, self.terms, 1)
+        seats = self.raters_allowed(connection, history)
+        return affordable if seats is None else min(affordable, seats)
+
+    def raters_allowed(self, connection: Connection, history: Sequence[Visit]) -> int | None:
+        """How many more people `budget.raters` admits. None if it does not bind this person."""
+        most = self.campaign.config.budget.raters
+        if most is None or _places_held(history):
+            return None
+        return max(0, most - visits.count_people(connection, self.campaign))
+
+    def _is_under_cap(self, history: Sequence[Visit]) -> bool:
+        return _places_held(history) < self.campaign.config.raters.max_tasks
 
     def page_started(self) -> None:
         """Browsers that could not reach us are still trying to send their answers."""
@@ -195,6 +202,11 @@ class PagePlatform(Platform):
         local = http_url(socket.gethostname() if host in ("0.0.0.0", "::") else host, self.port)
         return f"{(self.page_options.public_url or local).rstrip('/')}/join/{link}"
 
+    def prepare(self) -> int | None:
+        """A limit may have been raised, and late work comes before any new task."""
+        self.take_in_late_work()
+        return None
+
     def post(self, task: Task) -> Posted:
         """An open task in the ledger is all that the page needs."""
         return Posted(task.token, task.pairs)
@@ -216,10 +228,9 @@ class PagePlatform(Platform):
         """Whether the person who made these visits is under the cap and not barred."""
         if not history:
             return True
-        settings = self.campaign.config.raters
         theirs = barred_workers(self.campaign.id).filter_by(worker=history[0].worker)
-        barred = settings.select and connection.scalar(theirs) is not None
-        return _places_held(history) < settings.max_tasks and not barred
+        barred = self.campaign.config.raters.select and connection.scalar(theirs) is not None
+        return self._is_under_cap(history) and not barred
 
     def tasks_with_visits(self) -> list[tuple[Task, Sequence[Visit]]]:
         """Every task that has been offered."""

@@ -1,8 +1,7 @@
 """Turning a question and its items into HTML. Every page is one document, with nothing linked."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
@@ -15,7 +14,8 @@ from pairgauge.campaign.config.model import Config
 from pairgauge.items import Item
 
 OVERVIEW_ITEMS = 36
-OVERVIEW_CLIPS = 12
+OVERVIEW_WIDE = 12
+OVERVIEW_RECORDS = 3
 _INDENTS_AND_COMMENTS = re.compile(r"^ *(//.*\n|/\*.*\*/\n|\n)?", flags=re.MULTILINE)
 _MARKDOWN = MarkdownIt("js-default")  # Shows HTML as text, and drops script links.
 
@@ -62,12 +62,6 @@ def render(template: str, config: Config, **values: Any) -> str:
     )
 
 
-def addressed(item: Item, media_url: Callable[[str], str]) -> Item:
-    """The item with its local media named by URL."""
-    urls: dict[str, Any] = {kind: media_url(name) for kind, name in item.local_media.items()}
-    return replace(item, **urls)
-
-
 def has_media(items: Sequence[Item]) -> bool:
     return any(item.image or item.audio or item.video for item in items)
 
@@ -82,6 +76,6 @@ def is_wide(items: Sequence[Item]) -> bool:
 
 def overview(items: Sequence[Item]) -> list[int]:
     """Which of these items to show beforehand: all, or an even spread if they are many."""
-    clips = any(item.audio or item.video for item in items)
-    shown = min(len(items), OVERVIEW_CLIPS if clips else OVERVIEW_ITEMS)
+    most = OVERVIEW_WIDE if is_wide(items) else OVERVIEW_ITEMS
+    shown = min(len(items), OVERVIEW_RECORDS if any(item.fields for item in items) else most)
     return [n * len(items) // shown for n in range(shown)]

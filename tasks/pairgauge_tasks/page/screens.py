@@ -19,7 +19,7 @@ from pairgauge.money import to_decimal
 from pairgauge_tasks.page.form import field_key
 from pairgauge_tasks.page.notices import Notice
 from pairgauge_tasks.page.platform import Farewell, Greeting, Rater
-from pairgauge_tasks.page.rendering import addressed, asset, has_media, is_wide, overview, render
+from pairgauge_tasks.page.rendering import asset, has_media, is_wide, overview, render
 
 NEWCOMER = "new"
 """Whom a first page was shown to, if to nobody that we know."""
@@ -107,7 +107,7 @@ class Screens:
 
     @cached_property
     def _shown(self) -> Sequence[Item]:
-        return [addressed(item, self.media_url) for item in self.items]
+        return [item.relocated(self.media_url) for item in self.items]
 
     @cached_property
     def _examples(self) -> Sequence[Item]:

@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import submissions as collected
 from pairgauge.campaign.ledger.tables import tasks
-from pairgauge.campaign.ledger.visits import VisitRow, VisitState, visits
+from pairgauge.campaign.ledger.visits import WAITING, VisitRow, VisitState, visits
 from pairgauge.campaign.platform import Keys, Submission
 from pairgauge.campaign.records import queue
 
@@ -30,7 +30,7 @@ _BY_PERSON = _MINE.where(visits.c.person == bindparam("person"))
 _BY_TASK = _MINE.where(
     tasks.c.campaign_id == bindparam("campaign"), tasks.c.number == bindparam("number")
 )
-_WAITING = _MINE.where(visits.c.state == VisitState.LAPSED, visits.c.raw.is_not(None))
+_WAITING = _MINE.where(WAITING)
 _CHANGE_IF_OPEN = visits.update().where(
     visits.c.id == bindparam("visit"), visits.c.state == VisitState.OPEN
 )

@@ -57,6 +57,7 @@ class Panel(PagePlatform):
         return Terms(paid, fee=lambda *_: 0, currency=options.currency, notes=notes)
 
     def prepare(self) -> None:
+        super().prepare()
         links = {name: self.join_url(link) for link, name in self._invited.items()}
         open_link = None if links else self.join_url(self.link)
         with self.campaign.write() as connection:
@@ -116,7 +117,7 @@ class Panel(PagePlatform):
             welcome = (
                 self.campaign.row(connection).state == CampaignState.RUNNING
                 and self.may_do_more(connection, history)
-                and self._room(connection, history) > 0
+                and self.room(connection, history) > 0
             )
         personal = identity.invitation_link(self.secret, visit.person)
         link = self.link if self.knows_by_cookie else personal
@@ -161,14 +162,14 @@ class Panel(PagePlatform):
 
     def exhausted(self) -> bool:
         with self.campaign.ledger.read() as connection:
-            if self.knows_by_cookie and self._raters_allowed(connection, []) != 0:
+            if self.knows_by_cookie and self.raters_allowed(connection, []) != 0:
                 return False  # A newcomer is welcome.
             # From the end of the list, where people are the least likely to have done their share.
             people = self.options.invitations or visits.people(connection, self.campaign)
             histories = (visits.of_person(connection, self.campaign, p) for p in reversed(people))
             return not any(
                 self.may_do_more(connection, history)
-                and self._raters_allowed(connection, history) != 0
+                and self.raters_allowed(connection, history) != 0
                 for history in histories
             )
 
@@ -189,7 +190,7 @@ class Panel(PagePlatform):
             return notices.CLOSED if over else notices.PAUSED
         if not self.may_do_more(connection, history):
             return notices.NOTHING_MORE
-        room = self._room(connection, history)
+        room = self.room(connection, history)
         online = campaign.config.mode == "online"
         if not room or (online and tasks.count_in_flight(connection, campaign)):
             return notices.FULL
@@ -199,19 +200,6 @@ class Panel(PagePlatform):
         ):
             return notices.CROWDED
         return None
-
-    def _room(self, connection: Connection, history: Sequence[Visit]) -> int:
-        """How many more tasks the budget has for people like this one."""
-        affordable = tasks.affordable(connection, self.campaign, self.terms, 1)
-        seats = self._raters_allowed(connection, history)
-        return affordable if seats is None else min(affordable, seats)
-
-    def _raters_allowed(self, connection: Connection, history: Sequence[Visit]) -> int | None:
-        """How many more people `budget.raters` admits. None if it does not bind this person."""
-        most = self.campaign.config.budget.raters
-        if most is None or visits.in_state(history, VisitState.SUBMITTED):
-            return None
-        return max(0, most - visits.count_people(connection, self.campaign))
 
 
 def _is_abandoned(visit: Visit) -> bool:

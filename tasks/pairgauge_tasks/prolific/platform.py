@@ -96,6 +96,7 @@ class Prolific(PagePlatform):
         return Submissions(self.campaign, self._client)
 
     def prepare(self) -> int:
+        super().prepare()
         config = self.campaign.config
         try:
             balance = account.checked_balance(self._client, config)

@@ -302,7 +302,8 @@ def test_failed_media_is_retried_and_a_played_pair_survives_a_reload(stage, mixe
 def test_the_fields_of_two_records_stand_level(stage, tmp_path, route, size):
     rows = [("a", "John Smith", "", "555"), ("b", "John Smith", "Elm Street " * 150, AWKWARD)]
     rows += [("c", "J. Smith", "1 Oak Road", "")]
-    write_rows(tmp_path / "records.csv", [("id", "name", "street", "phone"), *rows])
+    header = ("id", "name", "street", "phone", *(f"blank{n}" for n in range(20)))
+    write_rows(tmp_path / "records.csv", [header, *(row + ("",) * 20 for row in rows)])
     question = {"prompt": "The same?", "kind": "same"}
     page = stage.open(route, SIZES[size], items="records.csv", question=question)
     if route != "hit":
@@ -310,12 +311,13 @@ def test_the_fields_of_two_records_stand_level(stage, tmp_path, route, size):
     page.get_by_role("button", name="Begin").click()
     for number in (1, 2, 3):
         on_pair(page, number)
-        names = page.locator(".pair:visible dt")
+        names = page.locator(".pair:visible dt:visible")
         expect(names).to_have_text(["name", "street", "phone"] * 2)
         boxes = [name.bounding_box() for name in names.all()]
         for left, right in zip(boxes[:3], boxes[3:], strict=True):
             assert (left["y"], left["x"] < right["x"]) == (right["y"], True)
         expect(names.first).to_be_in_viewport()
+        expect(page.get_by_role("radio", name="Same")).to_be_in_viewport(ratio=1)
         choose(page, "Same")
 
 

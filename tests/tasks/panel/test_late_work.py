@@ -1,5 +1,7 @@
 """Answers that come after their task's time and grace period are over."""
 
+import json
+
 import pytest
 
 from pairgauge.campaign.ledger.visits import visits
@@ -7,6 +9,7 @@ from pairgauge.campaign.records import control, tasks
 from pairgauge.campaign.views.audit import audit
 from pairgauge.campaign.views.status import current_summary
 from tests.support.campaigns import read_rows
+from tests.support.command_line import pairgauge
 from tests.support.page import hosted, is_thanks, shown_pairs
 
 QUICK = {"n_items": 8, "estimator": "tri-exp"}
@@ -97,3 +100,25 @@ def test_a_lapse_is_no_way_round_the_cap_on_tasks(tmp_path):
         first_url, first_answers = rater.task_url, rater.answers()
         assert rater.work()
         assert rater.http.post(first_url, data=first_answers).status_code == 409
+
+
+def test_the_owner_sees_who_waits_and_a_raised_budget_pays_them_with_no_page(tmp_path):
+    platform = {"kind": "panel", "linger_minutes": 0}
+    with hosted(tmp_path, platform=platform, budget={"money": 0.30}, **QUICK) as driver:
+        rater = lapsed(driver)
+        assert driver.rater("Next").work()
+        rater.submit()
+        driver.finish()
+        driver.page.close()
+        [waiting] = read_rows(driver.out / "late.csv")
+        assert (waiting["worker"].split()[1], float(waiting["amount"])) == ("Late", 0.30)
+        assert waiting["worker"] in str(current_summary(driver.campaign)["attention"])
+        assert waiting["worker"] not in (driver.out / "summary.json").read_text()
+        assert (driver.out / "late.csv").stat().st_mode & 0o077 == 0
+
+        settings = json.loads(driver.path.read_text()) | {"budget": {"money": 0.60}}
+        driver.path.write_text(json.dumps(settings))
+        for command in ("update", "run"):
+            pairgauge(command, driver.path, "--out", driver.out, "--yes")
+        assert paid(driver) == ["Next", "Late"]
+        assert not (driver.out / "late.csv").exists()

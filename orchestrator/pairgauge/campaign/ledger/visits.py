@@ -46,3 +46,5 @@ visits = table(
     Index("visits_by_state", "campaign_id", "state"),
     Index("visits_by_address", "campaign_id", "address"),
 )
+WAITING = (visits.c.state == VisitState.LAPSED) & visits.c.raw.is_not(None)
+"""Picks the visits whose late answers wait for room in the budget."""

@@ -18,6 +18,7 @@ from pairgauge.inputs.item_checks import check_items
 from pairgauge.inputs.items import list_items
 from pairgauge.inputs.ratings import Ratings, read_ratings
 from pairgauge.items import Item
+from pairgauge.media.placing import placed
 from pairgauge.money import to_decimal
 from pairgauge.settings import MAX_ASKED
 from pairgauge.study import Study
@@ -118,11 +119,16 @@ class CampaignSpec:
 
 
 def _read_items(config: Config, stored: Sequence[Item]) -> tuple[list[Item], list[str]]:
-    same, ids = config.kind.of_records, {item.id for item in stored}
+    same, by_id = config.kind.of_records, {item.id: item for item in stored}
     # What raters are shown must not change in mid-campaign.
     records = same and (not stored or any(item.fields for item in stored))
-    listing = list_items(config.items, records, ids)
-    return listing.items, [*listing.notes, *check_items(listing, ids, same)]
+    listing = list_items(config.items, records, by_id)
+    for at, item in enumerate(listing.items):
+        try:
+            listing.items[at] = placed(item, by_id.get(item.id))
+        except InputError as error:
+            raise listing.error(at, str(error)) from None
+    return listing.items, [*listing.notes, *check_items(listing, by_id, same)]
 
 
 def file_digest(path: Path) -> str:

@@ -6,7 +6,7 @@ from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import CampaignState, TaskState
 from pairgauge.campaign.platform import Progress, Task
-from pairgauge.campaign.records import intake, queue, tasks
+from pairgauge.campaign.records import intake, queue, skipping, tasks
 
 
 def collect(context: Context, lease: queue.Lease) -> None:
@@ -27,6 +27,7 @@ def collect(context: Context, lease: queue.Lease) -> None:
 
     # The raw work and the debt for it are committed before anything tries to read it.
     work = {task_id: seen.submissions for task_id, seen in progress.items() if seen.submissions}
+    began = time.time()
     if work:
         with lease.write() as connection:
             intake.store(connection, campaign, context.platform.terms, work)
@@ -43,3 +44,5 @@ def collect(context: Context, lease: queue.Lease) -> None:
         shortest, longest = platform.shortest_poll, platform.poll_seconds
         waits = {task: max(shortest, min(age / 4, longest)) for task, age in ages.items()}
         lease.settle(connection, {**waits, **failures})
+    if work:
+        skipping.pause_if_mostly_skipped(campaign, since=began)

@@ -20,7 +20,7 @@ from pairgauge.campaign.ledger.tables import (
     submissions,
     tasks,
 )
-from pairgauge.campaign.ledger.visits import VisitState, visits
+from pairgauge.campaign.ledger.visits import WAITING, visits
 from pairgauge.campaign.records import budget, control, intake
 from pairgauge.items import MEDIA_KINDS, Item, is_url
 from pairgauge.money import to_decimal
@@ -29,6 +29,7 @@ UNATTENDED_SECONDS = 30
 QUIET_SECONDS = 30 * 60
 UNFILLED_IN_A_ROW = 3
 FAILED_ITEMS_NAMED = 5
+LATE_RATERS_NAMED = 10
 
 
 def obstacles(
@@ -70,15 +71,23 @@ def notes(connection: Connection, campaign: Campaign, last_round: RoundRow | Non
             f"{lost} of the submissions were paid on the platform, but the ledger has no answers "
             "for them: they were approved by hand, or came after the backup that was restored."
         )
-    lapsed = visits.c.state == VisitState.LAPSED
-    if late := campaign.count(connection, visits, lapsed, visits.c.raw.is_not(None)):
+    if late := campaign.count(connection, visits, WAITING):
         yield (
             f"{late} of the tasks came late, when the budget or raters.max_tasks had no room. They "
-            "are kept, but not used or paid until that limit is raised."
+            "are kept, but not used or paid until that limit is raised. late.csv lists them."
         )
     yield from _skips(connection, campaign)
     if last_round is not None:
         yield from last_round.notes
+
+
+def awaiting_pay(connection: Connection, campaign: Campaign) -> Iterator[str]:
+    """Names people, so it is for the owner alone."""
+    late = select(visits.c.worker).where(visits.c.campaign_id == campaign.id, WAITING)
+    if names := list(dict.fromkeys(connection.scalars(late.order_by(visits.c.submitted_at)))):
+        more = len(names) - LATE_RATERS_NAMED
+        rest = f" and {more:,} more" if more > 0 else ""
+        yield f"Waiting with late work: {', '.join(names[:LATE_RATERS_NAMED])}{rest}."
 
 
 def _skips(connection: Connection, campaign: Campaign) -> Iterator[str]:

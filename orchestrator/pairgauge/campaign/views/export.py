@@ -16,13 +16,14 @@ from pairgauge.campaign.ledger.tables import (
     submissions,
     tasks,
 )
+from pairgauge.campaign.ledger.visits import WAITING, visits
 from pairgauge.campaign.records import intake, rounds
 from pairgauge.campaign.views import frames
 from pairgauge.campaign.views.raters import rater_notes, rater_overview
 from pairgauge.campaign.views.status import summarise
 from pairgauge.money import to_decimal
 from pairgauge.results.contents import Results
-from pairgauge.results.folder import ANSWER_COLUMNS, UNREADABLE_FILE, write_results
+from pairgauge.results.folder import ANSWER_COLUMNS, LATE_FILE, UNREADABLE_FILE, write_results
 from pairgauge.results.writing import from_frame, write_csv
 
 
@@ -57,12 +58,16 @@ def export(
                 summary=summary,
                 read_media=campaign.read_media,
             )
-            unreadable = _unreadable(connection, campaign)
+            private = {
+                UNREADABLE_FILE: _unreadable(connection, campaign),
+                LATE_FILE: _late(connection, campaign),
+            }
         write_results(folder, results, formats)
-        if len(unreadable):
-            write_csv(folder / UNREADABLE_FILE, [from_frame(unreadable)], private=True)
-        else:
-            (folder / UNREADABLE_FILE).unlink(missing_ok=True)
+        for name, frame in private.items():
+            if len(frame):
+                write_csv(folder / name, [from_frame(frame)], private=True)
+            else:
+                (folder / name).unlink(missing_ok=True)
     return notes
 
 
@@ -94,12 +99,24 @@ def _payments(connection: Connection, campaign: Campaign) -> pd.DataFrame:
         .order_by(payments.c.id)
     )
     frame = frames.read(connection, query)
-    settled = pd.to_datetime(frame["settled_at"].astype(float), unit="s", utc=True)
     return frame.assign(
         amount=frame["amount"].map(to_decimal),
         fee=frame["fee"].map(to_decimal),
-        settled_at=settled.dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        settled_at=_times(frame["settled_at"]),
     )
+
+
+def _late(connection: Connection, campaign: Campaign) -> pd.DataFrame:
+    query = select(visits.c.worker, visits.c.external_id.label("submission"), visits.c.submitted_at)
+    query = query.where(visits.c.campaign_id == campaign.id, WAITING).order_by(visits.c.id)
+    frame, pay = frames.read(connection, query), campaign.config.pay
+    amount = to_decimal(pay.reward_cents + pay.bonus_cents)
+    return frame.assign(submitted_at=_times(frame["submitted_at"]), amount=amount)
+
+
+def _times(seconds: "pd.Series[float]") -> "pd.Series[str]":
+    moments = pd.to_datetime(seconds.astype(float), unit="s", utc=True)
+    return moments.dt.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _unreadable(connection: Connection, campaign: Campaign) -> pd.DataFrame:

@@ -104,6 +104,7 @@ def current_summary(campaign: Campaign) -> Summary:
     with campaign.ledger.read() as connection:
         summary, row = summarise(connection, campaign), campaign.row(connection)
         summary["join_url"] = row.join_url
+        summary["attention"] += attention.awaiting_pay(connection, campaign)
         if summary["state"] != CampaignState.FINISHED:
             backlog = _backlog(connection, campaign)
             summary["attention"][:0] = attention.obstacles(connection, campaign, row, backlog)

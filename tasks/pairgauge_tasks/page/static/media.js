@@ -51,7 +51,7 @@
     let text = "";
     if (scale.disabled && !skip.checked) {
       if (failing.length) text = "One of these has not loaded. We are trying again.";
-      else if (pending.some(isClip)) text = "Play each clip, and then you can answer.";
+      else if (pending.some(isClip)) text = "You can answer once every clip has played to its end, or for five seconds.";
       else text = "Loading the pictures.";
     }
     const note = step.querySelector(".waiting");

@@ -252,6 +252,11 @@
   $("#next").addEventListener("click", next);
   $("#back").addEventListener("click", back);
   $("#help").addEventListener("click", () => show(0));
+  // A field says nothing if it is blank in every record beside it.
+  for (const group of all(".sides, .overview > *")) {
+    const filled = new Set(all("dd:not(:empty)", group).map((value) => value.parentElement.dataset.field));
+    all("dl", group).forEach((field) => (field.hidden = !filled.has(field.dataset.field)));
+  }
   form.noValidate = true;
   form.classList.add("stepped");
   withDraft(restore);
