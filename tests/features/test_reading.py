@@ -126,6 +126,7 @@ def test_any_other_square_array_is_vectors():
         (",3,", ",inf,", "line 4: 'inf' is not a number"),
         (",3,", ",,", "line 4: column 'price' is empty"),
         (",3,", ",3,3,", "line 4: there are 6 cells"),
+        ("00,", "00 g,", "line 2: '900 g' is not a number"),
         ("grams", "price", "two columns are named 'price'"),
         (SHOP, "id,name\na,Ant\nb,Bee\nc,Cup\nd,Dish\n", "use `pairgauge embed`"),
         (SHOP, "1,2\n3,4\n5,6\n7,8\n", "no header with a column named id"),

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import get_args
 
 from pairgauge.arrays import Floats
-from pairgauge.embedding import Content
 from pairgauge.embedding.colours import cielab
 from pairgauge.errors import InputError, PairgaugeError
+from pairgauge.features import Content
 from pairgauge.items import Item, is_url
 from pairgauge.settings import check_choice
 
@@ -55,16 +55,21 @@ class Embedder:
         defaults = {"color": COLOUR_SPACE, "text": text_model, "image": PICTURE_MODEL}
         return cls(content, str(model or defaults[content]))
 
-    def embed(self, items: Sequence[Item], progress: bool = True) -> Floats:
-        """An array with a row for each item."""
+    def parts(self, items: Sequence[Item]) -> list[str]:
+        """What would be embedded. Makes every check that needs no model."""
         parts = [_part(item, self.content) for item in items]
-        if self.content == "color":
-            return cielab(parts)
-        if not all(map(find_spec, EXTRA_MODULES)):
+        if self.content != "color" and not all(map(find_spec, EXTRA_MODULES)):
             raise PairgaugeError(
                 "Embedding text or pictures needs the extra `models`. Install pairgauge with it: "
                 "in its folder, pip install '.[models]'."
             )
+        return parts
+
+    def embed(self, items: Sequence[Item], progress: bool = True) -> Floats:
+        """An array with a row for each item."""
+        parts = self.parts(items)
+        if self.content == "color":
+            return cielab(parts)
         from pairgauge.embedding import models
 
         run = models.embed_texts if self.content == "text" else models.embed_pictures
@@ -98,8 +103,8 @@ def _shared_content(items: Sequence[Item]) -> Content:
             return shared
     found = " and ".join(f"{item_id!r} is {_NOUNS[part]}" for part, item_id in examples.items())
     raise InputError(
-        f"The items must be all pictures, all colours or all text, but {found}. Set content to "
-        "text to embed their labels, or make the features with a model of your own."
+        f"The items must be all pictures, all colours or all text, but {found}. Embed their labels "
+        "with `pairgauge embed --content text`, or make the features with a model of your own."
     )
 
 

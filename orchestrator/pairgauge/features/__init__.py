@@ -2,4 +2,6 @@
 
 from typing import Literal
 
+Content = Literal["image", "color", "text"]
+"""The part of an item that is embedded."""
 Metric = Literal["euclidean", "cosine"]

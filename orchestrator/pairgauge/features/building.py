@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype
 
-from pairgauge.arrays import Ints
+from pairgauge.arrays import Ints, Singles
 from pairgauge.errors import suggestion
 from pairgauge.features import squares
 from pairgauge.features.encoding import Encoding
@@ -18,7 +18,7 @@ from pairgauge.features.tables import array_table, filled_rows, typed_table
 from pairgauge.items import MIN_ITEMS
 
 MAX_ROWS = 100_000
-MAX_VALUES = 250_000_000
+MAX_VALUES = 210_000_000
 _MOST_NAMED = 10
 
 
@@ -47,6 +47,22 @@ def as_features(
     if matrix is None:
         return _vectors(frame, item_ids, encoding, origin)
     return _of_items(matrix, item_ids, origin)
+
+
+def as_vectors(given: Any, encoding: Encoding, origin: Origin) -> Singles:
+    """Rows in the space of earlier features. Ids are ignored, so an item may come many times."""
+    if isinstance(given, pd.DataFrame):
+        frame = _indexed(given)
+    elif isinstance(given, pd.Series) and set(map(str, given.index)) >= set(encoding.columns):
+        frame = given.to_frame().T.infer_objects()
+    else:
+        frame = array_table(given, None, origin)
+        if np.ndim(given) == 1 and len(encoding.columns) > 1:
+            frame = frame.T
+    table = _columns_of(encoding, typed_table(frame, encoding.categorical, origin), origin)
+    if not (filled := filled_rows(table, origin)).all():
+        raise origin.error("the row is empty. Leave it out.", int(filled.argmin()))
+    return encoding.encode(table)
 
 
 def check_size(rows: int, columns: int, origin: Origin) -> None:

@@ -95,7 +95,7 @@ class Encoding:
     @classmethod
     def from_json(cls, stored: Sequence[Mapping[str, Any]]) -> "Encoding":
         """The encoding that `to_json` described."""
-        return cls([Block(**block) for block in stored])
+        return cls([Block(**{**each, "categories": each["categories"] or ()}) for each in stored])
 
 
 def _blocks(table: pd.DataFrame) -> Iterator[Block]:

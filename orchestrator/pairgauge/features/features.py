@@ -1,14 +1,16 @@
 """The features of a list of items."""
 
-from collections.abc import Sequence
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pairgauge.arrays import Bools, Floats, Ints, Singles
+from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, Singles
 from pairgauge.errors import InputError
-from pairgauge.features import Metric
+from pairgauge.features import Content, Metric
 from pairgauge.features.encoding import Encoding
 
 _VALUES_AT_ONCE = 4_000_000
@@ -26,8 +28,11 @@ class Features:
     encoding: Encoding | None
     """What made the vectors, and makes them for further items. None for a matrix."""
     source: str
+    """The file, or the model or space that embedded the items."""
     notes: Sequence[str] = ()
     """What was left out or assumed."""
+    content: Content | None = None
+    """The part of the items that `source` embedded, if pairgauge did that."""
 
     @property
     def is_matrix(self) -> bool:
@@ -39,6 +44,31 @@ class Features:
         content = self.encoding.description if self.encoding else "a matrix of distances"
         share = "" if self.known.all() else f"{self.known.sum():,} of "
         return f"{self.source} ({content} for {share}{len(self.known):,} items)"
+
+    @property
+    def digest(self) -> str:
+        """Equal for features that give the same estimates."""
+        digest = hashlib.sha256(self.known.tobytes())
+        digest.update(np.ascontiguousarray(self.values).data)
+        return digest.hexdigest()
+
+    def arrays(self) -> NamedArrays:
+        """Plain arrays for `from_arrays`, without the notes. Ids become text."""
+        about = {
+            "item_ids": list(map(str, self.item_ids)),
+            "encoding": self.encoding and self.encoding.to_json(),
+            "source": self.source,
+            "content": self.content,
+        }
+        text = np.frombuffer(json.dumps(about).encode(), np.uint8)
+        return {"values": self.values, "known": self.known, "about": text}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> "Features":
+        """The features that gave these `arrays`."""
+        about = json.loads(arrays["about"].tobytes())
+        about["encoding"] = about["encoding"] and Encoding.from_json(about["encoding"])
+        return cls(values=arrays["values"], known=arrays["known"], **about)
 
     def distances(self, first: Ints, second: Ints, metric: Metric = "euclidean") -> Floats:
         """Between the items at these positions, pair by pair. NaN if either lacks features.

@@ -1,6 +1,7 @@
 """An array or a DataFrame as a checked table of numbers and categories."""
 
 from collections.abc import Collection, Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ _NUMERIC = ("floating", "integer", "mixed-integer-float", "decimal")
 
 def array_table(given: Any, item_ids: Sequence[Any] | None, origin: Origin) -> pd.DataFrame:
     """An array's rows, under the items' ids."""
+    if isinstance(given, str | PathLike):
+        raise origin.error("give an array or a DataFrame. `pairgauge.read_features` reads a file.")
     try:
         array = np.asarray(given)
         numbers = array if array.dtype.kind == "f" else array.astype(float, casting="same_kind")

@@ -11,7 +11,7 @@ GAPS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\N{EN DA
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 # A short cut for the millions of different numbers that a matrix can hold.
-_SURELY_POINT = re.compile(r"\d{1,15}\.\d{4,}").fullmatch
+_SURELY_POINT = re.compile(r"-?\d{1,15}\.\d{4,}").fullmatch
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _TIDY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": "", "\u202f": ""})
 

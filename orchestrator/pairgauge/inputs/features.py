@@ -25,6 +25,7 @@ _ID_COLUMNS = ("id", "itemid", "stimulusid", "recordid", "item", "stimulus")
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
 _LIST = re.compile(r"\[[-+\d.eE'\",\s]+\]")
 _IN_LIST = re.compile(r"[^][\s,'\"]+")
+_WITH_UNIT = re.compile(r"[$€£¥] ?\d[\d.,]*|\d[\d.,]*( ?[%$€£¥]| [^\W\d]{1,3})")
 _SAMPLED_ROWS = 200
 
 
@@ -42,7 +43,11 @@ def read_features(
     """
     if not isinstance(source, str | PathLike):
         return as_features(source, item_ids, encoding, Origin(name))
-    path = Path(source)
+    # The name alone, because it goes into results that are shared.
+    return replace(_from_file(Path(source), item_ids, encoding), source=Path(source).name)
+
+
+def _from_file(path: Path, item_ids: Sequence[Any] | None, encoding: Encoding | None) -> Features:
     try:
         if path.suffix.lower() == ".npy":
             return _from_npy(path, item_ids, encoding)
@@ -140,9 +145,10 @@ def _frame(table: Table, encoding: Encoding | None) -> pd.DataFrame:
 
 
 def _is_numeric(table: Table, at: int) -> bool:
-    """By the majority, so that a mistyped number is an error and not a category."""
+    """By the majority, so that a mistyped number or a unit is an error and not a category."""
     filled = [cell for cell in table.column(at) if not is_gap(cell)]
-    votes = Counter(map(is_number, filled[:: 1 + len(filled) // _SAMPLED_ROWS]))
+    sample = filled[:: 1 + len(filled) // _SAMPLED_ROWS]
+    votes = Counter(is_number(cell) or bool(_WITH_UNIT.fullmatch(cell)) for cell in sample)
     return votes[True] > votes[False]
 
 

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pairgauge.embedding import Content
 from pairgauge.errors import InputError
-from pairgauge.features import Metric
+from pairgauge.features import Content, Metric
 
 if TYPE_CHECKING:
     from pairgauge.comparison.comparing import Comparison
