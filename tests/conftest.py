@@ -6,7 +6,7 @@ from pairgauge.estimators import ESTIMATORS
 from pairgauge.questions import KINDS
 from tests.support.nearer import Nearer
 
-pytest_plugins = ["tests.support.services"]
+pytest_plugins = ["tests.support.services", "tests.support.shortcuts"]
 
 # Set on import, so that fixtures of any scope and child processes never find real credentials.
 for name in list(os.environ):

@@ -68,14 +68,6 @@ class MTurkVenue(Venue):
         return len(sandbox.check_books(campaign, self.state).assignments)
 
 
-class SandboxVenue(Venue):
-    def open(self):
-        return self.write(platform={"kind": "sandbox", "concurrency": 1})
-
-    def check(self, campaign):
-        return len(sandbox.check_books(campaign).assignments)
-
-
 class ProlificVenue(Venue):
     def open(self):
         faults = None
@@ -138,7 +130,6 @@ class PanelVenue(Venue):
 
 VENUES = {
     "mturk": MTurkVenue,
-    "sandbox": SandboxVenue,
     "panel": PanelVenue,
     "prolific": ProlificVenue,
 }

@@ -1,4 +1,7 @@
-"""The loop dies after each commit and each platform call in turn, and is started again."""
+"""The loop dies after each commit and each platform call in turn, and is started again.
+
+A call that only reads is passed over: dying after it leaves all as dying before it does.
+"""
 
 import time
 from contextlib import ExitStack, contextmanager
@@ -9,6 +12,7 @@ import pytest
 from botocore.client import BaseClient
 
 from pairgauge.campaign.records import queue
+from pairgauge.campaign.throttle import Throttle
 from pairgauge_tasks.hosting import host_page
 from tests.support.campaigns import Driver
 from tests.support.sabotage import without
@@ -26,12 +30,12 @@ class Fuse:
         self.left = events
 
     @contextmanager
-    def guarding(self):
+    def guarding(self, counts=True):
         self._check()
         try:
             yield
         finally:
-            self.left -= 1
+            self.left -= counts
             self._check()
 
     @contextmanager
@@ -43,19 +47,19 @@ class Fuse:
             with self.guarding(), write(lock) as connection:
                 yield connection
 
-        def fused(owner, name):
+        def fused(owner, name, reads):
             call = getattr(owner, name)
 
             def fused_call(*arguments, **options):
-                with self.guarding():
+                with self.guarding(counts=not reads(arguments[1])):
                     return call(*arguments, **options)
 
             return mock.patch.object(owner, name, fused_call)
 
         with (
             mock.patch.object(ledger, "write", fused_write),
-            fused(BaseClient, "_make_api_call"),
-            fused(httpx.Client, "send"),
+            fused(BaseClient, "_make_api_call", lambda name: name.startswith(("Get", "List"))),
+            fused(httpx.Client, "send", lambda request: request.method == "GET"),
         ):
             yield
 
@@ -100,8 +104,9 @@ def survives_every_crash(kind, folder):
 
 
 @pytest.fixture(autouse=True)
-def no_result_files(monkeypatch):
-    """They take most of the time, and lie on no boundary."""
+def no_result_files_or_rate_limit(monkeypatch):
+    """They take most of the time, and change nothing that a restart depends on."""
+    monkeypatch.setattr(Throttle, "wait", lambda _: None)
     monkeypatch.setattr("pairgauge.campaign.views.export.export", lambda *_, **__: None)
 
 

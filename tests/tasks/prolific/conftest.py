@@ -20,6 +20,7 @@ def launch(fake, tmp_path):
 
         def start(options=(), recruiting=True, **settings):
             usual = {"n_items": 8, "budget": {"answers": 20}, "tasks_per_round": 2}
+            usual["estimator"] = "bl-random"
             platform = fake.platform(**{"overrun": 1, **dict(options)})
             driver = stack.enter_context(hosted(tmp_path, platform=platform, **usual | settings))
             if recruiting:

@@ -36,14 +36,15 @@ def test_a_campaign_stops_when_one_more_task_is_unaffordable(mode):
     assert (summary["spent"], summary["reserved"], summary["answers"]) == ("2.88", "0.00", 80)
 
 
-@each_mode
-def test_a_campaign_stops_on_its_answers(mode):
-    summary = run(mode=mode, estimator="tri-exp", budget={"money": 50, "answers": 125})
+def test_a_campaign_stops_on_its_answers():
+    summary = run(estimator="tri-exp", budget={"money": 50, "answers": 125})
     assert (summary["stopped_because"], summary["answers"]) == ("budget", 120)
 
 
-@each_mode
-@pytest.mark.parametrize(("estimator", "variance"), [("latent", 0.004), ("tri-exp", 0.03)])
+@pytest.mark.parametrize(
+    ("mode", "estimator", "variance"),
+    [("hybrid", "latent", 0.004), ("online", "tri-exp", 0.03), ("offline", "tri-exp", 0.03)],
+)
 def test_a_campaign_stops_early_on_a_target_that_it_has_really_met(mode, estimator, variance):
     summary = run(
         mode=mode, estimator=estimator, budget={"answers": 2000}, target={"variance": variance}

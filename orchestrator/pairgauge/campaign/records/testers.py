@@ -24,7 +24,8 @@ def with_testers(
     stored = testers.read(connection, campaign.id)
     exploration = Exploration(stored.tasks, stored.offered)
     pairs = cast(list[list[Pair]], pages)  # Raters are selected only by their ratings of pairs.
-    explored: list[list[Key]] = [[*exploration.fill(page, seen, places)] for page in pairs]
+    had = cast(set[Pair], seen)
+    explored: list[list[Key]] = [[*exploration.fill(page, had, places)] for page in pairs]
     offered = [(*pair, times) for pair, times in exploration.offered.items()]
     testers.write(connection, campaign.id, tasks=exploration.tasks, offered=offered)
     return explored
