@@ -195,7 +195,7 @@ def test_awkward_text_is_escaped_without_being_asked(tmp_path):
     }
     path = write_campaign(tmp_path, question=question, crowd=None, estimator="tri-exp")
     path.write_text(json.dumps(json.loads(path.read_text()), ensure_ascii=False))
-    write_rows("items.csv", [("id", "text"), *((f"{awkward}{n}", awkward) for n in range(8))])
+    write_rows("items.csv", [("id", "text"), *((f"{awkward}{n}",) * 2 for n in range(8))])
     driver = Driver(path)
     driver.finish()
     assert driver.campaign.peek().answers == 100
