@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.ledger.tables import CampaignState, TaskState, changes
+from pairgauge.campaign.ledger.tables import CampaignState, TaskState
 from pairgauge.campaign.records import queue, tasks
 from pairgauge.errors import PairgaugeError
 
@@ -33,13 +33,6 @@ def pause(campaign: Campaign, seen: str | None = None, because: str | None = Non
             enter_state(connection, campaign, CampaignState.PAUSED)
             if because:
                 campaign.record_change(connection, f"{CampaignState.PAUSED}, because {because}")
-
-
-def last_pause(connection: Connection, campaign: Campaign) -> str:
-    """The latest pause as the history has it: "paused", and the reason if it was not asked for."""
-    history = select(changes.c.what).filter_by(campaign_id=campaign.id)
-    pauses = history.where(changes.c.what.startswith(CampaignState.PAUSED))
-    return connection.scalar(pauses.order_by(changes.c.id.desc()).limit(1)) or CampaignState.PAUSED
 
 
 def resume(campaign: Campaign, seen: str | None = None) -> None:

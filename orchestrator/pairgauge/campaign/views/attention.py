@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import (
@@ -15,13 +15,15 @@ from pairgauge.campaign.ledger.tables import (
     RoundRow,
     StepRow,
     TaskState,
+    changes,
     items,
+    payments,
     skips,
     submissions,
     tasks,
 )
 from pairgauge.campaign.ledger.visits import WAITING, visits
-from pairgauge.campaign.records import budget, control, intake
+from pairgauge.campaign.records import budget
 from pairgauge.items import MEDIA_KINDS, Item, is_url
 from pairgauge.money import to_decimal
 
@@ -30,6 +32,16 @@ QUIET_SECONDS = 30 * 60
 UNFILLED_IN_A_ROW = 3
 FAILED_ITEMS_NAMED = 5
 LATE_RATERS_NAMED = 10
+
+UNREADABLE = submissions.c.problem.is_not(None) & (submissions.c.raw != b"")
+"""Picks the submissions whose answers could not all be read."""
+
+
+def without_answers(reward: PaymentState) -> ColumnElement[bool]:
+    """Picks the submissions that came with no answers, and whose reward is in this state."""
+    theirs = (payments.c.submission_id == submissions.c.id) & (payments.c.kind == "reward")
+    state = select(payments.c.state).where(theirs).scalar_subquery()
+    return submissions.c.problem.is_not(None) & (submissions.c.raw == b"") & (state == reward)
 
 
 def obstacles(
@@ -44,7 +56,7 @@ def obstacles(
     if row.state == CampaignState.NEW:
         yield "The platform has not answered yet. Repeat `pairgauge run` or `pairgauge launch`."
     elif row.state == CampaignState.PAUSED:
-        paused = control.last_pause(connection, campaign)
+        paused = _last_pause(connection, campaign)
         yield f"The campaign is {paused}. `pairgauge resume` goes on."
     elif row.state == CampaignState.RUNNING:
         yield from _lack_of_raters(connection, campaign, row)
@@ -56,17 +68,17 @@ def notes(connection: Connection, campaign: Campaign, last_round: RoundRow | Non
             f"Money found in the platform's books puts the campaign {to_decimal(excess)} over its "
             "budget, so nothing more is offered."
         )
-    if unread := campaign.count(connection, submissions, intake.UNREADABLE):
+    if unread := campaign.count(connection, submissions, UNREADABLE):
         yield (
             f"{unread} of the submissions could not be read in full. They are paid, and kept in "
             "unreadable.csv."
         )
-    if empty := campaign.count(connection, submissions, intake.without_answers(PaymentState.OWED)):
+    if empty := campaign.count(connection, submissions, without_answers(PaymentState.OWED)):
         yield (
             f"{empty} of the submissions have no answers, and are not approved. Review them on the "
             "platform; payments.csv lists them as owed."
         )
-    if lost := campaign.count(connection, submissions, intake.without_answers(PaymentState.PAID)):
+    if lost := campaign.count(connection, submissions, without_answers(PaymentState.PAID)):
         yield (
             f"{lost} of the submissions were paid on the platform, but the ledger has no answers "
             "for them: they were approved by hand, or came after the backup that was restored."
@@ -88,6 +100,13 @@ def awaiting_pay(connection: Connection, campaign: Campaign) -> Iterator[str]:
         more = len(names) - LATE_RATERS_NAMED
         rest = f" and {more:,} more" if more > 0 else ""
         yield f"Waiting with late work: {', '.join(names[:LATE_RATERS_NAMED])}{rest}."
+
+
+def _last_pause(connection: Connection, campaign: Campaign) -> str:
+    """The latest pause as the history has it: "paused", and the reason if it was not asked for."""
+    history = select(changes.c.what).filter_by(campaign_id=campaign.id)
+    pauses = history.where(changes.c.what.startswith(CampaignState.PAUSED))
+    return connection.scalar(pauses.order_by(changes.c.id.desc()).limit(1)) or CampaignState.PAUSED
 
 
 def _skips(connection: Connection, campaign: Campaign) -> Iterator[str]:
