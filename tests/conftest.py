@@ -29,7 +29,7 @@ def scratch_directory(tmp_path, monkeypatch):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kills", type=int, default=6, help="kill -9s in each chaos test")
+    parser.addoption("--kills", type=int, help="kill -9s in each chaos test, if not a few")
     parser.addoption("--chaos-seed", type=int, default=1)
     parser.addoption("--without", choices=["token", "reservation"], help="break the chaos runs")
 

@@ -91,7 +91,7 @@ def _kill(process):
 
 @pytest.fixture
 def chaos(request, monkeypatch):
-    """The number of kills, and the seed."""
+    """The number of kills if it was given, and the seed."""
     monkeypatch.setenv("PAIRGAUGE_LEASE_SECONDS", "2")
     if safeguard := request.config.getoption("--without"):
         patch = f"from tests.support.sabotage import without\nwithout({safeguard!r}).start()\n"
@@ -101,7 +101,7 @@ def chaos(request, monkeypatch):
 
 
 def test_celery_workers_survive_chaos(chaos, redis_server, postgres, monkeypatch):
-    kills, seed = chaos
+    kills, seed = chaos[0] or 6, chaos[1]  # Enough for each of the three outages.
     monkeypatch.setenv("PAIRGAUGE_DATABASE_URL", postgres.new_database())
     monkeypatch.setenv("PAIRGAUGE_BROKER_URL", redis_server.url)
     draw, numbers, tally = random.Random(seed), count(), Counter()
@@ -169,7 +169,7 @@ def test_celery_workers_survive_chaos(chaos, redis_server, postgres, monkeypatch
 
 
 def test_the_embedded_run_survives_chaos(chaos):
-    kills, seed = chaos
+    kills, seed = chaos[0] or len(KINDS), chaos[1]
     draw, tally = random.Random(seed), Counter()
     for number, kind in enumerate(cycle(KINDS)):
         trial = Trial(number, kind, seed)
