@@ -28,8 +28,8 @@ def begin(campaign: Campaign) -> None:
 def pause(campaign: Campaign, seen: str | None = None, because: str | None = None) -> None:
     """Withdraw what nobody has started. Work under way is still collected and paid."""
     with _write_if_still(campaign, seen) as connection:
+        queue.retry(connection, campaign)  # A step that is backing off withdraws nothing.
         if campaign.row(connection).state == CampaignState.RUNNING:
-            queue.retry(connection, campaign)  # A step that is backing off withdraws nothing.
             enter_state(connection, campaign, CampaignState.PAUSED)
             if because:
                 campaign.record_change(connection, f"{CampaignState.PAUSED}, because {because}")
