@@ -25,7 +25,7 @@ SEEDS = 16
 
 
 def fit_to(data: Recording, pairs: Ints, raters: Ints, values: Floats) -> Fit:
-    study = Study(range(data.n_items), high="different")
+    study = Study(range(data.n_items), high="different", population="raters")
     data.tell(study, pairs, raters, values)
     return study.estimate().fit
 
@@ -51,7 +51,7 @@ def trial(data: Recording, seed: int) -> list[float]:
     mixed = fit_to(data, pairs, raters, spoilt)
     alone = fit_to(data, pairs[sincere], raters[sincere], values[sincere])
     clean = fit_to(data, pairs, raters, values)
-    with patch.object(Chain, "_judge_raters"):
+    with patch.object(Chain, "update_kinds"):
         unguarded = fit_to(data, pairs, raters, values)
     flagged = mixed.rater_table()["flag"] != ""
     errors = [data.rmse(fit.mean) for fit in (mixed, alone, clean, unguarded)]

@@ -1,54 +1,66 @@
-"""How long the default estimator takes, on points that are truly Euclidean.
+"""How long the default estimator takes, on simulated answers.
 
-python -m benchmarks.latent_speed [versus] [replan] [large]
+    python -m benchmarks.latent_speed [versus] [million] [replan] [large] [--baseline CHECKOUT]
+
+With a baseline, each part also runs on the pairgauge in that checkout's `orchestrator` folder.
+A fit's time includes the distance and sd of every pair.
 """
 
+import argparse
+import os
 import resource
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
 from benchmarks import peers
+from benchmarks.latent_shapes import simulate
 from benchmarks.recording import Recording
 from pairgauge import Study
 from pairgauge.arrays import Floats, Ints
 
-NOISE = 0.1
+PAGE, ANSWERS_PER_RATER = 50, 100
 
 
 @contextmanager
 def timed(label: str, repeats: int = 1) -> Iterator[None]:
     wall, cpu = time.perf_counter(), time.process_time()
     yield
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    print(f"{label}: {wall / repeats:.2f} s, {cpu / repeats:.2f} s of CPU", flush=True)
+    wall, cpu = (time.perf_counter() - wall) / repeats, (time.process_time() - cpu) / repeats
+    print(f"{label}: {wall:.2f} s, {cpu:.2f} s of CPU, load {os.getloadavg()[0]:.1f}", flush=True)
 
 
-def euclidean(n_items: int, answers: int) -> tuple[Recording, Ints, Ints, Floats]:
-    """Points in a cube, and noisy answers about random pairs of them."""
-    rng = np.random.default_rng(0)
-    apart = pdist(rng.random((n_items, 3)))
-    data = Recording("euclidean", n_items, apart / apart.max())
-    pairs = rng.choice(len(apart), answers, replace=answers > len(apart))
-    values = rng.normal(data.truth[pairs], NOISE).clip(0, 1)
-    return data, pairs, rng.integers(50, size=answers), values
+def answered(
+    shape: str, n_items: int, answers: int, raters: int = 50
+) -> tuple[Recording, Ints, Ints, Floats]:
+    """Answers about random pairs."""
+    data, rng = simulate(shape, n_items, 0, raters), np.random.default_rng(0)
+    pairs = rng.integers(len(data.truth), size=answers)
+    return data, pairs, *data.answer(pairs, rng)
+
+
+def fit(study: Study, data: Recording, label: str) -> None:
+    with timed(label):
+        found = study.estimate().fit
+        mean, variance = found.mean, found.variance
+    r_hat = getattr(found, "r_hat", np.nan)
+    print(f"  RMSE {data.rmse(mean):.4f}, claimed {variance.mean() ** 0.5:.4f}, R-hat {r_hat:.2f}")
 
 
 def cold_fit(data: Recording, pairs: Ints, raters: Ints, values: Floats) -> Study:
     study = Study(range(data.n_items), high="different")
     data.tell(study, pairs, raters, values)
-    with timed(f"fit of {data.n_items:,} items and {len(pairs):,} answers"):
-        fit = study.estimate().fit
-    print(f"  RMSE {data.rmse(fit.mean):.4f}, predicted {np.sqrt(fit.variance.mean()):.4f}")
+    fit(study, data, f"fit of {data.n_items:,} items and {len(pairs):,} answers")
     return study
 
 
 def versus() -> None:
-    data, pairs, raters, values = euclidean(1000, 40_000)
+    data, pairs, raters, values = answered("cube", 1000, 40_000)
     cold_fit(data, pairs, raters, values)
     means, counts = peers.tabulate(data.n_items, pairs, values)
     with timed(f"SMACOF in {peers.DIMENSIONS} dimensions"):
@@ -56,20 +68,29 @@ def versus() -> None:
     print(f"  best RMSE {min(map(data.rmse, estimates)):.4f}")
 
 
+def million() -> None:
+    for answers in (100_000, 1_000_000):
+        data, *rows = answered("tags", 3000, answers, answers // ANSWERS_PER_RATER)
+        study = cold_fit(data, *rows)  # type: ignore[arg-type]
+    rng = np.random.default_rng(1)
+    pairs = rng.integers(len(data.truth), size=PAGE)
+    data.tell(study, pairs, np.full(PAGE, -1), data.answer(pairs, rng)[1])
+    fit(study, data, "refit after one more page")
+
+
 def replan() -> None:
     rng = np.random.default_rng(1)
     for n_items, batch in ((100, 500), (40, 20)):
-        data = euclidean(n_items, 0)[0]
-        study = next(data.replay([20], seed=0))
-        study.estimate()
+        data, *rows = answered("cube", n_items, 20 * n_items)
+        study = cold_fit(data, *rows)  # type: ignore[arg-type]
         with timed(f"refit and next {batch} questions at {n_items} items", repeats=4):
             for _ in range(4):
                 data.ask_and_tell(study, batch, rng)
-                study.estimate()
+                study.estimate().variance()
 
 
 def large() -> None:
-    study = cold_fit(*euclidean(5000, 200_000))
+    study = cold_fit(*answered("cube", 5000, 200_000))
     with timed("next 25,000 questions"):
         study.ask(25_000)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
@@ -77,11 +98,24 @@ def large() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (versus, replan, large)}
+    parts = {part.__name__: part for part in (versus, million, replan, large)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    parser.add_argument("--baseline", type=Path, help="a checkout of another version")
+    args = parser.parse_args()
     with timed("first fit, with any compiling"):
-        cold_fit(*euclidean(10, 50))
-    for name in sys.argv[1:] or parts:
+        cold_fit(*answered("cube", 10, 50))
+    for name in args.parts or parts:
         parts[name]()
+        if args.baseline:
+            print("The baseline:", flush=True)
+            path = os.pathsep.join(
+                map(str, [args.baseline / "orchestrator", Path(__file__).parents[1]])
+            )
+            command = [sys.executable, "-m", "benchmarks.latent_speed", name]
+            subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, check=True)
 
 
 if __name__ == "__main__":

@@ -62,7 +62,9 @@ class Recording:
     ) -> Iterator[Study]:
         """A study, each time that it has spent one of these numbers of answers an item."""
         rng = np.random.default_rng(seed)
-        study, spent = Study(range(self.n_items), high="different", seed=seed, **options), 0
+        # The truth is the recorded raters' own mean, and not that of a wider crowd.
+        options = {"high": "different", "seed": seed, "population": "raters"} | options
+        study, spent = Study(range(self.n_items), **options), 0
         for budget in budgets:
             while (left := budget * self.n_items - spent) >= copies:
                 count = min(left, BATCH_PER_ITEM * self.n_items) // copies * copies
@@ -71,27 +73,37 @@ class Recording:
             yield study
 
 
-def load(folder: Path) -> Recording:
-    """Reads meta.json, items.csv, and ratings.csv (worker, a, b, rating) or matrix.csv."""
+def _describe(folder: Path) -> tuple[dict[str, Any], "pd.Index[str]", bool]:
+    """A set's meta.json, its item ids, and whether a high rating means similar."""
     meta = json.loads((folder / "meta.json").read_text())
     ids = pd.Index(pd.read_csv(folder / "items.csv", dtype=str, keep_default_na=False)["id"])
-    similar = meta["high_means"].startswith("sim")
+    return meta, ids, meta["high_means"].startswith("sim")
+
+
+def load_ratings(folder: Path) -> tuple[int, pd.DataFrame]:
+    """The number of items, and ratings.csv (worker, a, b, rating) as `Recording.ratings`."""
+    meta, ids, similar = _describe(folder)
+    rows = pd.read_csv(folder / "ratings.csv", dtype=str, keep_default_na=False)
+    low, high = meta["scale_min"], meta["scale_max"]
+    share = ((rows["rating"].astype(float) - low) / (high - low)).clip(0, 1)
+    first, second = (ids.get_indexer(pd.Index(rows[end])) for end in "ab")
+    columns = {
+        "pair": pair_numbers(len(ids), first, second),
+        "rater": pd.factorize(rows["worker"])[0],
+        "value": 1 - share if similar else share,
+    }
+    return len(ids), pd.DataFrame(columns).sort_values("pair", kind="stable")
+
+
+def load(folder: Path) -> Recording:
+    """Reads meta.json, items.csv, and ratings.csv or matrix.csv."""
+    _, ids, similar = _describe(folder)
     if not (folder / "ratings.csv").exists():
         means = squareform(pd.read_csv(folder / "matrix.csv")[ids].to_numpy(float), checks=False)
         truth = 1 - means if similar else means / means.max()
         return Recording(folder.name, len(ids), truth, exact=not similar)
 
-    rows = pd.read_csv(folder / "ratings.csv", dtype=str, keep_default_na=False)
-    low, high = meta["scale_min"], meta["scale_max"]
-    share = ((rows["rating"].astype(float) - low) / (high - low)).clip(0, 1)
-    first, second = (ids.get_indexer(pd.Index(rows[end])) for end in "ab")
-    ratings = pd.DataFrame(
-        {
-            "pair": pair_numbers(len(ids), first, second),
-            "rater": pd.factorize(rows["worker"])[0],
-            "value": 1 - share if similar else share,
-        }
-    ).sort_values("pair", kind="stable")
+    _, ratings = load_ratings(folder)
     truth = ratings.groupby("pair")["value"].mean().to_numpy()
     if len(truth) < len(ids) * (len(ids) - 1) // 2:
         raise SystemExit(

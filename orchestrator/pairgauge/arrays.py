@@ -48,3 +48,9 @@ def least_asked(n_items: int, count: int, asked: Ints, rng: np.random.Generator)
     n_pairs = pair_count(n_items)
     turns = np.bincount(asked, minlength=n_pairs) + rng.random(n_pairs)
     return np.resize(largest(-turns, count), count)
+
+
+def slots(ascending: Ints, numbers: Ints) -> Ints:
+    """The place of each of `numbers` in `ascending`, or -1."""
+    place = np.searchsorted(ascending, numbers)
+    return np.where(np.append(ascending, -1)[place] == numbers, place, -1)

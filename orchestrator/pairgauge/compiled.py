@@ -1,9 +1,12 @@
 """Compiling inner loops once, and keeping the result wherever this user can write."""
 
+import hashlib
+import inspect
 import os
 import stat
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -11,16 +14,17 @@ from typing import Any, TypeVar, cast
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 
 def compiled(**options: Any) -> Callable[[Function], Function]:
-    """Serial, because Numba's own threads abort a forked Celery worker. Ours can share the work.
-
-    What the function calls must be in its own file: the cache watches no other.
-    """
+    """Serial, because Numba's own threads abort a forked Celery worker. Ours can share the work."""
     jit = numba.njit(cache=True, nogil=True, **options)
 
     def decorate(function: Function) -> Function:
+        # Numba's cache watches only the function's own file, but is keyed by this name.
+        function.__qualname__ += f"_{_digest_of_folder(Path(inspect.getfile(function)).parent)}"
         try:
             return cast("Function", jit(function))
         except RuntimeError:  # Numba can write neither beside the package nor in the user's home.
@@ -28,6 +32,22 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
             return cast("Function", jit(function))
 
     return decorate
+
+
+def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    """Does the jobs on up to NUMBA_NUM_THREADS threads, and gives their results in order."""
+    threads = min(numba.config.NUMBA_NUM_THREADS, len(jobs))  # type: ignore[attr-defined]
+    if threads < 2:
+        return list(map(work, jobs))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, jobs))
+
+
+@cache
+def _digest_of_folder(folder: Path) -> str:
+    """A compiled function holds copies of the functions and constants that it takes from there."""
+    sources = b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:8]
 
 
 @cache

@@ -2,10 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
-from pairgauge.arrays import EVERY_PAIR, Floats, Ints, NamedArrays
+from pairgauge.arrays import EVERY_PAIR, Floats, Ints, NamedArrays, Singles
+
+SAMPLES = 16
+
+
+class Predicting(Protocol):
+    """Gives distances for items that nobody rated, from rows of encoded features."""
+
+    def predict(self, vectors_a: Singles, vectors_b: Singles) -> tuple[Floats, Floats]: ...
+
+    def nearest(self, vectors: Singles, k: int) -> tuple[Ints, Floats, Floats]: ...
+
+    def arrays(self) -> NamedArrays: ...
 
 
 class Fit(ABC):
@@ -22,6 +35,14 @@ class Fit(ABC):
     """No further answer is wanted."""
     notes: Sequence[str] = ()
     """Anything that the user should know about this fit."""
+    r_hat: float | None = None
+    """From an estimator that samples: how far its chains disagree, 1 being not at all."""
+    converged: bool = True
+    """Whether the fit can be relied on to meet a target."""
+    margin: float = 1.0
+    """How many times the mean variance the real mean squared error may well be."""
+    feature_share: float | None = None
+    """How much of the distances' variance the items' features explain. None if they are unused."""
 
     @abstractmethod
     def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
@@ -45,6 +66,30 @@ class Fit(ABC):
     @abstractmethod
     def rater_table(self) -> NamedArrays:
         """Columns that describe each rater; `weight` is always among them."""
+
+    def variance_of(self, pairs: Ints) -> Floats:
+        """`variance[pairs]`, which some fits can give without computing it for all pairs."""
+        return self.variance[pairs]
+
+    def sample(self, pairs: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The means of `pairs`, and `SAMPLES` by pairs of distances that they could really have."""
+        mean, sd = self.mean[pairs], np.sqrt(self.variance[pairs])
+        return mean, rng.normal(mean, sd, (SAMPLES, len(pairs))).clip(0, 1)
+
+    def predictor(self) -> Predicting | None:
+        """What gives distances for new items from their feature vectors, if this fit can."""
+        return None
+
+    def crowd_variance(self) -> Floats | Singles:
+        """The part of `variance` that only more raters can remove; empty if there is none."""
+        return np.empty(0)
+
+    def left_out(self) -> Floats | None:
+        """For each answer, its pair's distance without that rater's answers to it.
+
+        None if the other raters' answers to that pair are all that the fit has to go on.
+        """
+        return None
 
     def state(self) -> NamedArrays:
         """Plain arrays from which `Estimator.restore` rebuilds this fit exactly."""

@@ -3,16 +3,24 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from pairgauge.errors import InputError
 
+if TYPE_CHECKING:
+    from pairgauge.features.features import Features
+
 High = Literal["different", "similar"]
-Over = Literal["mean", "max"]
+Over = Literal["mean", "max", "neighbours"]
+Population = Literal["crowd", "raters"]
 Selection = Literal["best", "random"]
 Voting = Literal["simple", "weighted"]
 
 MAX_ASKED = 10_000_000
+# How many of an item's nearest count with `over="neighbours"`.
+NEIGHBOURS = 10
+# A target is not met while the real squared error may well be this many times it.
+MOST_EXCESS = 1.2**2
 
 
 @dataclass(frozen=True)
@@ -24,15 +32,20 @@ class Settings:
     kind: str = "rating"
     """The name of the kind of question."""
     over: Over = "mean"
-    """Whether questions aim at the mean variance or the largest."""
+    """Whether questions aim at the mean variance, the largest, or that of each item's nearest."""
+    population: Population = "crowd"
+    """Whose mean answer a distance is: the crowd's from which raters come, or these raters' own."""
     selection: Selection = "best"
     tolerate_conflicts: bool = False
     """Answers that an estimator cannot reconcile give a nearest fit and a note, not an error."""
     texts: Sequence[str] = ()
     """What each item says, for entity resolution."""
+    features: "Features | None" = None
+    """What is known of the items before anyone rates them."""
 
     def __post_init__(self) -> None:
         check_choice("over", self.over, get_args(Over))
+        check_choice("population", self.population, get_args(Population))
         check_choice("selection", self.selection, get_args(Selection))
         for holds, rule in (
             (self.seed >= 0, "seed must be 0 or more"),

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,30 @@ from pairgauge.estimators.forecast import ForecastRecord
 from pairgauge.estimators.histogram.options import HistogramOptions
 from pairgauge.fit import Fit
 from pairgauge.questions import kind_type, served_kind
+from pairgauge.raters.by_rater import only
 from pairgauge.raters.correctness import Correctness
 from pairgauge.results.estimate import Estimate
-from pairgauge.settings import MAX_ASKED, High, Over, Selection, Settings, per_item
+from pairgauge.settings import MAX_ASKED, High, Over, Population, Selection, Settings, per_item
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from pairgauge.features.features import Features
+
 _FITTING, _ASKING = range(2)
+# A fit becomes the next checkpoint once the answers have grown by this factor.
+CHECKPOINT_GROWTH = 1.15
+
+
+class _Checkpoint(NamedTuple):
+    """The fit that later fits go on from, and that forecasts later answers.
+
+    Fits in between leave no trace, so a study can be rebuilt by repeating its checkpoints alone.
+    """
+
+    answers: Answers
+    fit: Fit
+    forecasts: ForecastRecord
 
 
 class Study:
@@ -37,7 +53,12 @@ class Study:
         estimator: The method's name. By default "latent", or "tri-exp-er" for "same".
         seed: Fixes every random choice.
         kind: The kind of question: "rating", or "same" for same-or-different.
-        over: Whether questions aim to lower the "mean" variance or the "max".
+        features: What the items are like: an array with a row for each item, a DataFrame indexed
+            by id, or a square matrix of distances. The model learns how far to trust them.
+        over: Whether questions aim to lower the "mean" variance, the "max", or that of each
+            item's ten nearest "neighbours".
+        population: Whose mean answer a distance is. With "crowd", that of the crowd from which
+            the raters come, so its sd allows for who came. With "raters", these people's own.
         selection: "best" asks what would teach most; "random" spreads the questions evenly.
         rater_correctness: By worker, the probability that an answer is right, where it is known.
         tolerate_conflicts: Whether answers that the estimator cannot reconcile give the nearest
@@ -58,7 +79,9 @@ class Study:
         seed: int = Settings.seed,
         *,
         kind: str = Settings.kind,
+        features: Any = None,
         over: Over = Settings.over,
+        population: Population = Settings.population,
         selection: Selection = Settings.selection,
         rater_correctness: Mapping[Any, float] | None = None,
         tolerate_conflicts: bool = Settings.tolerate_conflicts,
@@ -77,9 +100,11 @@ class Study:
             seed=seed,
             kind=kind,
             over=over,
+            population=population,
             selection=selection,
             tolerate_conflicts=tolerate_conflicts,
             texts=per_item("texts", texts),
+            features=None if features is None else _as_features(features, self._item_ids),
         )
         self._fitter = fitter_type(self._settings, options)
         self._options: HistogramOptions = self._fitter.options
@@ -87,7 +112,7 @@ class Study:
             self._options.correctness, dict(rater_correctness or {}), self._options.buckets
         )
         self._pending: Counter[int] = Counter()
-        self._forecasts = ForecastRecord()
+        self._checkpoint: _Checkpoint | None = None
         self._latest: Estimate | None = None
         self._is_stale = False
 
@@ -164,6 +189,12 @@ class Study:
         # A copy, so that the study does not hold on to the matrices that its user asks for.
         return replace(self._current())
 
+    @property
+    def is_checkpoint_due(self) -> bool:
+        """Whether a fit now would bear on later ones. Other calls of `estimate` change nothing."""
+        last = self._checkpoint
+        return last is None or len(self._log) > CHECKPOINT_GROWTH * len(last.answers)
+
     def groups(self) -> list[Estimate]:
         """An estimate for each group of raters with a view of its own, largest first, if any."""
         from pairgauge.raters.groups import split
@@ -183,10 +214,14 @@ class Study:
         ]
 
     def snapshot(self) -> bytes:
-        """The current fit, as plain arrays, for `restore` in another process."""
-        current = self._current()
-        arrays = {"forecast_record": self._forecasts.rows, **current.fit.state()}
-        return snapshots.pack(arrays, self._fingerprints(current.answers))
+        """The state of the fit, as plain arrays, for `restore` in another process."""
+        if self.is_checkpoint_due:
+            self._current()
+        assert self._checkpoint is not None
+        answers, fit, forecasts = self._checkpoint
+        arrays = {"forecast_record": forecasts.rows, "correctness": answers.correctness}
+        arrays |= {"fitted_answers": np.array(len(answers)), **fit.state()}
+        return snapshots.pack(arrays, self._fingerprints(self._log.answers()))
 
     def restore(self, snapshot: bytes) -> None:
         """Go on from a snapshot, after telling the answers that its study had been told.
@@ -195,28 +230,34 @@ class Study:
             snapshot: What `snapshot` gave.
 
         Raises:
-            InputError: If the items, answers or estimator differ. Nothing is then changed.
+            InputError: If the items, answers or settings differ. Nothing is then changed.
         """
         answers = self._answers()
         state = snapshots.unpack(snapshot, self._fingerprints(answers))
-        forecasts = ForecastRecord(state.pop("forecast_record"))
-        self._adopt(answers, self._fitter.restore(answers, state, self._rng(_FITTING)), forecasts)
+        forecasts, size = ForecastRecord(state.pop("forecast_record")), state.pop("fitted_answers")
+        fitted = only(answers, np.arange(len(answers)) < size)
+        fitted = replace(fitted, correctness=state.pop("correctness"))
+        fit = self._fitter.restore(fitted, state, self._rng(_FITTING, answers=len(fitted)))
+        self._checkpoint, self._latest = _Checkpoint(fitted, fit, forecasts), None
+        if size == len(answers) and np.array_equal(fitted.correctness, answers.correctness):
+            self._adopt(*self._checkpoint)
 
     def _fingerprints(self, answers: Answers) -> dict[str, str]:
-        return snapshots.fingerprints(self.estimator, self._settings.item_ids, answers)
+        return snapshots.fingerprints(self.estimator, self._settings, answers)
 
     def _current(self) -> Estimate:
-        latest = self._latest
-        if latest is not None and not self._is_stale:
-            return latest
-        answers, forecasts = self._answers(), self._forecasts
-        if latest is not None and len(latest.answers):
-            forecasts = forecasts.extended(latest.fit, answers, seen=len(latest.answers))
-        fit = self._fitter.fit(answers, latest.fit if latest else None, self._rng(_FITTING))
+        if self._latest is not None and not self._is_stale:
+            return self._latest
+        answers, last, forecasts = self._answers(), self._checkpoint, ForecastRecord()
+        if last is not None and len(last.answers):
+            forecasts = last.forecasts.extended(last.fit, answers, seen=len(last.answers))
+        fit = self._fitter.fit(answers, last.fit if last else None, self._rng(_FITTING))
+        if self.is_checkpoint_due:
+            self._checkpoint = _Checkpoint(answers, fit, forecasts)
         return self._adopt(answers, fit, forecasts)
 
     def _adopt(self, answers: Answers, fit: Fit, forecasts: ForecastRecord) -> Estimate:
-        self._forecasts, self._is_stale = forecasts, False
+        self._is_stale = False
         self._latest = Estimate(
             self._item_ids,
             self._log.workers,
@@ -232,6 +273,13 @@ class Study:
         answers = self._log.answers()
         return replace(answers, correctness=self._correctness.of(self._log.workers, answers))
 
-    def _rng(self, *purpose: int) -> np.random.Generator:
+    def _rng(self, *purpose: int, answers: int | None = None) -> np.random.Generator:
         # Derived from the study's state, so that a restored study draws the same numbers.
-        return np.random.default_rng([self._settings.seed, len(self._log), *purpose])
+        told = len(self._log) if answers is None else answers
+        return np.random.default_rng([self._settings.seed, told, *purpose])
+
+
+def _as_features(given: Any, item_ids: list[Any]) -> "Features":
+    from pairgauge.features.building import as_features  # It loads pandas.
+
+    return as_features(given, item_ids)

@@ -25,8 +25,8 @@ def rate(truth, pairs, rng, noise=0.1, raters=10):
     ]
 
 
-def told(n_items, rows, **options):
-    study = Study(range(n_items), high="different", **options)
+def told(n_items, rows, estimator=None, **options):
+    study = Study(range(n_items), high="different", estimator=estimator, **options)
     study.tell(rows)
     return study
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-from collections.abc import Sequence
 from typing import Any
 from zipfile import BadZipFile
 
@@ -11,21 +10,26 @@ import numpy as np
 from pairgauge.answers import Answers
 from pairgauge.arrays import NamedArrays
 from pairgauge.errors import InputError
+from pairgauge.settings import Settings
 
 _REMEDIES = {
     "estimator": "Create the study with the same estimator.",
+    "population": "Create the study with the same population.",
+    "features": "Create the study with the same features.",
     "items": "Create the study with the same ids, in the same order.",
     "answers": "Use the same scale, and first tell the same answers in the same order.",
 }
 
 
-def fingerprints(estimator: str, item_ids: Sequence[str], answers: Answers) -> dict[str, str]:
+def fingerprints(estimator: str, settings: Settings, answers: Answers) -> dict[str, str]:
     """A digest of each thing that a fit's arrays depend on."""
     shapes = [answers.pair, answers.rater, answers.value, answers.half_width, answers.choices]
     shapes += answers.histograms.values()
     parts = {
         "estimator": estimator.encode(),
-        "items": ascii(list(item_ids)).encode(),
+        "population": settings.population.encode(),
+        "features": settings.features.values.tobytes() if settings.features else b"",
+        "items": ascii(list(settings.item_ids)).encode(),
         "answers": b"".join(array.tobytes() for array in shapes),
     }
     return {name: hashlib.sha256(part).hexdigest() for name, part in parts.items()}

@@ -4,22 +4,56 @@ Taken as independent, they would agree too well, and make their rater seem free 
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array, tril
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Ints
+from pairgauge.raters.by_rater import only
 
 ACCIDENT = 1e-6
 # An answer that more raters gave says little of who copied whom, and costs their number squared.
 MOST_ALIKE = 12
+# Chance does not repeat this many different rows in the same order.
+RUN = 8
 
 
 def copied(answers: Answers) -> Bools:
+    """Rows that were told again, and the answers of raters who match others beyond chance."""
+    level = np.searchsorted(np.unique(answers.value), answers.value)
+    copies = _told_again(answers, level)
+    if answers.n_raters > 1:
+        copies[~copies] = _matching(only(answers, ~copies), level[~copies])
+    return copies
+
+
+def _told_again(answers: Answers, level: Ints) -> Bools:
+    """The surplus of a table that holds every row several times, and runs of rows that recur."""
+    again = np.zeros(len(answers), bool)
+    key = (answers.pair * answers.n_raters + answers.rater) * (level.max(initial=0) + 1) + level
+    if np.count_nonzero(np.diff(np.sort(key)) == 0) < RUN:
+        return again
+    order = np.argsort(key, kind="stable")
+    _, starts, counts = np.unique(key[order], return_index=True, return_counts=True)
+    if answers.n_raters == 1 and len(counts) == len(np.unique(answers.pair)):
+        return again  # One source that always repeats itself is exact.
+    if len(counts) >= RUN:
+        turn = np.arange(len(key)) - starts.repeat(counts)
+        again[order] = turn >= (counts // np.gcd.reduce(counts)).repeat(counts)
+    rows = np.flatnonzero(~again)
+    if len(rows) > RUN:
+        runs = sliding_window_view(key[rows], RUN)
+        digest = runs @ np.random.default_rng(0).integers(2**62, size=RUN)
+        recurs = np.ones(len(runs), bool)
+        recurs[np.unique(digest, return_index=True)[1]] = False
+        recurs[recurs] = np.diff(np.sort(runs[recurs]), axis=1).all(axis=1)
+        again[rows] = np.convolve(recurs, np.ones(RUN, bool))
+    return again
+
+
+def _matching(answers: Answers, level: Ints) -> Bools:
     """The answers of raters who always match themselves, or one earlier rater, beyond chance."""
     rater, size = answers.rater, answers.n_raters
-    if size < 2:  # One source that repeats itself is exact.
-        return np.zeros(len(answers), bool)
-    level = np.unique(answers.value, return_inverse=True)[1]
     cells, firsts, cell = np.unique(
         answers.pair * size + rater, return_index=True, return_inverse=True
     )

@@ -8,13 +8,14 @@ from typing import Any, get_args
 import numpy as np
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats, Ints, NamedArrays
+from pairgauge.arrays import Floats, Ints, NamedArrays, Singles
 from pairgauge.errors import InputError
 from pairgauge.estimators.forecast import ForecastCheck
 from pairgauge.estimators.histogram.options import HistogramOptions
+from pairgauge.estimators.nearest import nearest_variance
 from pairgauge.fit import Fit
 from pairgauge.results.distances import Distances
-from pairgauge.settings import Over, Settings, check_choice
+from pairgauge.settings import MOST_EXCESS, Over, Settings, check_choice
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,8 +66,11 @@ class Estimate(Distances):
         """The variance of all pairs' distances, as one number.
 
         Args:
-            over: "mean" for their mean, or "max" for the largest.
+            over: "mean" for their mean, "max" for the largest, or "neighbours" for the expected
+                squared error of the distances from each item to its ten nearest.
         """
+        if over == "neighbours":
+            return self._nearest_variance
         return _aggregate(self.fit.variance, over)
 
     def unasked_variance(self, over: Over = "mean") -> float:
@@ -77,16 +81,35 @@ class Estimate(Distances):
         """
         return _aggregate(self.fit.variance[self.answers.counts() == 0], over)
 
+    def crowd_variance(self, over: Over = "mean") -> float:
+        """The part of `variance` that is due to which raters came. Only more raters remove it.
+
+        Args:
+            over: "mean" for the mean over all pairs, or "max" for the largest.
+        """
+        return _aggregate(self.fit.crowd_variance(), over)
+
+    @property
+    def r_hat(self) -> float | None:
+        """How far the sampler's chains disagree, 1 being not at all; None with no sampler."""
+        return self.fit.r_hat
+
     def meets(self, target: float, over: Over = "mean") -> bool:
-        """Whether the variance is within `target`, and the errors on fresh answers agree.
+        """Whether the variance is within `target`, and can be relied on.
+
+        The fit must have converged, the real RMSE must be unlikely to exceed 1.2 times the
+        target's, and the errors on fresh answers must agree.
 
         Args:
             target: A variance, on distances from 0 to 1.
-            over: Whether it is for the "mean" variance or the "max".
+            over: Whether it is for the "mean" variance, the "max" or that of the "neighbours".
         """
         variance = self.variance(over)
+        average = self.variance() if over == "max" else variance
         return (
             variance <= target
+            and self.fit.converged
+            and self.fit.margin * average <= MOST_EXCESS * target
             and self.forecast is not None
             and self.forecast.supports(variance, target)
         )
@@ -104,13 +127,17 @@ class Estimate(Distances):
             f"variance {self.variance():.2g}>"
         )
 
+    @cached_property
+    def _nearest_variance(self) -> float:
+        return nearest_variance(self.fit, len(self._item_ids))
+
     def _square(self, condensed: Floats) -> Floats:
         from scipy.spatial.distance import squareform
 
         return np.asarray(squareform(condensed, checks=False), dtype=np.float64)
 
 
-def _aggregate(variances: Floats, over: Over) -> float:
+def _aggregate(variances: Floats | Singles, over: Over) -> float:
     check_choice("over", over, get_args(Over))
     if not len(variances):
         return 0.0

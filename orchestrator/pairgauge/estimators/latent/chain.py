@@ -1,261 +1,211 @@
 """One Markov chain over the model's parameters.
 
-A sweep is a short Hamiltonian trajectory and then Gibbs draws of the scales, the items'
-clusters and the raters' kinds. There is no Metropolis correction: the steps are small, and the
-Gibbs draws start from the points where gradients are taken, which are exact for a Gaussian.
+A sweep updates the clusters, the raters' kinds and the scales, and then follows a Hamiltonian
+trajectory. There is no Metropolis correction: the steps are small, and draws are taken at the
+points where gradients are, which are exact for a Gaussian. `benchmarks.latent_exact` measures
+what that costs.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pairgauge.arrays import Bools, Ints
-from pairgauge.estimators.latent import kernels, kinds
-from pairgauge.estimators.latent.kernels import DIMENSIONS, FAR, Indices, Singles, f32
-from pairgauge.estimators.latent.observations import KNOTS, Observations
-from pairgauge.estimators.latent.prior import (
-    CLUSTERS,
-    LOADINGS,
-    LOG_SCALES,
-    POINT,
-    RESIDUAL,
-    Prior,
-    group_scales,
-)
+from pairgauge.arrays import Bools, Floats, Ints, Singles
+from pairgauge.estimators.latent import gibbs, gradient, kinds, prior, workspace
+from pairgauge.estimators.latent.observations import Observations
+from pairgauge.estimators.latent.prior import CLUSTERS, DIMENSIONS, HYPERPRIORS, N_SHARED, Prior
+from pairgauge.estimators.latent.simd import Indices, f32
 
 STEPS = 24
-STEP_SIZE = 0.3
+STEP_SIZE, STEP_JITTER = 0.3, (0.7, 1.1)
 # Parameters that many answers share are strongly coupled, so they get smaller steps.
-SHARED_MASS = 6
-CENTRE_MASS = 2
-FIRST_CURVATURE = 5
+SHARED_MASS, CENTRE_MASS = 6, 2
+FIRST_CURVATURE, FIRST_SPREAD = 1.0, 0.3
+
+_LEVEL = list(HYPERPRIORS).index("level")
 
 
-@dataclass(frozen=True)
-class ChainState:
+class ChainState(NamedTuple):
     """All that a chain needs to go on, even after more answers have come."""
 
     position: Singles
-    local_scale: Singles
     curvature: Singles
-    """The running mean of each squared gradient, which sets that parameter's step size."""
+    """The running mean of each value's squared gradient, for each answer that bears on it."""
     cluster: Indices
     kind: Ints
-    bounds: Ints
+    repeated: Ints
+    """The pairs that the residuals belong to."""
 
 
-@dataclass(frozen=True)
-class Parameters:
-    """The model's values at one moment of a chain."""
+class Problem:
+    """What all the chains of a fit have in common."""
 
-    points: Singles
-    centres: Singles
-    offsets: Singles
-    link: Singles
-    residuals: Singles
-    residual_scale: float
-    apart: Singles
-    """How far apart each asked pair seems, residual included."""
-    knots: Singles
-    rater_offset: Singles
-    rater_slope: Singles
-    rater_precision: Singles
-    kind: Ints
+    def __init__(self, seen: Observations, equals: Bools) -> None:
+        """Raters who are `equals` share one slope and one level of noise, so they count alike."""
+        self.seen, self.prior = seen, Prior(seen)
+        self.incidence = gibbs.Incidence.of(seen)
+        self.careless_evidence = kinds.careless_evidence(seen)
+        self.per_rater = per_rater = seen.per_rater()
+
+        self.free, self.mass, self.answers = np.ones((3, self.prior.size), f32)
+        free, mass, answers = map(self.prior.split, (self.free, self.mass, self.answers))
+        free.rater_log_slopes[equals] = free.rater_log_noises[equals] = 0
+        mass.hyper[:] = mass.bends[:] = SHARED_MASS
+        mass.centres[:] = mass.map[:] = CENTRE_MASS
+        for block in (answers.hyper, answers.bends, answers.centres, answers.map):
+            block += len(seen)
+        for block in (*answers[2:5], answers.tastes.T):
+            block += per_rater
+        for block in (answers.item_offsets, answers.displacements.T):
+            block += seen.per_item()
+        answers.undescribed.T[:] += seen.per_item()[seen.basis.undescribed]
+        answers.residuals[:] += np.bincount(seen.residual_of_repeat)
+
+        self.scale_indices = self.prior.scale_indices()
+        self.pure_scales = self.prior.pure_scales()
+        self.counts = self.per_scale(self.free[len(free.hyper) :])
+        self.function_squares = np.sum(seen.basis.functions**2, axis=0)[:, None]
+
+    def per_scale(self, terms: Singles) -> Floats:
+        """Sums a term for each scaled parameter, by the shared value that scales it."""
+        return np.asarray(np.bincount(self.scale_indices, terms, N_SHARED), float)
 
 
 class Chain:
+    """After each sweep, `model` holds the values of a draw and `kind` the raters' kinds."""
+
     def __init__(
-        self, seen: Observations, start: ChainState | None, equals: Bools, rng: np.random.Generator
+        self, problem: Problem, start: ChainState | None, rng: np.random.Generator
     ) -> None:
-        """Raters who are `equals` share one slope and one level of noise, so they count alike."""
-        self._seen, self._rng = seen, rng
-        self._prior = prior = Prior(seen)
-        self._motion = np.zeros((4, prior.size), f32)
-        self._position = self._motion[0]
-        self._position[:] = rng.standard_normal(prior.size, f32)
-        self._local_scale = prior.local_scale
-        self._free = np.ones(prior.size, f32)
-        self._free[prior.raters].reshape(-1, 3)[equals, 1:] = 0
-        self._curvature = np.full(prior.size, FIRST_CURVATURE, f32)
-        self._cluster = np.zeros(seen.n_items, np.uint32)
-        self._kind = np.full(seen.n_raters, kinds.SINCERE)
+        self.problem, self._rng = problem, rng
+        seen, size = problem.seen, problem.prior.size
+        self.model = workspace.build_model(seen, problem.prior)
+        self.motion = workspace.Motion(*np.zeros((5, size), f32))
+        self.kind = np.full(seen.n_raters, kinds.SINCERE)
+        self._position = problem.prior.split(self.motion.position)
+        self._curvature = np.full(size, FIRST_CURVATURE, f32)
+        self._evidence = problem.careless_evidence.copy()
+        self._sweeps = 0
+        self.motion.position[:] = rng.standard_normal(size, f32)
         if start is None:
-            self._position[: prior.raters.stop] *= 0.3
-            self._curvature[: prior.raters.start] += len(seen)
-            self._curvature[prior.raters.start : prior.residuals.start] += len(seen) / seen.n_items
+            for block in self._position[:5]:
+                block *= FIRST_SPREAD
         else:
             self._resume(start)
-        self._sweeps, self._judged = 0, False
-        self._evidence, self._counts = kinds.careless_evidence(seen), seen.per_rater().clip(1)
-        self._lower, self._upper = kinds.meant_edges(seen, self._kind)
-
-        self._mass_factor = np.ones(prior.size, f32)
-        self._mass_factor[: prior.raters.start] = SHARED_MASS
-        self._mass_factor[prior.centres] = CENTRE_MASS
-        place = np.interp(seen.edges, KNOTS, np.arange(len(KNOTS)))
-        segment = np.minimum(place.astype(np.uint32), len(KNOTS) - 2)
-        shape = (place - segment, seen.base_rise, seen.stretch, seen.centring)
-        self._curve = (segment, *(column.astype(f32) for column in shape))
-        self._work = np.zeros((kernels.WORK_ROWS, max(prior.size, len(seen), len(place))), f32)
-
-        ends = np.concatenate([seen.first[seen.slot], seen.second[seen.slot]])
-        by_item = np.argsort(ends, kind="stable")
-        self._starts = np.searchsorted(ends[by_item], np.arange(seen.n_items + 1)).astype(np.uint32)
-        self._partner, self._incident = np.roll(ends, len(seen))[by_item], by_item % len(seen)
+        self.motion.position[:] *= problem.free
+        gradient.evaluate(self.model, self.motion.position, self.motion.gradient)
 
     def state(self) -> ChainState:
-        moving = (self._position.copy(), self._local_scale, self._curvature)
-        return ChainState(*moving, self._cluster, self._kind, self._prior.bounds)
+        moving = self.motion.position, self._curvature, self.model.layout.cluster
+        return ChainState._make([*map(np.copy, moving), self.kind, self.problem.seen.repeated])
 
-    def sweep(self, adaptation: float, trusted: Bools | None) -> Parameters:
-        """Judges all raters but the `trusted`, or nobody if that is None.
+    def sweep(self, adaptation: float, judged: Bools | None) -> None:
+        """Draws the kinds of the `judged` raters, or leaves all kinds alone if that is None.
 
         `adaptation` is how fast step sizes follow the gradients.
         """
-        self._integrate(adaptation)
-        self._prior.redraw_scales(self._position, self._rng)
-        now = self._parameters()
-        edges = np.interp(self._seen.edges, KNOTS, now.knots).astype(f32)
-        edges[0], edges[-1] = -FAR, FAR
-        self._regroup(now, edges)
+        self.update_clusters()
+        if judged is not None and self._sweeps % 2 == 0:
+            self.update_kinds(judged)
+        self.update_scales()
+        self.follow_trajectory(adaptation)
         self._sweeps += 1
-        if self._sweeps % 2 == 0:
-            self._prior.redraw_tails(self._position, self._local_scale, self._rng)
-        elif trusted is not None:
-            self._judge_raters(now, edges, trusted)
-        return now
+
+    def step_sizes(self) -> Singles:
+        """One over the root of each parameter's mass, which is near its posterior precision."""
+        problem = self.problem
+        information = self.model.scaling.scales**2 * self._curvature * problem.answers
+        return np.asarray(problem.free / np.sqrt(1 + problem.mass * information))
+
+    def follow_trajectory(self, adaptation: float) -> None:
+        position, velocity, step_size, _, summed_squared_gradient = self.motion
+        position += step_size * velocity / 2  # The half drift that the last trajectory left undone.
+        velocity[:], summed_squared_gradient[:] = self._rng.standard_normal(len(position), f32), 0
+        step_size[:] = STEP_SIZE * self._rng.uniform(*STEP_JITTER) * self.step_sizes()
+        gradient.leapfrog(self.model, self.motion, STEPS)
+        latest = summed_squared_gradient / (STEPS * self.problem.answers)
+        self._curvature += adaptation * (latest - self._curvature)
+
+    def update_scales(self) -> None:
+        problem, hyper = self.problem, self._position.hyper
+        scaled = self.motion.position[len(hyper) :]
+        squares, loadings = problem.per_scale(scaled**2), problem.prior.links.loadings
+        shape = gibbs.SCALE_PROPOSALS, len(hyper)
+        noise = np.array([self._rng.standard_normal(shape), self._rng.standard_exponential(shape)])
+        before = hyper.copy()
+        gibbs.update_scales(hyper, problem.pure_scales, loadings, problem.counts, squares, noise)
+        scaled *= np.exp((before - hyper) @ loadings).take(problem.scale_indices)
+
+    def update_clusters(self, jumps: bool = True) -> None:
+        model, rng = self.model, self._rng
+        cluster = model.layout.cluster
+        sizes = (
+            np.bincount(cluster, minlength=CLUSTERS) + self.problem.prior.concentration / CLUSTERS
+        )
+        log_shares = np.log(rng.standard_gamma(sizes) + 1e-30).astype(f32)
+        uniforms = rng.random((3, len(cluster)), f32)
+        uniforms[1] += 0 if jumps else gibbs.ANSWERS_PER_JUMP + 1
+        moved = gibbs.update_clusters(model, self.problem.incidence, log_shares, uniforms)
+        displacements = model.layout.points - model.layout.described - model.values.centres[cluster]
+        scales = model.scaling.factors[prior.POINT : prior.POINT + DIMENSIONS]
+        if len(model.values.map):
+            displacements = self._update_map(displacements, scales)
+        self._position.displacements[:] = displacements / scales
+        # The level is the mean separation, so it follows the items that jumped.
+        self._position.hyper[_LEVEL] += moved / HYPERPRIORS["level"].sd
+
+    def _update_map(self, displacements: Singles, scales: Singles) -> Singles:
+        """Draws the features' map with the points fixed. Gives the displacements that remain."""
+        functions, before = self.model.layout.functions, self.model.values.map
+        squares = self.problem.function_squares
+        map_scales = self.model.scaling.factors[prior.MAP : prior.MAP + DIMENSIONS]
+        precision = squares / scales**2 + 1 / map_scales**2
+        mean = (functions.T @ displacements + squares * before) / (scales**2 * precision)
+        drawn = mean + self._rng.standard_normal(mean.shape, f32) / np.sqrt(precision)
+        self._position.map[:] = drawn / map_scales
+        return np.asarray(displacements - functions @ (drawn - before))
+
+    def update_kinds(self, judged: Bools) -> None:
+        seen, evidence, position = self.problem.seen, self._evidence, self._position
+        ways = [kinds.SINCERE, kinds.REVERSED]
+        offsets: Floats = np.empty_like(evidence)
+        offsets[ways], evidence[ways] = gibbs.read_both_ways(
+            self.model, seen.lower, seen.upper, self.kind == kinds.REVERSED
+        )
+        offsets[[kinds.RANDOM, kinds.CONSTANT]] = offsets[kinds.SINCERE]
+        offsets /= self.model.scaling.factors[prior.RATER_OFFSET]
+        kind = kinds.draw_kinds(evidence - offsets**2 / 2, self.kind, judged, self._rng)
+        position.rater_offsets[:] = np.choose(kind, offsets)
+        if not np.array_equal(kind, self.kind):
+            self.set_kinds(kind)
+
+    def correct_kinds(self, judged: Bools) -> None:
+        """Settles the plain cases among the `judged`. It is no Markov step, so only for warm-up."""
+        separation, position = self.model.geometry.separation, self._position
+        plain = kinds.plain_cases(self.problem.seen, self._evidence, separation, self.kind)
+        if (changed := (plain != self.kind) & judged).any():
+            for block in (*position[2:5], position.tastes):
+                block[changed] = 0
+            self.set_kinds(np.where(changed, plain, self.kind))
+            gradient.evaluate(self.model, self.motion.position, self.motion.gradient)
+
+    def set_kinds(self, kind: Ints) -> None:
+        """Mirrors the answers of reversed raters, and makes those of careless ones say nothing."""
+        self.kind, ratings = kind, self.model.ratings
+        ratings.lower[:], ratings.upper[:] = kinds.meant_edges(self.problem.seen, kind)
 
     def _resume(self, start: ChainState) -> None:
-        """New raters and pairs come at the ends of their blocks, and keep their prior draws."""
-        blocks = zip(self._prior.bounds, np.diff(start.bounds), strict=False)
-        known = np.concatenate([at + np.arange(length) for at, length in blocks])
-        self._position[known] = start.position
-        self._local_scale[known] = start.local_scale
-        self._curvature[known] = start.curvature
-        self._cluster[:] = start.cluster
-        self._kind[: len(start.kind)] = start.kind
-
-    def _scales(self) -> Singles:
-        return group_scales(self._position).take(self._prior.group) * self._local_scale * self._free
-
-    def _integrate(self, adaptation: float) -> None:
-        prior, seen = self._prior, self._seen
-        position, velocity, step_size, summed_squared_gradient = self._motion
-        position += step_size * velocity / 2
-        velocity[:], summed_squared_gradient[:] = self._rng.standard_normal(prior.size, f32), 0
-        mass = 1 + self._mass_factor * self._scales() ** 2 * self._curvature
-        step_size[:] = STEP_SIZE * self._rng.uniform(0.7, 1.1) / np.sqrt(mass)
-        answers = (seen.first, seen.second, seen.slot, seen.rater, self._lower, self._upper)
-        layout = tuple(prior.bounds[1:-1].tolist())
-        problem = kernels.Problem._make((*answers, *self._curve, self._cluster, layout))
-        local_scale = self._local_scale * self._free
-        scaling = kernels.Scaling(prior.mean, local_scale, prior.group, LOG_SCALES, LOADINGS)
-        kernels.leapfrog(problem, scaling, self._motion, STEPS, self._work)
-        self._curvature += adaptation * (summed_squared_gradient / STEPS - self._curvature)
-
-    def _parameters(self) -> Parameters:
-        prior, seen = self._prior, self._seen
-        values = prior.mean + self._scales() * self._position
-        shared, residuals = values[prior.shared], values[prior.residuals]
-        centres = values[prior.centres].reshape(-1, DIMENSIONS)
-        points = values[prior.points].reshape(-1, DIMENSIONS) + centres[self._cluster]
-        link, apart = np.exp(shared[: kernels.LINK_TERMS]), np.empty_like(residuals)
-        kernels.separations(points, values[prior.offsets], link, seen.first, seen.second, apart)
-        shift = shared[kernels.LEVEL] - apart.sum() / len(apart)
-        bends = values[prior.bends] + shared[kernels.STRETCH] * seen.stretch
-        rises = seen.base_rise * _factor(bends)
-        offset, log_slope, log_precision = values[prior.raters].reshape(-1, 3).T
-        return Parameters(
-            points=points,
-            centres=centres,
-            offsets=values[prior.offsets] + shift / 2,
-            link=link,
-            residuals=residuals,
-            residual_scale=float(group_scales(self._position)[RESIDUAL]),
-            apart=apart + shift + residuals,
-            knots=(np.append(0, rises.cumsum()) - rises @ seen.centring).astype(f32),
-            rater_offset=offset,
-            rater_slope=_factor(log_slope),
-            rater_precision=_factor(log_precision) * np.exp(shared[kernels.LOG_PRECISION]),
-            kind=self._kind,
-        )
-
-    def _regroup(self, now: Parameters, edges: Singles) -> None:
-        """Lets items jump between clusters, across gaps that a trajectory would seldom cross."""
-        prior, seen = self._prior, self._seen
-        slope, precision = now.rater_slope.take(seen.rater), now.rater_precision.take(seen.rater)
-        unmoved = now.offsets.take(seen.first) + now.offsets.take(seen.second) + now.residuals
-        view = now.rater_offset.take(seen.rater) + slope * unmoved.take(seen.slot)
-        terms = precision * [slope, edges.take(self._lower) - view, edges.take(self._upper) - view]
-        answers = self._starts, self._partner, terms.T.take(self._incident, axis=0)
-
-        sizes = (
-            np.bincount(self._cluster, minlength=CLUSTERS) + prior.cluster_concentration / CLUSTERS
-        )
-        log_shares = np.log(self._rng.standard_gamma(sizes) + 1e-30).astype(f32)
-        unit = group_scales(self._position)[POINT]
-        centres = now.centres / unit
-        log_odds = (now.points / unit) @ centres.T - (centres**2).sum(axis=1) / 2 + log_shares
-        chances = self._rng.random((2, seen.n_items), f32)
-        kernels.regroup(
-            now.points,
-            self._cluster,
-            now.centres.T.copy(),
-            log_shares,
-            log_odds,
-            chances,
-            now.link,
-            answers,
-        )
-        self._position[prior.points] = ((now.points - now.centres[self._cluster]) / unit).ravel()
-
-        # The level is the asked pairs' mean, so it follows the items that jumped.
-        before = now.apart.sum()
-        kernels.separations(now.points, now.offsets, now.link, seen.first, seen.second, now.apart)
-        now.apart[:] += now.residuals
-        self._position[prior.shared][kernels.LEVEL] += (now.apart.sum() - before) / len(now.apart)
-
-    def _judge_raters(self, now: Parameters, edges: Singles, trusted: Bools) -> None:
-        seen, prior = self._seen, self._prior
-        positions = self._position[prior.raters].reshape(-1, 3)
-        offset_scale = self._scales()[prior.raters][::3]
-        slope, precision = now.rater_slope.take(seen.rater), now.rater_precision.take(seen.rater)
-        unshifted = slope * now.apart.take(seen.slot)
-        readings = {
-            kinds.SINCERE: (edges.take(seen.lower), edges.take(seen.upper)),
-            kinds.REVERSED: (edges[::-1].take(seen.upper), edges[::-1].take(seen.lower)),
-        }
-        # Mirroring answers moves their average, so each reading is tried with its own offset.
-        offsets = np.tile(now.rater_offset, (len(kinds.FLAGS), 1))
-        averages = {
-            kind: seen.per_rater(np.clip(bounds, *now.knots[[0, -1]]).mean(axis=0)) / self._counts
-            for kind, bounds in readings.items()
-        }
-        gap = averages[kinds.REVERSED] - averages[kinds.SINCERE]
-        offsets[kinds.REVERSED] += gap * (self._kind == kinds.SINCERE)
-        offsets[kinds.SINCERE] -= gap * (self._kind == kinds.REVERSED)
-        for reading, (lower, upper) in readings.items():
-            view = offsets[reading].take(seen.rater) + unshifted
-            low, high = (lower - view) * precision, (upper - view) * precision
-            tails = (1 + np.exp(low.clip(-30, 30))) * (1 + np.exp(-high.clip(-30, 30)))
-            between = 1e-7 - np.expm1(np.minimum(low - high, 0))
-            self._evidence[reading] = seen.per_rater(np.log(between / tails))
-
-        offsets /= offset_scale
-        kind = kinds.draw_kinds(self._evidence - offsets**2 / 2, self._kind, self._rng)
-        kind[trusted] = kinds.SINCERE
-        positions[:, 0] = np.choose(kind, offsets)
-        if not self._judged:
-            plain = kinds.plain_cases(seen, self._evidence, now.apart, kind)
-            changed = (plain != kind) & ~trusted
-            kind[changed], positions[changed], self._judged = plain[changed], 0, True
-        if not np.array_equal(kind, self._kind):
-            self._kind = kind
-            self._lower, self._upper = kinds.meant_edges(seen, kind)
-
-
-def _factor(logarithm: NDArray[Any]) -> Singles:
-    bounded = logarithm.clip(-kernels.TOP_LOG_FACTOR, kernels.TOP_LOG_FACTOR)
-    return np.asarray(np.exp(bounded, dtype=f32))
+        """New raters and newly repeated pairs keep their draws from the prior."""
+        seen, now = self.problem.seen, self.problem.prior
+        before = Prior(seen, len(start.kind), len(start.repeated))
+        _, old, new = np.intersect1d(start.repeated, seen.repeated, True, return_indices=True)
+        for into, saved in (
+            (self.motion.position, start.position),
+            (self._curvature, start.curvature),
+        ):
+            blocks, saved_blocks = now.split(into), before.split(saved)
+            for block, saved_block in zip(blocks[:-1], saved_blocks[:-1], strict=True):
+                block[: len(saved_block)] = saved_block
+            blocks.residuals[new] = saved_blocks.residuals[old]
+        self.model.layout.cluster[:] = start.cluster
+        self.set_kinds(np.append(start.kind, self.kind[len(start.kind) :]))

@@ -6,9 +6,9 @@ Neither agrees with the majority, but only a minority's answers predict each oth
 import numpy as np
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Bools, Floats, pair_items
-from pairgauge.estimators.latent.chain import Chain
-from pairgauge.estimators.latent.kernels import f32, separations
+from pairgauge.arrays import Bools, Floats
+from pairgauge.estimators.latent.chain import Chain, Problem
+from pairgauge.estimators.latent.draws import Draws, implied_of, record
 from pairgauge.estimators.latent.kinds import agreement
 from pairgauge.estimators.latent.observations import observe
 from pairgauge.raters.by_rater import only
@@ -41,14 +41,13 @@ def find_dissenters(answers: Answers, suspects: Bools, rng: np.random.Generator)
 
 
 def _predict(answers: Answers, held_out: Bools, rng: np.random.Generator) -> Floats:
-    chain = Chain(observe(only(answers, ~held_out)), None, np.zeros(answers.n_raters, bool), rng)
-    first, second = (
-        i.astype(np.uint32) for i in pair_items(answers.n_items, answers.pair[held_out])
-    )
-    total, apart = np.zeros(len(first)), np.empty(len(first), f32)
+    problem = Problem(observe(only(answers, ~held_out)), np.zeros(answers.n_raters, bool))
+    chain, pairs = Chain(problem, None, rng), answers.pair[held_out]
+    draws = []
     for sweep in range(WARMUP_SWEEPS + KEPT_SWEEPS):
-        now = chain.sweep(ADAPTATION, trusted=None)
+        chain.sweep(ADAPTATION, judged=None)
         if sweep >= WARMUP_SWEEPS:
-            separations(now.points, now.offsets, now.link, first, second, apart)
-            total += apart
-    return total
+            draws.append(record(chain, "raters", rng))
+    stacked = Draws(*map(np.stack, zip(*draws, strict=True)))
+    means = implied_of(stacked, problem.seen, pairs, repeated=np.empty(0, np.int64)).means
+    return np.asarray(means.mean(axis=0))

@@ -2,22 +2,23 @@
 
 import numpy as np
 
-from pairgauge.arrays import Floats, Ints
-from pairgauge.estimators.latent.kernels import Indices, Singles
+from pairgauge.arrays import Bools, Floats, Ints, Singles
 from pairgauge.estimators.latent.observations import Observations
+from pairgauge.estimators.latent.simd import Indices
 
 FLAGS = ("", "random", "constant", "reversed")
 SINCERE, RANDOM, CONSTANT, REVERSED = range(len(FLAGS))
 PRIOR_RATERS = np.array([12, 0.3, 0.3, 0.3])
 # How often a constant rater gives another answer.
 SLIP = 0.01
+# With fewer answers, carelessness cannot be told from noise, and the rater counts as sincere.
+FEWEST_TO_JUDGE = 6
 PLAIN_ODDS, PLAIN_SCORE = 1000, 2.5
 
 
 def careless_evidence(seen: Observations) -> Floats:
     """Kinds by raters: the log-likelihood of a rater's answers, for kinds that ignore the items."""
     n_levels = seen.steps + 1
-    covered = np.ceil((seen.edges[seen.upper] - seen.edges[seen.lower]) * seen.steps - 0.01)
     level = np.rint(seen.value * seen.steps).astype(np.int64)
     keys, counts = np.unique(seen.rater.astype(np.int64) * n_levels + level, return_counts=True)
     favourite = np.zeros(seen.n_raters)
@@ -25,23 +26,24 @@ def careless_evidence(seen: Observations) -> Floats:
     slips = seen.per_rater() - favourite
 
     evidence = np.zeros((len(FLAGS), seen.n_raters))
-    evidence[RANDOM] = seen.per_rater(np.log(covered / n_levels))
+    evidence[RANDOM] = seen.per_rater(np.log(seen.share))
     evidence[CONSTANT] = slips * np.log(SLIP / seen.steps) - (favourite > 0) * np.log(n_levels)
     return evidence
 
 
-def plain_cases(seen: Observations, evidence: Floats, apart: Singles, kinds: Ints) -> Ints:
-    """`kinds`, but with raters who plainly are constant or reversed marked so.
+def plain_cases(seen: Observations, evidence: Floats, separation: Singles, kinds: Ints) -> Ints:
+    """`kinds`, but with raters who plainly are constant, reversed or sincere marked so.
 
-    Taken as sincere, such a rater gets a flat slope, and a chain is then slow to see the truth.
+    A rater's parameters adapt to the wrong kind, and a chain is then slow to see the right one.
     """
     _, level, counts = np.unique(
         np.rint(seen.value * seen.steps), return_inverse=True, return_counts=True
     )
     like_crowd = seen.per_rater(np.log(counts[level] / len(seen)))
     constant = evidence[CONSTANT] - like_crowd > np.log(PLAIN_ODDS)
-    backwards = agreement(seen.rater, seen.value, apart[seen.slot], seen.n_raters) < -PLAIN_SCORE
-    return np.select([constant, backwards], [CONSTANT, REVERSED], kinds)
+    score = agreement(seen.rater, seen.value, separation, seen.n_raters)
+    cases = [constant, score < -PLAIN_SCORE, score > PLAIN_SCORE]
+    return np.select(cases, [CONSTANT, REVERSED, SINCERE], kinds)
 
 
 def agreement(
@@ -58,12 +60,13 @@ def agreement(
     return total(one * other) * scale
 
 
-def draw_kinds(evidence: Floats, kinds: Ints, rng: np.random.Generator) -> Ints:
-    shares = rng.dirichlet(PRIOR_RATERS + np.bincount(kinds, minlength=len(FLAGS)))
+def draw_kinds(evidence: Floats, kinds: Ints, judged: Bools, rng: np.random.Generator) -> Ints:
+    """New `kinds` for the `judged` raters, given kinds by raters of log-likelihood."""
+    shares = rng.dirichlet(PRIOR_RATERS + np.bincount(kinds[judged], minlength=len(FLAGS)))
     # The majority says which way the scale runs.
     shares[REVERSED] = min(shares[REVERSED], shares[SINCERE] / 2)
     gumbel = np.log(shares + 1e-30)[:, None] + rng.gumbel(size=evidence.shape)
-    return np.asarray(np.argmax(evidence + gumbel, axis=0))
+    return np.where(judged, np.argmax(evidence + gumbel, axis=0), SINCERE)
 
 
 def are_backwards(seen: Observations, kinds: Ints) -> bool:

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from pairgauge.answers import Answers, bucket_centres
-from pairgauge.arrays import Floats, Ints, pair_items
-from pairgauge.estimators.latent.kernels import Indices, Singles
+from pairgauge.arrays import Bools, Floats, Ints, Singles, pair_items
+from pairgauge.estimators.latent.basis import NO_FEATURES, Basis
+from pairgauge.estimators.latent.simd import Indices
 from pairgauge.raters.by_rater import only
 from pairgauge.raters.copies import ACCIDENT, copied
 
 MOST_STEPS = 100
-CONTINUOUS_STEPS = 1024
+CONTINUOUS_STEPS = 256
 FEWEST_TO_SHOW_STEPS = 8
+# A scale may miss this share of the answers, not counting those at the commonest value.
+MOST_OFF_GRID = 0.05
 
 # The response curve is linear between these knots, which crowd where ratings pile up.
 _LOWER_KNOTS = np.array([0, 0.003, 0.015, 0.05, 0.11, 0.19, 0.29, 0.395])
@@ -25,12 +28,25 @@ _END_WEIGHT = -np.log(4 * _MIDDLES * (1 - _MIDDLES))
 class Observations:
     n_items: int
     n_raters: int
-    pairs: Ints
-    """The asked pairs, in order of first answer, so that later answers only add to the end."""
+    basis: Basis
+    row: Ints
+    """Each answer's place among those that the study was told."""
     first: Indices
     second: Indices
-    slot: Indices
+    covariates: Singles
+    """Covariates by answers: how far apart the pair's features are."""
+    pairs: Ints
+    """The asked pairs, in ascending order."""
+    slot: Ints
     """Each answer's place in `pairs`."""
+    repeated: Ints
+    """The pairs with more than one answer, in ascending order."""
+    alone: Bools
+    """Whether each answer is the only one to its pair."""
+    repeats: Indices
+    """The answers that are not."""
+    residual_of_repeat: Indices
+    """Their places in `repeated`."""
     rater: Indices
     value: Floats
     originality: Floats
@@ -42,6 +58,8 @@ class Observations:
     lower: Indices
     upper: Indices
     """The two edges that enclose each answer."""
+    share: Floats
+    """The share of the scale's levels that each answer covers."""
     exact: bool
     """Asking a pair again has always given the same answer. Only first answers are kept."""
     base_rise: Floats
@@ -54,59 +72,93 @@ class Observations:
     def __len__(self) -> int:
         return len(self.slot)
 
-    def per_rater(self, values: Floats | Singles | None = None) -> Floats:
+    def per_rater(self, values: Floats | Singles | Bools | None = None) -> Floats:
         """Each rater's sum of `values`, or their number of answers."""
         return np.bincount(self.rater, values, self.n_raters).astype(float)
 
+    def per_item(self, which: Bools | slice = slice(None)) -> Ints:
+        """How many of these answers involve each item."""
+        ends = np.append(self.first[which], self.second[which])
+        return np.bincount(ends, minlength=self.n_items)
 
-def observe(answers: Answers) -> Observations:
+
+def observe(answers: Answers, basis: Basis = NO_FEATURES) -> Observations:
     copies = copied(answers)
     given = np.bincount(answers.rater, minlength=answers.n_raters)
     originality = 1 - np.bincount(answers.rater, copies, answers.n_raters) / given.clip(1)
-    # Leaving out copies never removes a pair, so pairs keep the order of their first answers.
-    order = np.argsort(np.unique(answers.pair, return_index=True)[1])
+    row = np.flatnonzero(~copies)
     answers = only(answers, ~copies)
-    half_width = _half_widths(answers)
-    steps = _count_steps(answers.value[half_width == 0])
     pairs, earliest, slot = np.unique(answers.pair, return_index=True, return_inverse=True)
-    consistent = not half_width.any() and np.array_equal(
-        answers.value, answers.value[earliest][slot]
-    )
+    value, half_width = answers.value, _half_widths(answers)
+    consistent = not half_width.any() and np.array_equal(value, value[earliest][slot])
     exact = consistent and _agreement_is_no_accident(answers, earliest, slot)
-    kept = earliest[order] if exact else np.arange(len(answers))
-    value, half_width = answers.value[kept], half_width[kept]
+    kept = np.sort(earliest) if exact else slice(None)
+    value, half_width, slot = value[kept], half_width[kept], slot[kept]
 
-    below = np.rint((value - half_width) * steps).clip(0, steps)
-    above = np.rint((value + half_width) * steps).clip(0, steps) + 1
-    used = np.concatenate([below, above, [0]])
-    edges = np.union1d(used, steps + 1 - used)
-
-    # Scaled so that the answers have a spread near one, which the priors take as their unit.
-    passed = ((value[:, None] - KNOTS[:-1]) / np.diff(KNOTS)).clip(0, 1)
-    centring = (passed.sum(axis=0) + 1 - _MIDDLES) / (len(value) + 1)
-    base_rise = np.diff(KNOTS) * np.exp(0.5 * _END_WEIGHT)
-    spread = np.sqrt((np.sum(((passed - centring) @ base_rise) ** 2) + 0.5) / (len(value) + 4))
-    share = base_rise * centring * (1 - centring)
-    first, second = pair_items(answers.n_items, pairs[order])
+    steps = _count_steps(value[half_width == 0])
+    edges, lower, upper, share = _intervals(value, half_width, steps)
+    base_rise, stretch, centring = _base_curve(value)
+    first, second = (ends.astype(np.uint32)[slot] for ends in pair_items(answers.n_items, pairs))
+    is_repeated = np.bincount(slot) > 1
+    repeats = np.flatnonzero(is_repeated[slot])
     return Observations(
         n_items=answers.n_items,
         n_raters=answers.n_raters,
-        pairs=pairs[order],
-        first=first.astype(np.uint32),
-        second=second.astype(np.uint32),
-        slot=np.argsort(order)[slot[kept]].astype(np.uint32),
+        basis=basis,
+        row=row[kept],
+        first=first,
+        second=second,
+        covariates=basis.covariates(first, second),
+        pairs=pairs,
+        slot=slot,
+        repeated=pairs[is_repeated],
+        alone=~is_repeated[slot],
+        repeats=repeats.astype(np.uint32),
+        residual_of_repeat=(np.cumsum(is_repeated) - 1)[slot[repeats]].astype(np.uint32),
         rater=answers.rater[kept].astype(np.uint32),
         value=value,
         originality=originality,
         steps=steps,
-        edges=((edges - 0.5) / steps).clip(0, 1),
-        lower=np.searchsorted(edges, below).astype(np.uint32),
-        upper=np.searchsorted(edges, above).astype(np.uint32),
+        edges=edges,
+        lower=lower,
+        upper=upper,
+        share=share,
         exact=exact,
-        base_rise=base_rise / spread,
-        stretch=_END_WEIGHT - np.average(_END_WEIGHT, weights=share),
+        base_rise=base_rise,
+        stretch=stretch,
         centring=centring,
     )
+
+
+def _intervals(
+    value: Floats, half_width: Floats, steps: int
+) -> tuple[Floats, Indices, Indices, Floats]:
+    """`edges`, `lower`, `upper` and `share`. An answer between levels is a thin slice."""
+    slices = -(-CONTINUOUS_STEPS // steps)
+    below = np.rint((value - half_width) * steps).clip(0, steps) * slices
+    above = np.rint((value + half_width) * steps).clip(0, steps) * slices + slices
+    stray = (half_width == 0) & _is_off_grid(value, steps) & (slices > 1)
+    # Half a level of padding lies beyond each end of the scale, and no slice may fall in it.
+    padding, last = slices // 2 + 1, (steps + 1) * slices
+    below[stray] = np.floor((value[stray] * steps + 0.5) * slices).clip(padding, last - padding - 1)
+    above[stray] = below[stray] + 1
+    bounds = np.array([below, above], np.int64)
+    used = np.bincount(np.append(bounds, 0), minlength=last + 1) > 0
+    used |= used[::-1]
+    lower, upper = (np.cumsum(used) - 1).astype(np.uint32)[bounds]
+    edges = ((np.flatnonzero(used) / slices - 0.5) / steps).clip(0, 1)
+    return edges, lower, upper, (above - below) / last
+
+
+def _base_curve(value: Floats) -> tuple[Floats, Floats, Floats]:
+    """`base_rise`, `stretch` and `centring`, such that the answers have a spread near one."""
+    levels, counts = np.unique(value, return_counts=True)
+    passed = ((levels[:, None] - KNOTS[:-1]) / np.diff(KNOTS)).clip(0, 1)
+    centring = (counts @ passed + 1 - _MIDDLES) / (len(value) + 1)
+    base_rise = np.diff(KNOTS) * np.exp(0.5 * _END_WEIGHT)
+    spread = np.sqrt((counts @ ((passed - centring) @ base_rise) ** 2 + 0.5) / (len(value) + 4))
+    share = base_rise * centring * (1 - centring)
+    return base_rise / spread, _END_WEIGHT - np.average(_END_WEIGHT, weights=share), centring
 
 
 def _half_widths(answers: Answers) -> Floats:
@@ -119,13 +171,19 @@ def _half_widths(answers: Answers) -> Floats:
 
 
 def _count_steps(values: Floats) -> int:
-    """The coarsest evenly spaced scale that holds every value."""
+    """The coarsest evenly spaced scale that holds all the values, but for a few strays."""
+    levels, counts = np.unique(values, return_counts=True)
     if len(values) >= FEWEST_TO_SHOW_STEPS:
-        levels = np.unique(values)
-        for steps in range(1, MOST_STEPS + 1):
-            if np.abs(levels * steps - np.rint(levels * steps)).max() < 1e-3:
-                return steps
+        allowed = MOST_OFF_GRID * (len(values) - counts.max())
+        if len(levels) <= MOST_STEPS + 1 + allowed:
+            for steps in range(1, MOST_STEPS + 1):
+                if counts @ _is_off_grid(levels, steps) <= allowed:
+                    return steps
     return CONTINUOUS_STEPS
+
+
+def _is_off_grid(values: Floats, steps: int) -> Bools:
+    return np.asarray(np.abs(values * steps - np.rint(values * steps)) >= 1e-3)
 
 
 def _agreement_is_no_accident(answers: Answers, earliest: Ints, slot: Ints) -> bool:

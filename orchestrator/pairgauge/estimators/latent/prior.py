@@ -1,133 +1,218 @@
-"""The layout of the parameter vector, and what is believed about it before any answer.
+"""The parameters, their place in one vector, and the priors that docs/methods/latent.md lists.
 
-Sizes are in units of the spread of all answers. A chain moves *positions*, which all have a
-standard normal prior; scaling them gives the model's values.
+A chain moves a *position*, whose entries have standard priors. Its first block, the
+hyperparameters, gives the *shared* values. Every other block is multiplied by a scale that is
+among the shared values. Sizes are in units of the spread of all answers.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
-from scipy.special import digamma, polygamma
+from numpy.typing import NDArray
 
 from pairgauge.arrays import Floats, Ints
-from pairgauge.estimators.latent.kernels import DIMENSIONS, LINK_TERMS, LOG_PRECISION, Singles, f32
+from pairgauge.estimators.latent.basis import N_COVARIATES
 from pairgauge.estimators.latent.observations import KNOTS, Observations
+from pairgauge.estimators.latent.simd import LANES, f32
 
+DIMENSIONS = LANES
 CLUSTERS = 32
-# Degrees of freedom of the Student's t priors.
-RESIDUAL_FREEDOM = 4
-RATER_FREEDOM = 10
+RESIDUAL_DEGREES_OF_FREEDOM = 4
+# The ratio of the variances of that Student's t and of the standard logistic.
+RESIDUAL_AS_NOISE = 2 / (np.pi**2 / 3)
+ITEMS_PER_CONCENTRATION, CONCENTRATION_LIMITS = 7, (8, 20)
 
-# Groups of parameters that share a learnt scale. The kernel expects FIXED first, RESIDUAL last.
-FIXED, BEND, RATER_OFFSET, RATER_SLOPE, RATER_PRECISION, ITEM_OFFSET = range(6)
-CENTRE = ITEM_OFFSET + 1 + np.arange(DIMENSIONS)
-POINT = CENTRE + DIMENSIONS
-RESIDUAL = int(POINT[-1]) + 1
-N_GROUPS = RESIDUAL + 1
-
-# A group's typical scale, and the standard deviation of its logarithm.
-_SCALES = {
-    BEND: (0.2, 0.5),
-    RATER_OFFSET: (0.3, 0.8),
-    RATER_SLOPE: (0.2, 0.6),
-    RATER_PRECISION: (0.25, 0.6),
-    ITEM_OFFSET: (0.07, 0.6),
-    RESIDUAL: (0.15, 0.4),
-}
-# Typical scales of the first dimension, and the fall in log scale from each to the next.
-_FIRST_CENTRE_SCALE, _FIRST_POINT_SCALE, _FADING = 0.7, 0.25, 0.2
-# The mean and standard deviation of each parameter that all answers share.
-_SHARED = (
-    (np.log(0.22), 0.7),  # log weight of the distance
-    (np.log(3.0), 0.7),  # log weight of the exponential similarity
-    (np.log(0.4), 0.7),  # log weight of the Gaussian similarity
-    (0.0, 1.0),  # level
-    (1.0, 0.7),  # log precision
-    (0.0, 0.3),  # stretch
+# Indices of the shared values. All but LEVEL, STRETCH and TRUST are logarithms.
+LINEAR, EXPONENTIAL, GAUSSIAN, LEVEL, NOISE, STRETCH, TRUST = range(7)
+RESIDUAL, BEND, RATER_OFFSET, RATER_SLOPE, RATER_NOISE, TASTE, ITEM_OFFSET = range(7, 14)
+COVARIATE = ITEM_OFFSET + 1
+# Each of these is the first of a value for every dimension.
+CENTRE, POINT, MAP, UNDESCRIBED, COMPONENT, N_SHARED = range(
+    COVARIATE + N_COVARIATES, COVARIATE + N_COVARIATES + 6 * DIMENSIONS, DIMENSIONS
 )
-_ITEMS_PER_CONCENTRATION = 7
-_TYPICAL_SPREAD, _SPREAD_LIMITS = 0.26, (0.22, 0.4)
+
+_RANK = np.arange(DIMENSIONS)
+_CENTRES, _POINTS, _MAPS, _UNDESCRIBED, _COMPONENTS = (
+    first + _RANK for first in (CENTRE, POINT, MAP, UNDESCRIBED, COMPONENT)
+)
+_SPACE = np.concatenate([_CENTRES, _POINTS, _MAPS, _UNDESCRIBED])
+_COVARIATES = COVARIATE + np.arange(N_COVARIATES)
+
+Shared = int | list[int] | Ints
+Weights = float | list[float] | Floats
 
 
-def _log_scale_prior() -> tuple[Singles, Singles]:
-    """Groups' log scales are mean + loadings @ hyperparameters, which are standard normal."""
-    rank = np.arange(DIMENSIONS)
-    mean = np.zeros(N_GROUPS, f32)
-    mean[list(_SCALES)] = [np.log(typical) for typical, _ in _SCALES.values()]
-    mean[CENTRE] = np.log(_FIRST_CENTRE_SCALE) - _FADING * rank
-    mean[POINT] = np.log(_FIRST_POINT_SCALE) - _FADING * rank
-    space = np.concatenate([CENTRE, POINT])
-    # Each hyperparameter: the groups that it moves, and by how much.
-    hyperparameters: list[tuple[int | Ints, float | Floats]] = [
-        *((group, sd) for group, (_, sd) in _SCALES.items()),
-        (space, 0.3),
-        (CENTRE, 0.4),
-        (POINT, 0.5),
-        (space, 0.12 * np.tile(rank - 1.5, 2)),  # how fast later dimensions fade
-        *((space[k::DIMENSIONS], 0.3) for k in range(DIMENSIONS)),
-    ]
-    loadings = np.zeros((N_GROUPS, len(hyperparameters)), f32)
-    for column, (groups, sd) in enumerate(hyperparameters):
-        loadings[groups, column] = sd
-    return mean, loadings
+class Hyperprior(NamedTuple):
+    """A normal variable that is added to some of the shared values, times a loading for each."""
+
+    mean: float
+    sd: float
+    shared: Shared
+    loading: Weights = 1.0
 
 
-LOG_SCALES, LOADINGS = _log_scale_prior()
-N_HYPER = LOADINGS.shape[1]
+class Gate(NamedTuple):
+    """Takes `effect` * softplus(`bias` + `weights` @ `inputs`) from the `shared` values."""
+
+    inputs: Shared
+    weights: Weights
+    bias: float
+    shared: Shared
+    effect: float
+
+
+HYPERPRIORS = {
+    "amplitude": Hyperprior(
+        -0.4,
+        0.9,
+        [LINEAR, EXPONENTIAL, GAUSSIAN, RESIDUAL, ITEM_OFFSET, *_COVARIATES],
+        [1, 1, 1, 0.25, 0.5, 1, 1],
+    ),
+    "linear weight": Hyperprior(np.log(0.18), 0.7, LINEAR),
+    "exponential weight": Hyperprior(np.log(3.0), 0.7, EXPONENTIAL),
+    "gaussian weight": Hyperprior(np.log(0.6), 0.7, GAUSSIAN),
+    "level": Hyperprior(0, 1, LEVEL),
+    "noise": Hyperprior(-0.95, 0.7, [NOISE, RESIDUAL]),
+    "stretch": Hyperprior(0, 0.3, STRETCH),
+    "residual": Hyperprior(np.log(0.27), 0.8, RESIDUAL),
+    "bend": Hyperprior(np.log(0.2), 0.5, BEND),
+    "rater offset": Hyperprior(np.log(0.4), 0.8, RATER_OFFSET),
+    "rater slope": Hyperprior(np.log(0.2), 0.6, RATER_SLOPE),
+    "rater noise": Hyperprior(np.log(0.25), 0.6, RATER_NOISE),
+    "taste": Hyperprior(np.log(0.4), 0.7, TASTE),
+    "item offset": Hyperprior(np.log(0.07), 0.6, ITEM_OFFSET),
+    "space": Hyperprior(0, 0.3, _SPACE),
+    "centres": Hyperprior(np.log(0.45), 0.4, _CENTRES),
+    "displacements": Hyperprior(np.log(0.23), 0.5, _POINTS),
+    "decay": Hyperprior(0.24, 0.12, _SPACE, np.tile(1.5 - _RANK, 4)),
+    **{f"dimension {k + 1}": Hyperprior(0, 0.3, _SPACE[k::DIMENSIONS]) for k in range(DIMENSIONS)},
+}
+# Noise and residual divide one total, since most answers tell only of their sum.
+GATES = [Gate([RESIDUAL, NOISE], [2, -2], np.log(RESIDUAL_AS_NOISE), [NOISE, RESIDUAL], 0.5)]
+
+FEATURE_HYPERPRIORS = {
+    "trust": Hyperprior(0, 2.5, TRUST),
+    "feature distance": Hyperprior(np.log(0.15), 0.8, COVARIATE),
+    "feature likeness": Hyperprior(np.log(0.06), 0.8, COVARIATE + 1),
+    "map": Hyperprior(np.log(0.45), 0.5, _MAPS),
+    "undescribed": Hyperprior(np.log(0.55), 0.3, _UNDESCRIBED),
+    "components": Hyperprior(np.log(0.8), 0.6, _COMPONENTS),
+    **{f"component {k + 1}": Hyperprior(0, 0.4, COMPONENT + k) for k in range(DIMENSIONS)},
+}
+# Low trust switches the features off, and high trust shrinks what they leave unexplained.
+FEATURE_GATES = [
+    Gate(TRUST, -1, -1, [*_COVARIATES, *_MAPS, *_UNDESCRIBED, *_COMPONENTS], 1),
+    Gate(TRUST, 1, 0, [*_CENTRES, *_POINTS], 0.4),
+]
+
+
+class Blocks(NamedTuple):
+    """Views of a position, or of anything with an entry for each parameter."""
+
+    hyper: NDArray[Any]
+    bends: NDArray[Any]
+    rater_offsets: NDArray[Any]
+    rater_log_slopes: NDArray[Any]
+    rater_log_noises: NDArray[Any]
+    item_offsets: NDArray[Any]
+    tastes: NDArray[Any]
+    """Raters by dimensions."""
+    centres: NDArray[Any]
+    displacements: NDArray[Any]
+    """Items by dimensions: each point less its cluster's centre and its features' part."""
+    map: NDArray[Any]
+    """The features' eigenfunctions by dimensions."""
+    undescribed: NDArray[Any]
+    """What stands for the features' part, for each item that lacks features."""
+    residuals: NDArray[Any]
+    """One for each repeated pair. These alone have Student's t priors, and must come last."""
+
+
+class Links(NamedTuple):
+    """From the hyperparameters to the shared values: a linear map, and then the gates."""
+
+    mean: NDArray[f32]
+    loadings: NDArray[f32]
+    gate_weights: NDArray[f32]
+    gate_biases: NDArray[f32]
+    gate_effects: NDArray[f32]
+
+    @classmethod
+    def of(cls, hyperpriors: list[Hyperprior], gates: list[Gate]) -> "Links":
+        means = _spread([(h.shared, np.multiply(h.mean, h.loading)) for h in hyperpriors])
+        return cls(
+            mean=means.sum(axis=0),
+            loadings=_spread([(h.shared, np.multiply(h.sd, h.loading)) for h in hyperpriors]),
+            gate_weights=_spread([(gate.inputs, gate.weights) for gate in gates]),
+            gate_biases=np.array([gate.bias for gate in gates], f32),
+            gate_effects=_spread([(gate.shared, gate.effect) for gate in gates]),
+        )
+
+    def shared(self, hyper: NDArray[Any]) -> NDArray[Any]:
+        linear = self.mean + hyper @ self.loadings
+        gates = np.logaddexp(0, self.gate_biases + self.gate_weights @ linear)
+        return np.asarray(linear - gates @ self.gate_effects)
+
+
+def _spread(rows: list[tuple[Shared, Weights]]) -> NDArray[f32]:
+    """A row of all the shared values for each (indices, values)."""
+    table = np.zeros((len(rows), N_SHARED), f32)
+    for row, (indices, values) in zip(table, rows, strict=True):
+        row[indices] = values
+    return table
 
 
 class Prior:
-    def __init__(self, seen: Observations) -> None:
-        blocks = [
-            np.full(N_HYPER, FIXED),
-            np.full(len(_SHARED), FIXED),
-            np.full(len(KNOTS) - 1, BEND),
-            np.tile([RATER_OFFSET, RATER_SLOPE, RATER_PRECISION], seen.n_raters),
-            np.full(seen.n_items, ITEM_OFFSET),
-            np.tile(CENTRE, CLUSTERS),
-            np.tile(POINT, seen.n_items),
-            np.full(len(seen.pairs), RESIDUAL),
-        ]
-        self.group = np.concatenate(blocks).astype(np.uint32)
-        self.size = len(self.group)
-        self.cluster_concentration = float(np.clip(seen.n_items / _ITEMS_PER_CONCENTRATION, 8, 20))
-        self.bounds = np.cumsum([0, *map(len, blocks)])
-        spans = list(map(slice, self.bounds, self.bounds[1:]))
-        self.hyper, self.shared, self.bends, self.raters = spans[:4]
-        self.offsets, self.centres, self.points, self.residuals = spans[4:]
-        self.mean, self.local_scale = np.zeros(self.size, f32), np.ones(self.size, f32)
-        self.mean[self.shared], self.local_scale[self.shared] = np.transpose(_SHARED)
-        # People are about equally noisy everywhere, so widely spread answers suggest structure.
-        spread = np.clip(seen.value.std(), *_SPREAD_LIMITS) / _TYPICAL_SPREAD
-        self.mean[self.shared][[*range(LINK_TERMS), LOG_PRECISION]] += np.log(spread)
+    """The prior of a study. `raters` and `repeated` give the sizes of an earlier one."""
 
-        half_members = np.bincount(self.group, minlength=N_GROUPS).clip(1) / 2
-        self._log_bias = digamma(half_members) + np.log(2)
-        self._weighted = LOADINGS.T * 4 / polygamma(1, half_members)
-        self._covariance = np.linalg.inv(np.eye(N_HYPER) + self._weighted @ LOADINGS)
-        self._root = np.linalg.cholesky(self._covariance)
-
-    def redraw_scales(self, position: Singles, rng: np.random.Generator) -> None:
-        """Draw the groups' scales while every value stays put, taking log chi-squared as normal.
-
-        A trajectory moves a scale well when the answers say little about its group; this step
-        moves it well when they say much.
-        """
-        old = group_scales(position)
-        squares = np.bincount(self.group, position**2, N_GROUPS) + 1e-12
-        observed = np.log(old) + (np.log(squares) - self._log_bias) / 2 - LOG_SCALES
-        centre = self._covariance @ (self._weighted @ observed)
-        position[self.hyper] = centre + self._root @ rng.standard_normal(N_HYPER)
-        position *= (old / group_scales(position)).take(self.group)
-
-    def redraw_tails(
-        self, position: Singles, local_scale: Singles, rng: np.random.Generator
+    def __init__(
+        self, seen: Observations, raters: int | None = None, repeated: int | None = None
     ) -> None:
-        """A Student's t is a normal with a scale of its own. Draw those while values stay put."""
-        for block, freedom in ((self.residuals, RESIDUAL_FREEDOM), (self.raters, RATER_FREEDOM)):
-            value = position[block] * local_scale[block]
-            chi_squared = 2 * rng.standard_gamma((freedom + 1) / 2, len(value), f32)
-            local_scale[block] = np.sqrt((freedom + value**2) / chi_squared)
-            position[block] = value / local_scale[block]
+        raters = seen.n_raters if raters is None else raters
+        hyperpriors, gates = HYPERPRIORS, GATES
+        if seen.basis.features is not None:
+            hyperpriors, gates = HYPERPRIORS | FEATURE_HYPERPRIORS, GATES + FEATURE_GATES
+        self.links = Links.of(list(hyperpriors.values()), gates)
+        # Each block after the hyperparameters: its shape, and the index of its (first) log scale.
+        scaled = [
+            ((len(KNOTS) - 1,), BEND),
+            ((raters,), RATER_OFFSET),
+            ((raters,), RATER_SLOPE),
+            ((raters,), RATER_NOISE),
+            ((seen.n_items,), ITEM_OFFSET),
+            ((raters, DIMENSIONS), TASTE),
+            ((CLUSTERS, DIMENSIONS), CENTRE),
+            ((seen.n_items, DIMENSIONS), POINT),
+            ((seen.basis.functions.shape[1], DIMENSIONS), MAP),
+            ((len(seen.basis.undescribed), DIMENSIONS), UNDESCRIBED),
+            ((len(seen.repeated) if repeated is None else repeated,), RESIDUAL),
+        ]
+        self._shapes = [(len(hyperpriors),), *(shape for shape, _ in scaled)]
+        self._stops = np.cumsum([np.prod(shape) for shape in self._shapes])
+        self.size = int(self._stops[-1])
+        scales = np.array([scale for _, scale in scaled])
+        self.spans = np.column_stack([self._stops[:-1], self._stops[1:], scales])
+        """Each scaled block's start, stop and log scale. From CENTRE on, each column has one."""
+        self.concentration = float(
+            np.clip(seen.n_items / ITEMS_PER_CONCENTRATION, *CONCENTRATION_LIMITS)
+        )
+        """Of the symmetric Dirichlet prior on the clusters' shares."""
 
+    def split(self, vector: NDArray[Any]) -> Blocks:
+        parts = np.split(vector, self._stops[:-1])
+        return Blocks(*map(np.reshape, parts, self._shapes))
 
-def group_scales(position: Singles) -> Singles:
-    return np.exp(LOG_SCALES + LOADINGS @ position[:N_HYPER], dtype=f32)
+    def scale_indices(self) -> Ints:
+        """For each parameter after the hyperparameters, which shared value is its log scale."""
+        return np.concatenate(
+            [
+                scale + np.arange(stop - start) % (DIMENSIONS if scale >= CENTRE else 1)
+                for start, stop, scale in self.spans
+            ]
+        )
+
+    def pure_scales(self) -> Ints:
+        """The hyperparameters that do nothing but scale blocks with normal priors."""
+        others = np.ones(N_SHARED, bool)
+        others[BEND:COVARIATE] = others[CENTRE:COMPONENT] = False
+        return np.flatnonzero(~self.links.loadings[:, others].any(axis=1))

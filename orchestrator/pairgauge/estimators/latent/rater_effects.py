@@ -11,6 +11,7 @@ from pairgauge.raters.groups import NO_GROUP
 FLAG_ABOVE = 0.75
 PRIOR_ANSWERS = 5
 LEAST_OFFSET_SPREAD, LEAST_SLOPE_SPREAD = 0.03, 0.2
+LEAST_KEPT = 0.1
 TINY = 1e-9
 
 
@@ -24,23 +25,31 @@ class RaterEffects:
         self.sincerity: Floats = run.kind_shares[SINCERE]
         self._middle = fitted.mean()
         counts, miss, lever = seen.per_rater(), seen.value - fitted, fitted - self._middle
-        self._offset = self._shrunk(seen.per_rater(miss), counts, noise.mean(), LEAST_OFFSET_SPREAD)
-        level_miss = miss - self._offset[seen.rater]
-        leverage = seen.per_rater(lever**2)
-        self._tilt = self._shrunk(
-            seen.per_rater(level_miss * lever), leverage, noise.mean(), LEAST_SLOPE_SPREAD
+        self._offset, per_answer = self._shrunk(
+            seen.per_rater(miss), counts, noise.mean(), LEAST_OFFSET_SPREAD
         )
-        self.unexplained: Floats = level_miss - self._tilt[seen.rater] * lever
+        level_miss = miss - self._offset[seen.rater]
+        self._tilt, per_lever = self._shrunk(
+            seen.per_rater(level_miss * lever),
+            seen.per_rater(lever**2),
+            noise.mean(),
+            LEAST_SLOPE_SPREAD,
+        )
+        kept = (1 - per_answer[seen.rater]) * (1 - per_lever[seen.rater] * lever**2)
+        self.unexplained: Floats = (level_miss - self._tilt[seen.rater] * lever) / kept.clip(
+            LEAST_KEPT
+        )
+        """Each answer less the line through its rater's other answers."""
 
         trust = self.sincerity[seen.rater] + TINY
         typical = np.average(self.unexplained**2, weights=trust) + TINY
         squares = seen.per_rater(self.unexplained**2)
         self._variance = (squares + PRIOR_ANSWERS * typical) / (counts + PRIOR_ANSWERS)
-        explained = np.average((miss - self.unexplained) ** 2, weights=trust)
-        self._noise_left = max(0.0, 1 - explained / (np.average(noise, weights=trust) + TINY))
-        effective_raters = trust.sum() ** 2 / np.sum(seen.per_rater(trust) ** 2)
-        self.sampling_share: float = (1 - self._noise_left) / effective_raters
-        """The variance of these raters' mean about a larger crowd's, as a share of an answer's."""
+        explained = np.average(miss**2, weights=trust) - typical
+        self.noise_left = float(
+            np.clip(1 - explained / (np.average(noise, weights=trust) + TINY), 0, 1)
+        )
+        """The share of an answer's variance that remains once its rater is known."""
         self._stray = seen.per_rater(miss**2) / counts.clip(1)
         self._crowd_sincerity = trust.mean()
         self._crowd_stray = np.average(miss**2, weights=1 + 2 * TINY - trust)
@@ -51,7 +60,7 @@ class RaterEffects:
         sincerity = np.append(self.sincerity, self._crowd_sincerity)[place]
         offset, tilt = np.append(self._offset, 0)[place], np.append(self._tilt, 0)[place]
         stray = np.append(self._stray, self._crowd_stray)[place]
-        noise = np.where(place < len(self.sincerity), self._noise_left * noise, noise)
+        noise = np.where(place < len(self.sincerity), self.noise_left * noise, noise)
         expected = mean + sincerity * (offset + tilt * (mean - self._middle))
         return expected.clip(0, 1), sincerity * noise + (1 - sincerity) * stray
 
@@ -70,8 +79,14 @@ class RaterEffects:
             "flag": np.array(FLAGS)[np.where(1 - self.sincerity > FLAG_ABOVE, suspicion, SINCERE)],
         }
 
-    def _shrunk(self, moment: Floats, leverage: Floats, noise: float, least: float) -> Floats:
-        """Ridge estimates, with the penalty set by how much sincere raters differ."""
+    def _shrunk(
+        self, moment: Floats, leverage: Floats, noise: float, least: float
+    ) -> tuple[Floats, Floats]:
+        """Ridge estimates, with the penalty set by how much sincere raters differ.
+
+        Also gives one over each rater's penalised leverage.
+        """
         excess = moment**2 / (leverage + TINY) - noise * (leverage > 0)
         spread = max(float(self.sincerity @ excess / (self.sincerity @ leverage + TINY)), least**2)
-        return moment / (leverage + self.sincerity * noise / spread + TINY)
+        inverse = 1 / (leverage + self.sincerity * noise / spread + TINY)
+        return moment * inverse, inverse

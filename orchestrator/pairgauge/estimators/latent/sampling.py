@@ -1,44 +1,49 @@
 """Running the chains: how many, for how long, and which of their draws to keep."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import cycle, islice
-from typing import NamedTuple
+from itertools import cycle, islice, starmap
+from typing import Any, NamedTuple, TypeVar
 
-import numba
 import numpy as np
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints, NamedArrays
-from pairgauge.estimators.latent import kinds
-from pairgauge.estimators.latent.chain import Chain, ChainState
+from pairgauge.compiled import in_threads
+from pairgauge.estimators.latent import convergence, kinds
+from pairgauge.estimators.latent.chain import Chain, ChainState, Problem
+from pairgauge.estimators.latent.convergence import Diagnostics
 from pairgauge.estimators.latent.dissent import find_dissenters
-from pairgauge.estimators.latent.draws import Draw, record
+from pairgauge.estimators.latent.draws import Draws, record
 from pairgauge.estimators.latent.observations import Observations
 from pairgauge.items import MAX_ITEMS
 from pairgauge.raters.groups import NO_GROUP, find_groups
+from pairgauge.settings import Population
 
 # Small studies can afford many chains, which between them find more of the posterior's modes.
-CHAINS_UP_TO_ITEMS = ((8, 150), (4, 400), (2, MAX_ITEMS))
-COLD_SWEEPS, WARM_SWEEPS = 50, 10
-KEPT_SWEEPS = 25
-FEWEST_COLD_IN_ALL, FEWEST_KEPT_IN_ALL = 200, 100
-# A refit works hardest once this share of the answers is new, and never less than LEAST_EFFORT.
-FULL_EFFORT_SHARE, LEAST_EFFORT = 0.1, 0.25
+CHAINS_UP_TO_ITEMS = ((8, 150), (4, MAX_ITEMS))
+COLD_SWEEPS, WARM_SWEEPS, KEPT_SWEEPS = 50, 12, 30
+# Chains that disagree run on for twice as long, up to this many times.
+EXTENSIONS = 2
 # Raters are judged only once the items have had time to find their places.
-UNJUDGED_SWEEPS = 15
+UNJUDGED_SWEEPS, CORRECTION_EVERY = 15, 8
 WARMUP_ADAPTATION, STEADY_ADAPTATION = 0.3, 0.1
-# Groups are sought afresh each time that the answers have grown by this factor.
-GROUPING_GROWTH = 1.1
 STORED_BYTES, FEWEST_DRAWS = 24e6, 32
 # Below this, a sweep is mostly Python, and threads would only queue for the interpreter.
 FEWEST_ANSWERS_FOR_THREADS = 1500
+# A large study keeps its draws while these shares of all answers, and of any item's, are new.
+FEWEST_TO_KEEP_DRAWS, MOST_UNSEEN, MOST_UNSEEN_OF_AN_ITEM = 20_000, 0.05, 0.25
+JUDGING_SWEEPS = 3
 
 
 @dataclass(frozen=True)
 class Run:
-    draws: list[Draw]
+    draws: Draws
+    repeated: Ints
+    """The pairs that the draws' residuals belong to."""
+    n_answers: int
+    """How many of the study's answers the draws have seen."""
+    diagnostics: Diagnostics
     chains: list[ChainState]
     kind_shares: Floats
     """Kinds by raters: how often the rater was of that kind."""
@@ -46,134 +51,179 @@ class Run:
     """Raters who disagree with most, but agree with each other."""
     groups: Ints
     """As `find_groups` gives them. Members count alike, or the largest would drown the rest."""
-    turnover: float
-    """The share of recent answers that came from newcomers; 0 if all answers came at once."""
 
     def arrays(self) -> NamedArrays:
-        arrays: NamedArrays = {
-            "kind_shares": self.kind_shares,
-            "dissenters": self.dissenters,
-            "groups": self.groups,
-            "turnover": np.array(self.turnover),
-        }
-        for name in Draw._fields:
-            arrays[f"draws.{name}"] = np.stack([getattr(draw, name) for draw in self.draws])
-        for name in _CHAIN_FIELDS:
-            arrays[f"chains.{name}"] = np.stack([getattr(chain, name) for chain in self.chains])
+        arrays = {name: np.asarray(getattr(self, name)) for name in _PLAIN_FIELDS}
+        arrays["diagnostics"] = np.array(self.diagnostics)
+        for prefix, columns in (("draws", self.draws), ("chains", _stack(self.chains))):
+            arrays |= {f"{prefix}.{name}": array for name, array in columns._asdict().items()}
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: NamedArrays) -> "Run":
-        draws = map(Draw, *(arrays[f"draws.{name}"] for name in Draw._fields))
-        chains = map(ChainState, *(arrays[f"chains.{name}"] for name in _CHAIN_FIELDS))
-        of_raters = arrays["kind_shares"], arrays["dissenters"], arrays["groups"]
-        return cls(list(draws), list(chains), *of_raters, float(arrays["turnover"]))
+        plain: dict[str, Any] = {name: arrays[name][()] for name in _PLAIN_FIELDS}
+        return cls(
+            draws=Draws(*(arrays[f"draws.{name}"] for name in Draws._fields)),
+            chains=list(
+                map(ChainState, *(arrays[f"chains.{name}"] for name in ChainState._fields))
+            ),
+            diagnostics=Diagnostics(*arrays["diagnostics"].tolist()),
+            **plain,
+        )
 
 
-_CHAIN_FIELDS = [field.name for field in fields(ChainState)]
-
-
-class _Schedule(NamedTuple):
-    unjudged: int
-    warmup: int
-    kept: int
-    draws: int
+_PLAIN_FIELDS = ("repeated", "n_answers", "kind_shares", "dissenters", "groups")
 
 
 def sample(
     answers: Answers,
     seen: Observations,
+    population: Population,
     previous: Run | None,
-    new_share: float,
     rng: np.random.Generator,
 ) -> Run:
-    """Goes on from `previous`, if any, which had not seen `new_share` of the answers."""
-    dissenters, turnover = np.zeros(seen.n_raters, bool), 0.0
+    """Goes on from `previous`, if any, which is the run for the first part of `answers`."""
+    if previous is not None and _is_small_change(seen, previous):
+        return _judge_newcomers(seen, population, previous, rng)
+    dissenters = np.zeros(seen.n_raters, bool)
+    starts: list[ChainState | None]
     if previous is None:
-        starts: list[ChainState | None] = [None] * _count_chains(seen)
+        chains = next(chains for chains, most in CHAINS_UP_TO_ITEMS if seen.n_items <= most)
+        starts, warmup = [None] * chains, COLD_SWEEPS
     else:
-        starts = list(previous.chains)
         dissenters[: len(previous.dissenters)] = previous.dissenters
-        latest = answers.rater[round((1 - new_share) * len(answers)) :]
-        newcomers = np.count_nonzero(latest >= len(previous.dissenters)) / max(len(latest), 1)
-        turnover = previous.turnover + min(1, 2 * new_share) * (newcomers - previous.turnover)
-    groups = _groups(answers, previous, new_share)
-    run = _run_chains(seen, starts, _schedule(seen, new_share), dissenters, groups, rng)
+        new_share = 1 - previous.n_answers / len(answers)
+        # After a flood of new answers the old fit is little better than none.
+        warmup = round(np.interp(new_share, [0, 0.4, 1], [2, WARM_SWEEPS, COLD_SWEEPS]))
+        starts = list(previous.chains)
+    sampler = _Sampler(seen, len(answers), population, find_groups(answers), dissenters, rng)
+    run = sampler.run(starts, warmup, KEPT_SWEEPS)
+
     upright = [chain for chain in run.chains if not kinds.are_backwards(seen, chain.kind)]
     if len(upright) < len(run.chains):
         # A chain that took the scale the wrong way round would never find its way back.
         starts = list(islice(cycle(upright or [None]), len(run.chains)))
-        schedule = _schedule(seen, FULL_EFFORT_SHARE if upright else 1)
-        run = _run_chains(seen, starts, schedule, dissenters, groups, rng)
-    careless = run.kind_shares[kinds.RANDOM] > 0.5
-    # Looking for dissent costs a fit of its own, so small refits take turns.
-    if careless.any() and rng.random() * FULL_EFFORT_SHARE < new_share:
-        dissenters = dissenters | find_dissenters(answers, careless | dissenters, rng)
+        run = sampler.run(starts, WARM_SWEEPS if upright else COLD_SWEEPS, KEPT_SWEEPS)
+    if (careless := run.kind_shares[kinds.RANDOM] > 0.5).any():
+        dissenters |= find_dissenters(answers, careless | dissenters, rng)
         if (dissenters & careless).any():
-            schedule = _schedule(seen, FULL_EFFORT_SHARE)
-            run = _run_chains(seen, list(run.chains), schedule, dissenters, groups, rng)
-    return replace(run, turnover=turnover)
+            run = sampler.run(list(run.chains), WARM_SWEEPS, KEPT_SWEEPS)
+    for extension in range(1, EXTENSIONS + 1):
+        if not run.diagnostics.converged:
+            run = sampler.run(list(run.chains), 0, KEPT_SWEEPS * 2**extension)
+    return run
 
 
-def _groups(answers: Answers, previous: Run | None, new_share: float) -> Ints:
-    before, now = np.log1p(len(answers) * np.array([1 - new_share, 1])) // np.log(GROUPING_GROWTH)
-    if previous is None or now > before:
-        return find_groups(answers)
-    newcomers = answers.n_raters - len(previous.groups)
-    return np.pad(previous.groups, (0, newcomers), constant_values=NO_GROUP)
+def _is_small_change(seen: Observations, previous: Run) -> bool:
+    unseen = seen.row >= previous.n_answers
+    return bool(
+        len(seen) >= FEWEST_TO_KEEP_DRAWS
+        and previous.diagnostics.converged
+        and len(previous.groups) >= (1 - MOST_UNSEEN) * seen.n_raters
+        and unseen.mean() <= MOST_UNSEEN
+        and np.all(seen.per_item(unseen) <= MOST_UNSEEN_OF_AN_ITEM * seen.per_item())
+    )
 
 
-def _count_chains(seen: Observations) -> int:
-    return next(chains for chains, most in CHAINS_UP_TO_ITEMS if seen.n_items <= most)
-
-
-def _schedule(seen: Observations, new_share: float) -> _Schedule:
-    effort = float(np.clip(new_share / FULL_EFFORT_SHARE, LEAST_EFFORT, 1))
-    chains = _count_chains(seen)
-    cold = max(COLD_SWEEPS, FEWEST_COLD_IN_ALL / chains)
-    # After a flood of new answers the old fit is little better than none.
-    warmup = round(effort * np.interp(new_share, [0.4, 1], [WARM_SWEEPS, cold]))
-    kept = round(effort * max(KEPT_SWEEPS, FEWEST_KEPT_IN_ALL / chains))
-    draw_bytes = 68 * seen.n_items + 2 * len(seen.pairs)
-    draws = min(kept, int(max(FEWEST_DRAWS, STORED_BYTES / draw_bytes)) // chains)
-    return _Schedule(UNJUDGED_SWEEPS if new_share == 1 else 0, warmup, kept, draws)
-
-
-def _run_chains(
-    seen: Observations,
-    starts: list[ChainState | None],
-    schedule: _Schedule,
-    dissenters: Bools,
-    groups: Ints,
-    rng: np.random.Generator,
+def _judge_newcomers(
+    seen: Observations, population: Population, previous: Run, rng: np.random.Generator
 ) -> Run:
-    allowed = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    threads = allowed if len(seen) >= FEWEST_ANSWERS_FOR_THREADS else 1
-    with ThreadPoolExecutor(min(threads, len(starts))) as pool:
-        run_one = partial(_run_chain, seen, schedule, dissenters | (groups > 1), groups != NO_GROUP)
-        draws, states, judged = zip(*pool.map(run_one, starts, rng.spawn(len(starts))), strict=True)
-    verdicts = np.concatenate(judged)
-    shares = np.array([(verdicts == kind).mean(axis=0) for kind in range(len(kinds.FLAGS))])
-    kept = [draw for own in draws for draw in own]
-    return Run(kept, list(states), shares, dissenters, groups, turnover=0)
+    """The same draws, with the kinds of new raters. `Posterior` adds the new answers to them."""
+    known = len(previous.groups)
+    groups = np.pad(previous.groups, (0, seen.n_raters - known), constant_values=NO_GROUP)
+    dissenters = np.pad(previous.dissenters, (0, seen.n_raters - known))
+    sampler = _Sampler(seen, previous.n_answers, population, groups, dissenters, rng)
+    shares = sampler.judge(previous.chains[:2])
+    # Those who have answered nothing since keep the verdict of the longer run.
+    idle = np.flatnonzero(seen.per_rater(seen.row >= previous.n_answers)[:known] == 0)
+    shares[:, idle] = previous.kind_shares[:, idle]
+    return replace(previous, kind_shares=shares, dissenters=dissenters, groups=groups)
 
 
-def _run_chain(
-    seen: Observations,
-    schedule: _Schedule,
-    trusted: Bools,
-    equals: Bools,
-    start: ChainState | None,
-    rng: np.random.Generator,
-) -> tuple[list[Draw], ChainState, list[Ints]]:
-    chain = Chain(seen, start, equals, rng)
-    for sweep in range(schedule.warmup):
-        chain.sweep(WARMUP_ADAPTATION, trusted if sweep >= schedule.unjudged else None)
-    recorded = np.linspace(schedule.kept - 1, 0, schedule.draws).round()
-    draws, verdicts = [], []
-    for sweep in range(schedule.kept):
-        now = chain.sweep(STEADY_ADAPTATION, trusted)
-        verdicts.append(now.kind)
-        if sweep in recorded:
-            draws.append(record(now, seen, rng))
-    return draws, chain.state(), verdicts
+class _Trace(NamedTuple):
+    draws: list[Draws]
+    kinds: list[Ints]
+    state: ChainState
+
+
+class _Sampler:
+    def __init__(
+        self,
+        seen: Observations,
+        n_answers: int,
+        population: Population,
+        groups: Ints,
+        dissenters: Bools,
+        rng: np.random.Generator,
+    ) -> None:
+        self._problem = Problem(seen, equals=groups != NO_GROUP)
+        self._n_answers, self._population, self._rng = n_answers, population, rng
+        self._groups, self._dissenters = groups, dissenters
+
+    def run(self, starts: list[ChainState | None], warmup: int, kept: int) -> Run:
+        seen = self._problem.seen
+        draw_bytes = 68 * seen.n_items + 2 * len(seen.repeated)
+        affordable = int(max(FEWEST_DRAWS, STORED_BYTES / draw_bytes)) // len(starts)
+        traces = self._traces(starts, warmup, kept, min(KEPT_SWEEPS, affordable) // 2 * 2)
+        draws = _stack([draw for trace in traces for draw in trace.draws])
+        return Run(
+            draws=draws,
+            repeated=seen.repeated,
+            n_answers=self._n_answers,
+            diagnostics=convergence.diagnose(draws, len(starts), seen, self._rng),
+            chains=[trace.state for trace in traces],
+            kind_shares=_shares(traces),
+            dissenters=self._dissenters.copy(),
+            groups=self._groups,
+        )
+
+    def judge(self, starts: list[ChainState]) -> Floats:
+        """Kinds by raters: how often each was of that kind in a few more sweeps."""
+        return _shares(self._traces(list(starts), JUDGING_SWEEPS - 1, 1, 0))
+
+    def _traces(
+        self, starts: list[ChainState | None], warmup: int, kept: int, draws: int
+    ) -> list[_Trace]:
+        trace = partial(self._trace, warmup, kept, draws)
+        jobs = list(zip(starts, self._rng.spawn(len(starts)), strict=True))
+        worthwhile = len(self._problem.seen) >= FEWEST_ANSWERS_FOR_THREADS
+        return (
+            in_threads(lambda job: trace(*job), jobs) if worthwhile else list(starmap(trace, jobs))
+        )
+
+    def _trace(
+        self,
+        warmup: int,
+        kept: int,
+        n_draws: int,
+        start: ChainState | None,
+        rng: np.random.Generator,
+    ) -> _Trace:
+        chain = Chain(self._problem, start, rng)
+        judged = ~self._dissenters & (self._groups <= 1)
+        judged &= self._problem.per_rater >= kinds.FEWEST_TO_JUDGE
+        unjudged = UNJUDGED_SWEEPS if start is None else 0
+        for sweep in range(warmup):
+            if sweep >= unjudged and (sweep - unjudged) % CORRECTION_EVERY == 0:
+                chain.correct_kinds(judged)
+            chain.sweep(WARMUP_ADAPTATION, judged if sweep >= unjudged else None)
+        recorded = set(np.linspace(kept - 1, 0, n_draws).round())
+        draws, verdicts = [], []
+        for sweep in range(kept):
+            chain.sweep(STEADY_ADAPTATION, judged)
+            verdicts.append(chain.kind)
+            if sweep in recorded:
+                draws.append(record(chain, self._population, rng))
+        return _Trace(draws, verdicts, chain.state())
+
+
+def _shares(traces: list[_Trace]) -> Floats:
+    verdicts = np.concatenate([trace.kinds for trace in traces])
+    return np.array([(verdicts == kind).mean(axis=0) for kind in range(len(kinds.FLAGS))])
+
+
+Stackable = TypeVar("Stackable", Draws, ChainState)
+
+
+def _stack(records: list[Stackable]) -> Stackable:
+    return type(records[0])(*map(np.stack, zip(*records, strict=True)))

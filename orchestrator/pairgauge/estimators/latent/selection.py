@@ -6,9 +6,11 @@ together across the posterior draws. Each choice is treated as answered before t
 
 import numpy as np
 
-from pairgauge.arrays import Floats, Ints, pair_items, pair_numbers
+from pairgauge.arrays import Floats, Ints, largest, pair_items, pair_numbers, slots
 from pairgauge.estimators.even_spread import spread_evenly
+from pairgauge.estimators.latent.near_pairs import choose_near
 from pairgauge.estimators.latent.posterior import Posterior
+from pairgauge.estimators.latent.repeats import plan_repeats, with_repeats
 from pairgauge.settings import Over
 
 # Covariances take memory cubic in the items, so large studies are planned a block at a time.
@@ -24,13 +26,13 @@ SPILL = 1.5
 JITTER = 0.15
 ITEMS_PER_CHOICE = 4
 GOOD_ENOUGH = 0.3
-REPEATED_SHARE, FEWEST_REPEATS, REPEAT_EVERY = 0.02, 8, 30
+# How uncertain an item is, is judged from its pairs with this many others.
+PARTNERS = 24
 TINY = 1e-9
 
 
 def choose(
     posterior: Posterior,
-    variance: Floats,
     over: Over,
     count: int,
     pending: Ints,
@@ -39,9 +41,37 @@ def choose(
 ) -> Ints:
     """Exactly `count` pairs, most useful first, each of which will get `copies` answers."""
     seen = posterior.seen
-    chosen = np.empty(0, np.int64)
-    ranks = []
-    blocks = _blocks(posterior, variance, over, count, rng)
+    depths = np.empty(0, np.int64)
+    if not seen.exact and copies == 1:
+        repeated = len(seen) - len(seen.pairs) + np.count_nonzero(slots(seen.pairs, pending) >= 0)
+        depths = plan_repeats(seen.n_items, count, len(seen) + len(pending), int(repeated), rng)
+    count -= depths.sum()
+
+    # The draws have not seen the latest answers, so to them those are still to come.
+    pending = np.append(pending, seen.pairs[seen.slot[seen.row >= posterior.run.n_answers]])
+    if over == "neighbours" and not seen.exact:
+        chosen = choose_near(posterior, count, pending, copies, rng)
+    else:
+        chosen = _in_blocks(posterior, over, count, pending, copies, rng)
+
+    # An answer that the model did not expect is either noise or news, and a repeat says which.
+    surprise = (
+        posterior.rater_effects.unexplained**2 * posterior.rater_effects.sincerity[seen.rater]
+    )
+    weights = (surprise + surprise.mean() + TINY) / np.bincount(seen.slot)[seen.slot] ** 2
+    return with_repeats(chosen, depths, seen.pairs[seen.slot], weights, rng)
+
+
+def _in_blocks(
+    posterior: Posterior,
+    over: Over,
+    count: int,
+    pending: Ints,
+    copies: int,
+    rng: np.random.Generator,
+) -> Ints:
+    seen, chosen, ranks = posterior.seen, np.empty(0, np.int64), []
+    blocks = _blocks(posterior, over, count, pending, rng)
     for items, share in zip(blocks, np.array_split(np.arange(count), len(blocks)), strict=True):
         planner = _Planner(posterior, np.sort(items), over)
         planner.expect(pending, 1)
@@ -50,12 +80,6 @@ def choose(
         chosen = np.append(chosen, picks)
         ranks.append(np.arange(len(picks)))
     chosen = chosen[np.argsort(np.concatenate(ranks), kind="stable")]
-
-    if not seen.exact and copies == 1:
-        # Only second answers tell a pair's own quirk from raters' noise, or show there is no noise.
-        lacking = FEWEST_REPEATS + REPEATED_SHARE * len(seen) - (len(seen) - len(seen.pairs))
-        repeats = int(np.clip(lacking, 0, count / REPEAT_EVERY + rng.random()))
-        chosen = np.append(chosen[: count - repeats], rng.choice(seen.pairs, repeats))
     if len(chosen) < count:
         asked = np.concatenate([seen.pairs[seen.slot], pending, np.repeat(chosen, copies)])
         chosen = np.append(chosen, spread_evenly(seen.n_items, count - len(chosen), asked, rng))
@@ -63,21 +87,34 @@ def choose(
 
 
 def _blocks(
-    posterior: Posterior, variance: Floats, over: Over, count: int, rng: np.random.Generator
+    posterior: Posterior, over: Over, count: int, pending: Ints, rng: np.random.Generator
 ) -> list[Ints]:
-    """Sets of items to plan within: neighbourhoods and random sets in turn."""
+    """Sets of items to plan within: those in most need, then neighbourhoods and random sets."""
     n_items = posterior.seen.n_items
     if n_items <= BLOCK_ITEMS:
         return [np.arange(n_items)]
-    points = posterior.draws[rng.integers(len(posterior.draws))].points
+    points = rng.choice(posterior.run.draws.points)
     near = _neighbourhoods(points.astype(float), np.arange(n_items), rng)
     mixed = np.array_split(rng.permutation(n_items), len(near))
     blocks = [block for k in rng.permutation(len(near)) for block in (near[k], mixed[k])]
     blocks = [blocks[k] for k in np.roll(np.arange(len(blocks)), rng.integers(2))]
-    if over == "max":
-        worst = np.argpartition(variance, -BLOCK_ITEMS // 2)[-BLOCK_ITEMS // 2 :]
-        blocks.insert(0, np.union1d(*pair_items(n_items, worst)))
+    blocks.insert(0, np.union1d(_neediest(posterior, over, pending, rng), blocks[-1][::2]))
     return blocks[: max(1, count // FEWEST_PER_BLOCK)]
+
+
+def _neediest(posterior: Posterior, over: Over, pending: Ints, rng: np.random.Generator) -> Ints:
+    """The items with the fewest answers, and those with the most uncertain pairs."""
+    n_items, some = posterior.seen.n_items, BLOCK_ITEMS // 4
+    answered = posterior.seen.per_item()
+    expected = answered + np.bincount(np.append(*pair_items(n_items, pending)), minlength=n_items)
+    fewest = largest(rng.random(n_items) - expected, some)
+    if over == "max":
+        return np.union1d(fewest, pair_items(n_items, largest(posterior.every_pair.variance, some)))
+    items = np.arange(n_items).repeat(PARTNERS)
+    partners = (items + rng.integers(1, n_items, len(items))) % n_items
+    variance = posterior.moments(pair_numbers(n_items, items, partners)).shared
+    need = variance.reshape(n_items, PARTNERS).mean(axis=1) * (answered + 1) / (expected + 1)
+    return np.union1d(fewest, largest(need, some))
 
 
 def _neighbourhoods(points: Floats, items: Ints, rng: np.random.Generator) -> list[Ints]:
@@ -95,14 +132,14 @@ class _Planner:
         self._size, self._over = len(items), over
         self._first, self._second = first, second = np.triu_indices(len(items), 1)
         self._pairs = pair_numbers(posterior.seen.n_items, items[first], items[second])
-        means, private, noise = posterior.sample(self._pairs)
-        self._noise = NOISE_LEFT * noise + TINY
+        moments, means = posterior.moments(self._pairs), posterior.deviations(self._pairs)
+        self._noise = NOISE_LEFT * moments.noise + TINY
         deviations = np.zeros((len(items), len(items), len(means)), np.float32)
-        deviations[first, second] = deviations[second, first] = (means - means.mean(axis=0)).T
+        deviations[first, second] = deviations[second, first] = means.T
         self._covariance = deviations @ deviations.transpose(0, 2, 1)
         # Chance inflates covariances that come from few draws.
         self._covariance *= COVARIANCE_KEPT / len(means)
-        variance = means.var(axis=0) + private
+        variance = moments.shared + moments.private
         self._covariance[first, second, second] = self._covariance[second, first, first] = variance
 
     def expect(self, pairs: Ints, copies: int) -> None:

@@ -1,0 +1,372 @@
+"""The gradient of `density.log_density`, and leapfrog integration along it.
+
+It goes forward through four stages and back through them in reverse:
+
+    position -> values        `_scale`     the prior's scales
+    values -> points          `_place`     clusters, displacements and features
+    points -> separations     `_separate`  tastes, the link, offsets, covariates and residuals
+    separations -> answers    `_rate`      raters, the response curve and the likelihood
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pairgauge.arrays import Singles
+from pairgauge.estimators.latent import prior
+from pairgauge.estimators.latent.prior import DIMENSIONS, N_SHARED, Blocks
+from pairgauge.estimators.latent.simd import (
+    HALF,
+    ONE,
+    TINY,
+    TWO,
+    ZERO,
+    clip,
+    exp,
+    f32,
+    inlined,
+    kernel,
+    row,
+    set_row,
+    splat,
+    total,
+)
+from pairgauge.estimators.latent.workspace import (
+    BATCH,
+    Curve,
+    Geometry,
+    Layout,
+    Model,
+    Motion,
+    Ratings,
+    Scaling,
+)
+
+# Stands for infinity at the two ends of the scale.
+FAR = f32(1e6)
+# These keep a chain finite when answers, such as identical ones, favour infinities.
+MAX_VELOCITY, MAX_POSITION, MAX_LOG_FACTOR = np.array([5, 15, 5], f32)
+_FREEDOM, _RESIDUAL_AS_NOISE = f32(prior.RESIDUAL_DEGREES_OF_FREEDOM), f32(prior.RESIDUAL_AS_NOISE)
+
+
+@inlined
+def link(squared_distance: Any, factors: Singles) -> Any:
+    """As `density.link`, with `factors` = exp(shared)."""
+    distance = np.sqrt(squared_distance + TINY)
+    exponential = factors[prior.EXPONENTIAL] * exp(-distance)
+    gaussian = factors[prior.GAUSSIAN] * exp(-squared_distance)
+    return factors[prior.LINEAR] * distance - exponential - gaussian
+
+
+@inlined
+def _factor(logarithm: Any) -> Any:
+    return exp(clip(logarithm, MAX_LOG_FACTOR))
+
+
+@inlined
+def _dot(one: Singles, other: Singles) -> Any:
+    summed = ZERO
+    for k in range(len(one)):
+        summed += one[k] * other[k]
+    return summed
+
+
+@inlined
+def _add(into: Singles, factor: Any, values: Singles) -> None:
+    for k in range(len(values)):
+        into[k] += factor * values[k]
+
+
+@inlined
+def _scale(scaling: Scaling, position: Singles) -> None:
+    shared, factors, gates = scaling.shared, scaling.factors, scaling.d_gates
+    mean, loadings, gate_weights, gate_biases, gate_effects = scaling.links
+    for s in range(N_SHARED):
+        shared[s], scaling.d_shared[s] = mean[s], ZERO
+    for h in range(len(loadings)):
+        _add(shared, position[h], loadings[h])
+    for g in range(len(gates)):
+        gates[g] = gate_biases[g] + _dot(gate_weights[g], shared)
+    for g in range(len(gates)):
+        _add(shared, -np.log1p(exp(gates[g])), gate_effects[g])
+        gates[g] = ONE / (ONE + exp(-gates[g]))
+    for s in range(N_SHARED):
+        factors[s] = exp(shared[s])
+    for span in range(len(scaling.spans)):
+        start, stop, index = scaling.spans[span]
+        scales = scaling.scales[start:stop]
+        if index >= prior.CENTRE:
+            for r in range(len(scales) // DIMENSIONS):
+                set_row(scales, r, row(factors[index:], 0))
+        else:
+            factor = factors[index]
+            for k in range(len(scales)):
+                scales[k] = factor
+    for k in range(len(position)):
+        scaling.values[k], scaling.d_values[k] = scaling.scales[k] * position[k], ZERO
+
+
+@inlined
+def _scale_backward(scaling: Scaling) -> None:
+    d_shared, d_gates, links = scaling.d_shared, scaling.d_gates, scaling.links
+    for span in range(len(scaling.spans)):
+        start, stop, index = scaling.spans[span]
+        values, d_values = scaling.values[start:stop], scaling.d_values[start:stop]
+        if index >= prior.CENTRE:
+            d_columns = splat(ZERO)
+            for r in range(len(values) // DIMENSIONS):
+                d_columns = d_columns + row(values, r) * row(d_values, r)
+            set_row(d_shared[index:], 0, d_columns)
+        else:
+            d_shared[index] += _dot(values, d_values)
+    for g in range(len(d_gates)):
+        d_gates[g] *= -_dot(links.gate_effects[g], d_shared)
+    for g in range(len(d_gates)):
+        _add(d_shared, d_gates[g], links.gate_weights[g])
+    for h in range(len(links.loadings)):
+        scaling.d_values[h] = _dot(links.loadings[h], d_shared)
+
+
+@inlined
+def _place(layout: Layout, factors: Singles, values: Blocks) -> None:
+    described, functions = layout.described, layout.functions
+    for item in range(len(functions)):
+        set_row(described, item, row(layout.components, item) * row(factors[prior.COMPONENT :], 0))
+    for k in range(len(values.map)):
+        direction = row(values.map, k)
+        for item in range(len(functions)):
+            set_row(described, item, row(described, item) + splat(functions[item, k]) * direction)
+    for k, item in enumerate(layout.undescribed):
+        set_row(described, item, row(values.undescribed, k))
+    for item, cluster in enumerate(layout.cluster):
+        own = row(values.centres, cluster) + row(values.displacements, item)
+        set_row(layout.points, item, own + row(described, item))
+
+
+@inlined
+def _place_backward(layout: Layout, scaling: Scaling, d_values: Blocks) -> None:
+    d_points, d_map, d_weights = d_values.displacements, d_values.map, splat(ZERO)
+    for item, cluster in enumerate(layout.cluster):
+        set_row(d_values.centres, cluster, row(d_values.centres, cluster) + row(d_points, item))
+    for k, item in enumerate(layout.undescribed):
+        set_row(d_values.undescribed, k, row(d_points, item))
+    for item in range(len(layout.functions)):
+        d_point = row(d_points, item)
+        d_weights = d_weights + row(layout.components, item) * d_point
+        for k in range(len(d_map)):
+            set_row(d_map, k, row(d_map, k) + splat(layout.functions[item, k]) * d_point)
+    weights = row(scaling.factors[prior.COMPONENT :], 0)
+    set_row(scaling.d_shared[prior.COMPONENT :], 0, weights * d_weights)
+
+
+@inlined
+def _separate(geometry: Geometry, points: Singles, scaling: Scaling, values: Blocks) -> None:
+    first, second, rater = geometry.first, geometry.second, geometry.rater
+    distance, separation = geometry.distance, geometry.separation
+    exponential, gaussian = geometry.exponential, geometry.gaussian
+    for r in range(len(geometry.weights)):
+        for k in range(DIMENSIONS):
+            geometry.weights[r, k] = TWO / (ONE + exp(-TWO * values.tastes[r, k]))
+    for a in range(len(first)):
+        gap = row(points, first[a]) - row(points, second[a])
+        distance[a] = total(row(geometry.weights, rater[a]) * gap * gap)  # Squared, for now.
+        separation[a] = values.item_offsets[first[a]] + values.item_offsets[second[a]]
+    linear_weight, exponential_weight, gaussian_weight = scaling.factors[:3]
+    for a in range(len(first)):
+        gaussian[a] = gaussian_weight * exp(-distance[a])
+        distance[a] = np.sqrt(distance[a] + TINY)
+        exponential[a] = exponential_weight * exp(-distance[a])
+    for c in range(len(geometry.covariates)):
+        _add(separation, scaling.factors[prior.COVARIATE + c], geometry.covariates[c])
+    summed = 0.0
+    for a in range(len(first)):
+        separation[a] += linear_weight * distance[a] - exponential[a] - gaussian[a]
+        summed += separation[a]
+    shift = geometry.shift[0] = scaling.shared[prior.LEVEL] - f32(summed / len(first))
+    for a in range(len(first)):
+        separation[a] += shift
+    for k, repeat in enumerate(geometry.repeats):
+        separation[repeat] += values.residuals[geometry.residual_of_repeat[k]]
+
+
+@inlined
+def _separate_backward(
+    geometry: Geometry, points: Singles, scaling: Scaling, d_values: Blocks
+) -> None:
+    first, second, rater = geometry.first, geometry.second, geometry.rater
+    d_separation, d_squared = geometry.d_separation, geometry.d_squared_distance
+    distance, exponential, gaussian = geometry.distance, geometry.exponential, geometry.gaussian
+    d_points, d_tastes = d_values.displacements, d_values.tastes
+    for k, repeat in enumerate(geometry.repeats):
+        d_values.residuals[geometry.residual_of_repeat[k]] += d_separation[repeat]
+    d_level = d_linear = d_exponential = d_gaussian = ZERO
+    for a in range(len(first)):
+        d_level += d_separation[a]
+    linear, d_mean = scaling.factors[prior.LINEAR], d_level / f32(len(first))
+    for a in range(len(first)):
+        d_link = d_separation[a] - d_mean
+        d_linear += d_link * linear * distance[a]
+        d_exponential -= d_link * exponential[a]
+        d_gaussian -= d_link * gaussian[a]
+        d_squared[a] = d_link * (HALF * (linear + exponential[a]) / distance[a] + gaussian[a])
+    scaling.d_shared[prior.LINEAR], scaling.d_shared[prior.EXPONENTIAL] = d_linear, d_exponential
+    scaling.d_shared[prior.GAUSSIAN], scaling.d_shared[prior.LEVEL] = d_gaussian, d_level
+    for a in range(len(first)):
+        one, other, r, d_link = first[a], second[a], rater[a], d_separation[a] - d_mean
+        gap = row(points, one) - row(points, other)
+        half_d_gap = splat(d_squared[a]) * row(geometry.weights, r) * gap
+        set_row(d_points, one, row(d_points, one) + half_d_gap + half_d_gap)
+        set_row(d_points, other, row(d_points, other) - half_d_gap - half_d_gap)
+        set_row(d_tastes, r, row(d_tastes, r) + half_d_gap * gap)
+        d_values.item_offsets[one] += d_link
+        d_values.item_offsets[other] += d_link
+    for c in range(len(geometry.covariates)):
+        d_weight = ZERO
+        for a in range(len(first)):
+            d_weight += (d_separation[a] - d_mean) * geometry.covariates[c, a]
+        scaling.d_shared[prior.COVARIATE + c] = d_weight * scaling.factors[prior.COVARIATE + c]
+    for r in range(len(d_tastes)):
+        set_row(d_tastes, r, row(d_tastes, r) * (splat(TWO) - row(geometry.weights, r)))
+
+
+@inlined
+def _bend(curve: Curve, shared: Singles, bends: Singles) -> None:
+    rises, knots, thresholds = curve.rises, curve.knots, curve.thresholds
+    knots[0] = curve.d_knots[0] = ZERO
+    for k in range(len(bends)):
+        rises[k] = curve.base_rise[k] * _factor(bends[k] + shared[prior.STRETCH] * curve.stretch[k])
+        knots[0] -= rises[k] * curve.centring[k]
+    for k in range(len(bends)):
+        knots[k + 1], curve.d_knots[k + 1] = knots[k] + rises[k], ZERO
+    for e, segment in enumerate(curve.segment):
+        thresholds[e] = knots[segment] + curve.fraction[e] * rises[segment]
+        curve.d_thresholds[e] = ZERO
+    thresholds[0], thresholds[-1] = -FAR, FAR
+
+
+@inlined
+def _bend_backward(curve: Curve, d_shared: Singles, d_bends: Singles) -> None:
+    d_all = d_later = ZERO
+    for e in range(1, len(curve.segment) - 1):
+        d_threshold = curve.d_thresholds[e]
+        curve.d_knots[curve.segment[e]] += d_threshold * (ONE - curve.fraction[e])
+        curve.d_knots[curve.segment[e] + 1] += d_threshold * curve.fraction[e]
+        d_all += d_threshold
+    for k in range(len(d_bends) - 1, -1, -1):
+        d_later += curve.d_knots[k + 1]
+        if curve.rises[k] < curve.base_rise[k] * exp(MAX_LOG_FACTOR - f32(0.01)):
+            d_bends[k] = curve.rises[k] * (d_later - d_all * curve.centring[k])
+            d_shared[prior.STRETCH] += d_bends[k] * curve.stretch[k]
+
+
+@inlined
+def _tune(ratings: Ratings, factors: Singles, values: Blocks) -> None:
+    channels, residual = ratings.channels, factors[prior.RESIDUAL]
+    for r in range(len(values.rater_offsets)):
+        slope = _factor(values.rater_log_slopes[r])
+        noise = factors[prior.NOISE] * _factor(values.rater_log_noises[r])
+        variance_alone = noise * noise + _RESIDUAL_AS_NOISE * (slope * residual) ** 2
+        for c, precision in ((2 * r, ONE / noise), (2 * r + 1, ONE / np.sqrt(variance_alone))):
+            channels[c, 0], channels[c, 1], channels[c, 2] = (
+                values.rater_offsets[r],
+                slope,
+                precision,
+            )
+            ratings.d_channels[c, 0] = ratings.d_channels[c, 1] = ratings.d_channels[c, 2] = ZERO
+
+
+@inlined
+def _tune_backward(ratings: Ratings, d_shared: Singles, d_values: Blocks) -> None:
+    channels, d_channels = ratings.channels, ratings.d_channels
+    d_noise = d_residual = ZERO
+    for r in range(len(d_values.rater_offsets)):
+        repeated, alone = 2 * r, 2 * r + 1
+        noise_share = (channels[alone, 2] / channels[repeated, 2]) ** 2
+        through_residual = -d_channels[alone, 2] * (ONE - noise_share)
+        through_noise = -d_channels[repeated, 2] - d_channels[alone, 2] * noise_share
+        d_values.rater_offsets[r] = d_channels[repeated, 0] + d_channels[alone, 0]
+        d_values.rater_log_slopes[r] = (
+            d_channels[repeated, 1] + d_channels[alone, 1] + through_residual
+        )
+        d_values.rater_log_noises[r] = through_noise
+        d_noise += through_noise
+        d_residual += through_residual
+    d_shared[prior.NOISE], d_shared[prior.RESIDUAL] = d_noise, d_residual
+
+
+@inlined
+def _rate(ratings: Ratings, curve: Curve, separation: Singles, d_separation: Singles) -> None:
+    """The derivatives of each answer's log(expit(high) - expit(low))."""
+    channels, d_channels, batch = ratings.channels, ratings.d_channels, ratings.batch
+    thresholds, d_thresholds = curve.thresholds, curve.d_thresholds
+    low, high, d_low, d_high, d_log_precision = batch[0], batch[1], batch[2], batch[3], batch[4]
+    for start in range(0, len(separation), BATCH):
+        channel, lower, upper = (
+            ratings.channel[start:],
+            ratings.lower[start:],
+            ratings.upper[start:],
+        )
+        part, d_part = separation[start : start + BATCH], d_separation[start:]
+        for a in range(len(part)):
+            c = channel[a]
+            location = channels[c, 0] + channels[c, 1] * part[a]
+            low[a] = (thresholds[lower[a]] - location) * channels[c, 2]
+            high[a] = (thresholds[upper[a]] - location) * channels[c, 2]
+        for a in range(len(part)):
+            width = high[a] - low[a]
+            expm1 = width * (ONE + HALF * width) + TINY if width < f32(0.02) else exp(width) - ONE
+            d_width = ONE / expm1
+            below, above = ONE / (ONE + exp(-low[a])), ONE / (ONE + exp(high[a]))
+            d_low[a], d_high[a] = -below - d_width, above + d_width
+            d_log_precision[a] = above * high[a] - below * low[a] + d_width * width
+        for a in range(len(part)):
+            c = channel[a]
+            d_lower, d_upper = d_low[a] * channels[c, 2], d_high[a] * channels[c, 2]
+            d_part[a] = d_own = -(d_lower + d_upper) * channels[c, 1]
+            d_channels[c, 0] -= d_lower + d_upper
+            d_channels[c, 1] += d_own * part[a]
+            d_channels[c, 2] += d_log_precision[a]
+            d_thresholds[lower[a]] += d_lower
+            d_thresholds[upper[a]] += d_upper
+
+
+@kernel
+def evaluate(model: Model, position: Singles, gradient: Singles) -> None:
+    """Brings all of `model` to `position`, and writes the log density's gradient there."""
+    scaling, values, d_values, layout, geometry, curve, ratings = model
+    _scale(scaling, position)
+    _place(layout, scaling.factors, values)
+    _separate(geometry, layout.points, scaling, values)
+    _bend(curve, scaling.shared, values.bends)
+    _tune(ratings, scaling.factors, values)
+    _rate(ratings, curve, geometry.separation, geometry.d_separation)
+    _tune_backward(ratings, scaling.d_shared, d_values)
+    _bend_backward(curve, scaling.d_shared, d_values.bends)
+    _separate_backward(geometry, layout.points, scaling, d_values)
+    _place_backward(layout, scaling, d_values)
+    _scale_backward(scaling)
+    normal = len(position) - len(values.residuals)
+    for k in range(normal):
+        gradient[k] = scaling.scales[k] * scaling.d_values[k] - position[k]
+    student, its_gradient, scale = (
+        position[normal:],
+        gradient[normal:],
+        scaling.factors[prior.RESIDUAL],
+    )
+    for k, z in enumerate(student):
+        its_gradient[k] = scale * d_values.residuals[k] - (_FREEDOM + ONE) * z / (_FREEDOM + z * z)
+
+
+@kernel
+def leapfrog(model: Model, motion: Motion, steps: int) -> None:
+    """Alternates drifts and kicks. It starts with half a drift, and leaves the last half undone."""
+    position, velocity, step_size, gradient, summed_squared_gradient = motion
+    for step in range(steps):
+        share = ONE if step else HALF
+        for k in range(len(position)):
+            position[k] = clip(position[k] + share * step_size[k] * velocity[k], MAX_POSITION)
+        evaluate(model, position, gradient)
+        for k in range(len(position)):
+            velocity[k] = clip(velocity[k] + step_size[k] * gradient[k], MAX_VELOCITY)
+        for k, d_value in enumerate(model.scaling.d_values):
+            summed_squared_gradient[k] += d_value * d_value

@@ -1,0 +1,172 @@
+"""The arrays that `gradient` reads and fills: a study's answers, and room for every stage.
+
+A name that starts with `d_` holds the derivative of the log-likelihood by what follows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pairgauge.arrays import Ints, Singles
+from pairgauge.estimators.latent.observations import KNOTS, Observations
+from pairgauge.estimators.latent.prior import DIMENSIONS, N_SHARED, Blocks, Links, Prior
+from pairgauge.estimators.latent.simd import Indices, f32
+
+# Answers go through the likelihood in batches that fit the processor's first cache.
+BATCH = 512
+
+
+class Scaling(NamedTuple):
+    """The prior's arrays, and every parameter's scale, value and derivative."""
+
+    spans: Ints
+    links: Links
+    d_gates: Singles
+    """The derivative of each gate's softplus by its input."""
+    shared: Singles
+    d_shared: Singles
+    factors: Singles
+    """exp(shared)."""
+    scales: Singles
+    values: Singles
+    d_values: Singles
+
+
+class Layout(NamedTuple):
+    """Each item's point, and what it is made of."""
+
+    cluster: Indices
+    components: Singles
+    functions: Singles
+    undescribed: Indices
+    described: Singles
+    """The part of each point that is due to the features."""
+    points: Singles
+
+
+class Geometry(NamedTuple):
+    """Which items each rater compared, and what is computed for each comparison."""
+
+    first: Indices
+    second: Indices
+    rater: Indices
+    repeats: Indices
+    residual_of_repeat: Indices
+    covariates: Singles
+    weights: Singles
+    """Raters by dimensions."""
+    distance: Singles
+    exponential: Singles
+    gaussian: Singles
+    separation: Singles
+    d_separation: Singles
+    d_squared_distance: Singles
+    shift: Singles
+    """One number, which brings the mean separation to the level."""
+
+
+class Curve(NamedTuple):
+    """The response curve, and the segment in which each edge between ratings lies."""
+
+    base_rise: Singles
+    stretch: Singles
+    centring: Singles
+    segment: Indices
+    fraction: Singles
+    rises: Singles
+    knots: Singles
+    d_knots: Singles
+    thresholds: Singles
+    d_thresholds: Singles
+
+
+class Ratings(NamedTuple):
+    """A channel is a rater's answers to repeated pairs (2 * rater), or to the others (+ 1)."""
+
+    channel: Indices
+    lower: Indices
+    upper: Indices
+    channels: Singles
+    """Channels by offset, slope and precision, which is one over the logistic's scale."""
+    d_channels: Singles
+    """By offset, log slope and log precision."""
+    batch: Singles
+
+
+class Model(NamedTuple):
+    """A study's answers, and room for all that one evaluation of the gradient computes."""
+
+    scaling: Scaling
+    values: Blocks
+    d_values: Blocks
+    layout: Layout
+    geometry: Geometry
+    curve: Curve
+    ratings: Ratings
+
+
+def aligned(*shape: int) -> Singles:
+    """Zeros that start on a cache line, so that no row of a point straddles two."""
+    size = int(np.prod(shape))
+    room = np.zeros(size + DIMENSIONS, f32)
+    start = -room.ctypes.data // room.itemsize % DIMENSIONS
+    return room[start : start + size].reshape(shape)
+
+
+def build_model(seen: Observations, model_prior: Prior) -> Model:
+    """With every item in the first cluster, and every rater sincere."""
+    basis, gates = seen.basis, len(model_prior.links.gate_biases)
+    scaling = Scaling._make(
+        [
+            *(model_prior.spans, model_prior.links, np.zeros(gates, f32)),
+            *np.zeros((3, N_SHARED), f32),
+            *np.ones((3, model_prior.size), f32),
+        ]
+    )
+    layout = Layout(
+        np.zeros(seen.n_items, np.uint32),
+        basis.components,
+        basis.functions,
+        basis.undescribed,
+        aligned(seen.n_items, DIMENSIONS),
+        aligned(seen.n_items, DIMENSIONS),
+    )
+    geometry = Geometry._make(
+        [
+            *(seen.first, seen.second, seen.rater, seen.repeats, seen.residual_of_repeat),
+            seen.covariates,
+            aligned(seen.n_raters, DIMENSIONS),
+            *np.zeros((6, len(seen.first)), f32),
+            np.zeros(1, f32),
+        ]
+    )
+    values, d_values = map(model_prior.split, (scaling.values, scaling.d_values))
+    return Model(scaling, values, d_values, layout, geometry, _curve(seen), _ratings(seen))
+
+
+def _curve(seen: Observations) -> Curve:
+    place = np.interp(seen.edges, KNOTS, np.arange(len(KNOTS)))
+    segment = np.minimum(place.astype(np.uint32), len(KNOTS) - 2)
+    return Curve._make(
+        [
+            *np.array([seen.base_rise, seen.stretch, seen.centring], f32),
+            *(segment, (place - segment).astype(f32)),
+            *np.zeros((3, len(KNOTS)), f32),
+            *np.zeros((2, len(place)), f32),
+        ]
+    )
+
+
+def _ratings(seen: Observations) -> Ratings:
+    channels, d_channels = np.zeros((2, 2 * seen.n_raters, 3), f32)
+    channel, batch = 2 * seen.rater + seen.alone, np.zeros((5, BATCH), f32)
+    return Ratings(channel, seen.lower.copy(), seen.upper.copy(), channels, d_channels, batch)
+
+
+class Motion(NamedTuple):
+    position: Singles
+    velocity: Singles
+    step_size: Singles
+    gradient: Singles
+    summed_squared_gradient: Singles
+    """Of the log-likelihood by each value, over the last trajectory."""

@@ -1,0 +1,117 @@
+"""The fast code against the reference log density, and what a fit says of its own convergence."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from pairgauge import Study
+from pairgauge.estimators.latent import density, gibbs, gradient, kinds, prior, sampling
+from pairgauge.estimators.latent.basis import Basis
+from pairgauge.estimators.latent.chain import Chain, Problem
+from pairgauge.estimators.latent.observations import observe
+from pairgauge.features.building import as_features
+from pairgauge.scale import Range
+from tests.support.latent import plane, random_pairs, rate, told
+
+N_ITEMS, N_RATERS = 14, 6
+
+
+def chain_for(steps, answers=130, features=None):
+    """With repeated and single pairs, a range, a stray and each kind of rater."""
+    rng = np.random.default_rng(0)
+    rows = rate(plane(N_ITEMS), random_pairs(N_ITEMS, answers, rng), rng, raters=N_RATERS)
+    rows = [(w, a, b, round(v * steps) / steps) for w, a, b, v in rows]
+    study = told(N_ITEMS, [*rows, (0, 0, 1, Range(0.2, 0.7)), (1, 2, 3, 0.377)], "tri-exp")
+    seen = observe(study.estimate().answers, Basis.of(features))
+    chain = Chain(Problem(seen, np.zeros(N_RATERS, bool)), None, rng)
+    chain.set_kinds(np.array([0, 0, 0, kinds.RANDOM, kinds.CONSTANT, kinds.REVERSED]))
+    for _ in range(4):
+        chain.sweep(0.3, None)
+    return chain
+
+
+def log_density(chain, position, cluster=None, kind=None):
+    cluster = chain.model.layout.cluster if cluster is None else cluster
+    kind = chain.kind if kind is None else kind
+    return density.log_density(chain.problem.seen, position.astype(float), cluster, kind)
+
+
+@pytest.mark.parametrize(
+    ("steps", "answers", "width"), [(1, 130, 0), (6, 130, 20), (1000, 60, 2), (4, 1200, 0)]
+)
+def test_the_fast_gradient_is_that_of_the_log_density(steps, answers, width):
+    rng = np.random.default_rng(1)
+    vectors = np.vstack([rng.normal(size=(N_ITEMS - 2, width)), np.full((2, width), np.nan)])
+    chain = chain_for(steps, answers, as_features(vectors) if width else None)
+    position, fast = chain.motion.position.astype(float), chain.motion.gradient
+    blocks = chain.problem.prior.split(np.arange(len(position)))
+    for indices in (*blocks.hyper, *blocks[1:]):
+        direction = np.zeros_like(position)
+        direction[indices] = rng.normal(size=np.shape(indices))
+        ahead, behind = (log_density(chain, position + h * direction) for h in (1e-6, -1e-6))
+        assert fast @ direction == pytest.approx((ahead - behind) / 2e-6, rel=2e-3, abs=0.02)
+
+
+def test_raters_are_judged_by_the_log_density():
+    chain = chain_for(6)
+    seen, position = chain.problem.seen, chain.motion.position.astype(float)
+    offsets, evidence = gibbs.read_both_ways(
+        chain.model, seen.lower, seen.upper, chain.kind == kinds.REVERSED
+    )
+    standard = offsets[:, 0] / chain.model.scaling.factors[prior.RATER_OFFSET]
+    as_sincere = log_density(chain, position)
+    chain.problem.prior.split(position).rater_offsets[0] = standard[1]
+    as_reversed = log_density(chain, position, kind=np.append(kinds.REVERSED, chain.kind[1:]))
+    fast = evidence[:, 0] - standard**2 / 2
+    assert fast[1] - fast[0] == pytest.approx(as_reversed - as_sincere, abs=0.02)
+
+
+def test_an_item_jumps_between_clusters_by_the_log_density():
+    chain = chain_for(6, answers=20)
+    model, position = chain.model, chain.motion.position.astype(float)
+    model.layout.cluster[0] = 0
+    gradient.evaluate(model, chain.motion.position, chain.motion.gradient)
+    before, level = model.layout.cluster.copy(), list(prior.HYPERPRIORS).index("level")
+    jumps, expected = {}, np.empty(prior.CLUSTERS)
+    for uniform in (np.arange(400) + 0.5) / 400:
+        model.layout.cluster[:] = before
+        gradient.evaluate(model, chain.motion.position, chain.motion.gradient)
+        # The first item keeps its cluster in the first draw, and only it tries to jump.
+        uniforms = np.zeros((3, N_ITEMS), np.float32)
+        uniforms[1, 1:], uniforms[2] = np.inf, uniform
+        shares = np.zeros(prior.CLUSTERS, np.float32)
+        moved = gibbs.update_clusters(model, chain.problem.incidence, shares, uniforms)
+        jumps.setdefault(int(model.layout.cluster[0]), []).append(moved)
+    expected[:] = -np.inf
+    for cluster, moves in jumps.items():
+        shifted = position.copy()
+        shifted[level] += moves[0]
+        expected[cluster] = log_density(chain, shifted, np.append(cluster, before[1:]))
+        expected[cluster] += shifted[level] ** 2 / 2
+    found = [len(jumps.get(cluster, ())) / 400 for cluster in range(prior.CLUSTERS)]
+    assert len(jumps) > 3
+    assert found == pytest.approx(softmax(expected), abs=0.01)
+
+
+def test_chains_that_disagree_run_longer_and_meet_no_target(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = rate(plane(30), random_pairs(30, 900, rng), rng, noise=0.05)
+
+    def estimate():
+        study = Study(range(30), high="different")
+        for part in (rows[:500], rows[500:]):
+            study.tell(part)
+            latest = study.estimate()
+        return latest
+
+    assert (healthy := estimate()).meets(0.05)
+    assert 1 <= healthy.r_hat < 1.2
+    monkeypatch.setattr(sampling, "KEPT_SWEEPS", 4)
+    monkeypatch.setattr("pairgauge.estimators.latent.chain.STEPS", 1)
+    extended = estimate()
+    monkeypatch.setattr(sampling, "EXTENSIONS", 0)
+    stuck = estimate()
+    assert stuck.r_hat > max(1.2, extended.r_hat)
+    assert stuck.variance() < 0.05
+    assert not stuck.meets(0.05)
+    assert "R-hat" in stuck.fit.notes[0]
