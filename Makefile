@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 MODELS := .venv/models
+LOCALES := orchestrator/pairgauge/language/locales
 
-.PHONY: demo models test lint lock schema
+.PHONY: demo models test lint lock schema messages
 
 demo: $(INSTALLED)
 	$(BIN)/pairgauge run config/colours/campaign.yaml
@@ -29,6 +30,12 @@ lock: $(INSTALLED)
 
 schema: $(INSTALLED)
 	$(BIN)/pairgauge schema > config/campaign.schema.json
+
+# Lists the page's messages. A test then names those that a .po file beside the list lacks.
+messages: $(INSTALLED)
+	$(BIN)/pybabel --quiet extract --mapping-file $(LOCALES)/sources.ini --omit-header --no-location \
+		--keywords 'translatable text plural:1,2' --no-wrap --output $(LOCALES)/messages.pot \
+		orchestrator tasks
 
 $(INSTALLED): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # The comma in "1,000" could be a decimal mark or a separator of thousands.
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# What Arabic and East Asian keyboards give. `float` reads their digits.
+_PLAIN_SIGNS = str.maketrans("\u066b\uff0e\uff0c\u2212\uff0d", "..,--")
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ def format_number(number: float) -> str:
 
 def parse_number(text: str) -> float:
     """As a rater typed it, with a point or a comma. Raises ValueError for anything else."""
+    text = text if text.isascii() else text.translate(_PLAIN_SIGNS)
     if _AMBIGUOUS.fullmatch(text.strip()):
         raise ValueError(f"{text!r} can be read in two ways.")
     if not math.isfinite(number := float(text.replace(",", "."))):

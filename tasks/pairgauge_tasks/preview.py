@@ -4,6 +4,7 @@ import atexit
 import random
 import secrets
 from http import HTTPStatus
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,15 +18,9 @@ from pairgauge_tasks.page import dealing, notices
 from pairgauge_tasks.page.hit import hit_page
 from pairgauge_tasks.page.media import media_response
 from pairgauge_tasks.page.options import PageOptions
-from pairgauge_tasks.page.platform import Greeting
+from pairgauge_tasks.page.platform import Farewell, Greeting
 from pairgauge_tasks.page.screens import Screens
 from pairgauge_tasks.panel.options import PanelOptions
-
-_END = notices.Notice(
-    HTTPStatus.OK,
-    "That is the end of the preview",
-    "Nothing was saved. A rater's answers would now be stored, and the rater thanked.",
-)
 
 
 def preview_app(spec: CampaignSpec) -> tuple[Starlette, str]:
@@ -34,18 +29,21 @@ def preview_app(spec: CampaignSpec) -> tuple[Starlette, str]:
     paths = sorted({path for item in spec.items for path in item.local_media.values()})
     urls = {path: f"{root}/media/{number}" for number, path in enumerate(paths)}
     screens = Screens(config, spec.items, spec.terms.currency, urls.__getitem__)
-    pairs = dealing.at_random(
-        config.kind, len(spec.items), config.pay.pairs_per_task, set(), random.Random(config.seed)
-    )
+    options = spec.platform.Options.of(config.platform)
+    count, n_items = config.pay.pairs_per_task, len(spec.items)
+    different = config.kind.at_random(n_items, count, set(), random.Random(config.seed))
+    if spec.platform.on_demand:
+        count = dealing.page_length(config, n_items)
+    pairs = list(islice(cycle(different), count))
     draft_key = secrets.token_hex(8)
     copies = TemporaryDirectory(prefix="pairgauge-media-")
     atexit.register(copies.cleanup)
 
     def first(request: Request) -> Response:
-        options = spec.platform.Options.of(config.platform)
         if isinstance(options, PageOptions):
             open_link = isinstance(options, PanelOptions) and not options.invitations
-            return screens.welcome(Greeting(ask_name=open_link and spec.terms.real_money))
+            ask_name = open_link and spec.terms.real_money
+            return screens.welcome(Greeting(ask_name=ask_name, questions=count))
         if not request.query_params:
             accepted = {"assignmentId": draft_key, "turkSubmitTo": str(request.url)}
             return RedirectResponse(request.url.include_query_params(**accepted))
@@ -63,7 +61,8 @@ def preview_app(spec: CampaignSpec) -> tuple[Starlette, str]:
         return RedirectResponse(f"{root}/task", HTTPStatus.SEE_OTHER)
 
     def end(_request: Request) -> Response:
-        return screens.notice(_END)
+        # Never the real redirect, which might grant credit.
+        return screens.thanks(Farewell(), None, preview=True)
 
     routes = [
         Route(f"{root}/", first),

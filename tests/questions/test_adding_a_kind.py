@@ -51,7 +51,7 @@ def test_simulated_raters_choose_among_three_items_in_the_sandbox():
 def test_a_person_chooses_among_three_items_on_the_page(tmp_path):
     with hosted(tmp_path, question=NEARER, crowd=None, budget={"answers": 20}) as driver:
         rater, chosen = driver.rater(), []
-        assert "three at a time" in rater.open().text
+        assert " sets. Each time" in rater.open().text
         for _ in range(2):  # The first task is dealt at random, and the second from the queue.
             html = rater.start().text
             assert "Set 10 of 10" in html

@@ -1,6 +1,7 @@
 """A scripted rater who uses our rating page over HTTP, as a browser without JavaScript would."""
 
 import io
+import json
 import re
 import ssl
 from contextlib import contextmanager
@@ -12,10 +13,14 @@ from PIL import ExifTags, Image
 from pairgauge.campaign.ledger.visits import visits
 from pairgauge.campaign.platform import Reply
 from pairgauge.campaign.records import queue, tasks
+from pairgauge.campaign.setup.enrolment import enrol
+from pairgauge.campaign.setup.spec import CampaignSpec
+from pairgauge.campaign.views.export import export
 from pairgauge.questions.rating import RatingKind
 from pairgauge_tasks.hosting import host_page
 from pairgauge_tasks.page.form import to_fields
-from tests.support.campaigns import Driver, write_campaign
+from pairgauge_tasks.platforms import platform_type
+from tests.support.campaigns import Driver, read_rows, write_campaign
 
 PLAY_TO_END = """(media) => media.play && new Promise((ended) => {
     media.addEventListener("ended", () => ended());
@@ -111,6 +116,19 @@ class Hosted(Driver):
 
     def rater(self, name="", **options):
         return PageRater(join_url(self.campaign), name, **options)
+
+    def change(self, **sections):
+        """Update the campaign with these keys added to sections of its file."""
+        settings = json.loads(self.path.read_text())
+        settings |= {name: settings[name] | keys for name, keys in sections.items()}
+        self.path.write_text(json.dumps(settings))
+        enrol(self.ledger, CampaignSpec.read(self.path, platform_type), self.out)
+
+    def exported(self, name):
+        """The rows of a result file, once the work so far is in."""
+        self.step("collect")
+        export(self.context, self.out)
+        return read_rows(self.out / name)
 
     def settle(self):
         """Run steps until none is due."""

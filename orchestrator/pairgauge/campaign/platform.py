@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -99,6 +99,19 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class Trace:
+    """How a question was shown and dealt with, as far as the page said."""
+
+    shown: tuple[int, ...]
+    """The items, from the left or the top."""
+    practice: bool = False
+    position: int | None = None
+    seconds: float | None = None
+    answered_at: float | None = None
+    plays: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True)
 class Reply:
     """One answer within a submission."""
 
@@ -107,6 +120,7 @@ class Reply:
     rating: Rating | None = None
     """On the question's scale. A choice has none."""
     seconds: float | None = None
+    trace: Trace | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -116,6 +130,23 @@ class Skip:
     items: tuple[int, ...]
     failed: tuple[int, ...] = ()
     """The items whose media did not load."""
+    trace: Trace | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """What a submission holds beside its questions."""
+
+    survey: Mapping[str, str] = field(default_factory=dict)
+    """By the name of the question, as typed."""
+    comment: str = ""
+    sound_check_tries: int | None = None
+    wording: str | None = None
+    """The digest of the consent text that was agreed to, if the form itself asked."""
+    agreed_at: float | None = None
+
+
+Parsed = Sequence[Reply | Skip | Remarks]
 
 
 @dataclass(frozen=True)
@@ -202,8 +233,8 @@ class Platform(ABC):
     def collect(self, task: Task) -> Progress: ...
 
     @abstractmethod
-    def parse(self, raw: str) -> Sequence[Reply | Skip]:
-        """The answers and skips in a submission. Raises ValueError if it cannot be read."""
+    def parse(self, raw: str) -> Parsed:
+        """All that a submission holds. Raises ValueError if it cannot be read."""
 
     @abstractmethod
     def pay(self, payment: Payment) -> Literal["paid", "owed"]:

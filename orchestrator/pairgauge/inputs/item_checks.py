@@ -59,6 +59,7 @@ def _decode(listing: Listing, new: list[int]) -> dict[str, str]:
             return error
 
     paths = {path for item in listing.items for path in item.local_media.values()}
+    paths = {path for path in paths if Path(path).is_absolute()}  # The rest are in the ledger only.
     with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
         found = dict(zip(paths, pool.map(digest, paths), strict=True))
     faults = [

@@ -197,14 +197,15 @@ def _item(entry: Entry, folder: Path, stored: Collection[str]) -> Item:
             f"an id is one line of at most {MAX_ID_LENGTH} characters. Put long text in a "
             "column named text, beside a column named id."
         )
-    if escaped(parts["id"]) not in stored:
+    if not (is_stored := escaped(parts["id"]) in stored):
         for name, text in (*entry.fields, *parts.items()):
             check_text("the name of a column", name)
             check_text(f"the {name}", text)
     record = "".join(value for _, value in entry.fields)
     if max(map(len, (parts.get("label", ""), parts.get("text", ""), record))) > MAX_TEXT_LENGTH:
         raise InputError(f"the text is longer than {MAX_TEXT_LENGTH:,} characters, the limit.")
-    parts |= {kind: _media(kind, parts[kind], folder) for kind in MEDIA_KINDS if parts.get(kind)}
+    for kind in filter(parts.get, MEDIA_KINDS):
+        parts[kind] = _media(kind, parts[kind], folder, may_be_gone=is_stored)
     if parts.get("color"):
         parts["color"] = _colour(parts["color"])
     return Item(**parts, fields=entry.fields)
@@ -231,7 +232,7 @@ def hex_colour(text: str) -> str:
         ) from None
 
 
-def _media(kind: str, source: str, folder: Path) -> str:
+def _media(kind: str, source: str, folder: Path, may_be_gone: bool) -> str:
     if is_url(source) or re.match(r"[a-z][a-z0-9+.-]+:", source, re.IGNORECASE):
         if not _is_web_address(source):
             raise InputError(f"the {kind} {source[:80]!r} must be a file or an http(s) address.")
@@ -240,6 +241,8 @@ def _media(kind: str, source: str, folder: Path) -> str:
         known = known_suffixes(kind)
         raise InputError(f"the {kind} {source[:80]!r} is not of a known type: {known}.")
     file = folder / source.replace("\\", "/")
+    if may_be_gone and not file.exists():
+        return str(file.absolute())
     try:
         with file.open("rb"):
             size = file.stat().st_size

@@ -17,7 +17,12 @@ def placed(item: Item, stored: Item | None = None) -> Item:
     """
     if stored:
         moved = stored.audio and not (stored.video or item.audio)
-        return replace(item, audio=item.video, video="") if moved else item
+        item = replace(item, audio=item.video, video="") if moved else item
+        # The ledger has its own copy of a file that has been deleted since.
+        gone = [kind for kind, path in item.local_media.items() if not Path(path).exists()]
+        if unknown := [kind for kind in gone if kind not in stored.local_media]:
+            raise InputError(f"there is no {unknown[0]} {getattr(item, unknown[0])}.")
+        return replace(item, **{kind: getattr(stored, kind) for kind in gone})
     for kind in MEDIA_KINDS:
         if is_url(source := getattr(item, kind)):
             _check_link(kind, source)

@@ -1,9 +1,11 @@
 """What a kind of question offers to a study, a campaign, the page and a simulated crowd."""
 
 import math
+import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pairgauge.questions.widget import Widget
@@ -65,6 +67,19 @@ class QuestionKind(ABC):
         """How many different questions there are."""
         others = math.comb(n_items - self.anchors, self.size - self.anchors)
         return math.perm(n_items, self.anchors) * others
+
+    def at_random(
+        self, n_items: int, count: int, avoid: set[Key], draw: random.Random
+    ) -> list[Key]:
+        """This many different questions outside `avoid`, or all that there are."""
+        if self.count(n_items) < 2 * (len(avoid) + count):  # Too few are left to find by chance.
+            left = sorted(set(map(self.key, permutations(range(n_items), self.size))) - avoid)
+            return draw.sample(left, min(count, len(left)))
+        found: set[Key] = set()
+        while len(found) < count:
+            if (key := self.key(draw.sample(range(n_items), self.size))) not in avoid:
+                found.add(key)
+        return sorted(found)
 
     def round_size(self, n_items: int, answers: int) -> float:
         """How many answers a campaign that has `answers` should ask for before it fits again."""

@@ -3,12 +3,14 @@
 from collections.abc import Container
 from typing import Any, Self
 
+from pairgauge.language import translatable
 from pairgauge.questions.rating import RatingKind
 from pairgauge.scale import Rating, Scale
 from pairgauge.settings import High
 
 _IS_SAME = Scale(0, 1, "similar")
-_BUTTONS = {"min": 0, "max": 1, "high": "different", "step": 1, "labels": ["Same", "Different"]}
+_LABELS = [translatable("Same"), translatable("Different")]
+_BUTTONS = {"min": 0, "max": 1, "high": "different", "step": 1, "labels": _LABELS}
 
 
 class SameKind(RatingKind):

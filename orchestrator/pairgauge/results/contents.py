@@ -36,6 +36,8 @@ class Results:
     payments: pd.DataFrame | None = None
     rounds: pd.DataFrame | None = None
     """round, answers, spent, variance, forecast_error, forecast_expected."""
+    trials: pd.DataFrame | None = None
+    """Every screen of a campaign's submissions."""
     raters: pd.DataFrame | None = None
     """Columns by `worker` that add to the estimator's or replace them, perhaps for more raters."""
     prompt: str = ""

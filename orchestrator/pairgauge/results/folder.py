@@ -25,8 +25,13 @@ RESULT_FILES = (
 )
 UNREADABLE_FILE = "unreadable.csv"
 LATE_FILE = "late.csv"
+PARTICIPANTS_FOLDER = "participants"
 GROUP_FILE = "matrix-group-{}.csv"
-CAMPAIGN_FILES = (*RESULT_FILES, UNREADABLE_FILE, LATE_FILE, GROUP_FILE.format("*"))
+CAMPAIGN_FILES = (
+    *RESULT_FILES,
+    *("trials.csv", "trials.parquet", UNREADABLE_FILE, LATE_FILE, PARTICIPANTS_FOLDER),
+    GROUP_FILE.format("*"),
+)
 """Patterns for every result that a campaign may write."""
 ANSWER_COLUMNS = ["worker", "a", "b", "rating", "low", "high", "histogram"]
 PAYMENT_COLUMNS = ["worker", "rater", "kind", "amount", "fee", "state"]
@@ -96,6 +101,8 @@ def _tables(results: Results) -> Iterator[tuple[str, Pieces]]:
     yield "raters", whole(results.rater_table.round(DECIMALS))
     if results.rounds is not None:
         yield "rounds", whole(results.rounds)
+    if results.trials is not None:
+        yield "trials", whole(results.trials)
     if (estimate := results.estimate) is None:
         return
     yield "distances", lambda: _distances(estimate)

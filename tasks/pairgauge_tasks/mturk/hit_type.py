@@ -9,6 +9,7 @@ from pairgauge.money import to_decimal
 from pairgauge_tasks.mturk.client import Json
 from pairgauge_tasks.mturk.endpoints import is_amazon_sandbox
 from pairgauge_tasks.mturk.options import HitOptions, hit_options
+from pairgauge_tasks.page import phrases
 
 APPROVAL_PERCENT = "000000000000000000L0"
 APPROVED_COUNT = "00000000000000000040"
@@ -38,10 +39,10 @@ def hit_type(config: Config, bar: str | None) -> Json:
     """The parameters of CreateHITType. Holders of the qualification `bar` are not offered it."""
     options, question = hit_options(config), config.question
     allowed = max(SHORTEST_ASSIGNMENT_SECONDS, config.pay.allowed_seconds)
-    pairs = f"Compare {config.pay.pairs_per_task} {config.kind.noun}s."
+    summary = plain(phrases.summary(config))
     return {
-        "Title": plain(question.title or question.prompt)[:MAX_TITLE] or pairs,
-        "Description": plain(options.description or "") or plain(f"{pairs} {question.prompt}"),
+        "Title": plain(question.title or question.prompt)[:MAX_TITLE] or summary[:MAX_TITLE],
+        "Description": plain(options.description or "") or summary,
         "Keywords": plain(options.keywords),
         "Reward": to_decimal(config.pay.reward_cents),
         "AssignmentDurationInSeconds": math.ceil(allowed),

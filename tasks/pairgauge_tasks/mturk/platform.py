@@ -16,13 +16,12 @@ from pairgauge.campaign.platform import (
     Keys,
     Listing,
     Paid,
+    Parsed,
     Payment,
     Platform,
     PlatformError,
     Posted,
     Progress,
-    Reply,
-    Skip,
     Task,
     Terms,
 )
@@ -114,7 +113,7 @@ class MTurk(Platform):
         reply = self.client.retrying("get_hit", HITId=task.external_id)
         return self._closings.progress(reply["HIT"], server_time(reply), work, listed_at)
 
-    def parse(self, raw: str) -> Sequence[Reply | Skip]:
+    def parse(self, raw: str) -> Parsed:
         return to_replies(self.campaign.config.kind, documents.read_answers(raw))
 
     def pay(self, payment: Payment) -> Literal["paid", "owed"]:

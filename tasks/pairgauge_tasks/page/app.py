@@ -19,6 +19,7 @@ from starlette.routing import Route
 
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import PlatformError
+from pairgauge.campaign.records import consent
 from pairgauge_tasks.page import form, notices, visits
 from pairgauge_tasks.page.media import media_response
 from pairgauge_tasks.page.notices import NoticeError
@@ -53,12 +54,12 @@ class Handlers:
         fields, arrival = _fields(body), self._arrival(request)
         rater = self._recognise(arrival)
         if "someone_else" in fields:
-            return self._switch_rater()
+            return self._switch_rater(request.url.query)
         # A page that Back brought up may be from before another rater took over the browser.
         expected = rater.person if rater else NEWCOMER
         if self.platform.knows_by_cookie and fields.get("rater", expected) != expected:
             return self._greet(arrival)
-        if self.platform.campaign.config.question.consent and "consent" not in fields:
+        if not self._has_agreed(fields, rater):
             return self._greet(arrival, HTTPStatus.UNPROCESSABLE_ENTITY)
         printable = "".join(c if c.isprintable() else " " for c in fields.get("name", ""))
         name = " ".join(printable.split())[:MAX_NAME_LENGTH]
@@ -66,7 +67,8 @@ class Handlers:
         try:
             response = _to_task(self.platform.admit(arrival, name))
         except NoticeError as refusal:
-            retry = {"consent": "yes", "name": name, "rater": expected}
+            retry = {"name": name, "rater": expected}
+            retry |= {"consent": "yes", "wording": self._wording} if self._wording else {}
             response = self.screens.notice(refusal.notice, rater, retry)
         return self._with_cookie(response, arrival.cookie)
 
@@ -85,7 +87,7 @@ class Handlers:
                 complete = form.is_complete(kind, fields, visit.pairs, skippable)
             except ValueError:
                 return self._form(visit, fields, HTTPStatus.BAD_REQUEST)
-            if not complete:
+            if not (complete and self._has_survey(visit, fields)):
                 return self._form(visit, fields, HTTPStatus.UNPROCESSABLE_ENTITY)
             self.platform.submit(visit, body)
         return self._ending(self._visit(visit.token), fields)
@@ -105,6 +107,26 @@ class Handlers:
     def _cookie_name(self) -> str:
         """Browsers share cookies between ports, so each campaign has its own."""
         return f"pairgauge-{self.platform.campaign.key[:8]}"
+
+    @cached_property
+    def _wording(self) -> str:
+        return consent.wording(self.platform.campaign.config)
+
+    def _has_agreed(self, fields: Mapping[str, str], rater: Rater | None) -> bool:
+        """A tick counts only for the text that stood above it."""
+        ticked = "consent" in fields and fields.get("wording", self._wording) == self._wording
+        return not self._wording or ticked or bool(rater and self.platform.has_agreed(rater.person))
+
+    def _has_survey(self, visit: Visit, fields: Mapping[str, str]) -> bool:
+        """Whether the questions that are due have answers that they allow."""
+        if not self.platform.campaign.config.question.survey:
+            return True
+        try:
+            for asked in self.screens.survey_for(self.platform.rater(visit.person)):
+                asked.read(fields.get(form.SURVEY + asked.name, ""))
+        except ValueError:
+            return False
+        return True
 
     def _arrival(self, request: Request) -> Arrival:
         cookie = request.cookies.get(self._cookie_name, "")
@@ -128,11 +150,12 @@ class Handlers:
             return _to_task(greeting.resume)
         return self._with_cookie(self.screens.welcome(greeting, rater, status), arrival.cookie)
 
-    def _switch_rater(self) -> Response:
-        """Answers "I am someone else"."""
+    def _switch_rater(self, query: str = "") -> Response:
+        """Answers "I am someone else". `query` is that of the link which they opened."""
         if not self.platform.knows_by_cookie:
             return self.screens.notice(notices.PERSONAL_LINK)
-        return self._with_cookie(_redirect(f"../join/{self.platform.link}"), _new_cookie())
+        link = f"../join/{self.platform.link}?{query}".rstrip("?")
+        return self._with_cookie(_redirect(link), _new_cookie())
 
     def _with_cookie(self, response: Response, cookie: str) -> Response:
         if self.platform.knows_by_cookie:
@@ -172,7 +195,7 @@ class Handlers:
         rater = self.platform.rater(visit.person)
         if not visit.raw:
             return self.screens.notice(notices.EXPIRED, rater)
-        changed = sent is not None and not form.same_answers(sent, _fields(visit.raw))
+        changed = sent is not None and not form.same_answers(sent, visits.fields(visit))
         if visit.state == VisitState.LAPSED:
             return self.screens.notice(notices.LATE_AGAIN if changed else notices.LATE, rater)
         return self.screens.thanks(self.platform.farewell(visit), rater, changed)

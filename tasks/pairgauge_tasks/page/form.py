@@ -1,7 +1,8 @@
 """The fields that the rating page submits.
 
 A field is named `<part>_<slot>_<items>`, as in `rating_0_7_3`. The slot tells repeats of a question
-apart, and the items' positions follow in the order in which the rater saw them.
+apart, and the items' positions follow in the order in which the rater saw them. A practice
+question has a `p` before its slot. The few other fields are named in `to_remarks`.
 """
 
 import re
@@ -11,13 +12,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import parse_qsl
 
-from pairgauge.campaign.platform import Keys, Reply, Skip
+from pairgauge.campaign.platform import Keys, Parsed, Remarks, Reply, Skip, Trace
 from pairgauge.questions.base import QuestionKind
 from pairgauge.scale import format_number, parse_number
 
 MAX_FIELDS = 5000
 MAX_SECONDS = 7 * 86_400
-_NAME = re.compile(r"(rating|upto|histogram|skip|failed|seconds)_(\d{1,6}(?:_\d{1,6})+)", re.ASCII)
+LATEST_TIME = 2**32
+SURVEY = "survey_"
+"""Begins the name of the field for each question of the survey."""
+_GIVEN = ("rating", "upto", "histogram", "skip")
+_RECORDED = ("failed", "seconds", "order", "at", "plays")
+"""What the page fills in by itself, as it does `at_consent` and `plays_sound_check`."""
+_NAME = re.compile(rf"({'|'.join(_GIVEN + _RECORDED)})_(p?)(\d{{1,6}}(?:_\d{{1,6}})+)", re.ASCII)
+_COUNT = re.compile(r"\d{1,6}", re.ASCII)
+_WORDING = re.compile(r"[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,7 @@ class Entry:
 
     shown: tuple[int, ...]
     parts: Mapping[str, str]
+    practice: bool = False
 
     @property
     def answered(self) -> bool:
@@ -38,22 +48,29 @@ class Entry:
 
     def skip(self) -> Skip:
         named = self.parts.get("failed", "").split()
-        return Skip(self.shown, tuple(n for n in sorted(set(self.shown)) if str(n) in named))
+        failed = tuple(n for n in sorted(set(self.shown)) if str(n) in named)
+        return Skip(self.shown, failed, self._trace())
 
     def reply(self, kind: QuestionKind) -> Reply:
         """Raises ValueError if there is no readable answer."""
-        return Reply(*kind.read(self.shown, self.parts), self._seconds())
+        trace = self._trace()
+        return Reply(*kind.read(self.shown, self.parts), trace.seconds, trace)
 
-    def _seconds(self) -> float | None:
-        with suppress(ValueError):
-            if (seconds := parse_number(self.parts.get("seconds", ""))) <= MAX_SECONDS:
-                return max(0.0, seconds)
-        return None
+    def _trace(self) -> Trace:
+        plays = _counts(self.parts.get("plays"))
+        return Trace(
+            self.shown,
+            self.practice,
+            position=next(iter(_counts(self.parts.get("order"))), None),
+            seconds=_time(self.parts.get("seconds"), MAX_SECONDS),
+            answered_at=_time(self.parts.get("at"), LATEST_TIME),
+            plays=plays if len(plays) == len(self.shown) else None,
+        )
 
 
-def field_key(slot: int, shown: Iterable[int]) -> str:
+def field_key(slot: int, shown: Iterable[int], practice: bool = False) -> str:
     """What follows the part in the names of one question's fields."""
-    return "_".join(map(str, (slot, *shown)))
+    return "p" * practice + "_".join(map(str, (slot, *shown)))
 
 
 def decode(body: str) -> dict[str, str]:
@@ -73,31 +90,50 @@ def to_fields(kind: QuestionKind, replies: Iterable[Reply], skipped: Keys = ()) 
 
 
 def to_entries(kind: QuestionKind, fields: Mapping[str, str]) -> list[Entry]:
-    """In the order of their slots. Blank fields, and those that are not ours, are left out."""
-    found: defaultdict[tuple[int, ...], dict[str, str]] = defaultdict(dict)
+    """In the order of their slots, after any practice. Blank and other fields are left out."""
+    found: defaultdict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for name, value in fields.items():
         if value.strip() and (match := _NAME.fullmatch(name)):
-            found[tuple(map(int, match[2].split("_")))][match[1]] = value
-    entries = [Entry(numbers[1:], parts) for numbers, parts in sorted(found.items())]
+            found[match[2], match[3]][match[1]] = value
+    keyed = [(not p, tuple(map(int, key.split("_"))), parts) for (p, key), parts in found.items()]
+    keyed.sort(key=lambda entry: entry[:2])
+    entries = [Entry(numbers[1:], parts, not real) for real, numbers, parts in keyed]
     return [entry for entry in entries if len(entry.shown) == kind.size]
 
 
-def to_replies(kind: QuestionKind, fields: Mapping[str, str]) -> list[Reply | Skip]:
-    """Every answer and skip that can be read. Raises ValueError if there is none."""
+def to_replies(kind: QuestionKind, fields: Mapping[str, str]) -> Parsed:
+    """Every answer and skip that can be read, and any remarks. Raises ValueError with no answer."""
     replies: list[Reply | Skip] = []
     for entry in to_entries(kind, fields):
         with suppress(ValueError):
             replies.append(entry.skip() if entry.skipped else entry.reply(kind))
-    if not replies:
+    if all(reply.trace and reply.trace.practice for reply in replies):
         raise ValueError("The submission holds no readable answer.")
-    return replies
+    return replies if (remarks := to_remarks(fields)) == Remarks() else [*replies, remarks]
+
+
+def to_remarks(fields: Mapping[str, str]) -> Remarks:
+    survey = {k.removeprefix(SURVEY): v for k, v in fields.items() if k.startswith(SURVEY)}
+    wording = _WORDING.fullmatch(fields.get("consent", ""))
+    return Remarks(
+        survey,
+        comment=fields.get("comment", ""),
+        sound_check_tries=next(iter(_counts(fields.get("plays_sound_check"))), None),
+        wording=wording[0] if wording else None,
+        agreed_at=_time(fields.get("at_consent"), LATEST_TIME),
+    )
+
+
+def surveyed(fields: Mapping[str, str]) -> set[str]:
+    """The names of the survey's questions that a form showed, whether or not they were answered."""
+    return {*fields.get("surveyed", "").split(), *to_remarks(fields).survey}
 
 
 def same_answers(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
     """Whether two forms differ only in what the page records by itself."""
 
     def given(fields: Mapping[str, str]) -> dict[str, str]:
-        recorded = ("seconds_", "failed_")
+        recorded = tuple(f"{part}_" for part in _RECORDED)
         return {k: v for k, v in fields.items() if v.strip() and not k.startswith(recorded)}
 
     return given(one) == given(other)
@@ -109,13 +145,27 @@ def is_complete(
     """Whether every question is dealt with. Raises ValueError for what the page cannot send."""
     waiting = Counter(map(tuple, asked))
     for entry in to_entries(kind, fields):
+        if entry.practice or not (entry.answered or entry.skipped):
+            continue
         key = kind.key(entry.shown)
         if not waiting[key] or (entry.skipped and key not in skippable):
             raise ValueError("The task has no such question to answer or skip.")
         if entry.answered and (rating := entry.reply(kind).rating) is not None:
             kind.scale.centre(rating)
-        waiting[key] -= entry.answered or entry.skipped
+        waiting[key] -= 1
     return not waiting.total()
+
+
+def _counts(text: str | None) -> tuple[int, ...]:
+    return tuple(map(int, filter(_COUNT.fullmatch, text.split()))) if text else ()
+
+
+def _time(text: str | None, most: float) -> float | None:
+    if text:
+        with suppress(ValueError):
+            if (seconds := parse_number(text)) <= most:
+                return max(0.0, seconds)
+    return None
 
 
 def _parts(kind: QuestionKind, reply: Reply) -> dict[str, str]:

@@ -4,7 +4,7 @@ import secrets
 import socket
 import time
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -18,8 +18,8 @@ from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.platforms import PageState, page_state
 from pairgauge.campaign.ledger.standings import barred_workers
 from pairgauge.campaign.ledger.visits import VisitState
-from pairgauge.campaign.platform import Platform, Posted, Reply, Skip, Task
-from pairgauge.campaign.records import control, queue, tasks
+from pairgauge.campaign.platform import Parsed, Platform, Posted, Task
+from pairgauge.campaign.records import consent, control, queue, tasks
 from pairgauge_tasks.page import form, visits
 from pairgauge_tasks.page.options import PageOptions
 from pairgauge_tasks.page.visits import Visit
@@ -46,7 +46,13 @@ class Rater:
     name: str
     code: str | None = None
     """What they claim their pay with."""
+    anonymous: bool = False
+    """Nothing but `person`, a code, ties them to their answers."""
     tasks_saved: int = 0
+    last_saved: str | None = None
+    """The token of the latest of those."""
+    surveyed: Collection[str] = ()
+    """The names of the survey's questions that they have been asked."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,8 @@ class Greeting:
     resume: str | None = None
     """The token of a visit that they should go back to instead."""
     ask_name: bool = False
+    questions: int | None = None
+    """How many their task will have, if not `pay.pairs_per_task`."""
 
 
 @dataclass(frozen=True)
@@ -63,9 +71,12 @@ class Farewell:
     """What the thank-you page should offer."""
 
     code: str | None = None
+    """What the rater should keep, or hand in at `return_url`."""
     return_url: str | None = None
-    """Where the rater goes to hand in the code."""
+    """Prolific's address for finished work."""
     again_url: str | None = None
+    redirect: str | None = None
+    """Where the researcher sends raters afterwards."""
 
 
 class PagePlatform(Platform):
@@ -91,7 +102,10 @@ class PagePlatform(Platform):
 
     @abstractmethod
     def admit(self, arrival: Arrival, name: str) -> str:
-        """Begin a visit, or find the one under way. Gives its token, or raises NoticeError."""
+        """Begin a visit, or find the one under way. Gives its token, or raises NoticeError.
+
+        The person has agreed to any consent text, which is recorded with the visit.
+        """
 
     @abstractmethod
     def farewell(self, visit: Visit) -> Farewell: ...
@@ -104,13 +118,28 @@ class PagePlatform(Platform):
         """None for somebody who has no name or code yet."""
         with self.campaign.ledger.read() as connection:
             history = visits.of_person(connection, self.campaign, person)
-        saved = sum(bool(visit.raw) for visit in visits.in_state(history, VisitState.SUBMITTED))
-        if not self.knows_by_cookie:
-            return Rater(person, person, tasks_saved=saved)
-        if not history:
+        if self.knows_by_cookie and not history:
             return None
-        name = history[0].worker.removeprefix(person).strip()
-        return Rater(person, name or person, person if self.terms.real_money else None, saved)
+        name = history[0].worker.removeprefix(person).strip() if self.knows_by_cookie else ""
+        saved = [visit for visit in visits.in_state(history, VisitState.SUBMITTED) if visit.raw]
+        forms = saved if self.campaign.config.question.survey else ()
+        return Rater(
+            person,
+            name or person,
+            code=person if self.knows_by_cookie and self.terms.real_money else None,
+            anonymous=self.knows_by_cookie,
+            tasks_saved=len(saved),
+            last_saved=saved[-1].token if saved else None,
+            surveyed={asked for visit in forms for asked in form.surveyed(visits.fields(visit))},
+        )
+
+    def has_agreed(self, person: str) -> bool:
+        """Whether this person has agreed to the consent text as it now stands."""
+        with self.campaign.ledger.read() as connection:
+            history = visits.of_person(connection, self.campaign, person)
+            return bool(history) and consent.has_agreed(
+                connection, self.campaign, history[0].worker
+            )
 
     def accepts_late_work(self, visit: Visit) -> bool:
         """Whether this lapsed visit could still be paid for. Asked outside any transaction."""
@@ -211,7 +240,7 @@ class PagePlatform(Platform):
         """An open task in the ledger is all that the page needs."""
         return Posted(task.token, task.pairs)
 
-    def parse(self, raw: str) -> Sequence[Reply | Skip]:
+    def parse(self, raw: str) -> Parsed:
         return form.to_replies(self.campaign.config.kind, form.decode(raw))
 
     def conclude(self) -> None:

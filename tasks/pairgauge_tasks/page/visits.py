@@ -18,6 +18,7 @@ from pairgauge.campaign.ledger.tables import tasks
 from pairgauge.campaign.ledger.visits import WAITING, VisitRow, VisitState, visits
 from pairgauge.campaign.platform import Keys, Submission
 from pairgauge.campaign.records import queue
+from pairgauge_tasks.page import form
 
 _MINE = (
     select(visits, tasks.c.number, tasks.c.pairs)
@@ -73,9 +74,14 @@ def people(connection: Connection, campaign: Campaign) -> Sequence[str]:
     return connection.scalars(query).all()
 
 
-def count_people(connection: Connection, campaign: Campaign) -> int:
-    query = select(func.count(visits.c.person.distinct())).where(holding(campaign))
+def count_people(connection: Connection, campaign: Campaign, *where: ColumnElement[bool]) -> int:
+    query = select(func.count(visits.c.person.distinct())).where(holding(campaign), *where)
     return connection.execute(query).scalar_one()
+
+
+def count_finishers(connection: Connection, campaign: Campaign) -> int:
+    """The people who have submitted work, and so hold a place for good."""
+    return count_people(connection, campaign, visits.c.state == VisitState.SUBMITTED)
 
 
 def count_open_at(connection: Connection, campaign: Campaign, address: str) -> int:
@@ -138,6 +144,11 @@ def has_uncollected(connection: Connection, rows: Sequence[Visit]) -> bool:
         return False
     query = select(func.count()).where(collected.c.task_id == done[0].task_id)
     return connection.execute(query).scalar_one() < len(done)
+
+
+def fields(visit: Visit) -> dict[str, str]:
+    """The form that a visit holds, which was read once before it was stored."""
+    return form.decode((visit.raw or b"").decode())
 
 
 def in_state(rows: Sequence[Visit], state: VisitState) -> list[Visit]:

@@ -3,13 +3,17 @@
 from collections import Counter
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
+from pairgauge.campaign.config.section import Url
 from pairgauge.errors import InputError
+from pairgauge.language import PLACEHOLDER
 from pairgauge_tasks.page.options import PageOptions
 
 MAX_INVITATIONS = 10_000
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+MAX_PARAMETERS = 20
+Parameter = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")]
 
 
 class PanelOptions(PageOptions):
@@ -19,6 +23,10 @@ class PanelOptions(PageOptions):
     """The sign that is shown before amounts."""
     arrivals_per_address: int = Field(300, ge=1)
     """The most newcomers that the open link admits from one address in ten minutes."""
+    link_parameters: tuple[Parameter, ...] = Field((), max_length=MAX_PARAMETERS)
+    """The parameters of a rater's link that are recorded, as `id` is in `?id=123`."""
+    redirect: Url | None = None
+    """Where the last page sends a rater. {name} is a link's parameter, and {code} their code."""
 
     @field_validator("invitations", mode="before", json_schema_input_type=list[Name] | int)
     @classmethod
@@ -36,6 +44,17 @@ class PanelOptions(PageOptions):
             if count > 1:
                 raise ValueError(f"{name!r} is invited twice. Give each person their own name")
         return names
+
+    @model_validator(mode="after")
+    def _redirect_can_be_filled_in(self) -> Self:
+        if taken := {"worker", "rater"}.intersection(self.link_parameters):
+            raise ValueError(f"link_parameters cannot have {min(taken)!r}, which names a column")
+        if "{" in (self.redirect or "//").split("/")[2].partition("?")[0]:
+            raise ValueError("redirect must name its host in full, with no {parameter} in it")
+        for name in PLACEHOLDER.findall(self.redirect or ""):
+            if name not in (*self.link_parameters, "code"):
+                raise ValueError(f"redirect has {{{name}}}. Add {name} to link_parameters")
+        return self
 
     def check_change(self, before: Self) -> None:
         """Raises InputError if a campaign that started with `before` may not go on with these."""

@@ -14,13 +14,13 @@ from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Listing, Payment, Progress, Task, Terms
-from pairgauge.campaign.records import queue, tasks
+from pairgauge.campaign.records import consent, queue, tasks
 from pairgauge.items import Item
 from pairgauge_tasks.page import dealing, notices, visits
 from pairgauge_tasks.page.notices import Notice, NoticeError
 from pairgauge_tasks.page.platform import Arrival, Farewell, Greeting, PagePlatform
 from pairgauge_tasks.page.visits import Visit
-from pairgauge_tasks.panel import identity
+from pairgauge_tasks.panel import identity, links
 from pairgauge_tasks.panel.invitations import write_invitations
 from pairgauge_tasks.panel.options import PanelOptions
 
@@ -58,15 +58,17 @@ class Panel(PagePlatform):
 
     def prepare(self) -> None:
         super().prepare()
-        links = {name: self.join_url(link) for link, name in self._invited.items()}
-        open_link = None if links else self.join_url(self.link)
+        personal = {name: self.join_url(link) for link, name in self._invited.items()}
+        open_link = None if personal else self.join_url(self.link)
         with self.campaign.write() as connection:
             self.campaign.update(connection, join_url=open_link)
-        write_invitations(self.campaign.folder, links)
+        write_invitations(self.campaign.folder, personal)
 
     def person_at(self, arrival: Arrival) -> str:
         if self.knows_by_cookie and hmac.compare_digest(arrival.link, self.link):
-            return identity.rater_code(self.secret, arrival.cookie)
+            # On a shared computer, a link with another person's parameters brings that person.
+            given = links.parameters(self.options, arrival.query)
+            return identity.rater_code(self.secret, links.with_query(arrival.cookie, given))
         if arrival.link in self._invited:
             return self._invited[arrival.link]
         raise NoticeError(notices.UNKNOWN_LINK)
@@ -80,7 +82,11 @@ class Panel(PagePlatform):
             refusal = self._refusal(connection, history)
         if refusal:
             raise NoticeError(refusal)
-        return Greeting(ask_name=self.knows_by_cookie and self.terms.real_money and not history)
+        self._parameters(arrival, history)
+        return Greeting(
+            ask_name=self.knows_by_cookie and self.terms.real_money and not history,
+            questions=dealing.page_length(self.campaign.config, len(self.campaign.items)),
+        )
 
     def admit(self, arrival: Arrival, name: str) -> str:
         campaign, person = self.campaign, self.person_at(arrival)
@@ -92,6 +98,7 @@ class Panel(PagePlatform):
                 return under_way[0].token
             if refusal := self._refusal(connection, history, network):
                 raise NoticeError(refusal)
+            given = self._parameters(arrival, history)
             if network and not history and not self.limiter.hit(self._rate, network):
                 raise NoticeError(notices.CROWDED)
             task_id = dealing.open_task(
@@ -99,12 +106,15 @@ class Panel(PagePlatform):
             )
             queue.wake(connection, campaign, "plan")
             named = f"{person} {name}" if name and by_cookie else person
+            worker = history[0].worker if history else named
+            consent.record(connection, campaign, worker)
             return visits.add(
                 connection,
                 campaign,
                 task_id=task_id,
                 person=person,
-                worker=history[0].worker if history else named,
+                worker=worker,
+                parameters=given or None,
                 external_id=f"visit-{task_id}",
                 address=network,
                 started_at=time.time(),
@@ -122,9 +132,11 @@ class Panel(PagePlatform):
         personal = identity.invitation_link(self.secret, visit.person)
         link = self.link if self.knows_by_cookie else personal
         welcome = welcome and (self.knows_by_cookie or personal in self._invited)
+        given = visit.parameters or {}
         return Farewell(
-            code=visit.person if self.knows_by_cookie and self.terms.real_money else None,
-            again_url=f"../join/{link}" if welcome else None,
+            code=visit.person if self.knows_by_cookie else None,
+            again_url=links.with_query(f"../join/{link}", given) if welcome else None,
+            redirect=links.redirect(self.options, given, visit.person),
         )
 
     def accepts_late_work(self, visit: Visit) -> bool:
@@ -179,6 +191,13 @@ class Panel(PagePlatform):
         names = self.options.invitations
         return {identity.invitation_link(self.secret, name): name for name in names}
 
+    def _parameters(self, arrival: Arrival, history: Sequence[Visit]) -> dict[str, str]:
+        """The link's, or else those of the person's last visit. Raises NoticeError if too few."""
+        earlier = history[-1].parameters if history else None
+        given = links.parameters(self.options, arrival.query) or earlier or {}
+        links.check_complete(self.options, given)
+        return given
+
     def _refusal(
         self, connection: Connection, history: Sequence[Visit], network: str | None = None
     ) -> Notice | None:
@@ -192,6 +211,8 @@ class Panel(PagePlatform):
             return notices.NOTHING_MORE
         room = self.room(connection, history)
         online = campaign.config.mode == "online"
+        if not room and not self._may_come_free(connection, history):
+            return notices.FILLED
         if not room or (online and tasks.count_in_flight(connection, campaign)):
             return notices.FULL
         if (
@@ -200,6 +221,14 @@ class Panel(PagePlatform):
         ):
             return notices.CROWDED
         return None
+
+    def _may_come_free(self, connection: Connection, history: Sequence[Visit]) -> bool:
+        """Whether a person for whom there is no room gets some if another gives up."""
+        if self.raters_allowed(connection, history) != 0:
+            return True  # If the money is gone for good, the campaign is about to end.
+        return visits.count_finishers(connection, self.campaign) < (
+            self.campaign.config.budget.raters or 0
+        )
 
 
 def _is_abandoned(visit: Visit) -> bool:

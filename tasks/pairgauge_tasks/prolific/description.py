@@ -5,6 +5,7 @@ from html import escape
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
+from pairgauge_tasks.page import phrases
 from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.client import Json
 
@@ -23,21 +24,16 @@ def capacity(config: Config, places: int) -> Json:
 def describe(campaign: Campaign, url: str, completion_code: str, blocked: Sequence[str]) -> Json:
     """The part that cannot. The study is closed to the participant groups in `blocked`."""
     config = campaign.config
-    options, question = quoting.options_of(config), config.question
+    options = quoting.options_of(config)
     chosen = dict(options.filters)
     if blocked:
         chosen[_BLOCKLIST] = [*chosen.get(_BLOCKLIST, []), *blocked]
     query = "&".join(f"{name}={{{{%{name}%}}}}" for name in URL_PARAMETERS)
-    sound = any(item.audio or item.video for item in campaign.items)
     return {
-        "name": question.title or f"Compare {config.kind.noun}s",
+        "name": phrases.title(config),
         # Prolific shows the description as HTML.
-        "description": (
-            f"You will see {config.pay.pairs_per_task} {config.kind.noun}s, and answer one "
-            f"question about each: {escape(question.prompt)}"
-            f"{' You will need sound.' if sound else ''}"
-        ),
-        "peripheral_requirements": ["audio"] if sound else [],
+        "description": escape(phrases.summary(config, campaign.items)),
+        "peripheral_requirements": ["audio"] if phrases.needs_sound(config, campaign.items) else [],
         "external_study_url": f"{url}?{query}",
         "prolific_id_option": "url_parameters",
         "estimated_completion_time": quoting.minutes_estimated(config),

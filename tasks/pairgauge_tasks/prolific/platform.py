@@ -17,18 +17,18 @@ from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import (
     Listing,
+    Parsed,
     Payment,
     PlatformError,
     Progress,
     RefusedError,
-    Reply,
-    Skip,
     Task,
     Terms,
 )
-from pairgauge.campaign.records import queue
+from pairgauge.campaign.records import consent, queue
 from pairgauge.errors import InputError
 from pairgauge.items import Item
+from pairgauge.language import translatable
 from pairgauge.money import to_decimal
 from pairgauge_tasks.page import notices, visits
 from pairgauge_tasks.page.notices import Notice, NoticeError
@@ -52,16 +52,20 @@ COMPLETION_URL = "https://app.prolific.com/submissions/complete"
 CHECKS_PER_ADDRESS = RateLimitItemPerMinute(120)
 NOT_FROM_PROLIFIC = Notice(
     HTTPStatus.FORBIDDEN,
-    "Prolific does not know this session",
-    "Please open the study from your Prolific account. If you just did, try again in a moment. "
-    "A researcher's preview is not a session, and gets no task.",
+    translatable("Prolific does not know this session"),
+    translatable(
+        "Please open the study from your Prolific account. If you just did, try again in a moment. "
+        "A researcher's preview is not a session, and gets no task."
+    ),
     passing=True,
 )
 NO_SEAT = Notice(
     HTTPStatus.CONFLICT,
-    "We have no task for you just now",
-    "We are sorry. Please try once more, and otherwise return the study on Prolific. "
-    "A return does not count against you.",
+    translatable("We have no task for you just now"),
+    translatable(
+        "We are sorry. Please try once more, and otherwise return the study on Prolific. "
+        "A return does not count against you."
+    ),
     passing=True,
 )
 _ID = re.compile(r"[0-9A-Za-z]{1,64}")
@@ -127,7 +131,7 @@ class Prolific(PagePlatform):
         """The study has no place of this task's own: it pauses as a whole, with the campaign."""
         self._look()
 
-    def parse(self, raw: str) -> Sequence[Reply | Skip]:
+    def parse(self, raw: str) -> Parsed:
         if not raw:
             raise ValueError("Finished on Prolific with no answers. Not approved: review it there.")
         return super().parse(raw)
@@ -196,6 +200,7 @@ class Prolific(PagePlatform):
         if visit.started_at is None:
             with self.campaign.write() as connection:
                 visits.change(connection, visit, started_at=time.time())
+                consent.record(connection, self.campaign, visit.worker)
         return visit.token
 
     def farewell(self, visit: Visit) -> Farewell:

@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 
 from pairgauge.campaign.ledger.tables import skips
 from pairgauge.campaign.ledger.visits import visits
-from pairgauge.campaign.platform import Skip
+from pairgauge.campaign.platform import Remarks, Skip
 from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.questions.rating import RatingKind
 from pairgauge.scale import Range
@@ -82,7 +82,8 @@ class Stage:
 
     def replies(self):
         [body] = self.forms or [visit.raw for visit in self.driver.rows(visits)]
-        return to_replies(RatingKind(), decode(body.decode()))
+        parts = to_replies(RatingKind(), decode(body.decode()))
+        return [part for part in parts if not isinstance(part, Remarks)]
 
     def _own_page(self, route, settings):
         if route == "panel":

@@ -90,7 +90,7 @@ def test_any_text_makes_an_ascii_hit_that_is_safe_in_cdata(text):
     html = hit_page(config(instructions=text, consent=text), items, pairs, "https://m/{}".format)
     assert html.isascii()
     assert ElementTree.fromstring(f"<a><![CDATA[{html}]]></a>").text.split() == html.split()
-    assert html.count("</script>") == 4
+    assert html.count("</script>") == html.count("<script")
     shown = read_page(html)
     assert (shown.pairs, shown.item_ids[1], shown.scale) == (pairs, items[1].id, Scale(0, 10))
 

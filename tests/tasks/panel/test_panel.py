@@ -152,7 +152,7 @@ def test_a_task_left_open_on_a_shared_computer_is_not_handed_to_the_next_person(
         # The link, and the newcomers' first page that Back brings up.
         stale = browser.http.post(browser.url, data={"name": "Bob", "rater": "new"})
         for page in (browser.open(), stale):
-            assert "Continue as <bdi>Alice</bdi>" in page.text
+            assert "Continue as <b><bdi>Alice</bdi>" in page.text
             assert not shown_pairs(page.text)
         fresh = browser.http.post(browser.task_url, data={"someone_else": "yes"})
         assert ('name="name"' in fresh.text, "Alice" in fresh.text) == (True, False)

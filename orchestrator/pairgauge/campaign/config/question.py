@@ -1,17 +1,27 @@
 """The `question` section: what a rater is shown and asked."""
 
-from typing import Any, Literal, Self
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pairgauge.campaign.config.section import Section
+from pairgauge.campaign.config.survey import SurveyQuestion
 from pairgauge.questions import KINDS, kind_type
 from pairgauge.questions.base import QuestionKind
 from pairgauge.questions.widget import Widget
 from pairgauge.scale import Scale
 from pairgauge.settings import High
 
+if TYPE_CHECKING:
+    from pairgauge.language.words import Words
+
 MAX_BUTTONS = 21
+MAX_PRACTICE = 20
+MAX_SURVEY_QUESTIONS = 20
+Overrides = dict[str, Annotated[str, Field(min_length=1)] | tuple[str, ...]]
+_COLUMNS_TAKEN = ("worker", "sound_check_tries")
 
 
 class ScaleOptions(Section):
@@ -65,6 +75,51 @@ class Question(Section):
     """By default buttons where the scale has few steps, and otherwise a slider."""
     allow_range: bool = False
     """Lets a rater who is not sure give a range."""
+    sound_check: bool = False
+    """Before their first task, a rater must count beeps."""
+    practice: int | tuple[tuple[str, ...], ...] = 0
+    """Questions before a rater's first task that never count: how many, or each one's item ids."""
+    survey: tuple[SurveyQuestion, ...] = Field((), max_length=MAX_SURVEY_QUESTIONS)
+    """Asked once of each rater, at the end of their first task."""
+    comment: bool = False
+    """Adds a box for comments to the end of each task."""
+    debrief: str = Field("", max_length=20_000)
+    """Markdown that a rater is shown once their answers are final."""
+    language: str = Field("en", pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,2}$")
+    """Of the page's own words and numbers, such as de or pt-BR."""
+    words: Overrides = Field({})
+    """Your own text for any of the page's English messages, or the path of a .po file."""
+
+    @field_validator("practice", mode="before")
+    @classmethod
+    def _is_a_count_or_a_list(cls, given: Any) -> Any:
+        if isinstance(given, list | tuple):
+            count = len(given) if all(isinstance(ids, list | tuple) for ids in given) else -1
+        else:
+            count = int(given) if str(given).isdecimal() else -1
+        if not 0 <= count <= MAX_PRACTICE:
+            raise ValueError(
+                f"give a number up to {MAX_PRACTICE}, or lists of ids, like [[a, b], [a, c]]"
+            )
+        return given
+
+    @field_validator("survey")
+    @classmethod
+    def _names_differ(cls, survey: tuple[SurveyQuestion, ...]) -> tuple[SurveyQuestion, ...]:
+        names = Counter([*_COLUMNS_TAKEN, *(asked.name.lower() for asked in survey)])
+        if taken := [name for name, count in names.items() if count > 1]:
+            raise ValueError(f"the name {taken[0]!r} is taken. Give each question its own")
+        return survey
+
+    @field_validator("words", mode="before", json_schema_input_type=Overrides | str)
+    @classmethod
+    def _read_catalogue(cls, given: Any, info: ValidationInfo) -> Any:
+        """The ledger keeps the messages themselves, since a worker does not have the file."""
+        if not isinstance(given, str):
+            return given
+        from pairgauge.language.catalogues import read_overrides
+
+        return read_overrides((info.context or {}).get("folder", Path()) / Path(given).expanduser())
 
     @model_validator(mode="before")
     @classmethod
@@ -100,3 +155,9 @@ class Question(Section):
         """The controls with which a rater answers."""
         step, labels = (self.scale.step, self.scale.labels) if self.scale else (None, None)
         return self.build_kind().widget(step, labels, self.widget)
+
+    def build_words(self) -> "Words":
+        """The page's messages and numbers, in the campaign's language."""
+        from pairgauge.language.words import words_for
+
+        return words_for(self.language, self.words)

@@ -37,6 +37,8 @@ class VisitRow(Serial, Protocol):
     """Unset while Prolific keeps the time."""
     submitted_at: float | None
     raw: bytes | None
+    parameters: dict[str, str] | None
+    """Those of the link's parameters that the campaign records."""
 
 
 visits = table(

@@ -6,23 +6,23 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
+from sqlalchemy import Connection, bindparam, exists, select
 
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.config.question import MAX_PRACTICE
 from pairgauge.campaign.ledger.tables import (
     ITEM_COLUMNS,
-    PaymentState,
     answers,
     campaigns,
-    payments,
     raters,
     skips,
     submissions,
     tasks,
     withdrawals,
 )
-from pairgauge.campaign.platform import Keys, Reply, Skip, Submission, Terms
-from pairgauge.campaign.records import budget, payroll, screening
+from pairgauge.campaign.platform import Keys, Parsed, Remarks, Reply, Skip, Submission, Terms
+from pairgauge.campaign.records import budget, participation, payroll, screening
+from pairgauge.campaign.records.participation import Trial
 from pairgauge.questions.base import QuestionKind
 from pairgauge.scale import Histogram, Range
 
@@ -34,17 +34,7 @@ _WITHDRAWN = exists().where(
 )
 _IDS_PER_QUERY = 10_000
 
-Parser = Callable[[str], Sequence[Reply | Skip]]
-
-UNREADABLE = submissions.c.problem.is_not(None) & (submissions.c.raw != b"")
-"""Picks the submissions whose answers could not all be read."""
-
-
-def without_answers(reward: PaymentState) -> ColumnElement[bool]:
-    """Picks the submissions that came with no answers, and whose reward is in this state."""
-    theirs = (payments.c.submission_id == submissions.c.id) & (payments.c.kind == "reward")
-    state = select(payments.c.state).where(theirs).scalar_subquery()
-    return submissions.c.problem.is_not(None) & (submissions.c.raw == b"") & (state == reward)
+Parser = Callable[[str], Parsed]
 
 
 def store(
@@ -127,50 +117,80 @@ def parse(
 ) -> None:
     """Turn these tasks' unread submissions into answers. What cannot be read is noted and kept."""
     unread = (
-        select(submissions.c.id, submissions.c.rater_id, submissions.c.raw, tasks.c.pairs)
-        .join(tasks)
+        select(*submissions.c["id", "rater_id", "raw"], tasks.c.pairs, raters.c.worker)
+        .select_from(submissions.join(tasks).join(raters))
         .where(submissions.c.task_id.in_(task_ids), ~submissions.c.parsed, ~_WITHDRAWN)
         .order_by(submissions.c.id)
     )
-    kind = campaign.config.kind
-    rows, skipped, marks = [], [], []
-    for submission in connection.execute(unread).all():
-        usable, passed_over, problem = _read(submission.raw, submission.pairs, read, kind)
-        rows += [
-            {**row, "submission_id": submission.id, "rater_id": submission.rater_id}
-            for row in usable
-        ]
-        skipped += [{"submission_id": submission.id, "failed": s.failed} for s in passed_over]
-        marks.append({"submission": submission.id, "parsed": True, "problem": problem})
-    if marks:
-        connection.execute(_MARK_PARSED, marks)
-    if skipped:
+    found: list[Trial] = []
+    outcomes = []
+    for work in connection.execute(unread).all():
+        parts, problem = _read(work.raw, read)
+        usable, fault = _usable(campaign, work.id, parts, work.pairs)
+        for trial in usable:
+            trial.answer.update(submission_id=work.id, rater_id=work.rater_id)
+        for remarks in parts:
+            if isinstance(remarks, Remarks):
+                participation.add_remarks(connection, campaign, work.id, work.worker, remarks)
+        found += usable
+        outcomes.append({"submission": work.id, "parsed": True, "problem": problem or fault})
+    if outcomes:
+        connection.execute(_MARK_PARSED, outcomes)
+        _enter(connection, campaign, found)
+
+
+def _enter(connection: Connection, campaign: Campaign, found: Sequence[Trial]) -> None:
+    real = [trial for trial in found if trial.mark != participation.PRACTICE]
+    if skipped := [
+        {"submission_id": trial.submission_id, "failed": trial.given.failed}
+        for trial in real
+        if isinstance(trial.given, Skip)
+    ]:
         connection.execute(skips.insert().values(campaign_id=campaign.id), skipped)
-    add_answers(connection, campaign, screening.mark(connection, campaign, rows))
+    answered = [trial for trial in real if isinstance(trial.given, Reply)]
+    marks = screening.mark(connection, campaign, [trial.answer for trial in answered])
+    for trial, mark in zip(answered, marks, strict=True):
+        trial.mark = mark
+    add_answers(connection, campaign, [trial.answer for trial in answered if trial.mark.counted])
+    participation.add_trials(connection, campaign, found)
 
 
-def _read(
-    raw: bytes, pairs: Keys, read: Parser, kind: QuestionKind
-) -> tuple[list[dict[str, Any]], list[Skip], str | None]:
+def _read(raw: bytes, read: Parser) -> tuple[Parsed, str | None]:
     try:
-        replies = read(raw.decode(errors="surrogatepass"))
+        return read(raw.decode(errors="surrogatepass")), None
     except Exception as error:  # Whatever a rater sent, the others' work must get through.
-        return [], [], ascii(str(error))[1:-1][:300] or type(error).__name__
-    unanswered = Counter(map(tuple, pairs))
-    rows, skipped, problem = [], [], None
-    for reply in replies:
-        key = kind.key(reply.items)
+        return [], ascii(str(error))[1:-1][:300] or type(error).__name__
+
+
+def _usable(
+    campaign: Campaign, submission_id: int, parts: Parsed, pairs: Keys
+) -> tuple[list[Trial], str | None]:
+    """The trials that the task had, and what is wrong with any other."""
+    kind, unanswered, practice_left = campaign.config.kind, Counter(map(tuple, pairs)), MAX_PRACTICE
+    found, problem = [], None
+    for given in parts:
+        if isinstance(given, Remarks):
+            continue
+        key, practice = kind.key(given.items), bool(given.trace and given.trace.practice)
+        # The practice questions may have changed since the page was shown, so any will do.
+        asked = practice_left and max(key) < len(campaign.items) if practice else unanswered[key]
         try:
-            if not unanswered[key]:
+            if not asked:
                 raise ValueError(f"An answer is to a {kind.noun} that was not asked.")
-            if isinstance(reply, Skip):
-                skipped.append(replace(reply, failed=tuple(sorted({*reply.failed} & {*key}))))
+            if isinstance(given, Skip):
+                failed = tuple(sorted({*given.failed} & {*key}))
+                trial = Trial(submission_id, replace(given, failed=failed))
             else:
-                rows.append(answer_row(kind, reply))
-            unanswered[key] -= 1
+                trial = Trial(submission_id, given, answer_row(kind, given))
         except ValueError as error:
             problem = str(error)
-    return rows, skipped, problem
+            continue
+        if practice:
+            trial.mark, practice_left = participation.PRACTICE, practice_left - 1
+        else:
+            unanswered[key] -= 1
+        found.append(trial)
+    return found, problem
 
 
 def answer_row(kind: QuestionKind, reply: Reply) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Gold pairs, identical items and repeats: putting them on a page, and marking the answers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from sqlalchemy import Connection, case, func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
+from pairgauge.campaign.ledger.participation import Role
 from pairgauge.campaign.ledger.standings import checks
 from pairgauge.campaign.ledger.tables import answers, raters
 from pairgauge.errors import InputError, suggestion
@@ -17,6 +19,16 @@ from pairgauge.raters.correctness import agrees
 
 AnswerRow = dict[str, Any]
 PASSED = func.sum(case((checks.c.passed, 1), else_=0))
+
+
+@dataclass(frozen=True)
+class Mark:
+    """What an answer was for."""
+
+    role: Role | None = "ordinary"
+    counted: bool = True
+    """Whether it counts for the distances."""
+    passed: bool | None = None
 
 
 def ordinary_per_task(config: Config) -> int:
@@ -84,8 +96,8 @@ def without_checks(campaign: Campaign, page: Sequence[Sequence[int]]) -> list[Ke
     )
 
 
-def mark(connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]) -> list[AnswerRow]:
-    """Record the checks among these answers, and give the answers that count for the distances.
+def mark(connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]) -> list[Mark]:
+    """Record the checks among these answers, and give a mark for each answer.
 
     A rater's first answer to a gold pair is an ordinary rating as well, so the pair is not lost.
     """
@@ -93,29 +105,29 @@ def mark(connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]) 
     gold = gold_pairs(config, campaign.items)
     golds_seen = _golds_seen(connection, campaign, rows) if gold else set()
     earlier: dict[tuple[int, Key], float] = {}
-    ordinary, marked = [], []
+    ordinary, marks, marked = Mark(), [], []
+    role: Role
     for row in rows:
-        pair = (row["a"], row["b"])
+        pair, counted = (row["a"], row["b"]), False
         on_page, by_rater = (row["submission_id"], pair), (row["rater_id"], pair)
         if row["a"] == row["b"]:
-            kind, right = "identical", scale.min if scale.high == "different" else scale.max
+            role, right = "identical", scale.min if scale.high == "different" else scale.max
         elif pair in gold:
-            kind, right = "gold", gold[pair]
-            if by_rater not in golds_seen:
-                ordinary.append(row)
-                golds_seen.add(by_rater)
+            role, right, counted = "gold", gold[pair], by_rater not in golds_seen
+            golds_seen.add(by_rater)
         elif config.raters.screening.repeats_per_task and on_page in earlier:
-            kind, right = "repeat", earlier[on_page]
+            role, right = "repeat", earlier[on_page]
         else:
-            ordinary.append(row)
+            marks.append(ordinary)
             earlier[on_page] = row["rating"]
             continue
         passed = bool(agrees(*scale.distances(np.array([row["rating"], right]))))
         kept = {name: row[name] for name in ("submission_id", "rater_id", "a", "b", "rating")}
-        marked.append({**kept, "kind": kind, "passed": passed})
+        marked.append({**kept, "kind": role, "passed": passed})
+        marks.append(Mark(role, counted, passed))
     if marked:
         connection.execute(checks.insert().values(campaign_id=campaign.id), marked)
-    return ordinary
+    return marks
 
 
 def _golds_seen(

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import upsert
+from pairgauge.campaign.ledger.participation import responses, trials
 from pairgauge.campaign.ledger.standings import checks
 from pairgauge.campaign.ledger.tables import (
     answers,
@@ -35,7 +36,7 @@ def withdraw(connection: Connection, campaign: Campaign, external_ids: Iterable[
         return
     removed = {
         table: connection.execute(table.delete().where(table.c.submission_id.in_(work))).rowcount
-        for table in (answers, checks, skips)
+        for table in (answers, checks, skips, trials, responses)
     }
     connection.execute(submissions.update().where(submissions.c.id.in_(work)).values(problem=None))
     connection.execute(fits.delete().filter_by(campaign_id=campaign.id))

@@ -15,7 +15,7 @@ from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.database import Ledger, upsert
 from pairgauge.campaign.ledger.tables import CampaignState, campaigns
 from pairgauge.campaign.platform import Reply
-from pairgauge.campaign.records import budget, intake, questions, queue
+from pairgauge.campaign.records import budget, consent, intake, questions, queue
 from pairgauge.campaign.setup.spec import CampaignSpec, file_digest
 from pairgauge.errors import InputError
 from pairgauge.items import Item
@@ -104,6 +104,7 @@ def _amend(campaign: Campaign, spec: CampaignSpec) -> None:
         if row.revision != campaign.revision:
             raise InputError("Someone else changed the campaign just now. Try again.")
         _check_limits(connection, campaign, spec)
+        consent.keep_wording(connection, campaign, campaign.config)  # Open HITs still show it.
         campaign.update(
             connection,
             config=spec.config.model_dump(mode="json"),
@@ -203,6 +204,8 @@ def _add_items(
     stored = set(connection.scalars(select(tables.media.c.name).filter_by(campaign_id=campaign.id)))
     for name, path in {name: path for path, name in spec.media.items()}.items():
         if name not in stored:
+            if path == name:
+                raise InputError(f"The media of {spec.config.items} is gone. Put it back.")
             row = {"campaign_id": campaign.id, "name": name, "content": Path(path).read_bytes()}
             connection.execute(tables.media.insert(), row)
 

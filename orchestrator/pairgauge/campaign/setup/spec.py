@@ -10,6 +10,7 @@ from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.platform import Platform, PlatformType, Terms
 from pairgauge.campaign.quality.siblings import check_siblings
 from pairgauge.campaign.records import budget
+from pairgauge.campaign.records.practice import check_practice
 from pairgauge.campaign.records.screening import check_screening
 from pairgauge.campaign.setup.config_file import read_config
 from pairgauge.campaign.study_cache import study_arguments
@@ -18,6 +19,7 @@ from pairgauge.inputs.item_checks import check_items
 from pairgauge.inputs.items import list_items
 from pairgauge.inputs.ratings import Ratings, read_ratings
 from pairgauge.items import Item
+from pairgauge.language.catalogues import check_overrides, parse_locale
 from pairgauge.media.placing import placed
 from pairgauge.money import to_decimal
 from pairgauge.settings import MAX_ASKED
@@ -30,7 +32,7 @@ class CampaignSpec:
 
     config: Config
     items: Sequence[Item]
-    """Local media is named by its full path."""
+    """Local media is named by its full path, or by its name in the ledger if the file is gone."""
     ratings: Ratings | None
     platform: type[Platform]
     terms: Terms
@@ -50,7 +52,10 @@ class CampaignSpec:
         items, notes = _read_items(config, stored)
         Study(**study_arguments(config, items))  # Refuses sizes that the estimator cannot serve.
         check_screening(config, items)
+        check_practice(config, items)
         check_siblings(config)
+        notes += check_overrides(parse_locale(config.question.language), config.question.words)
+        notes += _timing_notes(config)
         ids, scale = [item.id for item in items], config.kind.scale
         ratings = read_ratings(config.ratings, scale, ids) if config.ratings else None
         platform = platform_type(config.platform.kind)
@@ -85,7 +90,10 @@ class CampaignSpec:
     def media(self) -> dict[str, str]:
         """For each local file, its name in the ledger, which shows raters nothing of its path."""
         paths = {path for item in self.items for path in item.local_media.values()}
-        return {path: file_digest(Path(path)) + Path(path).suffix.lower() for path in paths}
+        return {
+            path: file_digest(file) + file.suffix.lower() if file.is_absolute() else path
+            for path, file in zip(paths, map(Path, paths), strict=True)
+        }
 
     @property
     def stored_items(self) -> list[Item]:
@@ -118,7 +126,20 @@ class CampaignSpec:
             )
 
 
+def _timing_notes(config: Config) -> list[str]:
+    question = config.question
+    if config.pay.minutes_per_task or not (question.practice or question.survey):
+        return []
+    return [
+        "Practice and the survey lengthen a rater's first task, and the default time leaves them "
+        "out. Time it with `pairgauge preview`, and set pay.minutes_per_task."
+    ]
+
+
 def _read_items(config: Config, stored: Sequence[Item]) -> tuple[list[Item], list[str]]:
+    source = config.items
+    if stored and (not source.exists() or (source.is_dir() and not any(source.iterdir()))):
+        return list(stored), [f"{source} is gone or empty, so the ledger's items are used."]
     same, by_id = config.kind.of_records, {item.id: item for item in stored}
     # What raters are shown must not change in mid-campaign.
     records = same and (not stored or any(item.fields for item in stored))

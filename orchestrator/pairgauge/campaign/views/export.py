@@ -16,14 +16,13 @@ from pairgauge.campaign.ledger.tables import (
     submissions,
     tasks,
 )
-from pairgauge.campaign.ledger.visits import WAITING, visits
-from pairgauge.campaign.records import intake, rounds
-from pairgauge.campaign.views import frames
+from pairgauge.campaign.records import rounds
+from pairgauge.campaign.views import attention, frames, participation
 from pairgauge.campaign.views.raters import rater_notes, rater_overview
 from pairgauge.campaign.views.status import summarise
 from pairgauge.money import to_decimal
 from pairgauge.results.contents import Results
-from pairgauge.results.folder import ANSWER_COLUMNS, LATE_FILE, UNREADABLE_FILE, write_results
+from pairgauge.results.folder import ANSWER_COLUMNS, UNREADABLE_FILE, write_results
 from pairgauge.results.writing import from_frame, write_csv
 
 
@@ -56,15 +55,15 @@ def export(
                 rounds=_rounds(connection, campaign),
                 raters=overview,
                 summary=summary,
+                trials=participation.trial_table(connection, campaign),
                 read_media=campaign.read_media,
             )
-            private = {
-                UNREADABLE_FILE: _unreadable(connection, campaign),
-                LATE_FILE: _late(connection, campaign),
-            }
+            private = participation.private_tables(connection, campaign)
+            private[UNREADABLE_FILE] = _unreadable(connection, campaign)
         write_results(folder, results, formats)
         for name, frame in private.items():
             if len(frame):
+                (folder / name).parent.mkdir(exist_ok=True)
                 write_csv(folder / name, [from_frame(frame)], private=True)
             else:
                 (folder / name).unlink(missing_ok=True)
@@ -102,21 +101,8 @@ def _payments(connection: Connection, campaign: Campaign) -> pd.DataFrame:
     return frame.assign(
         amount=frame["amount"].map(to_decimal),
         fee=frame["fee"].map(to_decimal),
-        settled_at=_times(frame["settled_at"]),
+        settled_at=frames.times(frame["settled_at"]),
     )
-
-
-def _late(connection: Connection, campaign: Campaign) -> pd.DataFrame:
-    query = select(visits.c.worker, visits.c.external_id.label("submission"), visits.c.submitted_at)
-    query = query.where(visits.c.campaign_id == campaign.id, WAITING).order_by(visits.c.id)
-    frame, pay = frames.read(connection, query), campaign.config.pay
-    amount = to_decimal(pay.reward_cents + pay.bonus_cents)
-    return frame.assign(submitted_at=_times(frame["submitted_at"]), amount=amount)
-
-
-def _times(seconds: "pd.Series[float]") -> "pd.Series[str]":
-    moments = pd.to_datetime(seconds.astype(float), unit="s", utc=True)
-    return moments.dt.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _unreadable(connection: Connection, campaign: Campaign) -> pd.DataFrame:
@@ -124,7 +110,7 @@ def _unreadable(connection: Connection, campaign: Campaign) -> pd.DataFrame:
         select(raters.c.pseudonym.label("worker"), submissions.c.problem, submissions.c.raw)
         .select_from(submissions.join(raters))
         .where(submissions.c.campaign_id == campaign.id)
-        .where(intake.UNREADABLE | intake.without_answers(PaymentState.OWED))
+        .where(attention.UNREADABLE | attention.without_answers(PaymentState.OWED))
         .order_by(submissions.c.id)
     )
     frame = frames.read(connection, query)

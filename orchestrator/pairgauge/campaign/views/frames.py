@@ -1,5 +1,8 @@
 """The ledger's rows as data frames."""
 
+from typing import Literal
+
+import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, Executable, select
 
@@ -18,6 +21,13 @@ def read(connection: Connection, query: Executable, **types: str) -> pd.DataFram
             for rows in result.partitions()
         ]
     return pd.concat(pieces or [pd.DataFrame(columns=columns).astype(types)], ignore_index=True)
+
+
+def times(seconds: "pd.Series[float]", unit: Literal["s", "ms"] = "s") -> "pd.Series[str]":
+    """Epoch seconds in ISO 8601, in UTC, to the `unit`."""
+    moments = pd.to_datetime(seconds.astype(float), unit="s").dt.round("ms").to_numpy()
+    written = np.datetime_as_string(moments, unit, timezone="UTC")
+    return pd.Series(written, seconds.index, "string", seconds.name).mask(seconds.isna())
 
 
 def every_answer(connection: Connection, campaign: Campaign) -> pd.DataFrame:

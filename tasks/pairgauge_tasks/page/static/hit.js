@@ -27,19 +27,44 @@
   const positions = Object.keys(task.ids).map(Number);
   document.querySelector(".overview").append(...task.overview.map(figure));
 
+  // No server of ours knows this worker, so their browser remembers the survey, and sends it again.
+  const memory = `pairgauge-${task.study}-${query.get("workerId")}`;
+  try {
+    for (const [name, value] of JSON.parse(localStorage.getItem(memory))) {
+      form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
+    }
+    form.querySelectorAll(".once").forEach((step) => step.remove());
+    task.practice = [];
+  } catch {}
+  addEventListener("submit", (event) => {
+    const survey = [...new FormData(form)].filter(([name]) => name.startsWith("survey"));
+    try {
+      if (!event.defaultPrevented) localStorage.setItem(memory, JSON.stringify(survey));
+    } catch {}
+  });
+
+  const template = document.querySelector("#pair");
+  let order = 0;
+
+  function layOut(dealt, prefix, before) {
+    dealt.forEach(({ pair, slot }, place) => {
+      const [sides, rest] = [pair.slice(0, task.anchors), pair.slice(task.anchors)];
+      while (rest.length > 1) sides.push(...rest.splice(random() * rest.length, 1));
+      sides.push(...rest);
+      const step = document.importNode(template.content, true);
+      const heading = step.querySelector("small");
+      heading.textContent = fill(prefix ? template.dataset.practice : heading.textContent, { number: place + 1, total: dealt.length });
+      step.querySelector(".sides").append(...sides.map((side) => figure(positions.indexOf(side))));
+      step.querySelector("[name^=order]").value = ++order;
+      for (const input of step.querySelectorAll("[name]")) input.name += prefix + [slot, ...sides].join("_");
+      document.querySelector(before).before(step);
+    });
+  }
+
+  layOut(task.practice.map((pair, slot) => ({ pair, slot })), "p", "#practised");
   // A question's repeats go to opposite ends.
   const names = task.pairs.map(String);
   const apart = (name, slot) => (names.indexOf(name) < slot) - (names.lastIndexOf(name) > slot);
   const dealt = task.pairs.map((pair, slot) => ({ pair, slot, rank: random() + apart(names[slot], slot) }));
-  dealt.sort((one, other) => one.rank - other.rank);
-  dealt.forEach(({ pair, slot }, place) => {
-    const [sides, rest] = [pair.slice(0, task.anchors), pair.slice(task.anchors)];
-    while (rest.length > 1) sides.push(...rest.splice(random() * rest.length, 1));
-    sides.push(...rest);
-    const step = document.importNode(document.querySelector("#pair").content, true);
-    step.querySelector("small").textContent += ` ${place + 1} of ${dealt.length}`;
-    step.querySelector(".sides").append(...sides.map((side) => figure(positions.indexOf(side))));
-    for (const input of step.querySelectorAll("[name]")) input.name += [slot, ...sides].join("_");
-    document.querySelector("#last").before(step);
-  });
+  layOut(dealt.sort((one, other) => one.rank - other.rank), "", "#survey, #last");
 }

@@ -50,9 +50,9 @@
 
     let text = "";
     if (scale.disabled && !skip.checked) {
-      if (failing.length) text = "One of these has not loaded. We are trying again.";
-      else if (pending.some(isClip)) text = "You can answer once every clip has played to its end, or for five seconds.";
-      else text = "Loading the pictures.";
+      if (failing.length) text = words.failing;
+      else if (pending.some(isClip)) text = words.unplayed;
+      else text = words.loading;
     }
     const note = step.querySelector(".waiting");
     if (note.textContent !== text) note.textContent = text;
@@ -64,6 +64,15 @@
       // Setting the address again starts a new request, and raises a new event.
       else if (!isClip(media) && media.complete && !loaded.has(media)) media.src = media.getAttribute("src");
     }
+  }
+
+  function countPlay(clip) {
+    const field = clip.closest(".pair")?.querySelector("[name^=plays]");
+    if (!field) return;
+    const counts = field.value.split(" ");
+    field.value = all("figure", clip.closest(".pair"))
+      .map((figure, side) => Number(counts[side]) + figure.contains(clip))
+      .join(" ");
   }
 
   function enter() {
@@ -87,9 +96,11 @@
   on("error", (media) => failed.add(media));
   on("loadedmetadata", (clip) => failed.delete(clip));
   on("play", (playing) => all(CLIPS).forEach((clip) => clip !== playing && clip.pause()));
+  on("play", countPlay);
   ["timeupdate", "ended", "change"].forEach((name) => on(name));
   form.addEventListener("step", enter);
   all("img").forEach((picture) => picture.complete && picture.naturalWidth && loaded.add(picture));
+  for (const field of all(".pair [name^=plays]")) field.value ||= all("figure", field.parentElement).fill(0).join(" ");
   enter();
   setInterval(() => {
     retry();

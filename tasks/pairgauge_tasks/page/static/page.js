@@ -1,5 +1,4 @@
-// Shows the form one pair at a time, keeps a draft of the answers, and sends them until they arrive.
-// The scripts and the style sheet use nothing that Safari 14.1 lacks.
+// Shows the form one step at a time, and keeps a draft of the answers.
 "use strict";
 {
   const form = document.querySelector("#answers");
@@ -7,43 +6,56 @@
   const all = (selector, within = form) => [...within.querySelectorAll(selector)];
   const steps = all(".step");
   const pairs = all(".pair");
+  const counted = pairs.filter((pair) => !$("[name^=seconds_p]", pair));
   const last = steps.length - 1;
   const draftName = form.dataset.draft && `pairgauge-${form.dataset.draft}`;
-  const SEND_MS = 30000;
+  // A HIT has only the device's clock to go by.
+  const clockError = form.dataset.now ? Date.now() - 1000 * form.dataset.now : 0;
   const ADVANCE_MS = 220;
   const TYPING_MS = 700;
   let current = 0;
   let shownAt = performance.now();
   let typed = "";
-  let sending = false;
   let advanceTimer, typingTimer;
 
   const say = (text) => ($("#message").textContent = text);
   const isRated = (pair) =>
     all("[name^=rating]", pair).some((input) => (input.type === "radio" ? input.checked : input.value.trim()));
 
-  // The value in a slider's box, or NaN. A comma is a decimal mark, unless it could be as in 1,000.
-  function numberIn(box) {
-    const text = box.value.trim();
-    const readable = /^[+-]?(\d+[.,]?\d*|[.,]\d+)$/.test(text) && !/^[+-]?[1-9]\d{0,2},\d{3}$/.test(text);
-    const [number, range] = [Number(text.replace(",", ".")), box.nextElementSibling];
-    return readable && number >= Number(range.min) && number <= Number(range.max) ? number : NaN;
+  const stamp = (field) => (field.value = ((Date.now() - clockError) / 1000).toFixed(3));
+
+  // What is wrong with the text in a box for a number, if anything.
+  function misfit(box) {
+    const [text, number, { min, max }] = [box.value.trim(), readNumber(box.value), box.dataset];
+    const [low, high] = [min && number < Number(min), max && number > Number(max)];
+    if (!text || !(low || high || isNaN(number))) return "";
+    const message = min && max ? words.offScale : low ? words.tooLow : high ? words.tooHigh : words.notANumber;
+    return fill(message, { text, min: writeNumber(min), max: writeNumber(max) });
   }
 
-  // What keeps a rater from leaving this step, if anything.
-  function problem(step) {
-    if ($("[name=consent]:not(:checked)", step)) return "Please tick the box to take part.";
-    if (!pairs.includes(step) || $(".skip :checked", step)) return "";
-    if ($(".scale", step).disabled) return `You can answer once you have seen or heard ${all(".sides > *", step).length > 2 ? "them all" : "both"}.`;
-    const wrong = all(".number", step).find((box) => box.value.trim() && isNaN(numberIn(box)));
-    if (wrong) {
-      const { min, max } = wrong.nextElementSibling;
-      return `Please give one number from ${min} to ${max} in place of "${wrong.value}".`;
-    }
-    return isRated(step) ? "" : "Please choose an answer first.";
+  // What keeps a rater from leaving this step, if anything, and the field to mend.
+  function fault(step) {
+    if ($("[name=consent]:not(:checked)", step)) return [words.unticked];
+    if (step.id === "sound") return [$("[name]", step).value ? "" : words.unheard];
+    if ($(".skip :checked", step)) return [""];
+    if ($(".scale", step)?.disabled) return [words.locked];
+    const wrong = all(".number", step).find(misfit);
+    if (wrong) return [misfit(wrong), wrong];
+    if (pairs.includes(step)) return [isRated(step) ? "" : words.unanswered];
+    const blank = all("[required]", step).find((input) => input.validity.valueMissing || !input.value.trim());
+    return blank ? [fill(words.required, { question: $("bdi", blank.closest(".field")).textContent }), blank] : [""];
   }
 
+  const problem = (step) => fault(step)[0];
   const firstUnfinished = () => steps.findIndex((step, index) => index === last || problem(step));
+  // What follows the pairs is optional in part, and must be seen all the same.
+  const resumeAt = () => Math.min(firstUnfinished(), steps.indexOf(pairs[pairs.length - 1]) + 1);
+
+  function complain(step) {
+    const [message, field] = fault(step);
+    say(message);
+    field?.focus();
+  }
 
   // Storage can be full or forbidden, and the page must work all the same.
   function withDraft(use) {
@@ -64,12 +76,12 @@
   function refresh() {
     for (const slider of all(".slider")) {
       const [box, range] = slider.children;
-      const number = numberIn(box);
+      const number = misfit(box) ? NaN : readNumber(box.value);
       range.classList.toggle("unset", isNaN(number));
-      range.setAttribute("aria-valuetext", isNaN(number) ? "No answer yet" : number);
+      range.setAttribute("aria-valuetext", isNaN(number) ? words.unset : writeNumber(number));
       if (!isNaN(number)) range.value = number;
     }
-    $("progress").value = pairs.filter((pair) => !problem(pair)).length;
+    $("progress").value = counted.filter((pair) => !problem(pair)).length;
     const draft = JSON.stringify(Object.fromEntries(new FormData(form)));
     withDraft((storage) => storage.setItem(draftName, draft));
   }
@@ -88,30 +100,31 @@
     [current, typed] = [index, ""];
     const step = steps[index];
     steps.forEach((other) => (other.hidden = other !== step));
-    form.dispatchEvent(new Event("step"));
-    $("#back").hidden = $("#help").hidden = index === 0;
+    $("#back").hidden = $("#help").hidden = index === 0 || step.matches(".final");
     $("#keys").hidden = !pairs.includes(step);
     $("#next").hidden = index === last;
-    $("#next").textContent = index ? "Next" : pairs.some(isRated) ? "Continue" : "Begin";
+    $("#next").textContent = index ? words.next : pairs.some(isRated) ? words.continue : words.begin;
     $("#send").hidden = index !== last;
     say("");
     refresh();
+    form.dispatchEvent(new Event("step"));
     $("[tabindex]", step).focus({ preventScroll: true });
     scrollTo(0, 0);
   }
 
   function next() {
-    if (problem(steps[current])) say(problem(steps[current]));
-    else if (current < last) show(current ? current + 1 : firstUnfinished());
+    if (problem(steps[current])) complain(steps[current]);
+    else if (current < last) show(current ? current + 1 : resumeAt());
   }
 
   function back() {
-    if (current && !sending) show(current - 1);
+    if (!$("#back").hidden) show(current - 1);
   }
 
+  // Where a range may follow the answer, only the rater knows when it is complete.
   function advanceSoon(delay) {
     clearTimeout(advanceTimer);
-    if (!$("details[open]", steps[current])) advanceTimer = setTimeout(next, delay);
+    if (!$(".scale:enabled details", steps[current])) advanceTimer = setTimeout(next, delay);
   }
 
   function clear(within) {
@@ -122,12 +135,13 @@
   // Up and Down move a slider's box by one step.
   function nudge(box, by) {
     box.nextElementSibling.stepUp(by);
-    box.value = box.nextElementSibling.value;
+    box.value = writeNumber(box.nextElementSibling.value);
     changed();
   }
 
   function changed() {
     say("");
+    all("[name^=at_]", steps[current]).forEach(stamp);
     clock();
     refresh();
   }
@@ -143,6 +157,7 @@
     }
     const buttons = all("[type=radio]", $(".choices", scale) ?? document.head);
     const starting = (keys) => buttons.filter((button) => button.dataset.key.startsWith(keys));
+    key = key.replace(",", ".");
     typed = starting(typed + key).length ? typed + key : key;
     clearTimeout(typingTimer);
     typingTimer = setTimeout(() => (typed = ""), TYPING_MS);
@@ -154,52 +169,23 @@
     } else clearTimeout(advanceTimer);
   }
 
-  function setSending(busy) {
-    sending = $("#send").disabled = $("#back").disabled = $("#help").disabled = busy;
-    $("#send").textContent = busy ? "Sending" : "Send my answers";
-  }
-
-  async function deliver(attempt = 0) {
-    const request = new AbortController();
-    setTimeout(() => request.abort(), SEND_MS);
-    try {
-      const body = new URLSearchParams(new FormData(form));
-      const reply = await fetch(location.href, { method: "POST", body, signal: request.signal });
-      const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-      if ($("#sent-back", page)) {
-        setSending(false);
-        return say($("#sent-back", page).textContent);
-      }
-      // Anything else came from a proxy or a Wi-Fi sign-in page, or is a fault that may pass.
-      if (!$("#outcome", page) || reply.status === 429 || reply.status >= 500) throw new Error(reply.statusText);
-      if (reply.ok) withDraft((storage) => storage.removeItem(draftName));
-      $("main", document).replaceWith($("main", page));
-      $("#outcome h1", document).focus();
-    } catch {
-      // The answers may be stored, and only the reply lost.
-      const advice = attempt < 3 ? "" : " If this goes on, please tell the researcher.";
-      say(`We cannot tell yet whether your answers have arrived. Please keep this page open while we try again.${advice}`);
-      setTimeout(deliver, Math.min(1000 * 2 ** attempt, 15000), attempt + 1);
-    }
-  }
-
   form.addEventListener("submit", (event) => {
     const unfinished = firstUnfinished();
     if (unfinished < last) {
       event.preventDefault();
       show(unfinished);
-      say(problem(steps[unfinished]));
-    } else if (!form.hasAttribute("action")) {
-      event.preventDefault();
-      setSending(true);
-      deliver();
+      return complain(steps[unfinished]);
     }
+    all(".number").forEach((box) => (box.value = box.value.trim() && writeNumber(readNumber(box.value))));
   });
 
+  form.addEventListener("saved", () => withDraft((storage) => storage.removeItem(draftName)));
+
   form.addEventListener("input", ({ target }) => {
-    if (target.type === "range") target.previousElementSibling.value = target.value;
-    if (target.name.startsWith("skip") && target.checked) {
+    if (target.type === "range") target.previousElementSibling.value = writeNumber(target.value);
+    if (target.name?.startsWith("skip") && target.checked) {
       clear(steps[current]);
+      $(".scale", steps[current]).disabled = true;
       advanceSoon(ADVANCE_MS);
     }
     changed();
@@ -207,6 +193,7 @@
 
   form.addEventListener("click", (event) => {
     const { target, detail: clicks } = event;
+    if (!target.closest(".scale")) return;
     // Arrow keys make no clicks, and stay on the pair. A double click must not answer the next one.
     if (target.type === "radio" && clicks === 1) advanceSoon(ADVANCE_MS);
     if (target.type === "radio" && clicks > 1) event.preventDefault();
@@ -228,19 +215,19 @@
 
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
-    if (sending || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (form.matches(".sending") || event.isComposing || target.matches("textarea, select") || event.ctrlKey || event.metaKey || event.altKey) return;
     if (key === "Enter" && !target.matches("button, a, summary, audio, video")) {
       event.preventDefault();
       if (event.repeat) return;
       if (current === last) $("#send").click();
       else next();
     } else if (target.matches(".number")) {
-      if (key !== "ArrowUp" && key !== "ArrowDown") return;
+      if (!target.closest(".slider") || (key !== "ArrowUp" && key !== "ArrowDown")) return;
       event.preventDefault();
       nudge(target, key === "ArrowUp" ? 1 : -1);
     } else if (event.repeat) return;
     else if (key === "Backspace") back();
-    else if (key.length === 1 && pairs.includes(steps[current])) type(key.toLowerCase());
+    else if (key.length === 1 && pairs.includes(steps[current])) type(plainDigits(key).toLowerCase());
   });
 
   // Time in another tab is not response time.
@@ -257,10 +244,12 @@
     const filled = new Set(all("dd:not(:empty)", group).map((value) => value.parentElement.dataset.field));
     all("dl", group).forEach((field) => (field.hidden = !filled.has(field.dataset.field)));
   }
+  const controls = $(".controls");
+  new ResizeObserver(() => form.style.setProperty("--controls", `${controls.offsetHeight}px`)).observe(controls);
   form.noValidate = true;
   form.classList.add("stepped");
   withDraft(restore);
   // A pair that was answered before a reload need not be played again.
   pairs.filter(isRated).forEach((pair) => ($(".scale", pair).disabled = false));
-  show(pairs.some((pair) => !problem(pair)) ? firstUnfinished() : 0);
+  show(pairs.some((pair) => !problem(pair)) ? resumeAt() : 0);
 }

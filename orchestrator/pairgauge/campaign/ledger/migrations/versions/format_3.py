@@ -1,4 +1,4 @@
-"""Skipped questions, withdrawals, the overdraft, choices, and typed columns in place of `memos`."""
+"""Skips, withdrawals, the overdraft, choices, participation, and columns in place of `memos`."""
 
 from typing import Any
 
@@ -37,6 +37,48 @@ def upgrade() -> None:
         answers.add_column(sa.Column("c", sa.Integer))
         answers.alter_column("rating", existing_type=sa.Double, nullable=True)
     _replace_memos()
+    _add_participation()
+
+
+def _add_participation() -> None:
+    def serial(name: str, *columns: sa.schema.SchemaItem) -> None:
+        campaign = sa.Column(
+            "campaign_id", sa.Integer, sa.ForeignKey("campaigns.id"), nullable=False
+        )
+        op.create_table(name, sa.Column("id", sa.Integer, primary_key=True), campaign, *columns)
+
+    def columns(kind: Any, *names: str, nullable: bool = False) -> list[sa.Column[Any]]:
+        return [sa.Column(name, kind, nullable=nullable) for name in names]
+
+    def of_submission(name: str, *columns: sa.Column[Any]) -> None:
+        refers = sa.ForeignKey("submissions.id")
+        serial(name, sa.Column("submission_id", sa.Integer, refers, nullable=False), *columns)
+        op.create_index(f"ix_{name}_submission_id", name, ["submission_id"])
+
+    op.add_column("visits", sa.Column("parameters", sa.JSON))
+    op.create_table(
+        "wordings",
+        sa.Column("campaign_id", sa.Integer, sa.ForeignKey("campaigns.id"), primary_key=True),
+        sa.Column("digest", sa.Text, primary_key=True),
+        *columns(sa.Text, "text"),
+    )
+    serial(
+        "consents",
+        *columns(sa.Text, "worker", "wording"),
+        *columns(sa.Double, "agreed_at"),
+        sa.UniqueConstraint("campaign_id", "worker", "wording", name="one_consent_per_wording"),
+    )
+    of_submission("responses", *columns(sa.Text, "kind", "name", "value"))
+    of_submission(
+        "trials",
+        *columns(sa.Text, "role", nullable=True),
+        *columns(sa.Integer, "a", "b"),
+        *columns(sa.Integer, "c", "position", nullable=True),
+        *columns(sa.Double, "rating", "low", "high", "seconds", "answered_at", nullable=True),
+        *columns(sa.Boolean, "skipped", "counted"),
+        *columns(sa.Boolean, "passed", nullable=True),
+        *columns(sa.JSON, "choice", "plays", nullable=True),
+    )
 
 
 def _replace_memos() -> None:
