@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pairgauge.features.features import Features as Features
     from pairgauge.inputs.features import read_features as read_features
     from pairgauge.inputs.items import read_items as read_items
-    from pairgauge.inputs.layouts import Columns as Columns
+    from pairgauge.inputs.layout import Columns as Columns
     from pairgauge.inputs.ratings import read_ratings as read_ratings
     from pairgauge.results.estimate import Estimate as Estimate
     from pairgauge.results.saved import read_results as read_results
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 else:
     # Loaded on first use, so that a command waits only for the libraries that it needs.
     _HOMES = {
-        "Columns": "inputs.layouts",
+        "Columns": "inputs.layout",
         "Estimate": "results.estimate",
         "Features": "features.features",
         "Histogram": "scale",

@@ -202,3 +202,16 @@ def test_a_stored_campaign_goes_on_with_half_an_emoji_in_its_file():
 
 def test_stored_ids_that_differ_in_half_an_emoji_stay_distinct():
     assert [Item(f"cut {half}").id for half in "\ud83d\ud83e"] == [r"cut \ud83d", r"cut \ud83e"]
+
+
+def test_raters_are_not_left_to_compare_the_names_of_missing_files():
+    with pytest.raises(InputError, match=r"line 2: there is no file 'a\.wav'"):
+        read_spec("stimulus\na.wav\nb.wav\nc.wav\n")
+    assert read_spec("label\na.wav\nb.wav\nc.wav\n").items[0].label == "a.wav"
+
+
+def test_a_no_break_space_in_the_campaign_file_is_named():
+    path = Path(campaign(PEOPLE))
+    path.write_text("# Trees\nname:\xa0trees\nitems: items.csv\n", encoding="utf-8")
+    with pytest.raises(InputError, match="line 2: there is a no-break space"):
+        CampaignSpec.read(path, platform_type)

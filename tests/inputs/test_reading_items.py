@@ -109,3 +109,17 @@ def test_a_faulty_item_is_refused(row, message, monkeypatch):
 def test_too_few_or_too_many_items_are_refused(count):
     with pytest.raises(InputError, match="10,000"):
         read("\n".join(map(str, range(count))), "list.txt")
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("i.csv", "stim_id,stimulus\n1,a.wav\n2,b.wav\n3,c.wav"), ("i.txt", "a.wav\nb.wav\nc.wav")],
+)
+def test_ids_that_name_existing_media_are_that_media(name, form, tmp_path):
+    assert not read(form, name)[0].audio
+    for stem in "ab":
+        Path(f"{stem}.wav").write_bytes(b"content")
+    with pytest.raises(InputError, match=r"cannot read the audio c\.wav"):
+        read(form, name)
+    Path("c.wav").write_bytes(b"content")
+    assert read(form, name)[0].audio == str(tmp_path / "a.wav")

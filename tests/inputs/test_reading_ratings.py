@@ -81,7 +81,8 @@ def workbook(**sheets):
 def test_the_first_sheet_with_ratings_is_read_and_named():
     about, matrix = "Pilot study\nrun by,the lab,2026", ",x,y\nx,0,1\ny,1,0"
     ratings = read_ratings(workbook(about=about, data=CLEAN, means=matrix), SCALE)
-    assert (ratings.rows, ratings.notes) == (ROWS, ["Only the workbook's sheet 'data' was read."])
+    assert ratings.rows == ROWS
+    assert "Only 'data' was read, of 'about', 'data', 'means'" in ratings.notes[0]
     assert read_matrix(workbook(about=about, means=matrix), ["x", "y"])[0, 1] == 1
     with pytest.raises(InputError, match="sheet 'data', line 5: 'high' is not"):
         read_ratings(workbook(data=CLEAN + "w,x,y,high", means=matrix), SCALE)
@@ -93,7 +94,7 @@ def test_the_first_sheet_with_ratings_is_read_and_named():
         (CLEAN + "\nw1,007,NA,8\n", "line 6: The rating 8 is off the scale"),
         (CLEAN + '"two\nlines",007,NA,1\nw,007,NA,high\n', "line 7: 'high' is not a number"),
         (CLEAN + "w1,07,NA,1\n", "line 5: '07' is not among the items. Did you mean '007'"),
-        (CLEAN + "w1,,NA,1\n", "line 5: a rating needs two items"),
+        (CLEAN + "w1,,NA,1\n", "line 5: an item is missing"),
         (CLEAN + "w1,007,NA,1,5\n", "line 5: there are 5 cells"),
         (CLEAN + 'w1,"007,NA,1\n', "line 5: .*quotes"),
         ("a,b,similarity,distance\n007,NA,1,2\n", "--rating-column"),

@@ -8,10 +8,12 @@ from collections.abc import Iterable
 from pairgauge.text import escaped
 
 GAPS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\N{EN DASH}", "?", "."})
+YES = frozenset({"true", "yes", "y", "1", "1.0", "x"})
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 # A short cut for the millions of different numbers that a matrix can hold.
 _SURELY_POINT = re.compile(r"-?\d{1,15}\.\d{4,}").fullmatch
+_WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})\.0+|-?\d\.\d{6,}e\+(0\d|1[0-4])")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _TIDY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": "", "\u202f": ""})
 
@@ -26,12 +28,22 @@ def looks(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", escaped(text)).split())
 
 
+def whole_number(text: str) -> str:
+    """`2` for the ways in which programs write it as a float. Any other text stays as it is."""
+    return str(int(float(text))) if _WHOLE.fullmatch(text) and float(text).is_integer() else text
+
+
 def is_gap(text: str) -> bool:
     return text.casefold() in GAPS
 
 
 def is_number(text: str) -> bool:
     return _readings(text) != (None, None)
+
+
+def number_or_nan(text: str) -> float:
+    """A rough reading, for telling what a column holds."""
+    return min((each for each in _readings(text) if each is not None), key=abs, default=math.nan)
 
 
 class NumberError(ValueError):

@@ -9,7 +9,7 @@ from pairgauge.errors import InputError
 from pairgauge.inputs.cells import looks
 from pairgauge.inputs.items import Listing, hex_colour
 from pairgauge.items import MEDIA_KINDS, Item
-from pairgauge.media import checked_digest
+from pairgauge.media import checked_digest, media_kind
 
 # Each holds a few copies of a file in memory.
 _MOST_THREADS = 4
@@ -25,6 +25,12 @@ def check_items(listing: Listing, stored: Collection[str], same: bool) -> list[s
     new = [at for at, item in enumerate(items) if item.id not in stored]
     if not new:
         return []
+    if not stored and all(item == Item(item.id) and media_kind(item.id) for item in items):
+        raise listing.error(
+            0,
+            f"there is no file {items[0].id!r}, so raters would compare the files' names. Give "
+            "each file's path from the items file or, to show the names, head their column label.",
+        )
     digests = _decode(listing, new)
     first: dict[tuple[str, ...], int] = {}
     twins = [

@@ -1,18 +1,33 @@
 """Which columns of an items file mean what, and which of them raters see."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from os.path import exists
+from pathlib import Path
 
 from pairgauge.errors import InputError
 from pairgauge.inputs.cells import column_key
 from pairgauge.inputs.table import Table, find_column
+from pairgauge.items import MEDIA_KINDS, is_url
 from pairgauge.media import media_kind
 
 HEX_COLOUR = re.compile(r"#([0-9a-f]{3}|[0-9a-f]{6})", re.IGNORECASE)
 # In the order in which a column stands in for a missing id.
 _PARTS = {
-    "id": ("id", "itemid", "stimulusid", "recordid", "item", "items", "stimulus", "stimuli", "ids"),
+    "id": (
+        "id",
+        "itemid",
+        "stimulusid",
+        "recordid",
+        "item",
+        "items",
+        "stimulus",
+        "stimuli",
+        "ids",
+        "stim",
+        "stimid",
+    ),
     "label": ("label", "name", "title", "word", "labels", "names", "words", "itemname"),
     "image": ("image", "imageurl", "imagefile", "imagepath", "img", "picture", "photo"),
     "audio": ("audio", "audiourl", "audiofile", "audiopath", "sound"),
@@ -21,6 +36,7 @@ _PARTS = {
     "color": ("color", "colour", "hex"),
     "text": ("text", "description", "sentence"),
 }
+_MEDIA_PARTS = (*MEDIA_KINDS, "media")
 KNOWN_COLUMNS = {name for names in _PARTS.values() for name in names}
 _HIDDEN = re.compile(r"hidden_|unnamed: \d+$|$", re.IGNORECASE)
 # The names that test sets give to the right answer.
@@ -49,10 +65,19 @@ class ItemColumns:
     """Empty unless the items are records."""
 
     @classmethod
-    def find(cls, table: Table, records: bool) -> "ItemColumns":
+    def find(cls, table: Table, records: bool, finds_media: bool) -> "ItemColumns":
         """With `records`, a table of several fields gives its items all of them."""
         found = {part: find_column(table.header, names) for part, names in _PARTS.items()}
         parts = {part: at for part, at in found.items() if at is not None}
+        if finds_media and parts.keys().isdisjoint(_MEDIA_PARTS):
+            # Beside a label or a text, a further column of files may be about anything.
+            is_described = not parts.keys().isdisjoint(("label", "text", "color"))
+            for at, name in enumerate(table.header):
+                is_shown = column_key(name) in _PARTS["id"] or not (
+                    is_described or _HIDDEN.match(name)
+                )
+                if is_shown and names_media(_filled(table, at), table.path.parent):
+                    parts.setdefault("media", at)
         taken = set(parts.values())
         if "media" in parts and not all(map(media_kind, _filled(table, parts["media"]))):
             taken.remove(parts["media"])  # Such as the url of a business.
@@ -100,6 +125,14 @@ class ItemColumns:
         """Media is shown as itself, and never by its file's name."""
         is_media = at == self.parts.get("media")
         return ["" if is_media and media_kind(cell) else cell for cell in self.table.texts(at)]
+
+
+def names_media(cells: Sequence[str], folder: Path) -> bool:
+    """Whether all the cells name media, and some of it is there."""
+    return all(map(media_kind, cells)) and any(
+        is_url(cell) or exists(folder / cell.replace("\\", "/"))  # noqa: PTH110
+        for cell in cells
+    )
 
 
 def _filled(table: Table, at: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from mimetypes import guess_type
 from pathlib import Path
@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from pairgauge.errors import InputError
 from pairgauge.inputs.cells import column_key, looks
-from pairgauge.inputs.item_columns import HEX_COLOUR, KNOWN_COLUMNS, Entry, ItemColumns
+from pairgauge.inputs.item_columns import HEX_COLOUR, KNOWN_COLUMNS, Entry, ItemColumns, names_media
 from pairgauge.inputs.table import Cells, Table, find_column, read_tables
 from pairgauge.items import MAX_ITEMS, MEDIA_KINDS, MIN_ITEMS, Item, is_url
 from pairgauge.media.suffixes import can_hold, known_suffixes, media_kind
@@ -62,9 +62,16 @@ def read_items(path: Path | str, *, records: bool = False) -> list[Item]:
     return list_items(Path(path), records).items
 
 
-def list_items(path: Path, records: bool = False, stored: Collection[str] = ()) -> Listing:
-    """The text of items whose ids are `stored` in a campaign already is taken as it is."""
-    listing = _from_folder(path, stored) if path.is_dir() else _from_file(path, records, stored)
+def list_items(
+    path: Path, records: bool = False, stored: Mapping[str, Item] | None = None
+) -> Listing:
+    """Items that are `stored` in a campaign, by id, keep their text and gain no media."""
+    ids = stored or {}
+    finds_media = not ids or any(getattr(i, kind) for i in ids.values() for kind in MEDIA_KINDS)
+    if path.is_dir():
+        listing = _from_folder(path, ids)
+    else:
+        listing = _from_file(*_entries(path, records, finds_media), ids)
     if not MIN_ITEMS <= (count := len(listing.items)) <= MAX_ITEMS:
         raise InputError(f"{path} has {count:,} items; give {MIN_ITEMS} to {MAX_ITEMS:,}.")
     return listing
@@ -96,13 +103,14 @@ def _natural_order(name: Path) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(name))]
 
 
-def _from_file(path: Path, records: bool, stored: Collection[str]) -> Listing:
-    table, entries, unseen = _entries(path, records)
+def _from_file(
+    table: Table, entries: Iterable[Entry], unseen: list[str], stored: Collection[str]
+) -> Listing:
     items: list[Item] = []
     first_row: dict[str, int] = {}
     for row, entry in enumerate(entries):
         try:
-            item = _item(entry, path.parent, stored)
+            item = _item(entry, table.path.parent, stored)
         except InputError as error:
             raise table.error(row, str(error)) from None
         if first_row.setdefault(looks(item.id), row) != row:
@@ -116,13 +124,15 @@ def _from_file(path: Path, records: bool, stored: Collection[str]) -> Listing:
     return Listing(items, str(table), table.lines, unseen)
 
 
-def _entries(path: Path, records: bool) -> tuple[Table, Iterable[Entry], list[str]]:
+def _entries(
+    path: Path, records: bool, finds_media: bool
+) -> tuple[Table, Iterable[Entry], list[str]]:
     """The rows of items, what each says, and the columns that are left out."""
     is_list = path.suffix.lower() in ("", ".txt", ".list")
     if is_list:
-        lines = next(read_tables(path, split=False, most_rows=MAX_ITEMS))
+        lines = next(read_tables(path, separators="", most_rows=MAX_ITEMS))
         if not _names_a_column(tuple(re.split(r"[,;\t|]", lines.rows[0][0]))):
-            return lines, map(_listed, lines.texts(0)), []
+            return lines, _listed(lines, finds_media), []
     whole = _items_sheet(list(read_tables(path, most_rows=MAX_ITEMS)))
     table = whole.under_header(_header_test(whole))
     if table is None:
@@ -132,9 +142,9 @@ def _entries(path: Path, records: bool) -> tuple[Table, Iterable[Entry], list[st
                 "no header was found. Name the columns: id, and any of label, text, color, "
                 "image, audio and video. A plain list goes in a .txt file.",
             )
-        return whole, map(_listed, whole.texts(0)), []
+        return whole, _listed(whole, finds_media), []
     table.refuse_long_rows()
-    columns = ItemColumns.find(table, records)
+    columns = ItemColumns.find(table, records, finds_media)
     return table, columns.entries(), columns.unseen
 
 
@@ -178,11 +188,15 @@ def _has_id(row: Cells) -> bool:
     )
 
 
-def _listed(line: str) -> Entry:
-    """A line of a plain list is its own id, and may be a colour or a link to media."""
-    if HEX_COLOUR.fullmatch(line):
-        return Entry({"id": line, "color": line})
-    return Entry({"id": line, "media": line} if is_url(line) and media_kind(line) else {"id": line})
+def _listed(table: Table, finds_media: bool) -> Iterator[Entry]:
+    """A line of a plain list is its own id, and may be a colour, or name media."""
+    lines = table.texts(0)
+    are_files = finds_media and names_media(lines, table.path.parent)
+    for line in lines:
+        if HEX_COLOUR.fullmatch(line):
+            yield Entry({"id": line, "color": line})
+        else:
+            yield Entry({"id": line, "media": line} if are_files or is_url(line) else {"id": line})
 
 
 def _item(entry: Entry, folder: Path, stored: Collection[str]) -> Item:

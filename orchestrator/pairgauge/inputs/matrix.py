@@ -1,23 +1,41 @@
-"""Reading a square or triangular table of numbers, with ids along its top or side."""
+"""Reading a square or a triangle of numbers, with ids along its top, its side, both or neither."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from pairgauge.arrays import Floats
 from pairgauge.errors import InputError
-from pairgauge.inputs.cells import is_gap, is_number, looks
+from pairgauge.inputs.cells import is_gap, is_number, looks, number_or_nan, whole_number
 from pairgauge.inputs.formats import HEADER_WITHIN_ROWS
+from pairgauge.inputs.layout import Ids, option
+from pairgauge.inputs.request import Request
 from pairgauge.inputs.roster import Roster
 from pairgauge.inputs.table import Cells, Table, read_table
+from pairgauge.inputs.triangles import (
+    diagonal_verdict,
+    filled_half,
+    is_like_a_matrix,
+    right_aligned,
+    without_filler,
+)
 from pairgauge.items import MAX_ITEMS
 from pairgauge.text import unguard
 
 _TITLE_ROWS = 4
+_NEARLY_ALL = 0.85
+_PLACES: dict[Ids, tuple[bool, bool]] = {
+    "both": (True, True),
+    "top": (True, False),
+    "side": (False, True),
+    "none": (False, False),
+}
+_IN_WORDS = {"both": "on top and at the side", "top": "on top", "side": "at the side"}
 
 
 @dataclass(frozen=True)
@@ -28,33 +46,49 @@ class Grid:
     row_ids: list[str]
     column_ids: list[str]
     values: Floats
+    ids: Ids = "both"
     notes: Sequence[str] = ()
 
-    def square(self, roster: Roster) -> Floats:
-        """The values in the order of the roster's items."""
-        for item_id in (*self.column_ids, *self.row_ids):
+    @property
+    def description(self) -> str:
+        if self.ids != "none":
+            return f"a matrix with ids {_IN_WORDS[self.ids]}"
+        ids = list(dict.fromkeys([*self.column_ids[:1], *self.row_ids, *self.column_ids]))
+        return f"a matrix with no ids, taken to be of {len(ids):,} items in order"
+
+    def square(self, roster: Roster, request: Request) -> tuple[Floats, list[str]]:
+        """The values in the order of the roster's items, without any filler, and notes."""
+        # A triangle may lack the first item's row, and otherwise lacks the last's.
+        top_first = self.column_ids[0] not in self.row_ids or self.row_ids[0] in self.column_ids
+        ids = [*self.column_ids, *self.row_ids] if top_first else [*self.row_ids, *self.column_ids]
+        roster.expect(ids)
+        for item_id in ids:
             try:
                 roster[item_id]
             except InputError as error:
                 if item_id in self.row_ids:
                     raise self.table.error(self.row_ids.index(item_id), str(error)) from None
                 raise InputError(f"{self.table}, in the header: {error}") from None
+        # The halves are those of the file, whatever the order of the items.
+        own = {item_id: at for at, item_id in enumerate(dict.fromkeys(ids))}
+        rows, columns = (
+            np.array([own[i] for i in each]) for each in (self.row_ids, self.column_ids)
+        )
+        values, notes = without_filler(self.table, self.values, rows, columns, request.layout.half)
         position = {item_id: at for at, item_id in enumerate(roster.item_ids)}
-        rows = [position[roster[item_id]] for item_id in self.row_ids]
-        columns = [position[roster[item_id]] for item_id in self.column_ids]
+        places = np.array([position[roster[item_id]] for item_id in own])
         square = np.full((len(position), len(position)), np.nan)
-        square[np.ix_(rows, columns)] = self.values
-        return square
+        square[np.ix_(places[rows], places[columns])] = values
+        return square, [*self.notes, *notes]
 
 
 def read_matrix(path: Path | str, item_ids: Sequence[str]) -> Floats:
     """A square matrix in the order of `item_ids`, NaN in gaps. A triangle is mirrored."""
-    find = partial(find_grid, item_ids=item_ids)
-    grid = find(read_table(Path(path), wanted=find))
+    grid = find_grid(read_table(Path(path), lambda table: find_grid(table, item_ids)), item_ids)
     if grid is None:
         raise InputError(f"{path} is not a matrix with item ids as its header and first column.")
     roster = Roster(None)
-    whole = grid.square(roster)
+    whole, _ = grid.square(roster, Request())
     position = {looks(item_id): at for at, item_id in enumerate(roster.item_ids)}
     for item_id in item_ids:
         if looks(item_id) not in position:
@@ -64,59 +98,93 @@ def read_matrix(path: Path | str, item_ids: Sequence[str]) -> Floats:
     return np.where(np.isnan(square), square.T, square)
 
 
-def find_grid(
-    whole: Table, item_ids: Sequence[str] | None, largest: float = math.inf
-) -> Grid | None:
+def find_grid(whole: Table, item_ids: Sequence[str] | None) -> Grid | None:
     """The matrix that the table holds, or None if it is some other kind of table."""
-    size = len(whole.rows)
-    if not 1 < size <= MAX_ITEMS + HEADER_WITHIN_ROWS:
-        return None
-    if _is_bare(whole, size) and not _has_numbered_ids(whole, item_ids):
-        if item_ids is not None and size != len(item_ids):
-            raise InputError(f"{whole} has no ids, and {size} rows for {len(item_ids)} items.")
-        ids = list(item_ids or (str(number + 1) for number in range(size)))
-        return _grid(whole, ids, dict(enumerate(ids)), largest)
-    if headed := _headed_only(whole, largest):
-        return headed
-    sides = list(_possible_sides(whole))
-    table = whole.under_header(lambda row: any(shared_ids(row, whole, side) for side in sides))
-    if table is None:
-        return None
-    return _labelled(table, max(sides, key=partial(shared_ids, table.header, whole)), largest)
+    request = Request(item_ids=item_ids)
+    return matched_grid(whole, request) or placed_grid(whole, request)
 
 
 def shared_ids(row: Cells, table: Table, side: int = 0) -> int:
     """How many things the row and the column `side` both name; 0 unless that is most of each."""
-    beside = set(map(_loosely, set(table.column(side))))
+    return _shared(row, set(map(_loosely, set(table.column(side)))), side)
+
+
+def _shared(row: Cells, beside: set[str], side: int) -> int:
     named = {_loosely(cell) for at, cell in enumerate(row) if cell and at != side}
     shared = len(named & beside)
     is_most = len(named) >= 2 and 2 * shared >= max(len(named), len(beside) - _TITLE_ROWS)
     return shared if is_most else 0
 
 
+def _loosely(text: str) -> str:
+    """Equal for an id and for what R makes of it in a header, such as `red.oak` or `X1`."""
+    dotted = re.sub(r"\W", ".", whole_number(looks(text)).casefold())
+    return re.sub(r"^(x(?=[\d._])|v(?=\d+$))", "", dotted)
+
+
+def matched_grid(whole: Table, request: Request) -> Grid | None:
+    """A matrix whose header and one of whose columns have the same ids."""
+    layout = request.layout
+    if layout.ids not in (None, "both") or layout.header == 0 or not _has_size(whole):
+        return None
+    sides = {side: set(map(_loosely, whole.column(side))) for side in _possible_sides(whole)}
+    for at, row in enumerate(whole.rows[: min(HEADER_WITHIN_ROWS, len(whole.rows) - 1)]):
+        shared, side = max((_shared(row, ids, side), -side) for side, ids in sides.items())
+        if shared and _heads_matrix(whole, at, sides[-side], -side, request):
+            table = whole.under_header(row.__eq__)
+            return _labelled(table, -side, request) if table else None
+    return None
+
+
+def _has_size(whole: Table) -> bool:
+    return 1 < len(whole.rows) <= MAX_ITEMS + HEADER_WITHIN_ROWS
+
+
 def _possible_sides(whole: Table) -> Iterator[int]:
-    """The first column, and then any that ends in something from the top and repeats nothing."""
+    """The first column, and then any that ends in a name from the top and repeats nothing."""
     yield 0
     top = {_loosely(cell) for cell in max(whole.rows[:HEADER_WITHIN_ROWS], key=len)}
     for at, cell in enumerate(whole.rows[-1]):
-        if at and _loosely(cell) in top:
+        if at and (at == 1 or not is_number(cell)) and _loosely(cell) in top:
             cells = list(filter(None, whole.column(at)))
             if len(set(cells)) == len(cells):
                 yield at
 
 
-def _labelled(table: Table, side: int, largest: float) -> Grid:
-    """Ids along the top, and in the column `side`."""
+def _heads_matrix(whole: Table, line: int, ids: set[str], side: int, request: Request) -> bool:
+    """Rows of a long table, and the first row of a symmetric matrix, also recur in a column."""
+    row, below = whole.rows[line], whole.rows[line + 1 :]
+    shared = [at for at, name in enumerate(row) if name and at != side and _loosely(name) in ids]
+    under = [_is_value(below[-1][at]) for at in shared if at < len(below[-1])]
+    beside = {cells[side : side + 1] for cells in below}
+    if len(beside) < _NEARLY_ALL * len(below) or 0 < len(under) >= 2 * sum(under):
+        return False
+    if not all(_is_value(row[at]) for at in shared):
+        return len(shared) > 1 or not any(map(is_number, row))
+    if not all(map(_is_title, whole.rows[:line])):
+        return False
+    if request.layout.ids:
+        return True
+    if row[0] and max(map(len, map(_trimmed, below))) > len(_trimmed(row)):  # No corner.
+        return _are_ids(_trimmed(row))
+    top, corner = _trimmed(row)[side + 1 :], row[side : side + 1]
+    # An empty corner may be the start of an empty diagonal.
+    is_corner = below[0][side + 1 : side + 2] != corner or _are_likely_ids(top, request)
+    return _are_ids(top) and not is_number("".join(corner)) and is_corner
+
+
+def _labelled(table: Table, side: int, request: Request) -> Grid:
+    ignored = set(request.layout.ignore)
+    table = table.where([item_id not in ignored for item_id in table.texts(side)])
     row_ids = table.texts(side)
     exact, loose = set(row_ids), {_loosely(item_id): item_id for item_id in row_ids}
     top = [
         cell if cell in exact else loose.get(_loosely(cell), cell)
         for cell in map(unguard, _trimmed(table.header))
     ]
-    # R leaves out the corner cell.
-    if side == 0 and row_ids and top[0] == row_ids[0] and top[0] not in top[1:]:
+    if side == 0 and row_ids and top[0] and _lacks_corner(table, top, request):
         top.insert(0, "")
-    columns = {at: name for at, name in enumerate(top) if at != side}
+    columns = {at: name for at, name in enumerate(top) if at != side and name not in ignored}
     sides_with_ids = {at > side for at, name in columns.items() if name in exact}
     extra = [
         at
@@ -125,74 +193,221 @@ def _labelled(table: Table, side: int, largest: float) -> Grid:
         and ((at > side) not in sides_with_ids or not any(map(is_number, table.column(at))))
     ]
     notes = [f"Left out the column {name!r}." for at in extra if (name := columns.pop(at))]
-    _refuse_long_rows(table, max(len(top), side + 1))
-    grid = _grid(table, row_ids, columns, largest)
-    _refuse_strangers(grid)
-    return replace(grid, notes=notes)
-
-
-def _loosely(text: str) -> str:
-    return looks(text).casefold()
-
-
-def _refuse_strangers(grid: Grid) -> None:
-    """Only a triangle may lack a row or a column. Otherwise it is a misspelt id, or a total."""
-    strangers = set(grid.row_ids) ^ set(grid.column_ids)
-    filled = ~np.isnan(grid.values)
-    if not (np.triu(filled, 1).any() and np.tril(filled, -1).any()):
-        strangers -= {ids[end] for ids in (grid.row_ids, grid.column_ids) for end in (0, -1)}
-    if strangers:
-        raise InputError(
-            f"{grid.table}: {min(strangers)!r} is not in both the header and the id "
-            "column of the matrix. Correct it or remove it."
-        )
-
-
-def _headed_only(whole: Table, largest: float) -> Grid | None:
-    """Ids along the top alone, above as many rows of numbers."""
-    table = whole.under_header(lambda row: len(_trimmed(row)) > 2)
-    if table is None or not _is_bare(table, len(_trimmed(table.header))):
-        return None
-    ids = [unguard(cell) for cell in _trimmed(table.header)]
-    return _grid(table, ids, dict(enumerate(ids)), largest)
-
-
-def _has_numbered_ids(table: Table, item_ids: Sequence[str] | None) -> bool:
-    """Ids such as 1, 2, 3 make a square of numbers too, but its corner is empty or left out."""
-    first = table.rows[0]
-    if first[0]:
-        return len(first) == len(table.rows) - 1
-    top = [cell for cell in first if cell]
-    is_distinct = 0 < len(top) == len(set(top))
-    return is_distinct and (item_ids is None or set(top) <= set(item_ids))
-
-
-def _is_bare(table: Table, size: int) -> bool:
-    """Whether the table is `size` rows of numbers, the longest of which has `size` cells."""
-    return len(table.rows) == size == max(map(len, table.rows)) and all(
-        is_number(cell) or is_gap(cell) for cell in (*table.rows[0], *table.column(0))
-    )
-
-
-def _trimmed(row: Cells) -> Cells:
-    return row[: max(at for at, cell in enumerate(row) if cell) + 1]
-
-
-def _refuse_long_rows(table: Table, width: int) -> None:
     for row, cells in enumerate(table.rows):
-        if any(cells[width:]):
+        if any(cells[max(len(top), side + 1) :]):
             raise table.error(row, "the row has more values than the header has ids.")
+    column_ids = list(columns.values())
+    _refuse_repeats(table, row_ids, column_ids)
+    values = request.ratings(table, list(columns), labelled=False).T
+    both = exact.intersection(column_ids)
+    if [i for i in row_ids if i in both] == [i for i in column_ids if i in both]:
+        values = right_aligned(table, values, _lengths(table, min(columns)))
+    _refuse_strangers(table, row_ids, column_ids, values)
+    return Grid(table, row_ids, column_ids, values, "both", notes)
 
 
-def _grid(table: Table, row_ids: list[str], columns: Mapping[int, str], largest: float) -> Grid:
-    if not row_ids:
-        raise InputError(f"{table} has a header and no rows.")
+def _lacks_corner(table: Table, top: list[str], request: Request) -> bool:
+    """R leaves out the corner cell, and so does any file with spaces between its cells."""
+    row_ids, lengths = table.texts(0), _lengths(table, 1)
+    if (top[0] == row_ids[0] and top[0] not in top[1:]) or max(lengths) == len(top):
+        return top[0] in row_ids or lengths.count(len(top)) == 1
+    if top[1:] != row_ids or lengths != list(range(1, len(top))):
+        return False
+    values = request.ratings(table, range(1, len(top)), labelled=False).T
+    return not _has_diagonal(table, values, True, request)
+
+
+def _refuse_repeats(table: Table, row_ids: Sequence[str], column_ids: Sequence[str]) -> None:
     seen: set[str] = set()
     for row, item_id in enumerate(row_ids):
         if not item_id or item_id in seen:
             raise table.error(row, f"each row needs an id of its own, and this has {item_id!r}.")
         seen.add(item_id)
-    column_ids = list(columns.values())
-    if "" in column_ids or len(set(column_ids)) < len(column_ids):
+    if not (column_ids and all(column_ids)) or len(set(column_ids)) < len(column_ids):
         raise InputError(f"{table}: each column of the matrix needs an id of its own.")
-    return Grid(table, row_ids, column_ids, table.numbers(list(columns), largest).T)
+
+
+def _refuse_strangers(table: Table, rows: list[str], columns: list[str], values: Floats) -> None:
+    """Only a triangle may lack a row or a column. Otherwise it is a misspelt id, or a total."""
+    strangers = set(rows) ^ set(columns)
+    filled = np.nan_to_num(values) != 0
+    if not (np.triu(filled, 1).any() and np.tril(filled, -1).any()):
+        strangers -= {ids[end] for ids in (rows, columns) for end in (0, -1)}
+    if strangers:
+        raise InputError(
+            f"{table}: {min(strangers)!r} is not in both the header and the id column of the "
+            f"matrix. Correct it or, if it is no item, add {option('ignore', min(strangers))}."
+        )
+
+
+def placed_grid(whole: Table, request: Request) -> Grid | None:
+    """A matrix whose rows and columns correspond by their order alone."""
+    whole = _from_vector(whole, request)
+    if not _has_size(whole):
+        return None
+    titles = next((at for at, row in enumerate(whole.rows) if not _is_title(row)), 0)
+    # PHYLIP starts with the count of its rows.
+    titles += whole.rows[0] == (str(len(whole.rows) - 1),) and not _is_value(whole.rows[1][0])
+    places = [ids for ids in _PLACES if request.layout.ids in (None, ids)]
+    for start in (titles - 1, titles) if titles else (0,):
+        table = whole.after(start)
+        fitting = [ids for ids in places if _fits(table, ids, request)]
+        # Numbers along an edge can be ids or ratings. Ratings are on the scale, and ids in order.
+        for is_plausible in (_is_on_scale, _has_likely_ids, _fits_items):
+            fitting = [ids for ids in fitting if is_plausible(table, ids, request)] or fitting
+        grids = [grid for ids in fitting if (grid := _placed(table, ids, request))]
+        if len(grids) > 1:
+            raise table.error(
+                0,
+                "the numbers along the edge of the matrix could be ids or ratings. Say where the "
+                f"ids are, with {' or '.join(option('ids', grid.ids) for grid in grids)}.",
+            )
+        if grids:
+            return grids[0]
+    return None
+
+
+def _from_vector(whole: Table, request: Request) -> Table:
+    """One row or column of numbers, as `pdist` gives, is a triangle read row by row."""
+    if len(whole.rows) > 1 and len(whole.rows[-1]) + len(whole.rows[0]) > 2:
+        return whole
+    cells = [cell for row in whole.rows for cell in row]
+    size = math.isqrt(2 * len(cells))
+    if size < 2 or size * (size + 1) != 2 * len(cells) or not all(map(_is_value, cells)):
+        return whole
+    if request.layout.half not in ("upper", "lower"):
+        raise InputError(
+            f"{whole} is one list of numbers. If it is a triangle of {size + 1} items, row by row, "
+            "add --half upper (as pdist gives) or --half lower."
+        )
+    is_upper, entries = request.layout.half == "upper", iter(cells)
+    rows = [
+        tuple(next(entries) if a != b and (a < b) == is_upper else "NA" for b in range(size + 1))
+        for a in range(size + 1)
+    ]
+    return replace(whole, rows=rows, lines=[whole.lines[0]] * len(rows))
+
+
+def _edges(table: Table, ids: Ids) -> tuple[Table, list[str], list[str]]:
+    """The rows of values, the ids on top and the ids at the side."""
+    has_top, has_side = _PLACES[ids]
+    body = table.after(has_top)
+    top = [unguard(cell.removeprefix("# ")) for cell in _trimmed(table.rows[0])] * has_top
+    has_corner = top[:1] == ["#"] or (has_side and len(top) > len(body.rows))
+    return body, top[has_corner:], body.texts(0) if has_side else []
+
+
+def _fits(table: Table, ids: Ids, request: Request) -> bool:
+    """Whether what lies inside these edges has the size of a matrix."""
+    (has_top, has_side), (body, top, side) = _PLACES[ids], _edges(table, ids)
+    size = len(body.rows)
+    if size < 2 or (has_top and (request.layout.header == 0 or len(top) - size not in (0, 1))):
+        return False
+    if not all(map(_are_ids, filter(None, [top, side]))):
+        return False
+    if top and side and top != side and not (_is_counting(top) or _is_counting(side)):
+        return False
+    is_numeric = all(_is_value(request.decode(c)) for r in (0, -1) for c in body.rows[r][has_side:])
+    return is_numeric and abs(max(_lengths(body, has_side)) - size) <= 1
+
+
+def _is_on_scale(table: Table, ids: Ids, request: Request) -> bool:
+    body, _, side = _edges(table, ids)
+    edge = [*body.rows[0][bool(side) + 1 :], *body.column(bool(side))[1:]]
+    return not any(abs(number_or_nan(request.decode(cell))) > request.largest for cell in edge)
+
+
+def _has_likely_ids(table: Table, ids: Ids, request: Request) -> bool:
+    return all(_are_likely_ids(edge, request) for edge in _edges(table, ids)[1:] if edge)
+
+
+def _fits_items(table: Table, ids: Ids, request: Request) -> bool:
+    body, top, side = _edges(table, ids)
+    if request.item_ids is None or top or side:
+        return request.item_ids is None or bool({*top, *side} & set(request.item_ids))
+    return len(request.item_ids) - len(body.rows) in (0, 1)
+
+
+def _placed(table: Table, ids: Ids, request: Request) -> Grid | None:
+    body, top, side = _edges(table, ids)
+    size, lengths, layout = len(body.rows), _lengths(body, bool(side)), request.layout
+    columns = range(bool(side), bool(side) + max(size, *lengths))
+    values = right_aligned(body, request.ratings(body, columns, labelled=False).T, lengths)
+    names = side if side and (not top or _is_counting(top)) else top
+    has_diagonal, half = True, filled_half(values[:, -size:])
+    if max(lengths) > size:  # An upper triangle whose last row is empty.
+        if side or not np.isnan(values[:, 0]).all():
+            return None
+        values, has_diagonal, half = values[:, 1:], False, "upper"
+    elif max(lengths) < size and not np.isnan(values.diagonal()).all():
+        return None
+    elif half and not np.isnan(values.diagonal()).all():
+        known = names or request.item_ids
+        has_diagonal = _has_diagonal(body, values, len(known) == size if known else None, request)
+    elif not (layout.says_matrix or half or is_like_a_matrix(values)):
+        return None
+    count = size + (not has_diagonal)
+    names = names or list(request.item_ids or (str(number + 1) for number in range(count)))
+    if len(names) != count:
+        which = "the file has" if top or side else "it has no ids, and there are"
+        raise InputError(f"{body} is a matrix of {count} items, but {which} {len(names)}.")
+    row_ids, column_ids = (names[:size], names[-size:])[:: 1 if half == "upper" else -1]
+    return Grid(body, row_ids, column_ids, values, ids)
+
+
+def _has_diagonal(table: Table, values: Floats, by_ids: bool | None, request: Request) -> bool:
+    """Of a triangle, by the layout, or else by the count of its ids and the look of its values."""
+    verdicts = {by_ids, diagonal_verdict(values)} - {None}
+    if request.layout.diagonal is None and len(verdicts) != 1:
+        raise InputError(
+            f"{table}: cannot tell whether the triangle includes its diagonal, where each item "
+            "meets itself. Add --diagonal if it does, or else --no-diagonal and an id for each of "
+            f"the {len(values) + 1} items, if it has ids."
+        )
+    return bool(verdicts.pop() if request.layout.diagonal is None else request.layout.diagonal)
+
+
+def _is_value(cell: str) -> bool:
+    return is_gap(cell) or is_number(cell)
+
+
+def _is_title(row: Cells) -> bool:
+    is_comment = row[0].partition(" ")[0] == "#"
+    has_words = not all(map(_is_value, row[1:]))
+    return is_comment or has_words or not (all(map(is_gap, row)) or any(map(is_number, row)))
+
+
+def _are_ids(cells: Sequence[str]) -> bool:
+    """Different names, or different whole numbers."""
+    is_named = not all(map(_is_value, cells)) or all(whole_number(c).isdecimal() for c in cells)
+    return is_named and all(cells) and len(set(cells)) == len(cells)
+
+
+def _are_likely_ids(cells: Sequence[str], request: Request) -> bool:
+    numbers = list(map(number_or_nan, cells))
+    return (
+        not all(map(_is_value, cells))
+        or set(cells) <= set(request.item_ids or ())
+        or max(numbers, default=0) > request.largest
+        or (len(cells) > 1 and _is_counting(cells))
+        or (len(cells) > 3 and sorted(numbers) == list(range(1, len(cells) + 1)))
+        or (len(cells) > 3 and all(a < b for a, b in pairwise(numbers)))
+    )
+
+
+def _is_counting(cells: Sequence[str]) -> bool:
+    """Such as 0, 1, 2 or V1, V2, V3."""
+    numbers = [re.sub(r"^var", "", _loosely(cell)) for cell in cells]
+    return any(numbers == list(map(str, range(n, n + len(cells)))) for n in (0, 1))
+
+
+def _trimmed(row: Cells) -> Cells:
+    end = len(row)
+    while end and not row[end - 1]:
+        end -= 1
+    return row[:end]
+
+
+def _lengths(table: Table, start: int) -> list[int]:
+    """How far each row reaches beyond the column `start`."""
+    return [max(len(_trimmed(row)) - start, 0) for row in table.rows]

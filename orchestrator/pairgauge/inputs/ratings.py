@@ -1,228 +1,224 @@
-"""Reading ratings from a long table, a matrix or an MTurk batch-results file."""
+"""Reading answers from the files that a user has, whatever their layout."""
 
-import math
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import compress, repeat
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from pairgauge.arrays import Floats
-from pairgauge.errors import InputError
-from pairgauge.inputs.cells import is_gap
-from pairgauge.inputs.layouts import Columns, Layout, find_layout, refuse_layout
-from pairgauge.inputs.matrix import Grid, find_grid, shared_ids
+from pairgauge.errors import InputError, suggestion
+from pairgauge.inputs.answer_rows import Reading, Row, from_grid, from_plan
+from pairgauge.inputs.contents import NoColumnError
+from pairgauge.inputs.layout import Layout, option
+from pairgauge.inputs.plans import Plan
+from pairgauge.inputs.request import Request
 from pairgauge.inputs.roster import Roster
-from pairgauge.inputs.table import Table, find_column, read_table
-from pairgauge.scale import Histogram, Range, Rating, Scale
-from pairgauge.text import check_text
+from pairgauge.inputs.sources import answer_files, find_answers, sheets
+from pairgauge.inputs.table import EmptyError
+from pairgauge.questions import kind_type
+from pairgauge.questions.base import QuestionKind
+from pairgauge.scale import Scale
 
 UNNAMED = "unnamed-"
 _MOST_UNNAMED = 50
-_ROUNDING = 1e-9
-_YES = frozenset({"true", "yes", "y", "1", "1.0", "x"})
-
-Row = tuple[str, str, str, Rating]
+_MOST_NOTES = 12
 
 
 @dataclass(frozen=True, repr=False)
 class Ratings:
+    """The answers that a file holds."""
+
     rows: list[Row]
-    """(worker, a, b, rating), as `Study.tell` takes them."""
+    """As `Study.tell` takes them, such as (worker, a, b, rating)."""
     item_ids: list[str]
     notes: list[str]
     """What was left out or assumed."""
+    description: str = ""
+    """A sentence that says how much was read, and from which columns."""
 
     @cached_property
     def names_raters(self) -> bool:
-        return not all(worker.startswith(UNNAMED) for worker, *_ in self.rows)
+        return not all(row[0].startswith(UNNAMED) for row in self.rows)
 
     def __repr__(self) -> str:
-        return f"<{len(self.rows)} ratings of {len(self.item_ids)} items>"
+        return f"<{self.description or f'{len(self.rows)} ratings'}>"
 
 
 def read_ratings(
-    path: Path | str,
-    scale: Scale | tuple[float, float],
+    path: Path | str | Iterable[Path | str],
+    scale: Scale | tuple[float, float] | None = None,
     item_ids: Sequence[str] | None = None,
-    columns: Columns | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    *,
+    kind: str | QuestionKind = "rating",
+    **layout: Any,
 ) -> Ratings:
-    """Every usable rating in the file. Without `item_ids`, the items are those that it names."""
-    scale = scale if isinstance(scale, Scale) else Scale(*scale)
-    named, roster = columns or Columns(), Roster(item_ids)
+    """Read every usable answer.
 
-    def find(table: Table) -> Layout | Grid | None:
-        layout = find_layout(table, named)
-        if any(astuple(named)) or (layout and not _is_matrix(layout, table)):
-            return layout
-        return find_grid(table, item_ids, _largest(scale))
+    Args:
+        path: A file, a folder of files, or several of either.
+        scale: The lowest and the highest rating. Other kinds of question need none.
+        item_ids: The items. By default, those that the files name.
+        columns: By role, the name or the position of a column, as in `{"a": "cue"}`.
+        kind: The kind of question, which says what the roles are.
+        **layout: The other keys of a layout, such as `where` and `missing`.
 
-    table = read_table(Path(path), wanted=find)
-    found = find(table) or refuse_layout(table, named)
-    if isinstance(found, Layout):
-        rows, notes = _from_layout(found, scale, roster)
+    Raises:
+        InputError: If a file is wrong, or can be read in more than one way.
+    """
+    knows_direction = isinstance(scale, Scale) or not isinstance(kind, str)
+    request = _request(kind, scale, item_ids, {"columns": columns or {}, **layout})
+    files = answer_files([path] if isinstance(path, str | os.PathLike) else path)
+    roster = Roster(item_ids)
+    first = next(iter(files.values()))
+    if len(files) == 1:
+        readings = _read_file(first, request, roster, "")
+        said = [note for reading in readings for note in reading.notes]
     else:
-        rows, notes = _from_grid(found, scale, roster)
-    if table.sheet:
-        notes.insert(0, f"Only the workbook's sheet {table.sheet!r} was read.")
+        readings, said = _read_files(files, request, roster)
+    rows = [row for reading in readings for row in reading.rows]
     if not rows:
-        raise InputError(" ".join([f"{table} holds no ratings.", *notes]))
+        others = f", nor do {len(files) - 1:,} other files" * (len(files) > 1)
+        raise InputError(" ".join([f"{first} holds no ratings{others}.", *said]))
+    description = _describe(rows, readings, request.kind, len(files))
     if unnamed := _name_stand_ins(rows, roster.item_ids):
-        notes.append(f"The file names no rater for {unnamed:,} of {len(rows):,} ratings.")
-    return Ratings(rows, roster.item_ids, [*notes, *roster.notes()])
+        said.append(f"No rater is named for {unnamed:,} of {len(rows):,} answers.")
+    if knows_direction:
+        said += _direction(readings, request.kind.scale)
+    return Ratings(rows, roster.item_ids, [*said, *roster.notes()], description)
 
 
-def _is_matrix(layout: Layout, whole: Table) -> bool:
-    """Items can be called a, b and distance."""
-    table = layout.table
-    return len(table.rows) <= len(table.header) and shared_ids(table.header, whole) > 0
+def _request(
+    kind: str | QuestionKind,
+    scale: Scale | tuple[float, float] | None,
+    item_ids: Sequence[str] | None,
+    keys: Mapping[str, Any],
+) -> Request:
+    if isinstance(kind, str):
+        if scale is None and kind == "rating":
+            raise InputError("Give the scale of the ratings, such as (1, 7).")
+        ends = scale if scale is None or isinstance(scale, Scale) else Scale(*scale)
+        kind = kind_type(kind)(ends) if ends else kind_type(kind).on(None, None)
+    known = [field.name for field in fields(Layout)]
+    for key in keys.keys() - known:
+        raise InputError(f"A layout has no key {key!r}.{suggestion(key, known)}")
+    layout, roles = Layout(**keys), {*kind.columns(), *kind.columns(keys["columns"])}
+    for role in layout.columns.keys() - roles - {"rating" if kind.rated else ""}:
+        raise InputError(f"columns has {role!r}; the roles are {', '.join(kind.columns())}.")
+    return Request(layout, kind, item_ids, max(abs(kind.scale.min), abs(kind.scale.max)))
 
 
-def _largest(scale: Scale) -> float:
-    return max(abs(scale.min), abs(scale.max))
+def _read_files(
+    files: Mapping[str, Path], request: Request, roster: Roster
+) -> tuple[list[Reading], list[str]]:
+    """A file of a session that was broken off has some of the others' columns, and no answers."""
+    readings: dict[str, list[Reading]] = {}
+    lacking: list[NoColumnError] = []
+    for stem, file in files.items():
+        readings[stem] = []
+        try:
+            readings[stem] = _read_file(file, request, roster, stem)
+        except NoColumnError as error:
+            lacking.append(error)
+        except EmptyError:
+            continue
+    read = [reading for each in readings.values() for reading in each if reading.rows]
+    names = {name for reading in read for name in reading.header}
+    for problem in lacking:
+        if not names.issuperset(problem.header):
+            raise problem
+    # Such a file may lack the answer, and have a condition that looks like one.
+    ratings = dict.fromkeys(reading.rating_column for reading in read if reading.rating_column)
+    if any(len(ratings.keys() & reading.header) > 1 for reading in read):
+        raise InputError(
+            "The files seem to have their ratings in different columns. "
+            f"Add {' or '.join(option('rating-column', name) for name in ratings)}."
+        )
+    notes = [
+        (stem, note)
+        for stem, each in readings.items()
+        for note in [
+            *["No ratings were found."] * (not any(reading.rows for reading in each)),
+            *(note for reading in each for note in reading.notes),
+        ]
+    ]
+    return read, _merged(notes)
+
+
+def _read_file(file: Path, request: Request, roster: Roster, stem: str) -> list[Reading]:
+    readings = []
+    for table, rater, notes in sheets(file, request, stem):
+        if isinstance(found := find_answers(table, request, rater), Plan):
+            readings.append(from_plan(found, request, roster))
+        else:
+            readings.append(from_grid(found, request, roster, rater))
+        readings[-1].notes[:0] = notes
+    return readings
+
+
+def _merged(notes: Sequence[tuple[str, str]]) -> list[str]:
+    """The notes on many files, with each said once."""
+    files = defaultdict(list)
+    for stem, note in notes:
+        files[note].append(stem)
+    said = [
+        f"{stems[0]}{f' and {len(stems) - 1:,} more' * (len(stems) > 1)}: {note}"
+        for note, stems in sorted(files.items(), key=lambda entry: entry[0].startswith("Left out"))
+    ]
+    more = len(said) - _MOST_NOTES
+    return said[:_MOST_NOTES] + [f"There are {more:,} more notes on single files."] * (more > 0)
+
+
+def _describe(rows: list[Row], readings: list[Reading], kind: QuestionKind, files: int) -> str:
+    def counted(count: int, noun: str) -> str:
+        return f"{count:,} {noun}{'s' * (count != 1)}"
+
+    raters = len({row[0] for row in rows} - {""})
+    ways = Counter(reading.description for reading in readings if reading.rows)
+    return (
+        f"Read {counted(len(rows), 'rating' if kind.rated else 'answer')}"
+        + f" by {counted(raters, 'rater')}" * bool(raters)
+        + f" from {files:,} files" * (files > 1)
+        + f": {'; or '.join(ways)}."
+    )
 
 
 def _name_stand_ins(rows: list[Row], item_ids: Sequence[str]) -> int:
-    """Give a pair's first, second, ... unsigned rating to a first, second, ... stand-in.
+    """Give a question's first, second, ... unsigned answer to a first, second, ... stand-in.
 
     Repeats then count as different people's opinions, and each stand-in has many answers.
-    Returns how many ratings were unsigned.
+    Returns how many answers were unsigned.
     """
     names = [f"{UNNAMED}{number + 1}" for number in range(_MOST_UNNAMED)]
     position = {item_id: at for at, item_id in enumerate(item_ids)}
     turns: dict[str, bytearray] = defaultdict(lambda: bytearray(len(item_ids)))
     unsigned = 0
-    for at, (worker, a, b, rating) in enumerate(rows):
-        if not worker:
+    for at, row in enumerate(rows):
+        if not row[0]:
+            a, b = row[1], row[2]
             of_first, second = (turns[a], position[b]) if a < b else (turns[b], position[a])
-            rows[at] = names[of_first[second]], a, b, rating
+            rows[at] = (names[of_first[second]], *row[1:])
             of_first[second] = (of_first[second] + 1) % _MOST_UNNAMED
             unsigned += 1
     return unsigned
 
 
-def _from_layout(layout: Layout, scale: Scale, roster: Roster) -> tuple[list[Row], list[str]]:
-    table, notes = _without_disowned(layout.table)
-    workers = _workers(table, layout.worker)
-    rows: list[Row] = []
-    blank: list[int] = []
-    with_itself: list[int] = []
-    for a_at, b_at, rating_at in layout.questions:
-        ratings = _ratings(table, rating_at, scale)
-        cells = zip(workers, table.texts(a_at), table.texts(b_at), ratings, strict=True)
-        for row, (worker, a, b, rating) in enumerate(cells):
-            if rating is None:
-                if a or b or len(layout.questions) == 1:
-                    blank.append(row)
-                continue
-            try:
-                a, b = roster[a], roster[b]
-            except InputError as error:
-                raise table.error(row, str(error)) from None
-            if a == b:
-                with_itself.append(row)
-            else:
-                rows.append((worker, a, b, rating))
-    notes += _left_out(table, blank, "with no rating")
-    notes += _left_out(table, with_itself, "comparing an item with itself")
-    return rows, notes
-
-
-def _workers(table: Table, at: int | None) -> list[str]:
-    workers = table.texts(at)
-    for worker in dict.fromkeys(workers):
-        try:
-            check_text("the rater's name", worker)
-        except InputError as error:
-            raise table.error(workers.index(worker), str(error)) from None
-    return workers
-
-
-def _without_disowned(table: Table) -> tuple[Table, list[str]]:
-    notes: list[str] = []
-    for name, marks, reason in (
-        ("assignmentstatus", {"rejected"}, "of rejected work"),
-        ("excluded", _YES, "marked as excluded"),
-    ):
-        if (at := find_column(table.header, [name])) is not None:
-            marked = [cell.casefold() in marks for cell in table.column(at)]
-            notes += _left_out(table, np.flatnonzero(marked).tolist(), reason)
-            table = table.where([not mark for mark in marked])
-    return table, notes
-
-
-def _left_out(table: Table, rows: list[int], reason: str) -> list[str]:
-    if not rows:
-        return []
-    count = "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
-    return [f"Left out {count} {reason}, first at line {table.lines[min(rows)]}."]
-
-
-def _ratings(table: Table, at: int, scale: Scale) -> list[Rating | None]:
-    """Each row's rating, checked against the scale, or None where it has none."""
-    (values,) = table.numbers([at], _largest(scale))
-    ratings: list[Rating | None] = [
-        None if math.isnan(value) else value for value in values.tolist()
+def _direction(readings: Sequence[Reading], scale: Scale) -> list[str]:
+    """A warning if items are rated as less like themselves than like the others."""
+    own = [
+        rating for reading in readings for rating in reading.own if scale.min <= rating <= scale.max
     ]
-    vague = dict(_vague_ratings(table, values, scale))
-    for row, rating in vague.items():
-        ratings[row] = rating
-    for row in sorted([*vague, *np.flatnonzero(scale.excludes(values))]):
-        try:
-            scale.centre(vague.get(row, values[row]))
-        except InputError as error:
-            raise table.error(row, f"{error} Correct the rating or the scale.") from None
-    return ratings
-
-
-def _vague_ratings(table: Table, values: Floats, scale: Scale) -> Iterator[tuple[int, Rating]]:
-    """Ranges and histograms, as answers.csv has them."""
-    low, high, weights, sd = (
-        find_column(table.header, [name]) for name in ("low", "high", "histogram", "sd")
-    )
-    # Beside an sd, as in distances.csv, low and high are an interval and not somebody's answer.
-    if low is not None and high is not None and sd is None:
-        ends = table.numbers([low, high], _largest(scale))
-        middles = ends.mean(axis=0)
-        # Bounds that are not centred on the rating mean something else.
-        is_range = ~(np.isnan(middles) | (abs(values - middles) > _ROUNDING))
-        for row in np.flatnonzero(is_range).tolist():
-            yield row, Range(*ends[:, row].tolist())
-    if weights is not None:
-        for row, cell in enumerate(table.column(weights)):
-            if cell and not is_gap(cell):
-                try:
-                    yield row, Histogram(tuple(map(float, re.split(r",? +", cell.strip("[]")))))
-                except ValueError:
-                    raise table.error(row, "a histogram is numbers with spaces between.") from None
-
-
-def _from_grid(grid: Grid, scale: Scale, roster: Roster) -> tuple[list[Row], list[str]]:
-    square, ids = grid.square(roster), roster.item_ids
-    np.fill_diagonal(square, np.nan)
-    notes = list(grid.notes)
-    lower = np.tri(len(ids), k=-1, dtype=bool)
-    for name, half in (("upper", lower.T), ("lower", lower)):
-        # Programs fill the unused half of a triangular matrix with zeros.
-        if np.all(square[half] == 0) and np.nansum(np.abs(square)) > 0:
-            square[half] = np.nan
-            notes.append(f"The {name} half of the matrix is all zeros, and was read as empty.")
-    if not np.any(np.abs(square - square.T) > _ROUNDING):
-        square[lower & ~np.isnan(square.T)] = np.nan
-    else:
-        notes.append("The matrix is not symmetric, so each half counts as a rating.")
-    for a, b in np.argwhere(scale.excludes(square)):
-        try:
-            scale.centre(square[a, b])
-        except InputError as error:
-            row = [roster[item_id] for item_id in grid.row_ids].index(ids[a])
-            raise grid.table.error(row, f"{error} It is in the column {ids[b]!r}.") from None
-    rows: list[Row] = []
-    for a, values in zip(ids, square, strict=True):
-        rated = ~np.isnan(values)
-        rows += zip(repeat(""), repeat(a), compress(ids, rated), values[rated].tolist())
-    return rows, notes
+    if not own:
+        return []
+    mean = sum(own) / len(own)
+    share = (mean - scale.min) / (scale.max - scale.min)
+    end, high = ("top", "similar") if share > 0.5 else ("bottom", "different")
+    if high == scale.high or 0.25 < share < 0.75:
+        return []
+    return [
+        f"The diagonal, where each item is rated against itself, is at the {end} of the scale "
+        f"({mean:.3g}). That suggests --high {high}, and with {scale.high} every distance would "
+        "be reversed."
+    ]

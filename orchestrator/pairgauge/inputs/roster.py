@@ -1,9 +1,9 @@
 """Matching the ids in a file to the items."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pairgauge.errors import InputError, suggestion
-from pairgauge.inputs.cells import looks
+from pairgauge.inputs.cells import looks, whole_number
 from pairgauge.items import MAX_ITEMS
 from pairgauge.text import check_text
 
@@ -15,21 +15,26 @@ class Roster(dict[str, str]):
         super().__init__((item_id, item_id) for item_id in item_ids or ())
         self.item_ids = list(self)
         self._is_open = item_ids is None
-        self._by_looks = {looks(item_id): item_id for item_id in self}
+        self._by_looks = {_key(item_id): item_id for item_id in self}
+        self._has_integers = False
+
+    def expect(self, texts: Iterable[str]) -> None:
+        """Beside ids such as 1, one that is only ever written 2.0 is called 2."""
+        self._has_integers |= any(map(str.isdecimal, texts))
 
     def __missing__(self, text: str) -> str:
         if not text:
-            raise InputError("a rating needs two items, and one is missing.")
-        if looks(text) not in self._by_looks:
+            raise InputError("an item is missing. Fill it in, or remove the row.")
+        if (key := _key(text)) not in self._by_looks:
             if not self._is_open:
                 hint = suggestion(text[:80], self.item_ids)
                 raise InputError(f"{text[:80]!r} is not among the items.{hint}")
             if len(self.item_ids) == MAX_ITEMS:
                 raise InputError(f"the file names more than {MAX_ITEMS:,} items, the limit.")
             check_text("an item's id", text)
-            self._by_looks[looks(text)] = text
-            self.item_ids.append(text)
-        return self.setdefault(text, self._by_looks[looks(text)])
+            self._by_looks[key] = whole_number(text) if self._has_integers or "e" in text else text
+            self.item_ids.append(self._by_looks[key])
+        return self.setdefault(text, self._by_looks[key])
 
     def notes(self) -> list[str]:
         """A warning if ids that the file made up may be one item."""
@@ -38,3 +43,7 @@ class Roster(dict[str, str]):
             if (twin := first.setdefault(item_id.casefold(), item_id)) != item_id:
                 return [f"{twin!r} and {item_id!r} differ only in case, and count as two items."]
         return []
+
+
+def _key(text: str) -> str:
+    return whole_number(looks(text))

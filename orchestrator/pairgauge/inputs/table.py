@@ -5,7 +5,7 @@ import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress
+from itertools import chain, compress, repeat
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,11 @@ import numpy as np
 from pairgauge.arrays import Floats
 from pairgauge.errors import InputError
 from pairgauge.inputs.cells import NumberError, column_key, parse_numbers
-from pairgauge.inputs.formats import HEADER_WITHIN_ROWS, MAX_ROWS, Numbered, read_sheets
+from pairgauge.inputs.formats import HEADER_WITHIN_ROWS, MAX_ROWS, SEPARATORS, Numbered, read_sheets
 from pairgauge.text import unguard
 
 Cells = tuple[str, ...]
+_LONGEST_NAME = 80
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Table:
 
     path: Path
     sheet: str
-    """Empty unless the file is a workbook with several."""
+    """Empty unless the file is a workbook or an array file with several."""
     rows: Sequence[Cells]
     lines: Sequence[int]
     """Where each row starts in the file."""
@@ -47,6 +48,25 @@ class Table:
         rows, lines = compress(self.rows, kept), compress(self.lines, kept)
         return replace(self, rows=list(rows), lines=array("q", lines))
 
+    def after(self, count: int) -> "Table":
+        """Without its first rows."""
+        return replace(self, rows=self.rows[count:], lines=self.lines[count:])
+
+    def repeated(self, counts: Sequence[int]) -> "Table":
+        """With each row as many times as its count."""
+        rows, lines = map(repeat, self.rows, counts), map(repeat, self.lines, counts)
+        return replace(self, rows=list(chain(*rows)), lines=array("q", chain(*lines)))
+
+    def with_columns(self, columns: Sequence[tuple[str, Sequence[str]]]) -> "Table":
+        """The same lines with other names and cells."""
+        rows = list(zip(*(cells for _, cells in columns), strict=True))
+        return replace(self, header=tuple(name for name, _ in columns), rows=rows)
+
+    def name(self, at: int) -> str:
+        """A column as a message names it."""
+        name = self.header[at] if at < len(self.header) else ""
+        return repr(name[:_LONGEST_NAME]) if name and name != str(at + 1) else str(at + 1)
+
     def column(self, at: int | None) -> list[str]:
         """A column's cells, empty where a row is short or there is no such column."""
         if at is None:
@@ -57,14 +77,23 @@ class Table:
         cells = self.column(at)
         return list(map(unguard, cells)) if "'" in "".join(set(cells)) else cells
 
-    def numbers(self, columns: Sequence[int], largest: float = math.inf) -> Floats:
+    def numbers(
+        self,
+        columns: Sequence[int],
+        largest: float = math.inf,
+        decode: Callable[[str], str] | None = None,
+    ) -> Floats:
         """One array of numbers for each of the columns, NaN in gaps."""
         cells = [self.column(at) for at in columns]
+        texts = {cell: decode(cell) for cell in dict.fromkeys(chain(*cells))} if decode else {}
         try:
-            values = parse_numbers(chain.from_iterable(cells), largest)
+            values = parse_numbers(texts.values() if decode else chain(*cells), largest)
         except NumberError as error:
-            row = min(column.index(error.text) for column in cells if error.text in column)
+            cell = next((cell for cell, text in texts.items() if text == error.text), error.text)
+            row = min(column.index(cell) for column in cells if cell in column)
             raise self.error(row, str(error)) from None
+        if decode:
+            values = {cell: values[text] for cell, text in texts.items()}
         numbers = np.fromiter(map(values.__getitem__, chain.from_iterable(cells)), np.float64)
         return numbers.reshape(len(columns), len(self.rows))
 
@@ -95,11 +124,17 @@ def read_table(path: Path, wanted: Callable[[Table], object] = bool) -> Table:
     return next(filter(wanted, chain([first], tables)), first) if first.sheet else first
 
 
-def read_tables(path: Path, *, split: bool = True, most_rows: int = MAX_ROWS) -> Iterator[Table]:
-    """One table, or one for each sheet that holds anything. Unless `split`, a line is one cell."""
+class EmptyError(InputError):
+    """A file with nothing in it."""
+
+
+def read_tables(
+    path: Path, *, separators: str = SEPARATORS, most_rows: int = MAX_ROWS
+) -> Iterator[Table]:
+    """One table, or one for each sheet that holds anything. Lines split at a separator."""
     is_empty = True
     try:
-        for sheet, numbered in read_sheets(path, split):
+        for sheet, numbered in read_sheets(path, separators):
             # One sheet of several may be about something else, and so be longer.
             table = _gather(path, sheet, numbered, MAX_ROWS if sheet else most_rows)
             if table.rows:
@@ -108,7 +143,7 @@ def read_tables(path: Path, *, split: bool = True, most_rows: int = MAX_ROWS) ->
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     if is_empty:
-        raise InputError(f"{path} is empty.")
+        raise EmptyError(f"{path} is empty.")
 
 
 def _gather(path: Path, sheet: str, numbered: Numbered, most_rows: int) -> Table:

@@ -56,7 +56,7 @@ def describe(spec: CampaignSpec) -> list[str]:
         f"with fees, and pays about {sign}{to_decimal(hourly)} an hour.",
         f"The most it can cost is {sign}{to_decimal(spec.most_cost)}, for {spec.most_answers:,} "
         f"answers{'' if spec.terms.real_money else ' (no real money)'}.",
-        *(spec.ratings.notes if spec.ratings else ()),
+        *([spec.ratings.description, *spec.ratings.notes] if spec.ratings else ()),
         *spec.terms.notes,
     ]
 

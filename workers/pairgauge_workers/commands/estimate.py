@@ -6,17 +6,22 @@ from typing import Annotated, Any
 import typer
 
 from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS, check_estimator
+from pairgauge.inputs.layout import Columns, Half, Ids, Shape
 from pairgauge.items import Item
 from pairgauge.settings import High, Settings
 
-Column = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The column, if its name is unusual.")
-]
+
+def _layout(text: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Layout, where it is not plain")
+
+
+Column = Annotated[str | None, _layout("The column's name, or its position from 1.", "NAME")]
 
 
 def estimate(
     ratings: Annotated[
-        Path, typer.Argument(help="A table, a matrix or an MTurk batch file.", metavar="RATINGS")
+        list[Path],
+        typer.Argument(help="Tables, matrices or folders of them.", metavar="RATINGS..."),
     ],
     scale: Annotated[
         tuple[float, float], typer.Option(help="The ends of the rating scale.", metavar="MIN MAX")
@@ -36,6 +41,30 @@ def estimate(
     a_column: Column = None,
     b_column: Column = None,
     rating_column: Column = None,
+    shape: Annotated[Shape | None, _layout("How the answers are arranged.")] = None,
+    header: Annotated[int | None, _layout("The header's line, or 0 for none.", "LINE")] = None,
+    pairs: Annotated[
+        str | None, _layout("How one text names both items, as in '* - {a} vs {b}'.", "PATTERN")
+    ] = None,
+    where: Annotated[
+        list[str] | None, _layout("Read only these rows; != negates. Repeatable.", "COLUMN=VALUE")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, _layout("An answer that stands for none. Repeatable.", "TEXT")
+    ] = None,
+    code: Annotated[
+        list[str] | None, _layout("The rating that a word stands for. Repeatable.", "TEXT=NUMBER")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, _layout("A column to treat as absent. Repeatable.", "NAME")
+    ] = None,
+    ids: Annotated[Ids | None, _layout("Where a matrix has its ids.")] = None,
+    half: Annotated[Half | None, _layout("Which half of a matrix to read.")] = None,
+    diagonal: Annotated[bool | None, _layout("Whether a triangle includes its diagonal.")] = None,
+    sheet: Annotated[
+        str | None, _layout("A workbook's sheet or a .mat variable; * matches several.", "NAME")
+    ] = None,
+    separator: Annotated[str | None, _layout("A character, tab or space.", "TEXT")] = None,
     buckets: Annotated[int | None, typer.Option(help="Slices of each histogram.")] = None,
     correctness: Annotated[
         float | None, typer.Option(help="For histograms, the chance that an answer is right.")
@@ -53,8 +82,8 @@ def estimate(
     """Estimate every distance from ratings that you already have."""
     from pairgauge.estimating import check_folder, estimate_ratings
     from pairgauge.inputs.items import read_items
-    from pairgauge.inputs.layouts import Columns
     from pairgauge.inputs.ratings import read_ratings
+    from pairgauge.inputs.sources import answer_files
     from pairgauge.results.folder import check_formats, write_results
     from pairgauge.scale import Scale
     from pairgauge.study import Study
@@ -62,10 +91,27 @@ def estimate(
     bounds = Scale(*scale, high=high)
     check_estimator(estimator)
     check_formats(formats or ())
-    check_folder(out, [ratings, *filter(None, [items])])
+    check_folder(out, [*answer_files(ratings).values(), *filter(None, [items])])
     listed = read_items(items) if items else []
-    columns = Columns(worker_column, a_column, b_column, rating_column)
-    found = read_ratings(ratings, bounds, [item.id for item in listed] or None, columns)
+    found = read_ratings(
+        ratings,
+        bounds,
+        [item.id for item in listed] or None,
+        Columns(worker_column, a_column, b_column, rating_column),
+        shape=shape,
+        header=header,
+        pairs=pairs,
+        where=where,
+        missing=missing,
+        code=code,
+        ignore=ignore,
+        ids=ids,
+        half=half,
+        diagonal=diagonal,
+        sheet=sheet,
+        separator=separator,
+    )
+    typer.echo(found.description)
     listed = listed or [Item(item_id) for item_id in found.item_ids]
     options: dict[str, Any] = {
         "buckets": buckets,
@@ -77,7 +123,7 @@ def estimate(
     given = {name: value for name, value in options.items() if value is not None}
     texts = [item.full_text for item in listed]
     study = Study(found.item_ids, scale, high, estimator, seed, texts=texts, **given)
-    results = estimate_ratings(ratings.stem, study, found, listed)
+    results = estimate_ratings(ratings[0].stem or "ratings", study, found, listed)
     write_results(out, results, formats or ())
     summary = results.summary
     error = (summary["variance"] or 0) ** 0.5

@@ -1,6 +1,8 @@
 """Reading a campaign file, with errors that name the line and the remedy."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
 MAX_BYTES = 200_000
 MAX_VALUES = 20_000
 MAX_DEPTH = 10
+_UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
+# Text that is copied from a web page brings these, and YAML does not take them for spaces.
+_NO_BREAK_SPACE = re.compile(r"^[ -]*\xa0|\w:\xa0", re.MULTILINE)
 Location = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -54,8 +59,13 @@ class _File:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lines: dict[Location, int] = {}
-        self.values = _plain(path, _compose(path), (), self._lines)
+        try:
+            self.values = _plain(path, _compose(path), (), self._lines)
+        except InputError:
+            self._blame_spaces()
+            raise
         if not isinstance(self.values, dict):
+            self._blame_spaces()
             raise InputError(
                 f"{path} is not a campaign file. `pairgauge init DIR` writes one to copy."
             )
@@ -64,8 +74,9 @@ class _File:
         try:
             return model.model_validate(values, context={"folder": self._path.parent})
         except ValidationError as invalid:
+            self._blame_spaces()
             # A misspelt key also makes the right one missing, so it is the better thing to report.
-            error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+            error = min(invalid.errors(), key=lambda error: error["type"] not in _UNKNOWN_KEY)
             where = (*section, *error["loc"])
             problem = _explain(model, ".".join(map(str, where)), error)
             raise InputError(f"{self.place(where)}: {problem}") from None
@@ -78,6 +89,17 @@ class _File:
         if value and not mend:
             check_text(f"{self.place(where)}: {'.'.join(map(str, where))}", value)
         return value and mended(value)
+
+    def _blame_spaces(self) -> None:
+        """A no-break space where YAML needs a plain one causes errors far from itself."""
+        is_small = self._path.is_file() and self._path.stat().st_size <= MAX_BYTES
+        text = self._path.read_text("utf-8", "replace") if is_small else ""
+        if found := _NO_BREAK_SPACE.search(text):
+            line = text.count("\n", 0, found.start()) + 1
+            raise InputError(
+                f"{self._path}, line {line}: there is a no-break space (U+00A0). Replace each "
+                "with a plain space."
+            ) from None
 
     def place(self, where: Location) -> str:
         """The line of this key or, if it is missing, of the section that should have it."""
@@ -141,11 +163,11 @@ def _plain(path: Path, node: Node | None, where: Location, lines: dict[Location,
 
 def _explain(model: type[BaseModel], name: str, error: ErrorDetails) -> str:
     match error["type"]:
-        case "extra_forbidden":
+        case kind if kind in _UNKNOWN_KEY:
             return f"unknown key {name!r}.{_nearest_key(model, error['loc'])}"
         case "missing":
             return f"{name} is missing. Add it."
-        case "model_type":
+        case "model_type" | "dataclass_type":
             return f"{name} must be a section with keys of its own, like {name}: {{key: value}}."
         case "value_error":
             return f"{name}: {error['msg'].removeprefix('Value error, ').rstrip('.')}.".lstrip(": ")
@@ -156,12 +178,14 @@ def _nearest_key(model: type[BaseModel], location: Location) -> str:
     for part in location[:-1]:
         if isinstance(part, str):
             model = next(_models(model.model_fields[part].annotation))
-    keys = list(model.model_fields)
+    keys = [field.name for field in fields(model)] if is_dataclass(model) else [*model.model_fields]
     return suggestion(str(location[-1]).lower(), keys) or f" The keys here are {', '.join(keys)}."
 
 
-def _models(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+def _models(annotation: Any) -> Iterator[Any]:
+    if isinstance(annotation, type) and (
+        issubclass(annotation, BaseModel) or is_dataclass(annotation)
+    ):
         yield annotation
     for argument in get_args(annotation):
         yield from _models(argument)

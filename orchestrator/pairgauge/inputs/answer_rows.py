@@ -1,0 +1,181 @@
+"""The answers that a plan or a matrix points to, checked and as `Study.tell` takes them."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, compress, repeat
+from typing import Any
+
+import numpy as np
+
+from pairgauge.arrays import Floats
+from pairgauge.errors import InputError
+from pairgauge.inputs.cells import YES, is_gap
+from pairgauge.inputs.matrix import Grid
+from pairgauge.inputs.plans import Plan, Source
+from pairgauge.inputs.request import Request
+from pairgauge.inputs.roster import Roster
+from pairgauge.inputs.row_choice import left_out
+from pairgauge.inputs.table import Table, find_column
+from pairgauge.scale import Histogram, Range, Rating
+from pairgauge.text import check_text, unguard
+
+_ROUNDING = 1e-9
+_SAME = dict.fromkeys([*YES, "same"], True) | dict.fromkeys(
+    ["false", "no", "n", "0", "0.0", "different"], False
+)
+
+Row = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one table gave."""
+
+    rows: list[Row]
+    description: str
+    notes: list[str]
+    own: Sequence[float]
+    """The ratings of items against themselves."""
+    header: Sequence[str] = ()
+    rating_column: str = ""
+    """Its name, if there is just one."""
+
+
+def from_plan(plan: Plan, request: Request, roster: Roster) -> Reading:
+    table = plan.table
+    rows: list[Row] = []
+    blank: list[int] = []
+    with_itself: list[int] = []
+    own: list[float] = []
+    for slot, answers in zip(plan.slots, _answers(plan, request), strict=True):
+        named = [_cells(table, source) for source in slot.items]
+        used = [answer is not None for answer in answers]
+        if not all(used):
+            blank += [row for row, cell in enumerate(named[0]) if cell and not used[row]]
+        workers, numbers = _workers(table, slot.worker), list(compress(range(len(used)), used))
+        items = _ids(table, numbers, [list(compress(each, used)) for each in named], roster)
+        ratings = [compress(answers, used)] * request.kind.rated
+        found = list(zip(compress(workers, used), *items, *ratings, strict=True))
+        # Of two or three items, each is next to every other in a circle.
+        repeats = np.any(
+            [list(map(str.__eq__, items[at - 1], items[at])) for at in range(len(items))], axis=0
+        )
+        for at in np.flatnonzero(repeats).tolist():
+            with_itself.append(numbers[at])
+            own += [found[at][-1]] * isinstance(found[at][-1], float)
+        rows += compress(found, (~repeats).tolist())
+    notes = left_out(table, blank, "with no rating")
+    if len(plan.slots) > 1:
+        notes = [f"Left out {len(blank):,} cells with no rating."] * bool(blank)
+    notes += left_out(table, sorted(set(with_itself)), "comparing an item with itself")
+    columns = [table.header[slot.answer] for slot in plan.slots if slot.answer is not None]
+    rating_column = columns[0] if len(columns) == 1 else ""
+    return Reading(rows, plan.description, [*plan.notes, *notes], own, table.header, rating_column)
+
+
+def _cells(table: Table, source: Source) -> Sequence[str]:
+    if isinstance(source, int):
+        return table.texts(source)
+    return [unguard(source)] * len(table.rows) if isinstance(source, str) else source
+
+
+def _workers(table: Table, source: Source) -> Sequence[str]:
+    workers = _cells(table, source)
+    for worker in dict.fromkeys(workers):
+        try:
+            check_text("the rater's name", worker)
+        except InputError as error:
+            raise table.error(workers.index(worker), str(error)) from None
+    return workers
+
+
+def _ids(
+    table: Table, rows: Sequence[int], columns: list[list[str]], roster: Roster
+) -> list[list[str]]:
+    """The roster meets new ids in the order in which they are read."""
+    texts = dict.fromkeys(chain.from_iterable(zip(*columns, strict=True)))
+    roster.expect(texts)
+    for text in texts:
+        try:
+            roster[text]
+        except InputError as error:
+            row = rows[min(column.index(text) for column in columns if text in column)]
+            raise table.error(row, str(error)) from None
+    return [list(map(roster.__getitem__, column)) for column in columns]
+
+
+def _answers(plan: Plan, request: Request) -> Iterator[Sequence[Any]]:
+    """For each slot, each row's answer, or None where it has none."""
+    table, scale = plan.table, request.kind.scale
+    columns = [slot.answer for slot in plan.slots if slot.answer is not None]
+    if not columns:
+        yield from ([True] * len(table.rows) for _ in plan.slots)
+        return
+    if plan.says_same:
+        yield from (_flags(table, at, request) for at in columns)
+        return
+    # Read together, so that the columns agree on what a comma means.
+    for at, values in zip(columns, request.ratings(table, columns), strict=True):
+        for row in np.flatnonzero(scale.excludes(values))[:1].tolist():
+            request.check_scale(table, row, values[row], table.name(at))
+        ratings: list[Rating | None] = [None if math.isnan(v) else v for v in values.tolist()]
+        for row, rating in _vague_ratings(table, values, request) if len(columns) == 1 else ():
+            try:
+                scale.centre(rating)
+            except InputError as error:
+                raise table.error(row, f"{error} Correct the rating or the scale.") from None
+            ratings[row] = rating
+        yield ratings
+
+
+def _flags(table: Table, at: int, request: Request) -> list[Rating | None]:
+    cells = table.column(at)
+    ratings: dict[str, Rating | None] = {}
+    for cell in dict.fromkeys(cells):
+        text = request.decode(cell).casefold()
+        if not (is_gap(text) or text in _SAME):
+            raise table.error(cells.index(cell), f"{cell[:40]!r} is neither true nor false.")
+        ratings[cell] = None if is_gap(text) else request.kind.rating(_SAME[text])
+    return list(map(ratings.__getitem__, cells))
+
+
+def _vague_ratings(table: Table, values: Floats, request: Request) -> Iterator[tuple[int, Rating]]:
+    """Ranges and histograms, as answers.csv has them."""
+    low, high, weights, sd = (
+        find_column(table.header, [name]) for name in ("low", "high", "histogram", "sd")
+    )
+    # Beside an sd, as in distances.csv, low and high are an interval and not somebody's answer.
+    if low is not None and high is not None and sd is None:
+        ends = table.numbers([low, high], request.largest)
+        middles = ends.mean(axis=0)
+        # Bounds that are not centred on the rating mean something else.
+        is_range = ~(np.isnan(middles) | (abs(values - middles) > _ROUNDING))
+        for row in np.flatnonzero(is_range).tolist():
+            yield row, Range(*ends[:, row].tolist())
+    if weights is not None:
+        for row, cell in enumerate(table.column(weights)):
+            if cell and not is_gap(cell):
+                try:
+                    yield row, Histogram(tuple(map(float, re.split(r",? +", cell.strip("[]")))))
+                except ValueError:
+                    raise table.error(row, "a histogram is numbers with spaces between.") from None
+
+
+def from_grid(grid: Grid, request: Request, roster: Roster, worker: str) -> Reading:
+    square, notes = grid.square(roster, request)
+    ids, own = roster.item_ids, square.diagonal().tolist()
+    np.fill_diagonal(square, np.nan)
+    for a, b in np.argwhere(request.kind.scale.excludes(square))[:1]:
+        row = [roster[item_id] for item_id in grid.row_ids].index(ids[a])
+        request.check_scale(grid.table, row, square[a, b], repr(ids[b]))
+    if not np.any(np.abs(square - square.T) > _ROUNDING):
+        square[np.tri(len(ids), k=-1, dtype=bool) & ~np.isnan(square.T)] = np.nan
+    else:
+        notes.append("The matrix is not symmetric, so each half counts as a rating.")
+    rows: list[Row] = []
+    for a, values in zip(ids, square, strict=True):
+        rated = ~np.isnan(values)
+        rows += zip(repeat(worker), repeat(a), compress(ids, rated), values[rated].tolist())
+    return Reading(rows, grid.description, notes, own)

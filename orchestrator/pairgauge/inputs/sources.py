@@ -1,0 +1,128 @@
+"""Which files and sheets hold the answers, and which shape each has."""
+
+import os
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pairgauge.errors import InputError
+from pairgauge.inputs.column_names import rating_rank
+from pairgauge.inputs.formats import ARRAYS, HEADER_WITHIN_ROWS, SEPARATORS, SUFFIXES
+from pairgauge.inputs.headers import long_table, names_items, pair_table
+from pairgauge.inputs.layout import option
+from pairgauge.inputs.matrix import Grid, matched_grid, placed_grid
+from pairgauge.inputs.plans import Plan, plan_long, plan_pairs
+from pairgauge.inputs.request import Request
+from pairgauge.inputs.table import Table, read_tables
+
+_MOST_LISTED = 12
+
+
+def answer_files(paths: Iterable[Path | str]) -> dict[str, Path]:
+    """The files that the paths stand for, by the name that each gives to its rater."""
+    files: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        found = sorted(filter(_is_data, _inside(path))) if path.is_dir() else [path]
+        if not found:
+            raise InputError(f"The folder {path} has no file that ends in {', '.join(SUFFIXES)}.")
+        files |= {file.absolute(): file for file in found}
+    if not files:
+        raise InputError("Give at least one file of ratings.")
+    root = os.path.commonpath([file.parent for file in files])
+    named: dict[str, Path] = {}
+    for absolute, file in files.items():
+        stem = (absolute.parent.relative_to(root) / absolute.stem).as_posix()
+        if named.setdefault(stem, file) != file:
+            raise InputError(f"{named[stem]} and {file} may hold the same answers. Give only one.")
+    return named
+
+
+def _inside(folder: Path) -> Iterator[Path]:
+    """Its files and those of its subfolders, apart from hidden ones and folders of results."""
+    for path in folder.iterdir():
+        if path.name.startswith((".", "~$")):
+            continue
+        if not path.is_dir():
+            yield path
+        elif not (path.is_symlink() or (path / "summary.json").exists()):
+            yield from _inside(path)
+
+
+def _is_data(file: Path) -> bool:
+    return file.suffix.lower() in SUFFIXES and file.stem.lower() not in ("readme", "metadata")
+
+
+def sheets(file: Path, request: Request, stem: str) -> list[tuple[Table, str, list[str]]]:
+    """The tables to read, each with its rater if it names none, and notes."""
+    layout, is_array = request.layout, file.suffix.lower() in ARRAYS
+    tables = list(read_tables(file, separators=layout.delimiter or f"{SEPARATORS} "))
+    names = ", ".join(repr(table.sheet) for table in tables[:_MOST_LISTED])
+    if len(tables) == 1:
+        return [(tables[0], stem, [])]
+    if layout.sheet is not None:
+        wanted = str(layout.sheet)
+        picked = [t for t in tables if t.sheet == wanted or fnmatchcase(t.sheet, wanted)]
+        if not picked:
+            raise InputError(f"{file} has no sheet {wanted!r}. It has {names}.")
+        return [(t, f"{stem} {t.sheet}".strip() if picked[1:] else stem, []) for t in picked]
+    if is_array:
+        likely = [table for table in tables if len(table.rows) > 1 < len(table.rows[0])] or tables
+        if len(likely) > 1:
+            raise InputError(
+                f"{file} holds several arrays: {names}. Pick one, as with "
+                f"{option('sheet', likely[0].sheet)}, or add --sheet '*' if each is a rater's."
+            )
+        table = likely[0]
+    else:
+        largest = max(tables, key=lambda table: len(table.rows))
+        table = next((table for table in tables if _is_recognised(table, request)), largest)
+    note = f"Only {table.sheet!r} was read, of {names}. To read others, add --sheet NAME or '*'."
+    return [(table, stem, [note])]
+
+
+def _is_recognised(whole: Table, request: Request) -> bool:
+    """Whether a sheet has the header or the form of any shape, as a cover sheet does not."""
+    return any(names_items(row, request) for row in whole.rows[:HEADER_WITHIN_ROWS]) or bool(
+        pair_table(whole, request) or matched_grid(whole, request) or placed_grid(whole, request)
+    )
+
+
+def find_answers(whole: Table, request: Request, stem: str) -> Plan | Grid:
+    """The shape that the layout states, or else the one for which the table has evidence."""
+    layout = request.layout
+    if layout.header:
+        whole = whole.where([line >= layout.header for line in whole.lines])
+        if not whole.rows:
+            raise InputError(
+                f"{whole} ends before line {layout.header}, which is to be the header."
+            )
+    is_matrix = layout.says_matrix
+    says_table = layout.shape or layout.columns or layout.where or layout.pairs
+    may_be_matrix = request.kind.rated and (is_matrix or not says_table)
+    if may_be_matrix and (grid := matched_grid(whole, request)):
+        return grid
+    pairs = None if is_matrix else pair_table(whole, request)
+    # A few rows of numbers under a, b and rating can look like a matrix by chance.
+    top = whole.rows[0]
+    is_long = len(top) <= 4 and {*map(rating_rank, top)} != {None} and names_items(top, request)
+    grid = placed_grid(whole, request) if may_be_matrix and (is_matrix or not is_long) else None
+    if grid and pairs:
+        raise InputError(
+            f"{whole} could be a matrix, or have a column for each pair. "
+            "Add --shape matrix or --shape pair-columns."
+        )
+    if grid:
+        return grid
+    if pairs:
+        return plan_pairs(*pairs, request, stem)
+    if is_matrix:
+        raise InputError(
+            f"{whole} is not a square or a triangle of numbers. Any ids on top must be those at "
+            "the side. Add --header LINE to pass over a title."
+        )
+    if layout.shape == "pair-columns":
+        raise InputError(
+            f"{whole}: no column's name holds two ids. Describe the names, as with "
+            "--pairs '* - {a} vs {b}', or rename the columns."
+        )
+    return plan_long(long_table(whole, request), request, stem)

@@ -1,0 +1,298 @@
+"""Files with a tempting wrong reading: each is right, or refused with an option that helps."""
+
+import json
+import re
+import shlex
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+from scipy.io import savemat
+
+from pairgauge import InputError, read_ratings
+from pairgauge.questions.rating import RatingKind
+from pairgauge.scale import Scale
+
+PAIRS = [("oak", "elm"), ("oak", "fir"), ("elm", "fir")]
+ROWS = [
+    (worker, a, b, rating)
+    for worker, ratings in (("p1", (6, 2, 3)), ("p2", (7, 1, 4)))
+    for (a, b), rating in zip(PAIRS, ratings, strict=True)
+]
+
+
+def table(header, row, *further):
+    """Each of `ROWS` in the form `row`."""
+    lines = [row.format(w=w, a=a, b=b, r=r, n=n) for n, (w, a, b, r) in enumerate(ROWS)]
+    return "\n".join([header, *lines, *further]) + "\n"
+
+
+def read(content, name="r.csv", scale=(1, 7), **layout):
+    Path(name).write_text(content, encoding="utf-8")
+    return read_ratings(name, scale, **layout)
+
+
+def triples(ratings):
+    return sorted((*sorted(row[1:3]), row[3]) for row in ratings.rows)
+
+
+def suggested(error, option):
+    """The layout that the message's last use of an option gives."""
+    value = shlex.split(re.findall(rf"--{option}[ =]('[^']*'|\S*[^\s.,])", str(error))[-1])[0]
+    role = option.removesuffix("-column")
+    return {option: value} if role == option else {"columns": {role: value}}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table("WorkerId,Input.a,Input.b,Input.score,Answer.q", "{w},{a},{b},3,{r}"),
+        table("ASSIGNMENT:worker_id,INPUT:a,INPUT:b,INPUT:score,OUTPUT:x", "{w},{a},{b},3,{r}"),
+        table("participant,left,right,distance,dial.response,dial.rt", "{w},{a},{b},2,{r},1.5"),
+        table("participant,left,right,distance,key.keys", "{w},{a},{b},2,{r}"),
+        table("Participant Private ID,cue,probe,Response,X,Y", "{w},{a},{b},{r},{n},3"),
+        table("rater,s1,s2,fit_score,verdict_judgment", "{w},{a},{b},{r},yes"),
+        table("rater,ok1,ok2,pic1Path,pic2Path,response", "{w},,,{a},{b},{r}", "p1,y,n,,,0"),
+        table("rater,a,b,rating,practice", "{w},{a},{b},{r},no", "p1,cat,dog,1,yes"),
+        table("rater,pair,rating", "{w},{a}_{b},{r}"),
+        table("rater,stimuli,response", '{w},"[""{a}"", ""{b}""]",[{r}]'),
+        table("rater,a,b,rating,path", '{w},{a},{b},{r},"[{{""x"":1}},{{""x"":2}}]"'),
+        table(
+            "WorkerId,AssignmentStatus,t,a,b,rating",
+            "{w},,Approved,{a},{b},{r}",
+            "q,,Rejected,oak,elm,1",
+        ),
+        'rater,a,b,rating\np1,"oak,oak,elm","elm,fir,fir","6,2,3"\np2,"oak,oak,elm","elm,fir,fir","7,1,4"',
+        "item1,item2,p1,p2,M\noak,elm,6,7,6.5\noak,fir,2,1,1.5\nelm,fir,3,4,3.5\n",
+        "rater,1. oak - elm,2. oak - fir,3. elm - fir,Timing - First,Timing - Last\n"
+        "p1,6,2,3,1,2\np2,7,1,4,1,2\n",
+    ],
+)
+def test_the_one_reading_is_found(content):
+    assert sorted(read(content).rows) == sorted(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "option"),
+    [
+        (table("rater,a,b,rating", "{w},{a},{b},{r}", "p3,oak,elm,unsure"), "not a num", "missing"),
+        (table("rater,a,b,rating", "{w},{a},{b},{r}", "p3,oak,elm,-9"), "off the scale", "missing"),
+        (
+            table("rater,a,b,rating,zone", "{w},{a},{b},{r},end", "p1,oak,elm,PLAY,x"),
+            "PLAY",
+            "where",
+        ),
+        (
+            table("rater,a,b,rating,task", "{w},{a},{b},{r},x", "p1,cat,dog,1,practice"),
+            "task",
+            "where",
+        ),
+        (table("rater,a,b,rating,condition", "{w},{a},{b},{r},{w}"), "'condition'", "ignore"),
+        (table("rater,item1,item2,item3,response", "{w},{a},{b},yew,{r}"), "hold items", "ignore"),
+        (table("rater,a,b,score,response", "{w},{a},{b},{n},{r}"), "each hold", "rating-column"),
+        (table("rater,a,b,distance,pick", "{w},{a},{b},2,{r}"), "each hold", "rating-column"),
+        ("a,b,p1,Bo\noak,elm,6,7\noak,fir,2,1\nelm,fir,3,4\n", "a rater's column", "shape"),
+        (
+            "Sure? oak vs elm,Sure? oak vs fir,Sure? elm vs fir,"
+            "Alike? oak vs elm,Alike? oak vs fir,Alike? elm vs fir\n1,1,1,6,2,3\n1,1,1,7,1,4\n",
+            "several questions",
+            "pairs",
+        ),
+    ],
+)
+def test_a_refusal_names_the_cause_and_an_option_that_reads_the_file(content, cause, option):
+    with pytest.raises(InputError, match=cause) as refusal:
+        read(content)
+    found = read(content, **suggested(refusal.value, option))
+    assert triples(found) == sorted((*sorted(row[1:3]), row[3]) for row in ROWS)
+
+
+def test_a_message_names_the_missing_role_and_lists_likely_columns_first():
+    junk = ",".join(f"meta{letter}x" for letter in "cdefghkmnopqstuvw")
+    content = table(f"{junk},Input.a,Input.b,Answer.p,Answer.q", "x," * 17 + "{a},{b},{r},{r}1")
+    with pytest.raises(InputError, match=r"'Answer.p', 'Answer.q' could each hold the rating"):
+        read(content, scale=(0, 100))
+    with pytest.raises(InputError, match=r"the two items, among 'Answer.p', 'Input.a'"):
+        read(table(f"{junk},Input.a,Answer.p", "x," * 17 + "{a},{r}"))
+
+
+def test_an_unusual_rater_column_is_pointed_out():
+    found = read(table("sona,a,b,rating", "{w},{a},{b},{r}"))
+    assert read_ratings("r.csv", (1, 7), **suggested(found.notes[0], "worker-column")).rows == ROWS
+
+
+def test_a_square_table_of_raters_and_pairs_is_no_matrix():
+    rows = "6,2,3\n7,4,1\n5,1,2\n"
+    assert len(read("oak-elm,oak-fir,elm-fir\n" + rows).rows) == 9
+    with pytest.raises(InputError, match="a column for each pair"):
+        read("Q1,Q2,Q3,Q4\n6,2,3,1\n7,3,1,4\n5,1,2,3\n6,2,1,3\n")
+
+
+def test_numbers_along_an_edge_are_ids_only_where_they_must_be():
+    def edged(ids):
+        rows = zip(ids, ("0,6,2", "6,0,3", "2,3,0"), strict=True)
+        return f"0,{','.join(ids)}\n" + "".join(f"{i},{row}\n" for i, row in rows)
+
+    assert read(edged(["11", "12", "13"])).item_ids == ["11", "12", "13"]
+    with pytest.raises(InputError, match="--ids both or --ids none"):
+        read(edged("123"))
+    assert [len(read(edged("123"), ids=ids).rows) for ids in ("both", "none")] == [3, 6]
+
+
+def test_a_half_of_zeros_with_a_gap_or_a_slip_gives_no_ratings():
+    rows = ["a,0,1,2,3,4", "b,0,0,5,6,7", "c,0,,0,1,2", "d,0,0,0,0,3", "e,0,0,0,0,0"]
+    content = "\n".join([",a,b,c,d,e", *rows])
+    assert len(read(content, scale=(0, 7), item_ids=list("edxabc")).rows) == 10
+    with pytest.raises(InputError, match="nearly all 0s") as refusal:
+        read(content.replace("d,0", "d,3"), scale=(0, 7))
+    assert "--half upper" in str(refusal.value)
+    assert len(read_ratings("r.csv", (0, 7), half="upper").rows) == 10
+
+
+def test_a_ragged_triangle_with_a_value_missing_is_refused():
+    with pytest.raises(InputError, match="line 3: the rows of the triangle shrink"):
+        read(",a,b,c,d,e\na,1,2,3,4\nb,5,6\nc,1,2\nd,3\n")
+
+
+@pytest.mark.parametrize(("high", "is_noted"), [("similar", False), ("different", True)])
+def test_a_diagonal_at_the_wrong_end_is_noted(high, is_noted):
+    for content in ",a,b,c\na,7,1,2\nb,1,7,3\nc,2,3,7\n", "a,b,rating\nx,x,7\nx,y,2\ny,z,1\n":
+        notes = read(content, scale=Scale(1, 7, high)).notes
+        assert any("suggests --high similar" in note for note in notes) == is_noted
+
+
+def test_whole_numbers_are_one_id_however_they_are_written():
+    assert read("a,b,rating\n1,2.0,1\n2,3.0,2\n").item_ids == ["1", "2", "3"]
+    assert read("a,b,rating\n1.0,1.10,1\n1.1,2.0,2\n").item_ids == ["1.0", "1.10", "1.1", "2.0"]
+    assert read("a,b,rating\n1.0,2.0,1\n", item_ids=["1", "2"]).rows[0][1:] == ("1", "2", 1)
+
+
+@pytest.mark.parametrize("first", ['"Oh," he said.', '"Unclosed', '12" vinyl'])
+def test_a_tsv_may_have_bare_quotes(first):
+    found = read(f's1\ts2\tscore\n{first}\tb\t1\nend"\tb\t2\n', "r.tsv")
+    assert found.item_ids == [first, "b", 'end"']
+
+
+def test_a_quoted_tsv_keeps_its_quoting():
+    ids = ['say "hi"', "two\nlines", "a\ttab"]
+    frame = pd.DataFrame({"a": ids[:2], "b": ids[1:], "rating": 1})
+    assert read(frame.to_csv(sep="\t", index=False), "r.tsv").item_ids == ids
+
+
+def test_a_models_predictions_are_no_answers():
+    def results(rating):
+        return [{"from_name": "q", "value": {"choices": [f"{rating} - words"]}}]
+
+    tasks = [
+        {
+            "data": {"text1": a, "text2": b, "score": 1},
+            "annotations": [
+                *({"completed_by": w, "result": results(r)} for w, *p, r in ROWS if p == [a, b]),
+                {"completed_by": "p3", "result": results(1), "was_cancelled": True},
+            ],
+            "predictions": [{"result": results(5)}] * 4,
+        }
+        for a, b in PAIRS
+    ]
+    assert sorted(read(json.dumps(tasks), "r.json").rows) == sorted(ROWS)
+
+
+def test_a_broken_off_session_is_noted_and_never_read_by_another_column():
+    Path("data/out").mkdir(parents=True)
+    files = {
+        "p1.csv": "a,b,distance,dial.response\noak,elm,1,6\noak,fir,2,2\n",
+        "p2.csv": "a,b,distance\noak,elm,1\n",
+        "p3.csv": "",
+        "p3.log": "no data",
+        "out/summary.json": "{}",
+    }
+    for name, content in files.items():
+        Path("data", name).write_text(content)
+    with pytest.raises(InputError, match=r"--rating-column dial\.response"):
+        read_ratings("data", (1, 7))
+    found = read_ratings(["data", "data/p1.csv"], (1, 7), columns={"rating": "dial.response"})
+    assert found.rows == ROWS[:2]
+    assert found.notes == ["p2 and 1 more: No ratings were found."]
+    Path("data/p4.csv").write_text("a,b,other\noak,elm,1\n")
+    with pytest.raises(InputError, match=r"p4\.csv has no column"):
+        read_ratings("data", (1, 7), columns={"rating": "dial.response"})
+
+
+def test_one_of_several_arrays_must_be_picked():
+    matrix = np.array([[0, 1, 2.5], [1, 0, 3], [2.5, 3, 0]])
+    savemat("r.mat", {"before": matrix, "after": 2 * matrix})
+    with pytest.raises(InputError, match="'before', 'after'"):
+        read_ratings("r.mat", (1, 7))
+    assert [row[3] for row in read_ratings("r.mat", (1, 7), sheet="after").rows] == [2, 5, 6]
+    np.save("matrix.npy", matrix)
+    np.save("ids.npy", ["oak", "=elm", "7"])
+    assert read_ratings("matrix.npy", (1, 7)).item_ids == ["oak", "=elm", "7"]
+
+
+@pytest.mark.parametrize("name", ["r.mat", "r.npy"])
+def test_a_damaged_array_is_refused(name):
+    with pytest.raises(InputError, match=f"{name} is not a"):
+        read("[" * 1000, name)
+
+
+class Triplets(RatingKind):
+    item_columns = ("anchor", "chosen", "other")
+    rated = False
+
+
+def test_the_roles_are_those_of_the_kind():
+    found = read(
+        "head,loser,winner,puid\nx,z,y,u\nx,x,y,u\n", kind=Triplets(), columns={"worker": 4}
+    )
+    assert found.rows == [("u", "x", "y", "z")]
+    assert "anchor from 'head', chosen from 'winner', other from 'loser'" in found.description
+    with pytest.raises(InputError, match="--anchor-column POSITION"):
+        read("3 1 2\n", kind=Triplets())
+    found = read("3 1 2\n", kind=Triplets(), columns={"anchor": 3, "chosen": 1, "other": 2})
+    assert found.rows == [("unnamed-1", "2", "3", "1")]
+    same = read("worker,a,b,is_same\nw,x,y,TRUE\nw,x,z,no\n", scale=None, kind="same")
+    assert [row[3] for row in same.rows] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("layout", "message"),
+    [
+        ({"wher": "a=b"}, "Did you mean 'where'"),
+        ({"where": "phase"}, "COLUMN=VALUE"),
+        ({"where": "a=oka"}, "No row has 'a' equal to 'oka'. It holds 'oak', 'elm'"),
+        ({"code": "low=x"}, "TEXT=NUMBER"),
+        ({"pairs": "{a}"}, "once each"),
+        ({"columns": {"odd": "a"}}, "the roles are worker, a, b, rating"),
+        ({"columns": {"a": 9}}, "no column 9"),
+        ({"shape": "matrix"}, "not a square or a triangle"),
+        ({"header": 99}, "ends before line 99"),
+    ],
+)
+def test_a_wrong_layout_is_refused(layout, message):
+    with pytest.raises(InputError, match=message):
+        read(table("rater,a,b,rating", "{w},{a},{b},{r}"), **layout)
+
+
+def test_small_files_that_unpack_to_huge_tables_are_refused_before_they_do():
+    parquet.write_table(pa.table({"a": pa.nulls(11_000_000)}), "r.parquet")
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["Z1048576"] = "a", "x"
+    book.save("r.xlsx")
+    with zipfile.ZipFile("r.ods", "w") as archive:
+        gap = '<table:table-row table:number-rows-repeated="1048574"/>'
+        cell = '<table:table-cell table:number-columns-repeated="25"/><x office:value-type="f"/>'
+        archive.writestr("content.xml", f'<table:table table:name="s">{gap}{cell}')
+    Path("r.jsonl").write_text("".join(f'{{"key{n}": 1}}\n' for n in range(9000)))
+    for suffix, message in [
+        ("parquet", "11,000,000 rows"),
+        ("xlsx", "row 1,048,576 and column Z"),
+        ("ods", "stray cell"),
+        ("jsonl", "different keys"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read_ratings(f"r.{suffix}", (1, 7))
