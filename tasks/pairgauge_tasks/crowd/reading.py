@@ -60,7 +60,11 @@ def caveats(beliefs: Beliefs) -> list[str]:
 
 def _read_recording(path: Path, scale: Scale, item_ids: Sequence[str], needs_all: bool) -> Beliefs:
     """The recording may cover more items than the campaign does."""
-    ratings = read_ratings(path, scale)
+    try:
+        ratings = read_ratings(path, scale)
+    except InputError as error:
+        remedy = " Give the options to `pairgauge estimate`, and replay the answers.csv it writes."
+        raise InputError(f"{error}{remedy * (' --' in str(error))}") from None
     position = {item_id: at for at, item_id in enumerate(item_ids)}
     rows = [row for row in ratings.rows if row[1] in position and row[2] in position]
     rated = {item_id for row in rows for item_id in row[1:3]}

@@ -11,6 +11,7 @@ from pairgauge.campaign.config.question import Question
 from pairgauge.campaign.config.raters import Raters
 from pairgauge.campaign.config.section import Amount, FilePath, Section
 from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS, check_estimator, estimator_type
+from pairgauge.inputs.layout import Layout
 from pairgauge.money import to_cents
 from pairgauge.questions import KINDS
 from pairgauge.questions.base import QuestionKind
@@ -82,7 +83,9 @@ class Config(Section):
     items: FilePath
     """A table, a list or a folder of media."""
     ratings: FilePath | None = None
-    """Ratings that you already have, on the question's scale, to start from."""
+    """A file or folder of ratings that you already have, on the question's scale."""
+    layout: Layout | None = None
+    """How `ratings` is laid out, where that cannot be inferred."""
     question: Question
     platform: PlatformSection
     crowd: Crowd | None = None

@@ -1,5 +1,6 @@
 """Recording a campaign in the ledger, and applying later changes to its file."""
 
+import hashlib
 import secrets
 import time
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ from pairgauge.campaign.platform import Reply
 from pairgauge.campaign.records import budget, consent, intake, questions, queue
 from pairgauge.campaign.setup.spec import CampaignSpec, file_digest
 from pairgauge.errors import InputError
+from pairgauge.inputs.sources import answer_files
 from pairgauge.items import Item
 from pairgauge.money import to_decimal
 from pairgauge.text import escaped
@@ -73,7 +75,11 @@ def differences(campaign: Campaign, spec: CampaignSpec) -> list[str]:
     before, after = _settings(campaign.config, spec), _settings(spec.config, spec)
     for name, old, new in _changed(before, after):
         change = f"{name}: {_show(old)} -> {_show(new)}"
-        if name in FIXED or name in {f"platform.{key}" for key in platform_keys}:
+        if (
+            name in FIXED
+            or name.startswith("layout")
+            or name in {f"platform.{key}" for key in platform_keys}
+        ):
             raise InputError(
                 f"The campaign has started, so this cannot change: {change}. {START_AFRESH}"
             )
@@ -226,4 +232,9 @@ def _add_ratings(connection: Connection, campaign: Campaign, spec: CampaignSpec)
 
 
 def _ratings_digest(spec: CampaignSpec) -> str | None:
-    return file_digest(spec.config.ratings) if spec.config.ratings else None
+    if (path := spec.config.ratings) is None:
+        return None
+    if not path.is_dir():
+        return file_digest(path)
+    digests = [(stem, file_digest(file)) for stem, file in answer_files([path]).items()]
+    return hashlib.sha256(repr(digests).encode()).hexdigest()

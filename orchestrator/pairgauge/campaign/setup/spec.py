@@ -56,8 +56,7 @@ class CampaignSpec:
         check_siblings(config)
         notes += check_overrides(parse_locale(config.question.language), config.question.words)
         notes += _timing_notes(config)
-        ids, scale = [item.id for item in items], config.kind.scale
-        ratings = read_ratings(config.ratings, scale, ids) if config.ratings else None
+        ratings = _read_ratings(config, items, started=bool(stored))
         platform = platform_type(config.platform.kind)
         terms = platform.quote(config, items)
         terms = replace(terms, notes=[*notes, *terms.notes, *platform.review(config, items)])
@@ -150,6 +149,24 @@ def _read_items(config: Config, stored: Sequence[Item]) -> tuple[list[Item], lis
         except InputError as error:
             raise listing.error(at, str(error)) from None
     return listing.items, [*listing.notes, *check_items(listing, by_id, same)]
+
+
+def _read_ratings(config: Config, items: Sequence[Item], started: bool) -> Ratings | None:
+    if config.ratings is None:
+        return None
+    ids, layout = [item.id for item in items], vars(config.layout) if config.layout else {}
+    try:
+        return read_ratings(config.ratings, None, ids, kind=config.kind, **layout)
+    except InputError as error:
+        # The ledger has them already, and a digest shows whether the files are still the same.
+        if started and config.ratings.exists():
+            return None
+        if " --" not in str(error):
+            raise
+        raise InputError(
+            f"{error} In a campaign file, options go under layout, as in "
+            "`layout: {columns: {rating: q7}, missing: [99]}`."
+        ) from None
 
 
 def file_digest(path: Path) -> str:
