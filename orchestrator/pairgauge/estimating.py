@@ -27,12 +27,15 @@ def estimate_ratings(name: str, study: Study, ratings: Ratings, items: Sequence[
     summary = build_summary(
         name=name,
         estimator=study.estimator,
+        population=estimate.settings.population,
         seed=estimate.settings.seed,
         items=len(items),
         raters=len(estimate.workers) if ratings.names_raters else None,
         answers=len(answers),
         variance=estimate.variance(),
         unasked_variance=estimate.unasked_variance(),
+        crowd_variance=estimate.crowd_variance(),
+        r_hat=estimate.r_hat,
         notes=[*ratings.notes, *_unrated(items, answers), *estimate.fit.notes, *groups],
     )
     raters = pd.DataFrame({"worker": estimate.workers, **described})

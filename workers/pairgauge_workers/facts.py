@@ -42,6 +42,12 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
     if float(summary["owed"]):
         yield "Owed to raters", f"{sign}{summary['owed']}"
     yield "Error", _error(summary)
+    if crowd := summary["crowd_variance"]:
+        needed = summary["raters_needed"]
+        advice = f"; the target needs at least {needed:,}" if needed else ""
+        yield "Luck of who came", f"variance {crowd:.2g}, which only more raters remove{advice}"
+    if summary["r_hat"] is not None:
+        yield "Convergence", f"R-hat {summary['r_hat']:.2f}"
     if summary["forecast_error"] is not None:
         yield "Forecast error", _forecast(summary)
     if ahead := summary["to_target"]:

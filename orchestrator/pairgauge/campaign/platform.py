@@ -49,6 +49,8 @@ class Terms:
     currency: str = "$"
     simulated: bool = False
     """The raters are not people, which every result must say."""
+    most_raters: int | None = None
+    """How many people can take part, where that is known."""
     notes: Sequence[str] = ()
     """What `check` should tell the user."""
 

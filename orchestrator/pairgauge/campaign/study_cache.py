@@ -30,7 +30,7 @@ def study_arguments(config: Config, items: Sequence[Item]) -> dict[str, Any]:
         "kind": config.question.kind,
         "over": config.over,
         "tolerate_conflicts": True,
-        **config.model_dump(include={"estimator", "seed", "selection"}),
+        **config.model_dump(include={"estimator", "population", "seed", "selection"}),
         **(config.model_extra or {}),
     }
 

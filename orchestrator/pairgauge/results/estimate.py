@@ -104,15 +104,26 @@ class Estimate(Distances):
             target: A variance, on distances from 0 to 1.
             over: Whether it is for the "mean" variance, the "max" or that of the "neighbours".
         """
+        return self.shortfall(target, over) is None
+
+    def shortfall(self, target: float, over: Over = "mean") -> str | None:
+        """Why `meets` is False, as a clause. None if it is True.
+
+        Args:
+            target: As for `meets`.
+            over: As for `meets`.
+        """
         variance = self.variance(over)
+        if not variance <= target:
+            return "the variance is above the target"
+        if not self.fit.converged:
+            return f"the fit has not converged (R-hat {self.r_hat:.2f})"
         average = self.variance() if over == "max" else variance
-        return (
-            variance <= target
-            and self.fit.converged
-            and self.fit.margin * average <= MOST_EXCESS * target
-            and self.forecast is not None
-            and self.forecast.supports(variance, target)
-        )
+        if self.fit.margin * average > MOST_EXCESS * target:
+            return "the answers are too few to rule out a larger error"
+        if self.forecast is None or not self.forecast.supports(variance, target):
+            return "the errors on fresh answers do not yet bear that out"
+        return None
 
     @property
     def raters(self) -> NamedArrays:

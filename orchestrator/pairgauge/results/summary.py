@@ -40,6 +40,7 @@ class Summary(TypedDict, total=False):
     simulated: bool
     mode: str
     estimator: Required[str]
+    population: Required[str]
     seed: Required[int]
     items: Required[int]
     raters: Required[int | None]
@@ -58,8 +59,13 @@ class Summary(TypedDict, total=False):
     unasked_variance: float | None
     forecast_error: float | None
     forecast_expected: float | None
+    crowd_variance: float | None
+    """The part of `variance` that only more raters remove."""
+    r_hat: float | None
     target: dict[str, Any] | None
     to_target: Projection | None
+    raters_needed: int | None
+    """The fewest that could meet the target, if `crowd_variance` alone is above it."""
     curve: list[CurvePoint]
     ledger_format: int
     notes: list[str]

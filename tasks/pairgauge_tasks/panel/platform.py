@@ -54,7 +54,10 @@ class Panel(PagePlatform):
             notes.append("You pay the panel yourself: payments.csv lists who is owed what.")
         if options.invitations:
             notes.append("Each rater's personal link goes to invitations.csv, with the results.")
-        return Terms(paid, fee=lambda *_: 0, currency=options.currency, notes=notes)
+        invited = len(options.invitations) or None
+        return Terms(
+            paid, lambda *_: 0, currency=options.currency, most_raters=invited, notes=notes
+        )
 
     def prepare(self) -> None:
         super().prepare()

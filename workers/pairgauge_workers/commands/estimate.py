@@ -8,7 +8,7 @@ import typer
 from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS, check_estimator
 from pairgauge.inputs.layout import Columns, Half, Ids, Shape
 from pairgauge.items import Item
-from pairgauge.settings import High, Settings
+from pairgauge.settings import High, Population, Settings
 
 
 def _layout(text: str, metavar: str | None = None) -> Any:
@@ -33,6 +33,10 @@ def estimate(
         typer.Option(help="The items, for their order, labels and pictures.", metavar="PATH"),
     ] = None,
     estimator: Annotated[str, typer.Option(help=", ".join(ESTIMATORS))] = DEFAULT_ESTIMATOR,
+    population: Annotated[
+        Population,
+        typer.Option(help="Estimate for the crowd that the raters come from, or for them alone."),
+    ] = Settings.population,
     seed: int = Settings.seed,
     formats: Annotated[
         list[str] | None, typer.Option("--format", help="Also write parquet or npy. Repeatable.")
@@ -122,7 +126,9 @@ def estimate(
     }
     given = {name: value for name, value in options.items() if value is not None}
     texts = [item.full_text for item in listed]
-    study = Study(found.item_ids, scale, high, estimator, seed, texts=texts, **given)
+    study = Study(
+        found.item_ids, scale, high, estimator, seed, population=population, texts=texts, **given
+    )
     results = estimate_ratings(ratings[0].stem or "ratings", study, found, listed)
     write_results(out, results, formats or ())
     summary = results.summary

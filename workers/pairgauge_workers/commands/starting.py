@@ -25,6 +25,7 @@ def check(
     """Validate a campaign and show the most that it can cost. Spends nothing."""
     from pairgauge.campaign.setup.error_forecast import likely_error
     from pairgauge.campaign.setup.going_live import check_ratings
+    from pairgauge.campaign.views.projection import MORE_PEOPLE
     from pairgauge_workers.commands import enrolling
 
     spec = enrolling.read(file)
@@ -35,13 +36,22 @@ def check(
     # The forecast simulates ratings of points in a space.
     if forecast and config.kind.rated and not config.kind.of_records:
         answers = spec.most_answers + len(spec.ratings.rows if spec.ratings else ())
-        likely = likely_error(len(spec.items), answers, config.estimator, config.seed)
+        earlier = {row[0] for row in spec.ratings.rows} if spec.ratings else ()
+        raters = spec.most_raters + len(earlier)
+        likely = likely_error(
+            len(spec.items), answers, config.estimator, config.seed, config.population, raters
+        )
         typer.echo(
             f"Forecast: the whole budget is likely to buy an error (RMSE, on distances from 0 "
             f"to 1) of {likely.low:.3f} to {likely.high:.3f}. {likely.assumptions}"
         )
         if config.target and config.target.over == "mean":
             typer.echo(f"The target is an error of {config.target.variance**0.5:.3f}.")
+        if config.target and likely.floor**2 > config.target.variance:
+            typer.echo(
+                f"With at most {raters:,} of them, the luck of which raters come is likely to "
+                f"leave an error of {likely.floor:.3f} or more. {MORE_PEOPLE}"
+            )
 
 
 @sigterm_as_interrupt()

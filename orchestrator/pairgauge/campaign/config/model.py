@@ -15,7 +15,7 @@ from pairgauge.inputs.layout import Layout
 from pairgauge.money import to_cents
 from pairgauge.questions import KINDS
 from pairgauge.questions.base import QuestionKind
-from pairgauge.settings import MAX_ASKED, Over, Selection
+from pairgauge.settings import MAX_ASKED, Over, Population, Selection
 
 Name = Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)]
 SECONDS_PER_PAIR = 5
@@ -92,6 +92,8 @@ class Config(Section):
     pay: Pay = Pay()
     budget: Budget
     target: Target | None = None
+    population: Population = "crowd"
+    """Whose mean answer a distance is: the crowd's from which raters come, or these raters' own."""
     mode: Literal["online", "offline", "hybrid"] = "hybrid"
     """One task at a time, a plan that is fixed beforehand, or a batch each round."""
     tasks_per_round: int | None = Field(None, ge=1, le=10_000)

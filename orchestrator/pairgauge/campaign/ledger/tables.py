@@ -138,6 +138,17 @@ class MediaRow(Keyed, Protocol):
 media = table("media", MediaRow)
 
 
+class FeaturesRow(Keyed, Protocol):
+    """The features of all the items."""
+
+    description: str
+    arrays: bytes
+    """`Features.arrays`, in NumPy's npz format."""
+
+
+features = table("features", FeaturesRow)
+
+
 ITEM_COLUMNS = ("a", "b", "c")
 """Where `questions` and `answers` keep the items. `c` is null if there are only two."""
 
@@ -288,6 +299,9 @@ class RoundRow(Keyed, Protocol):
     unasked_variance: float
     forecast_error: float | None
     forecast_expected: float | None
+    crowd_variance: float | None
+    r_hat: float | None
+    feature_share: float | None
     tasks: int
     notes: list[str]
 

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 FEWEST_ROUNDS = 5
 MOST_TASKS = 1000
-MEASURES = ("variance", "unasked_variance", "forecast_error", "forecast_expected")
+MEASURES = (
+    *("variance", "unasked_variance", "forecast_error", "forecast_expected"),
+    *("crowd_variance", "r_hat"),
+)
 
 
 def size(config: Config, n_items: int, answers: int, total_tasks: int, places: int) -> int:
@@ -55,6 +58,8 @@ def measure(estimate: "Estimate") -> dict[str, Any]:
         "unasked_variance": estimate.unasked_variance(over),
         "forecast_error": forecast and forecast.error,
         "forecast_expected": forecast and forecast.expected,
+        "crowd_variance": estimate.crowd_variance(over),
+        "r_hat": estimate.r_hat,
     }
 
 
@@ -74,8 +79,19 @@ def record(
         "answers": totals.answers,
         "spent": totals.spent,
         "tasks": tasks,
-        "notes": list(estimate.fit.notes),
+        "notes": [*estimate.fit.notes, *_doubts(campaign.config, totals, estimate)],
     }
     connection.execute(
         rounds.insert().values(campaign_id=campaign.id, number=number, **row, **measure(estimate))
     )
+
+
+def _doubts(config: Config, totals: CampaignRow, estimate: "Estimate") -> list[str]:
+    """Why a variance that is within the target has not stopped the campaign."""
+    target = config.target
+    if not target or totals.stopped_because == "target":
+        return []
+    if estimate.variance(target.over) > target.variance or not estimate.fit.converged:
+        return []  # A fit that has not converged says so in its own notes.
+    doubt = estimate.shortfall(target.variance, target.over)
+    return [f"The variance is within the target, but {doubt}."] if doubt else []

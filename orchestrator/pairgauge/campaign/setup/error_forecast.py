@@ -1,10 +1,12 @@
 """What error a budget is likely to buy, from small studies of simulated raters."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pairgauge.arrays import Floats, pair_count, pair_items, pair_numbers
+from pairgauge.settings import Population
 from pairgauge.study import Study
 
 MOST_ITEMS = 36
@@ -21,6 +23,8 @@ class ErrorRange:
 
     low: float
     high: float
+    floor: float
+    """The part of `low` that is the luck of who comes, which more answers would not remove."""
     assumptions: str
 
 
@@ -49,18 +53,33 @@ CROWDS = (
 )
 
 
-def likely_error(n_items: int, answers: int, estimator: str, seed: int) -> ErrorRange:
+def likely_error(
+    n_items: int,
+    answers: int,
+    estimator: str,
+    seed: int,
+    population: Population = "crowd",
+    raters: int | None = None,
+) -> ErrorRange:
     """Takes a few seconds at any size, because large studies are simulated in miniature."""
     few_items = min(n_items, MOST_ITEMS)
     per_item = answers / n_items
     few_answers = round(few_items * min(per_item, MOST_ANSWERS_PER_ITEM))
-    errors = []
+    raters = raters or answers // PAGE + 1
+    new_study = partial(
+        Study, high="different", estimator=estimator, seed=seed, population=population
+    )
+    few_raters = min(raters, -(-few_answers // PAGE) or 1)
+    errors, floors = [], []
     for crowd in CROWDS:
-        simulated = _mean_squared_error(crowd, few_items, few_answers, estimator, seed)
+        study = new_study(range(few_items), tolerate_conflicts=True)
+        simulated, luck = _simulate(study, crowd, few_answers, few_raters, seed)
+        floors.append(luck * few_raters / raters)
         # The error in positions falls with answers per item; residuals, with answers per pair.
         shared = max(0, simulated - crowd.residual_variance(few_items, few_answers))
         shared /= max(1, per_item / MOST_ANSWERS_PER_ITEM)
-        errors.append(float(np.sqrt(shared + crowd.residual_variance(n_items, answers))))
+        residual = crowd.residual_variance(n_items, answers)
+        errors.append(float(np.sqrt(shared + residual + floors[-1])))
 
     easy, hard = CROWDS
     assumptions = (
@@ -71,22 +90,23 @@ def likely_error(n_items: int, answers: int, estimator: str, seed: int) -> Error
         assumptions += (
             f" It is scaled from a simulation of {few_items} items and {few_answers:,} answers."
         )
-    return ErrorRange(min(errors) / MARGIN, max(errors) * MARGIN, assumptions)
+    floor = min(floors) ** 0.5 / MARGIN
+    return ErrorRange(min(errors) / MARGIN, max(errors) * MARGIN, floor, assumptions)
 
 
-def _mean_squared_error(
-    crowd: _Crowd, n_items: int, answers: int, estimator: str, seed: int
-) -> float:
-    rng = np.random.default_rng(seed)
+def _simulate(
+    study: Study, crowd: _Crowd, answers: int, n_raters: int, seed: int
+) -> tuple[float, float]:
+    """The mean squared error for these raters' own mean, and the model's variance for who came."""
+    rng, n_items = np.random.default_rng(seed), len(study.item_ids)
     truth = crowd.distances(n_items, rng)
-    offsets = rng.normal(0, RATER_OFFSET, answers // PAGE + 1)
-    study = Study(
-        range(n_items), high="different", estimator=estimator, seed=seed, tolerate_conflicts=True
-    )
+    offsets = rng.normal(0, RATER_OFFSET, n_raters)
+    offsets -= offsets.mean()
     for numbers in np.array_split(np.arange(answers), 2):
         first, second = np.array(study.ask(len(numbers)), dtype=np.int64).reshape(-1, 2).T
-        raters = numbers // PAGE
+        raters = numbers // PAGE % n_raters
         views = truth[pair_numbers(n_items, first, second)] + offsets[raters]
         ratings = rng.normal(views, crowd.noise).clip(0, 1)
         study.tell(zip(raters, first, second, ratings, strict=True))
-    return float(np.mean((study.estimate().fit.mean - truth) ** 2))
+    estimate = study.estimate()
+    return float(np.mean((estimate.fit.mean - truth) ** 2)), estimate.crowd_variance()

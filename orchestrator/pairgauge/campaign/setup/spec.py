@@ -85,6 +85,12 @@ class CampaignSpec:
     def most_cost(self) -> int:
         return self.most_places * self.place_cost
 
+    @property
+    def most_raters(self) -> int:
+        """With no limit on people, each place may go to a new one."""
+        limits = (self.config.budget.raters, self.terms.most_raters, self.most_places)
+        return min(filter(None, limits))
+
     @cached_property
     def media(self) -> dict[str, str]:
         """For each local file, its name in the ledger, which shows raters nothing of its path."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from statistics import linear_regression
 
+from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import RoundRow
 from pairgauge.money import to_decimal
 from pairgauge.results.summary import Projection
@@ -11,6 +12,28 @@ from pairgauge.results.summary import Projection
 FEWEST_ROUNDS = 3
 FARTHEST = 100
 """How many times the answers so far the trend may be carried."""
+RETURNING_TASKS = 1.5
+"""Above this many tasks a rater, further tasks cannot be counted on to bring new people."""
+MORE_PEOPLE = (
+    "The target needs more people, not more answers from the same ones. Recruit more, or set "
+    "population to raters if only these people's view matters."
+)
+
+
+def raters_needed(config: Config, raters: int, crowd_variance: float | None) -> int | None:
+    """None unless the luck of who came, which falls as 1 / raters, is alone above the target."""
+    if not (raters and config.target and crowd_variance):
+        return None
+    needed = math.ceil(raters * crowd_variance / config.target.variance)
+    return needed if needed > raters else None
+
+
+def lacks_people(config: Config, raters: int, answers: int, needed: int | None) -> bool:
+    """Whether the campaign, as it is going, will not get the raters that it needs."""
+    if needed is None:
+        return False
+    returning = answers > RETURNING_TASKS * raters * config.pay.pairs_per_task
+    return returning or needed > (config.budget.raters or math.inf)
 
 
 def project(history: Sequence[RoundRow], target: float) -> Projection | None:

@@ -20,8 +20,7 @@ from pairgauge.campaign.ledger.tables import (
     tasks,
 )
 from pairgauge.campaign.records import rounds
-from pairgauge.campaign.views import attention
-from pairgauge.campaign.views.projection import project
+from pairgauge.campaign.views import attention, projection
 from pairgauge.money import to_decimal
 from pairgauge.results.summary import Queue, Summary, build_summary
 
@@ -66,18 +65,28 @@ def summarise(
     backlog = _backlog(connection, campaign) if busy else []
     money = None if row.budget is None else to_decimal(row.budget)
     measures: dict[str, Any] = {name: last and getattr(last, name) for name in rounds.MEASURES}
+    if estimate:
+        measures = rounds.measure(estimate)
+    n_raters = campaign.count(connection, raters)
+    needed = projection.raters_needed(config, n_raters, measures["crowd_variance"])
+    notes, ahead = list(attention.notes(connection, campaign, last)), None
+    if projection.lacks_people(config, n_raters, row.answers, needed):
+        notes.append(projection.MORE_PEOPLE)
+    elif busy and config.target:
+        ahead = projection.project(history, config.target.variance)
     return build_summary(
         name=config.name,
         state=str(state),
         stopped_because=row.stopped_because,
-        attention=list(attention.notes(connection, campaign, last)),
+        attention=notes,
         platform=config.platform.kind,
         simulated=row.simulated,
         mode=config.mode,
         estimator=config.estimator,
+        population=config.population,
         seed=config.seed,
         items=campaign.count(connection, items),
-        raters=campaign.count(connection, raters),
+        raters=n_raters,
         answers=row.answers,
         round=last.number if last else 0,
         currency=row.currency,
@@ -88,9 +97,10 @@ def summarise(
         budget=config.budget.model_dump() | {"money": money},
         tasks=_tasks(connection, campaign),
         queue=_queue(backlog),
-        **rounds.measure(estimate) if estimate else measures,
+        **measures,
         target=config.target.model_dump() if config.target else None,
-        to_target=project(history, config.target.variance) if busy and config.target else None,
+        to_target=ahead,
+        raters_needed=needed,
         curve=[
             {"answers": r.answers, "spent": to_decimal(r.spent), "variance": r.variance}
             for r in history

@@ -19,6 +19,11 @@ _ESTIMATORS = {
     "tri-exp-er": f"Tri-Exp for entity resolution ({_PAPER})",
     "rand-er": "transitive closure of the answers to randomly ordered questions",
 }
+_POPULATIONS = {
+    "crowd": "A distance is the mean answer of the crowd from which the raters came, and its "
+    "standard deviation allows for which of them did.",
+    "raters": "A distance is the mean answer of these raters, and may not hold for other people.",
+}
 _PLATFORMS = {
     "mturk": " through a Mechanical Turk endpoint",
     "panel": " on a web page",
@@ -93,6 +98,9 @@ def _estimation(results: Results, estimate: Estimate) -> list[str]:
         "The root mean square of the model's standard deviations was "
         f"{estimate.variance() ** 0.5:.3f}.",
     ]
+    if estimate.r_hat is not None:
+        sentences.append(_POPULATIONS[estimate.settings.population])
+        sentences.append(f"The sampler's R-hat was {estimate.r_hat:.2f}.")
     if forecast := estimate.forecast:
         sentences.append(
             f"The last {counted(forecast.answers, 'rating')}, predicted before the model saw them, "

@@ -36,6 +36,14 @@ def upgrade() -> None:
     with op.batch_alter_table("answers") as answers:
         answers.add_column(sa.Column("c", sa.Integer))
         answers.alter_column("rating", existing_type=sa.Double, nullable=True)
+    for name in ("crowd_variance", "r_hat", "feature_share"):
+        op.add_column("rounds", sa.Column(name, sa.Double))
+    op.create_table(
+        "features",
+        sa.Column("campaign_id", sa.Integer, sa.ForeignKey("campaigns.id"), primary_key=True),
+        sa.Column("description", sa.Text, nullable=False),
+        sa.Column("arrays", sa.LargeBinary, nullable=False),
+    )
     _replace_memos()
     _add_participation()
 
