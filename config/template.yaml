@@ -6,6 +6,11 @@
 name: $name
 items: $items
 
+# What is known of the items saves answers. auto embeds their colours, text or pictures (the last
+# two need the extra `models`, and download one); a file can hold embeddings or attributes.
+# To test a model against people, use none: the distances then owe nothing to any model.
+features: $features
+
 question:
   prompt: How different are these two $things?
   scale: {min: 0, max: 10, step: 1, high: different, labels: [The same, Completely different]}

@@ -39,3 +39,9 @@ def toys(monkeypatch):
     """A toy estimator and a toy kind of question, each registered by its one line."""
     monkeypatch.setitem(ESTIMATORS, "tally", "tests.support.tally:Tally")
     monkeypatch.setitem(KINDS, "nearer", Nearer)
+
+
+@pytest.fixture
+def no_models(monkeypatch):
+    """As if the extra `models` were not installed."""
+    monkeypatch.setattr("pairgauge.embedding.embed.EXTRA_MODULES", ["not_installed"])

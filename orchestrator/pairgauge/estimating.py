@@ -11,6 +11,7 @@ from pairgauge.inputs.ratings import Ratings
 from pairgauge.items import Item
 from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.results.contents import Results
+from pairgauge.results.estimate import Estimate
 from pairgauge.results.folder import PAYMENT_COLUMNS, RESULT_FILES
 from pairgauge.results.summary import build_summary
 from pairgauge.scale import Histogram, Range, Scale
@@ -24,10 +25,12 @@ def estimate_ratings(name: str, study: Study, ratings: Ratings, items: Sequence[
     answers = _answers(ratings, study.scale)
     described = profile(estimate.answers, estimate.fit)
     groups = describe_groups(described["group"])
+    features = estimate.settings.features
     summary = build_summary(
         name=name,
         estimator=study.estimator,
         population=estimate.settings.population,
+        features=features.description if features else None,
         seed=estimate.settings.seed,
         items=len(items),
         raters=len(estimate.workers) if ratings.names_raters else None,
@@ -36,7 +39,14 @@ def estimate_ratings(name: str, study: Study, ratings: Ratings, items: Sequence[
         unasked_variance=estimate.unasked_variance(),
         crowd_variance=estimate.crowd_variance(),
         r_hat=estimate.r_hat,
-        notes=[*ratings.notes, *_unrated(items, answers), *estimate.fit.notes, *groups],
+        feature_share=estimate.feature_share,
+        notes=[
+            *ratings.notes,
+            *(features.notes if features else ()),
+            *_unrated(items, answers, estimate),
+            *estimate.fit.notes,
+            *groups,
+        ],
     )
     raters = pd.DataFrame({"worker": estimate.workers, **described})
     return Results(name, items, study.scale, estimate, answers, summary, raters=raters)
@@ -86,11 +96,11 @@ def _answers(ratings: Ratings, scale: Scale) -> pd.DataFrame:
     )
 
 
-def _unrated(items: Sequence[Item], answers: pd.DataFrame) -> list[str]:
+def _unrated(items: Sequence[Item], answers: pd.DataFrame, estimate: Estimate) -> list[str]:
     rated = {*answers["a"].unique(), *answers["b"].unique()}
     if unrated := [item.id for item in items if item.id not in rated]:
         return [
             f"No rating involves {len(unrated):,} of the items, such as {unrated[0]!r}. "
-            "Their distances are guesses."
+            f"Their distances are guesses{' from any features' * bool(estimate.feature_share)}."
         ]
     return []

@@ -1,5 +1,4 @@
 import os
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -26,8 +25,8 @@ def nearest(vectors):
     return (vectors @ vectors.T - 2 * np.eye(len(vectors))).argmax(axis=1).tolist()
 
 
-def test_colours_are_in_cielab_and_need_no_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
+@pytest.mark.usefixtures("no_models")
+def test_colours_are_in_cielab_and_need_no_extra():
     Path("items.csv").write_text("id,label,color\n=a,snow,#fff\nb,rose,red\nc,coal,#000000\n")
     lab = [[100, 0, 0], [53.24, 80.09, 67.2], [0, 0, 0]]
     assert embed(read_items("items.csv")) == pytest.approx(np.array(lab), abs=0.05)

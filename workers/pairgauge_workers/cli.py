@@ -41,7 +41,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         estimate.estimate,
         *(analysis.neighbours, analysis.clusters, analysis.coordinates, analysis.repair),
     ],
-    "Features": [features.embed, features.compare],
+    "Features": [features.embed, features.predict, features.compare],
     "Services": [services.worker, services.serve, sandbox.sandbox],
 }
 

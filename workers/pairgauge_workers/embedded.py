@@ -1,5 +1,6 @@
 """`pairgauge run`: the folder's lock, the rating page, and when to return."""
 
+import json
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -18,7 +19,7 @@ from pairgauge.errors import InputError, PairgaugeError
 from pairgauge.results.summary import Summary
 from pairgauge_tasks.hosting import PageServer, host_page, linger_seconds
 from pairgauge_workers.display import Watch
-from pairgauge_workers.facts import duration
+from pairgauge_workers.facts import against_truth, duration
 from pairgauge_workers.logs import configure_logs, log_in_folder
 from pairgauge_workers.step_loop import StepLoop, run_due_steps
 
@@ -35,7 +36,7 @@ def run_to_end(campaign: Campaign) -> None:
         passed = _seconds_since_end(campaign) if _is_finished(at_start) else 0
         try:
             while _is_finished(summary := _watch(loop, ends)):
-                typer.echo(f"The results are in {campaign.folder}")
+                _announce(campaign.folder)
                 if not (page and _reopens_within(_linger_seconds(campaign) - passed, loop)):
                     return
                 passed = 0
@@ -69,6 +70,13 @@ def run_lock(folder: Path) -> Iterator[None]:
         ) from None
     with held:
         yield
+
+
+def _announce(folder: Path) -> None:
+    with suppress(OSError, ValueError):  # A finished campaign's files may have been removed.
+        if real := json.loads((folder / "summary.json").read_bytes()).get("real"):
+            typer.echo(against_truth(real))
+    typer.echo(f"The results are in {folder}")
 
 
 def _take_over(stack: ExitStack, campaign: Campaign) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from pairgauge.results.summary import Summary
+from pairgauge.results.summary import RealError, Summary, features_in_words
 
 STOP_REASONS = {
     "budget": "the budget is used",
@@ -41,11 +41,13 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
     yield "Money", money
     if float(summary["owed"]):
         yield "Owed to raters", f"{sign}{summary['owed']}"
+    if features := features_in_words(summary):
+        yield "Features", features
     yield "Error", _error(summary)
     if crowd := summary["crowd_variance"]:
         needed = summary["raters_needed"]
         advice = f"; the target needs at least {needed:,}" if needed else ""
-        yield "Luck of who came", f"variance {crowd:.2g}, which only more raters remove{advice}"
+        yield "Rater sampling", f"variance {crowd:.2g}, which only more raters remove{advice}"
     if summary["r_hat"] is not None:
         yield "Convergence", f"R-hat {summary['r_hat']:.2f}"
     if summary["forecast_error"] is not None:
@@ -62,6 +64,14 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Celery workers", "unknown" if workers is None else ", ".join(workers) or "none"
     if summary["join_url"]:
         yield "Raters join at", summary["join_url"]
+
+
+def against_truth(real: RealError) -> str:
+    return (
+        f"Against the simulated raters' truth, the real error is {real['error']:.3f}, where the "
+        f"model claims {real['claimed']:.3f}. The 90% intervals hold {real['coverage']:.0%} of the "
+        f"distances, and {real['share_asked']:.0%} of the pairs were asked."
+    )
 
 
 def moment(epoch_seconds: float) -> str:

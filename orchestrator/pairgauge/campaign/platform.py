@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
@@ -14,6 +14,9 @@ from pairgauge.errors import PairgaugeError
 from pairgauge.items import Item
 from pairgauge.questions.base import Key
 from pairgauge.scale import Rating
+
+if TYPE_CHECKING:
+    from pairgauge.arrays import Floats
 
 SIMULATED_PREFIX = "ASIMULATED"
 """Begins the worker id of every simulated rater."""
@@ -268,6 +271,13 @@ class Platform(ABC):
     def exhausted(self) -> bool:
         """Whether nobody is left who may answer, asked when no task is in flight."""
         return False
+
+    def truth(self) -> "Floats | None":
+        """The square of distances that simulated raters answer from, NaN in gaps.
+
+        It is for scoring the results, and never for planning.
+        """
+        return None
 
     def top_up(self) -> int:
         """What each finished task must be paid on top, asked once all work is in."""

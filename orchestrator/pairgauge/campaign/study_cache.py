@@ -13,7 +13,7 @@ from pairgauge.answer_log import Row
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import ITEM_COLUMNS, answers, fits, raters, withdrawals
-from pairgauge.campaign.records import screening
+from pairgauge.campaign.records import features, screening
 from pairgauge.items import Item
 from pairgauge.scale import Histogram, Range, Rating
 from pairgauge.study import Study
@@ -41,6 +41,7 @@ class StudyCache:
     def __init__(self, campaign: Campaign) -> None:
         self._campaign = campaign
         self._arguments = study_arguments(campaign.config, campaign.items)
+        self._features = features.read(campaign)
         self._study: Study | None = None
         self._last_answer_id = 0
         self._saved_answer_id: int | None = None
@@ -48,7 +49,8 @@ class StudyCache:
         withdrawn = select(withdrawals.c.external_id).filter_by(campaign_id=campaign.id)
         with campaign.ledger.read() as connection:
             left_out = [sorted(connection.scalars(query)) for query in (excluded, withdrawn)]
-        inputs = repr((_code_digest(), self._arguments, left_out))
+        digest = self._features and self._features.digest
+        inputs = repr((_code_digest(), digest, self._arguments, left_out))
         self._signature = hashlib.sha256(inputs.encode()).hexdigest()
 
     def study(self) -> Study:
@@ -58,7 +60,7 @@ class StudyCache:
         with self._campaign.ledger.read() as connection:
             saved_id = connection.scalar(select(fits.c.last_answer_id).where(usable))
             if study is None or (saved_id or 0) < self._last_answer_id:
-                study = Study(**self._arguments)
+                study = Study(**self._arguments, features=self._features)
                 self._last_answer_id, self._saved_answer_id = 0, None
             snapshot, fitted = None, []
             if saved_id is not None and saved_id != self._saved_answer_id:

@@ -63,17 +63,24 @@ def read_items(path: Path | str, *, records: bool = False) -> list[Item]:
 
 
 def list_items(
-    path: Path, records: bool = False, stored: Mapping[str, Item] | None = None
+    path: Path,
+    records: bool = False,
+    stored: Mapping[str, Item] | None = None,
+    counts: tuple[int, int] = (MIN_ITEMS, MAX_ITEMS),
 ) -> Listing:
-    """Items that are `stored` in a campaign, by id, keep their text and gain no media."""
+    """Items that are `stored` in a campaign, by id, keep their text and gain no media.
+
+    `counts` are the fewest and the most items.
+    """
+    fewest, most = counts
     ids = stored or {}
     finds_media = not ids or any(getattr(i, kind) for i in ids.values() for kind in MEDIA_KINDS)
     if path.is_dir():
         listing = _from_folder(path, ids)
     else:
-        listing = _from_file(*_entries(path, records, finds_media), ids)
-    if not MIN_ITEMS <= (count := len(listing.items)) <= MAX_ITEMS:
-        raise InputError(f"{path} has {count:,} items; give {MIN_ITEMS} to {MAX_ITEMS:,}.")
+        listing = _from_file(*_entries(path, records, finds_media, most), ids)
+    if not fewest <= (count := len(listing.items)) <= most:
+        raise InputError(f"{path} has {count:,} items; give {fewest} to {most:,}.")
     return listing
 
 
@@ -125,15 +132,15 @@ def _from_file(
 
 
 def _entries(
-    path: Path, records: bool, finds_media: bool
+    path: Path, records: bool, finds_media: bool, most: int
 ) -> tuple[Table, Iterable[Entry], list[str]]:
     """The rows of items, what each says, and the columns that are left out."""
     is_list = path.suffix.lower() in ("", ".txt", ".list")
     if is_list:
-        lines = next(read_tables(path, separators="", most_rows=MAX_ITEMS))
+        lines = next(read_tables(path, separators="", most_rows=most))
         if not _names_a_column(tuple(re.split(r"[,;\t|]", lines.rows[0][0]))):
             return lines, _listed(lines, finds_media), []
-    whole = _items_sheet(list(read_tables(path, most_rows=MAX_ITEMS)))
+    whole = _items_sheet(list(read_tables(path, most_rows=most)))
     table = whole.under_header(_header_test(whole))
     if table is None:
         if any(any(row[1:]) for row in whole.rows):

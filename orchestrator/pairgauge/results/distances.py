@@ -13,6 +13,8 @@ from pairgauge.errors import InputError, suggestion
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
+    from pairgauge.results.prediction import Prediction
+
 
 @dataclass(frozen=True, eq=False)
 class Repair:
@@ -56,6 +58,11 @@ class Distances(ABC):
     @abstractmethod
     def entities(self) -> Ints | None:
         """Each item's entity, if the estimator resolves entities."""
+
+    @property
+    @abstractmethod
+    def _prediction(self) -> "Prediction":
+        """Raises InputError if the fit cannot predict."""
 
     @property
     def condensed(self) -> Floats:
@@ -106,6 +113,37 @@ class Distances(ABC):
                 "probability": probability.ravel(),
             }
         )
+
+    def predict(self, features_a: Any, features_b: Any) -> tuple[Floats, Floats]:
+        """Distances between items that are known only by their features, row by row.
+
+        Args:
+            features_a: An array or a DataFrame with the columns that the study's features had.
+            features_b: The same for the other item of each pair.
+
+        Returns:
+            Each pair's distance, and its standard deviation.
+
+        Raises:
+            InputError: If the fit had no features or a matrix of them, or these do not match.
+        """
+        return self._prediction.pairs(features_a, features_b)
+
+    def predict_neighbours(self, features: "DataFrame", k: int = 5) -> "DataFrame":
+        """The nearest neighbours of new items, among the study's items and each other.
+
+        Args:
+            features: A row for each new item, indexed by id.
+            k: How many neighbours each item gets, or all other items if there are fewer.
+
+        Returns:
+            The columns `item`, `rank`, `neighbour`, `distance`, `sd` and `in_study`. The last
+            says whether the neighbour is one of the study's items.
+
+        Raises:
+            InputError: As `predict` does, or if an id is one of the study's.
+        """
+        return self._prediction.neighbours(features, k)
 
     def clusters(self, count: int | None = None, within: float | None = None) -> "Series[int]":
         """Cluster the items by average linkage.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from pairgauge.estimators.nearest import nearest_variance
 from pairgauge.fit import Fit
 from pairgauge.results.distances import Distances
 from pairgauge.settings import MOST_EXCESS, Over, Settings, check_choice
+
+if TYPE_CHECKING:
+    from pairgauge.results.prediction import Prediction
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -94,6 +97,11 @@ class Estimate(Distances):
         """How far the sampler's chains disagree, 1 being not at all; None with no sampler."""
         return self.fit.r_hat
 
+    @property
+    def feature_share(self) -> float | None:
+        """How much of the distances' variance the features explain. None if none were used."""
+        return self.fit.feature_share
+
     def meets(self, target: float, over: Over = "mean") -> bool:
         """Whether the variance is within `target`, and can be relied on.
 
@@ -141,6 +149,12 @@ class Estimate(Distances):
     @cached_property
     def _nearest_variance(self) -> float:
         return nearest_variance(self.fit, len(self._item_ids))
+
+    @cached_property
+    def _prediction(self) -> "Prediction":
+        from pairgauge.results.prediction import Prediction
+
+        return Prediction.of(self.settings.features, self.fit.predictor())
 
     def _square(self, condensed: Floats) -> Floats:
         from scipy.spatial.distance import squareform

@@ -19,9 +19,10 @@ from pairgauge.results.writing import from_frame, replacing, write_csv, write_pa
 
 FORMATS = ("csv", "parquet", "npy")
 TABLES = ("answers", "payments", "raters", "rounds", "distances", "pdfs", "clusters", "matrix")
+PREDICTOR_FILE = "predictor.npz"
 RESULT_FILES = (
     *(f"{name}.{suffix}" for name in TABLES for suffix in ("csv", "parquet")),
-    *("ids.npy", "matrix.npy", "sd.npy", "report.html", "summary.json"),
+    *("ids.npy", "matrix.npy", "sd.npy", PREDICTOR_FILE, "report.html", "summary.json"),
 )
 UNREADABLE_FILE = "unreadable.csv"
 LATE_FILE = "late.csv"
@@ -76,6 +77,7 @@ def write_results(folder: Path, results: Results, formats: Sequence[str] = ("csv
                         (folder / stale).unlink(missing_ok=True)
                 if npy:
                     _write_arrays(folder, estimate)
+                _write_predictor(folder / PREDICTOR_FILE, estimate)
                 _write_report(folder, results, estimate)
             with replacing(folder / "summary.json") as file:
                 file.write(json.dumps(results.summary, indent=2).encode() + b"\n")
@@ -164,6 +166,16 @@ def _write_arrays(folder: Path, estimate: Estimate) -> None:
     for name, array in (("ids", ids), ("sd", estimate.sd), ("matrix", estimate.matrix)):
         with replacing(folder / f"{name}.npy") as file:
             np.save(file, array, allow_pickle=False)
+
+
+def _write_predictor(path: Path, estimate: Estimate) -> None:
+    if (predictor := estimate.fit.predictor()) is None:
+        path.unlink(missing_ok=True)
+        return
+    from pairgauge.results.prediction import Prediction
+
+    with replacing(path) as file:
+        Prediction.of(estimate.settings.features, predictor).write(file)
 
 
 def _write_report(folder: Path, results: Results, estimate: Estimate) -> None:

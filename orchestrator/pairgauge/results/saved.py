@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +17,9 @@ from pairgauge.items import MAX_ITEMS, MIN_ITEMS
 from pairgauge.results.distances import Distances
 from pairgauge.text import unguard
 
+if TYPE_CHECKING:
+    from pairgauge.results.prediction import Prediction
+
 _ID = pa.dictionary(pa.int32(), pa.string())
 _DISTANCES = {"a": _ID, "b": _ID, "distance": pa.float64(), "sd": pa.float64()}
 _CLUSTERS = {"id": pa.string(), "cluster": pa.int64()}
@@ -26,6 +31,7 @@ class SavedDistances(Distances):
     _matrix: Floats
     _sd: Floats
     _entities: Ints | None
+    _folder: Path = Path()
 
     @property
     def matrix(self) -> Floats:
@@ -38,6 +44,12 @@ class SavedDistances(Distances):
     @property
     def entities(self) -> Ints | None:
         return self._entities
+
+    @cached_property
+    def _prediction(self) -> "Prediction":
+        from pairgauge.results.prediction import Prediction
+
+        return Prediction.read(self._folder)
 
     def __repr__(self) -> str:
         return f"<Distances among {len(self.item_ids)} items>"
@@ -64,7 +76,8 @@ def read_results(folder: Path | str) -> SavedDistances:
     if not 0 <= squares.min() <= squares.max() <= 1:
         raise _altered(path)
     item_ids = list(map(unguard, ids.to_pylist()))
-    return SavedDistances(item_ids, matrix, sd, _entities(path.with_name("clusters.csv"), ids))
+    entities = _entities(path.with_name("clusters.csv"), ids)
+    return SavedDistances(item_ids, matrix, sd, entities, path.parent.absolute())
 
 
 def _entities(path: Path, ids: pa.Array) -> Ints | None:

@@ -29,6 +29,15 @@ class CurvePoint(TypedDict):
     variance: float
 
 
+class RealError(TypedDict):
+    """Over all pairs: the RMSE against the truth and by the model, and the 90% intervals' cover."""
+
+    error: float
+    claimed: float
+    coverage: float
+    share_asked: float
+
+
 class Summary(TypedDict, total=False):
     """The keys, in the file's order. An estimate from a file of ratings has only some of them."""
 
@@ -41,6 +50,8 @@ class Summary(TypedDict, total=False):
     mode: str
     estimator: Required[str]
     population: Required[str]
+    features: Required[str | None]
+    """Where they came from, and their size."""
     seed: Required[int]
     items: Required[int]
     raters: Required[int | None]
@@ -62,6 +73,10 @@ class Summary(TypedDict, total=False):
     crowd_variance: float | None
     """The part of `variance` that only more raters remove."""
     r_hat: float | None
+    feature_share: float | None
+    """How much of the distances' variance the features explain. None if the fit used none."""
+    real: RealError
+    """Only in the results of a simulation whose truth is known."""
     target: dict[str, Any] | None
     to_target: Projection | None
     raters_needed: int | None
@@ -80,3 +95,12 @@ def build_summary(**facts: Unpack[Summary]) -> Summary:
     known = dict.fromkeys(["stopped_because", "platform", "target"])
     known |= {"state": "finished", "simulated": False, "spent": "0.00", "reserved": "0.00", **facts}
     return cast(Summary, {key: known[key] for key in Summary.__annotations__ if key in known})
+
+
+def features_in_words(summary: Summary) -> str | None:
+    """The features and how far they were trusted. None if there are none."""
+    if (features := summary["features"]) is None:
+        return None
+    if (share := summary["feature_share"]) is None:
+        return f"{features}, which no fit has used"
+    return f"{features}, which explain {share:.0%} of the distances' variance"

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import islice
 from random import Random
 
+from pairgauge.arrays import Floats
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.platforms import mturk_state
@@ -80,6 +81,16 @@ class Sandbox(MTurk):
             everyone = map(worker_id, market.raters.arrivals(Random(0)))
             eligible = (worker for worker in everyone if qualifies(market, worker, wanted))
             return len(list(islice(eligible, config.raters_per_pair))) < config.raters_per_pair
+
+    def truth(self) -> Floats | None:
+        crowd = self.campaign.config.crowd
+        if not (crowd and crowd.truth) or crowd.replay or crowd.raters == 0:
+            return None
+        try:
+            truth = read_beliefs(self.campaign.config, [i.id for i in self.campaign.items]).truth
+        except InputError:  # A worker need not have the user's files.
+            return None
+        return truth if truth.size else None
 
     @cached_property
     def _host(self) -> Host:

@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 from pathlib import Path
@@ -24,6 +25,7 @@ def commands(block):
     return [shlex.split(line, comments=True)[1:] for line in block.splitlines()]
 
 
+@pytest.mark.usefixtures("no_models")
 def test_the_readmes_commands_give_results():
     Path("photos").mkdir()
     for shade in range(5):
@@ -57,6 +59,10 @@ def test_the_tutorial_runs_as_it_is_written():
             for command in commands(body):
                 pairgauge(*command)
     assert all(Path(out, "report.html").exists() for out in ("runs/colours", "runs/fruit", "again"))
+    demo = json.loads(Path("runs/colours/summary.json").read_text())
+    assert demo["stopped_because"] == "target"
+    assert demo["real"]["share_asked"] < 0.2
+    assert demo["real"]["error"] < 1.2 * demo["target"]["variance"] ** 0.5
     assert [row["answers"] for row in read_rows("again/distances.csv")] == ["1"] * 15
 
 

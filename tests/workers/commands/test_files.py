@@ -6,9 +6,10 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist, squareform
 from typer.testing import CliRunner
 
-from pairgauge import InputError, read_items, read_results
+from pairgauge import InputError, embed, read_items, read_results
 from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.inputs.matrix import read_matrix
 from pairgauge_tasks.platforms import platform_type
@@ -80,17 +81,20 @@ def test_every_example_is_a_valid_campaign(example):
         run("init here")
 
 
-def test_the_colours_truth_is_their_distance_in_oklab():
+def test_the_colours_truth_is_not_the_distance_of_their_features():
     run("init here")
     items = read_items("here/items.csv")
     rgb = np.array([list(bytes.fromhex(item.color[1:])) for item in items]) / 255
     linear = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
     to_cones = [[0.4122, 0.5363, 0.0514], [0.2119, 0.6807, 0.1074], [0.0883, 0.2817, 0.6300]]
     to_lab = [[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.7828, -0.8087]]
-    points = np.cbrt(linear @ np.transpose(to_cones)) @ np.transpose(to_lab) * [0.5, 1, 1]
-    distances = np.linalg.norm(points[:, None] - points, axis=2)
-    truth = read_matrix("here/matrix.csv", [item.id for item in items])
-    np.testing.assert_allclose(truth, distances / distances.max(), atol=0.002)
+    oklab = np.cbrt(linear @ np.transpose(to_cones)) @ np.transpose(to_lab)
+    chroma = np.hypot(*oklab[:, 1:].T)[:, None]
+    points = np.hstack([0.6 * oklab[:, :1], oklab[:, 1:] / (chroma + 0.04) / 5])
+    points += np.random.default_rng(0).normal(0, 0.015, points.shape)
+    truth = squareform(read_matrix("here/matrix.csv", [item.id for item in items]))
+    assert truth == pytest.approx(0.92 * (1 - np.exp(-((pdist(points) / 0.24) ** 1.5))), abs=0.001)
+    assert np.corrcoef(truth, pdist(embed(items)))[0, 1] < 0.8
 
 
 def test_init_fits_a_campaign_to_the_items():
@@ -99,6 +103,14 @@ def test_init_fits_a_campaign_to_the_items():
     spec = CampaignSpec.read(Path("007/campaign.yaml"), platform_type)
     assert (spec.config.name, spec.config.crowd, spec.most_answers) == ("007", None, 9)
     assert "colours" in spec.config.question.prompt
+    assert spec.config.features == "auto"
+
+
+@pytest.mark.usefixtures("no_models")
+def test_init_asks_for_no_features_that_it_could_not_make():
+    Path("items.txt").write_text("ant\nbee\ncat\n")
+    run("init words --items items.txt")
+    assert "\nfeatures: none\n" in Path("words/campaign.yaml").read_text()
 
 
 def test_importing_the_package_loads_nothing_heavy():

@@ -32,7 +32,7 @@ def neighbours(
     out: Out = None,
 ) -> None:
     """List the nearest items, with the probability that each belongs in the top k."""
-    _write_frame(_open(folder, out).neighbours(item, k), out)
+    write_frame(_open(folder, out).neighbours(item, k), out)
 
 
 def clusters(
@@ -47,7 +47,7 @@ def clusters(
 ) -> None:
     """Put the items in clusters."""
     labels = _open(folder, out).clusters(count, within)
-    _write_frame(labels.reset_index(), out)
+    write_frame(labels.reset_index(), out)
     typer.echo(f"Clusters: {labels.nunique():,}.", err=True)
 
 
@@ -58,7 +58,7 @@ def coordinates(
 ) -> None:
     """Place the items as points whose distances match the estimate."""
     points = _open(folder, out).coordinates(dimensions)
-    _write_frame(points.reset_index(), out)
+    write_frame(points.reset_index(), out)
     typer.echo(f"Stress: {points.attrs['stress']:.3f} (0 is a perfect fit).", err=True)
 
 
@@ -77,18 +77,23 @@ def repair(folder: Folder, out: Out = None) -> None:
 
 
 def _open(folder: Path, out: Path | None) -> "Distances":
+    from pairgauge.results.saved import read_results
+
+    check_out(folder, out)
+    return read_results(folder)
+
+
+def check_out(folder: Path, out: Path | None) -> None:
     """Refuses a bad `out` before the work is done."""
     from pairgauge.results.folder import RESULT_FILES
-    from pairgauge.results.saved import read_results
 
     if out and out.suffix.lower() != ".csv":
         raise InputError(f"--out is {out}; give the name of a file that ends in .csv.")
     if out and out.name in RESULT_FILES and out.parent.resolve() == folder.resolve():
         raise InputError(f"{out} is the name of a result file. Choose another name or folder.")
-    return read_results(folder)
 
 
-def _write_frame(frame: "DataFrame", out: Path | None) -> None:
+def write_frame(frame: "DataFrame", out: Path | None) -> None:
     from pairgauge.results.folder import DECIMALS
     from pairgauge.results.writing import from_frame
 

@@ -57,6 +57,7 @@ def describe(spec: CampaignSpec) -> list[str]:
         f"The most it can cost is {sign}{to_decimal(spec.most_cost)}, for {spec.most_answers:,} "
         f"answers{'' if spec.terms.real_money else ' (no real money)'}.",
         *([spec.ratings.description, *spec.ratings.notes] if spec.ratings else ()),
+        *spec.features.notes,
         *spec.terms.notes,
     ]
 

@@ -32,6 +32,10 @@ def estimate(
         Path | None,
         typer.Option(help="The items, for their order, labels and pictures.", metavar="PATH"),
     ] = None,
+    features: Annotated[
+        str,
+        typer.Option(help="A file, or auto to embed the items.", metavar="none|auto|FILE"),
+    ] = "none",
     estimator: Annotated[str, typer.Option(help=", ".join(ESTIMATORS))] = DEFAULT_ESTIMATOR,
     population: Annotated[
         Population,
@@ -85,17 +89,19 @@ def estimate(
 ) -> None:
     """Estimate every distance from ratings that you already have."""
     from pairgauge.estimating import check_folder, estimate_ratings
+    from pairgauge.feature_source import FeatureSource
     from pairgauge.inputs.items import read_items
     from pairgauge.inputs.ratings import read_ratings
     from pairgauge.inputs.sources import answer_files
     from pairgauge.results.folder import check_formats, write_results
+    from pairgauge.results.summary import features_in_words
     from pairgauge.scale import Scale
     from pairgauge.study import Study
 
     bounds = Scale(*scale, high=high)
     check_estimator(estimator)
     check_formats(formats or ())
-    check_folder(out, [*answer_files(ratings).values(), *filter(None, [items])])
+    check_folder(out, [*answer_files(ratings).values(), *filter(None, [items]), Path(features)])
     listed = read_items(items) if items else []
     found = read_ratings(
         ratings,
@@ -126,8 +132,17 @@ def estimate(
     }
     given = {name: value for name, value in options.items() if value is not None}
     texts = [item.full_text for item in listed]
+    made = FeatureSource.read(features, listed).features(listed)
     study = Study(
-        found.item_ids, scale, high, estimator, seed, population=population, texts=texts, **given
+        found.item_ids,
+        scale,
+        high,
+        estimator,
+        seed,
+        population=population,
+        features=made,
+        texts=texts,
+        **given,
     )
     results = estimate_ratings(ratings[0].stem or "ratings", study, found, listed)
     write_results(out, results, formats or ())
@@ -135,6 +150,8 @@ def estimate(
     error = (summary["variance"] or 0) ** 0.5
     for note in summary["notes"]:
         typer.echo(f"Note: {note}")
+    if described := features_in_words(summary):
+        typer.echo(f"Features: {described}.")
     typer.echo(
         f"Estimated the distances among {summary['items']:,} items from {summary['answers']:,} "
         f"ratings. Typical error, by the model: {error:.3f} on a scale of 0 "

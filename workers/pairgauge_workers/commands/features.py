@@ -1,4 +1,4 @@
-"""Commands about the items' features: embed and compare."""
+"""Commands about the items' features: embed, predict and compare."""
 
 import json
 from dataclasses import asdict
@@ -9,6 +9,7 @@ import typer
 
 from pairgauge.errors import InputError
 from pairgauge.features import Content, Metric
+from pairgauge_workers.commands.analysis import Out, check_out, write_frame
 
 if TYPE_CHECKING:
     from pairgauge.comparison.comparing import Comparison
@@ -55,6 +56,29 @@ def embed(
         f"{embedder.model}.",
         err=True,
     )
+
+
+def predict(
+    results: Annotated[Path, typer.Argument(help="A results folder.", metavar="RESULTS")],
+    items: Annotated[Path, typer.Option(help="The new items.", metavar="PATH")],
+    features: Annotated[
+        Path | None,
+        typer.Option(help="Their features.", metavar="FILE", show_default="made as the study's"),
+    ] = None,
+    k: Annotated[int, typer.Option("-k", "--top", help="How many neighbours.")] = 5,
+    out: Out = None,
+) -> None:
+    """List the nearest items to items that nobody rated."""
+    from pairgauge.predicting import predict_neighbours
+
+    check_out(results, out)
+    for source in filter(None, (items, features)):
+        if out and out.resolve() == source.resolve():
+            raise InputError(f"The neighbours would overwrite {source}. Give another --out file.")
+    found = predict_neighbours(results, items, features, k)
+    write_frame(found.table, out)
+    for note in found.notes:
+        typer.echo(f"Note: {note}", err=True)
 
 
 def compare(

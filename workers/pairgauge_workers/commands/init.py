@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from pairgauge.errors import InputError
+from pairgauge.errors import InputError, PairgaugeError
 from pairgauge.items import Item
 
 Example = Literal["colours", "entities", "panel", "prolific", "mturk"]
@@ -88,9 +88,26 @@ def _campaign_for(path: Path, folder: Path) -> str:
     return Template((_examples() / "template.yaml").read_text("utf-8")).substitute(
         {key: json.dumps(text, ensure_ascii=False) for key, text in texts.items()},
         things=_things(items),
+        features=_features(items),
         pairs_per_task=page,
         answers=min(_ANSWERS_PER_PAIR * pairs, _MOST_REHEARSED_ANSWERS) // page * page,
     )
+
+
+def _features(items: Sequence[Item]) -> str:
+    """auto wherever that would work as pairgauge is installed."""
+    from pairgauge.embedding.embed import Embedder
+
+    try:
+        embedder = Embedder.choose(items)
+        embedder.parts(items)
+    except PairgaugeError:
+        return "none"
+    typer.echo(
+        f"The file says `features: auto`, so the estimate will use {embedder.model}. For "
+        "distances from people alone, make that `none`."
+    )
+    return "auto"
 
 
 def _things(items: Sequence[Item]) -> str:

@@ -49,7 +49,7 @@ def check(
             typer.echo(f"The target is an error of {config.target.variance**0.5:.3f}.")
         if config.target and likely.floor**2 > config.target.variance:
             typer.echo(
-                f"With at most {raters:,} of them, the luck of which raters come is likely to "
+                f"With no more raters than {raters:,}, the luck of who comes is likely to "
                 f"leave an error of {likely.floor:.3f} or more. {MORE_PEOPLE}"
             )
 

@@ -94,6 +94,8 @@ class Config(Section):
     target: Target | None = None
     population: Population = "crowd"
     """Whose mean answer a distance is: the crowd's from which raters come, or these raters' own."""
+    features: Literal["none", "auto"] | FilePath = "none"
+    """A file of what is known of the items, or auto to embed their colours, text or pictures."""
     mode: Literal["online", "offline", "hybrid"] = "hybrid"
     """One task at a time, a plan that is fixed beforehand, or a batch each round."""
     tasks_per_round: int | None = Field(None, ge=1, le=10_000)

@@ -17,7 +17,7 @@ FEWEST_ROUNDS = 5
 MOST_TASKS = 1000
 MEASURES = (
     *("variance", "unasked_variance", "forecast_error", "forecast_expected"),
-    *("crowd_variance", "r_hat"),
+    *("crowd_variance", "r_hat", "feature_share"),
 )
 
 
@@ -60,6 +60,7 @@ def measure(estimate: "Estimate") -> dict[str, Any]:
         "forecast_expected": forecast and forecast.expected,
         "crowd_variance": estimate.crowd_variance(over),
         "r_hat": estimate.r_hat,
+        "feature_share": estimate.feature_share,
     }
 
 

@@ -16,9 +16,10 @@ from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.database import Ledger, upsert
 from pairgauge.campaign.ledger.tables import CampaignState, campaigns
 from pairgauge.campaign.platform import Reply
-from pairgauge.campaign.records import budget, consent, intake, questions, queue
+from pairgauge.campaign.records import budget, consent, features, intake, questions, queue
 from pairgauge.campaign.setup.spec import CampaignSpec, file_digest
 from pairgauge.errors import InputError
+from pairgauge.features.features import Features
 from pairgauge.inputs.sources import answer_files
 from pairgauge.items import Item
 from pairgauge.money import to_decimal
@@ -42,6 +43,10 @@ START_AFRESH = "Undo the change, or start a new campaign with another name."
 def enrol(ledger: Ledger, spec: CampaignSpec, folder: Path) -> Campaign:
     """Record the campaign or, if the ledger has it, bring it in line with the spec."""
     config = spec.config
+    if known := Campaign.find(ledger, config.name):
+        _amend(known, spec)
+        return known.refreshed()
+    made = spec.features.features(spec.items)  # A model may take minutes, so no lock is held.
     with ledger.write() as connection:
         insert = upsert(connection, campaigns).values(
             name=config.name,
@@ -57,13 +62,11 @@ def enrol(ledger: Ledger, spec: CampaignSpec, folder: Path) -> Campaign:
         if new is not None:
             campaign = Campaign(ledger, new.id, new.key, new.revision, config, Path(new.folder))
             _add_items(connection, campaign, spec, spec.stored_items, first_position=0)
+            features.replace(connection, campaign, made)
             _note_terms(connection, campaign, spec)
             _add_ratings(connection, campaign, spec)
             return campaign
-    known = Campaign.find(ledger, config.name)
-    assert known is not None
-    _amend(known, spec)
-    return known.refreshed()
+    return enrol(ledger, spec, folder)  # Another process has just recorded it.
 
 
 def differences(campaign: Campaign, spec: CampaignSpec) -> list[str]:
@@ -93,6 +96,8 @@ def differences(campaign: Campaign, spec: CampaignSpec) -> list[str]:
         _check_limits(connection, campaign, spec)
     if added := _added_items(campaign, spec):
         found.append(f"items: {len(added)} added")
+    elif spec.features.replaces(features.read(campaign), campaign.items):
+        found.append("features: other values")
     return found
 
 
@@ -105,6 +110,7 @@ def _amend(campaign: Campaign, spec: CampaignSpec) -> None:
     changes, added = differences(campaign, spec), _added_items(campaign, spec)
     if not changes and spec.config == campaign.config:
         return
+    made = _features(campaign, spec, added)
     with campaign.write() as connection:
         row = campaign.row(connection)
         if row.revision != campaign.revision:
@@ -118,6 +124,7 @@ def _amend(campaign: Campaign, spec: CampaignSpec) -> None:
             revision=row.revision + 1,
         )
         _add_items(connection, campaign, spec, added, first_position=len(campaign.items))
+        features.replace(connection, campaign, made)
         if added:
             questions.clear(connection, campaign)  # An offline plan would never reach them.
         _note_terms(connection, campaign, spec)
@@ -125,6 +132,13 @@ def _amend(campaign: Campaign, spec: CampaignSpec) -> None:
             campaign.record_change(connection, change)
         queue.retry(connection, campaign)
         queue.wake(connection, campaign, "plan")
+
+
+def _features(campaign: Campaign, spec: CampaignSpec, added: Sequence[Item]) -> Features | None:
+    """In the ledger's order, from the spec's items, whose pictures are still files."""
+    by_id = {item.id: item for item in spec.items}
+    ordered = [by_id[item.id] for item in (*campaign.items, *added)]
+    return spec.features.features(ordered, features.read(campaign))
 
 
 def _note_terms(connection: Connection, campaign: Campaign, spec: CampaignSpec) -> None:

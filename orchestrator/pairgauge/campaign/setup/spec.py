@@ -15,6 +15,7 @@ from pairgauge.campaign.records.screening import check_screening
 from pairgauge.campaign.setup.config_file import read_config
 from pairgauge.campaign.study_cache import study_arguments
 from pairgauge.errors import InputError
+from pairgauge.feature_source import FeatureSource
 from pairgauge.inputs.item_checks import check_items
 from pairgauge.inputs.items import list_items
 from pairgauge.inputs.ratings import Ratings, read_ratings
@@ -34,6 +35,7 @@ class CampaignSpec:
     items: Sequence[Item]
     """Local media is named by its full path, or by its name in the ledger if the file is gone."""
     ratings: Ratings | None
+    features: FeatureSource
     platform: type[Platform]
     terms: Terms
 
@@ -57,10 +59,11 @@ class CampaignSpec:
         notes += check_overrides(parse_locale(config.question.language), config.question.words)
         notes += _timing_notes(config)
         ratings = _read_ratings(config, items, started=bool(stored))
+        features = FeatureSource.read(config.features, items, started=bool(stored))
         platform = platform_type(config.platform.kind)
         terms = platform.quote(config, items)
         terms = replace(terms, notes=[*notes, *terms.notes, *platform.review(config, items)])
-        spec = cls(config, items, ratings, platform, terms)
+        spec = cls(config, items, ratings, features, platform, terms)
         spec._check_budget()
         return spec
 

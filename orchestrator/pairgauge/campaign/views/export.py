@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from scipy.spatial.distance import squareform
 from sqlalchemy import Connection, select
 
 from pairgauge.campaign.campaign import Campaign
@@ -21,8 +23,10 @@ from pairgauge.campaign.views import attention, frames, participation
 from pairgauge.campaign.views.raters import rater_notes, rater_overview
 from pairgauge.campaign.views.status import summarise
 from pairgauge.money import to_decimal
-from pairgauge.results.contents import Results
+from pairgauge.results.contents import LEVEL, Results
+from pairgauge.results.estimate import Estimate
 from pairgauge.results.folder import ANSWER_COLUMNS, UNREADABLE_FILE, write_results
+from pairgauge.results.summary import RealError
 from pairgauge.results.writing import from_frame, write_csv
 
 
@@ -37,13 +41,15 @@ def export(
     try:
         estimate = context.study_cache.study().estimate()
     finally:
-        items = campaign.items
+        items, real = campaign.items, _real_error(context, estimate) if estimate else None
         with campaign.ledger.read() as connection:
             answers = frames.every_answer(connection, campaign)
             overview = rater_overview(connection, campaign, answers, estimate)
             notes = rater_notes(connection, campaign, overview)
             summary = summarise(connection, campaign, finishing, estimate)
             summary["attention"] += [note for note in notes if note not in summary["attention"]]
+            if real:
+                summary["real"] = real
             results = Results(
                 name=campaign.config.name,
                 items=items,
@@ -68,6 +74,20 @@ def export(
             else:
                 (folder / name).unlink(missing_ok=True)
     return notes
+
+
+def _real_error(context: Context, estimate: Estimate) -> RealError | None:
+    if (square := context.platform.truth()) is None or not context.campaign.config.kind.rated:
+        return None
+    truth, fit = squareform(square, checks=False), estimate.fit
+    known = np.flatnonzero(~np.isnan(truth))
+    truth, (low, high) = truth[known], fit.interval(LEVEL, known)
+    return {
+        "error": float(np.mean((fit.mean[known] - truth) ** 2) ** 0.5),
+        "claimed": float(fit.variance[known].mean() ** 0.5),
+        "coverage": float(np.mean((low <= truth) & (truth <= high))),
+        "share_asked": float(np.mean(estimate.answers.counts() > 0)),
+    }
 
 
 def _named(connection: Connection, campaign: Campaign, given: pd.DataFrame) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from pairgauge.campaign.ledger.tables import (
     steps,
     tasks,
 )
-from pairgauge.campaign.records import rounds
+from pairgauge.campaign.records import features, rounds
 from pairgauge.campaign.views import attention, projection
 from pairgauge.money import to_decimal
 from pairgauge.results.summary import Queue, Summary, build_summary
@@ -84,6 +84,7 @@ def summarise(
         mode=config.mode,
         estimator=config.estimator,
         population=config.population,
+        features=features.description(connection, campaign),
         seed=config.seed,
         items=campaign.count(connection, items),
         raters=n_raters,

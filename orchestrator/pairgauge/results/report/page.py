@@ -22,6 +22,7 @@ from pairgauge.results.contents import LEVEL, Results
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.report import charts, wording
 from pairgauge.results.report.pictures import thumbnails
+from pairgauge.results.summary import features_in_words
 
 NEIGHBOURS = 5
 LISTED = 8
@@ -72,6 +73,7 @@ def render(results: Results, estimate: Estimate) -> str:
         prompt=results.prompt,
         summary=results.summary,
         notes=results.summary.get("notes", estimate.fit.notes),
+        features=features_in_words(results.summary),
         tiles=_tiles(results, estimate),
         marks=marks,
         map=_map(estimate),
@@ -109,6 +111,8 @@ def _tiles(results: Results, estimate: Estimate) -> list[tuple[str, str]]:
     rated = np.mean(estimate.answers.counts() > 0)
     tiles.append((f"{rated:.{0 if 0.1 < rated < 0.99 or rated == 1 else 1}%}", "of pairs rated"))
     tiles.append((f"±{estimate.variance() ** 0.5:.3f}", "typical error, by the model"))
+    if real := results.summary.get("real"):
+        tiles.append((f"±{real['error']:.3f}", "real error, in this simulation"))
     if results.payments is not None:
         tiles.append((wording.money(results, results.summary.get("spent") or "0"), "spent"))
     return tiles

@@ -98,6 +98,12 @@ def _estimation(results: Results, estimate: Estimate) -> list[str]:
         "The root mean square of the model's standard deviations was "
         f"{estimate.variance() ** 0.5:.3f}.",
     ]
+    if (share := estimate.feature_share) is not None:
+        sentences.append(
+            f"The model's prior used features of the items from {summary['features']}. It learnt "
+            f"from the answers how far to trust them: they explain {share:.0%} of the distances' "
+            "variance. The estimated distances are therefore not independent of these features."
+        )
     if estimate.r_hat is not None:
         sentences.append(_POPULATIONS[estimate.settings.population])
         sentences.append(f"The sampler's R-hat was {estimate.r_hat:.2f}.")
