@@ -10,7 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.exc import IntegrityError
 
-from pairgauge.campaign.ledger import standings, visits
+from pairgauge.campaign.ledger import participation, platforms, standings, visits
 from pairgauge.campaign.ledger.database import Ledger, ledger_url
 from pairgauge.campaign.ledger.schema import metadata
 from pairgauge.campaign.records import budget, tasks
@@ -22,7 +22,8 @@ pytestmark = pytest.mark.usefixtures("any_database")
 
 
 def test_the_migrations_build_the_tables_that_the_code_expects():
-    assert {visits.visits, standings.standings} <= set(metadata.tables.values())
+    others = {participation.trials, platforms.page_state.table, standings.standings, visits.visits}
+    assert others <= set(metadata.tables.values())
     with Ledger(ledger_url(Path("out"))).read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 

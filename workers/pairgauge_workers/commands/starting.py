@@ -44,6 +44,8 @@ def check(
         typer.echo(
             f"Forecast: the whole budget is likely to buy an error (RMSE, on distances from 0 "
             f"to 1) of {likely.low:.3f} to {likely.high:.3f}. {likely.assumptions}"
+            + " It leaves out the features, which may lower it."
+            * (config.features != "none")
         )
         if config.target and config.target.over == "mean":
             typer.echo(f"The target is an error of {config.target.variance**0.5:.3f}.")
