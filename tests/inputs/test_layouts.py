@@ -68,6 +68,10 @@ def suggested(error, option):
             "q,,Rejected,oak,elm,1",
         ),
         'rater,a,b,rating\np1,"oak,oak,elm","elm,fir,fir","6,2,3"\np2,"oak,oak,elm","elm,fir,fir","7,1,4"',
+        "rater,w1,w2,rating\np1,oak|oak|elm,elm|fir|fir,6|2|3\np2,oak|oak|elm,elm|fir|fir,7|1|4",
+        "rater,oak-elm,oak-fir,elm-fir\np1,6,2,3\np2,7,1,4\nMean,6.5,1.5,3.5\n",
+        "p2,p1,word1,word2\n7,6,oak,elm\n1,2,oak,fir\n4,3,elm,fir\n",
+        pd.DataFrame(ROWS, columns=["worker", "a", "b", "rating"]).to_json(),
         "item1,item2,p1,p2,M\noak,elm,6,7,6.5\noak,fir,2,1,1.5\nelm,fir,3,4,3.5\n",
         "rater,1. oak - elm,2. oak - fir,3. elm - fir,Timing - First,Timing - Last\n"
         "p1,6,2,3,1,2\np2,7,1,4,1,2\n",
@@ -124,6 +128,19 @@ def test_a_message_names_the_missing_role_and_lists_likely_columns_first():
 def test_an_unusual_rater_column_is_pointed_out():
     found = read(table("sona,a,b,rating", "{w},{a},{b},{r}"))
     assert read_ratings("r.csv", (1, 7), **suggested(found.notes[0], "worker-column")).rows == ROWS
+
+
+@pytest.mark.parametrize("rows", ["1 2 3\n2 3 4\n3 4 1\n4 1 2\n1 3 2", "x,y,z,1\ny,z,x,2\nz,x,y,1"])
+def test_triplets_with_no_header_are_not_pairs(rows):
+    with pytest.raises(InputError, match="cannot tell which columns hold the two items"):
+        read(rows)
+
+
+def test_a_matrix_may_have_a_margin_and_marks_on_its_diagonal():
+    assert [row[3] for row in read(",,0,6,2.5\n,,6,0,3\n,,2.5,3,0\n").rows] == [6, 2.5, 3]
+    with pytest.raises(InputError, match="add --missing x"):
+        read(",a,b,c\na,x,1,2\nb,1,x,3\nc,2,3,x\n")
+    assert len(read_ratings("r.csv", (1, 7), missing="x").rows) == 3
 
 
 def test_a_square_table_of_raters_and_pairs_is_no_matrix():

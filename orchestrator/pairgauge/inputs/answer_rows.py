@@ -1,10 +1,10 @@
 """The answers that a plan or a matrix points to, checked and as `Study.tell` takes them."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, repeat
+from itertools import chain, combinations, compress, repeat
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -50,22 +50,17 @@ def from_plan(plan: Plan, request: Request, roster: Roster) -> Reading:
     with_itself: list[int] = []
     own: list[float] = []
     for slot, answers in zip(plan.slots, _answers(plan, request), strict=True):
-        named = [_cells(table, source) for source in slot.items]
-        used = [answer is not None for answer in answers]
-        if not all(used):
-            blank += [row for row, cell in enumerate(named[0]) if cell and not used[row]]
-        workers, numbers = _workers(table, slot.worker), list(compress(range(len(used)), used))
-        items = _ids(table, numbers, [list(compress(each, used)) for each in named], roster)
-        ratings = [compress(answers, used)] * request.kind.rated
-        found = list(zip(compress(workers, used), *items, *ratings, strict=True))
-        # Of two or three items, each is next to every other in a circle.
-        repeats = np.any(
-            [list(map(str.__eq__, items[at - 1], items[at])) for at in range(len(items))], axis=0
-        )
-        for at in np.flatnonzero(repeats).tolist():
-            with_itself.append(numbers[at])
-            own += [found[at][-1]] * isinstance(found[at][-1], float)
-        rows += compress(found, (~repeats).tolist())
+        workers, items = _workers(table, slot.worker), [_cells(table, i) for i in slot.items]
+        is_blank = np.array([answer is None for answer in answers], bool)
+        blank += [row for row in np.flatnonzero(is_blank).tolist() if items[0][row]]
+        items = _ids(table, items, (~is_blank).tolist(), roster)
+        repeats = np.zeros(len(answers), bool)
+        for one, other in combinations(items, 2):
+            repeats |= np.fromiter(map(eq, one, other), bool) & ~is_blank
+        with_itself += np.flatnonzero(repeats).tolist()
+        own += [answers[row] for row in np.flatnonzero(repeats) if isinstance(answers[row], float)]
+        found = zip(workers, *items, *[answers] * request.kind.rated, strict=True)
+        rows += compress(found, (~(is_blank | repeats)).tolist())
     notes = left_out(table, blank, "with no rating")
     if len(plan.slots) > 1:
         notes = [f"Left out {len(blank):,} cells with no rating."] * bool(blank)
@@ -92,18 +87,21 @@ def _workers(table: Table, source: Source) -> Sequence[str]:
 
 
 def _ids(
-    table: Table, rows: Sequence[int], columns: list[list[str]], roster: Roster
-) -> list[list[str]]:
-    """The roster meets new ids in the order in which they are read."""
-    texts = dict.fromkeys(chain.from_iterable(zip(*columns, strict=True)))
+    table: Table, columns: list[Sequence[str]], used: Sequence[bool], roster: Roster
+) -> list[Sequence[str]]:
+    """Each cell's item, in the rows that are used. The roster meets ids in the order of reading."""
+    texts = dict.fromkeys(chain.from_iterable(compress(zip(*columns, strict=True), used)))
     roster.expect(texts)
     for text in texts:
         try:
             roster[text]
         except InputError as error:
-            row = rows[min(column.index(text) for column in columns if text in column)]
+            cells = enumerate(zip(*columns, strict=True))
+            row = next(row for row, ids in cells if used[row] and text in ids)
             raise table.error(row, str(error)) from None
-    return [list(map(roster.__getitem__, column)) for column in columns]
+    if all(roster[text] == text for text in texts):
+        return columns
+    return [list(map(roster.get, column, column)) for column in columns]
 
 
 def _answers(plan: Plan, request: Request) -> Iterator[Sequence[Any]]:
@@ -120,7 +118,10 @@ def _answers(plan: Plan, request: Request) -> Iterator[Sequence[Any]]:
     for at, values in zip(columns, request.ratings(table, columns), strict=True):
         for row in np.flatnonzero(scale.excludes(values))[:1].tolist():
             request.check_scale(table, row, values[row], table.name(at))
-        ratings: list[Rating | None] = [None if math.isnan(v) else v for v in values.tolist()]
+        # A scale has few points, so the rows share their numbers.
+        points, places = np.unique(values, return_inverse=True)
+        shared = np.where(np.isnan(points), np.array(None), points)
+        ratings: list[Rating | None] = shared[places].tolist()
         for row, rating in _vague_ratings(table, values, request) if len(columns) == 1 else ():
             try:
                 scale.centre(rating)

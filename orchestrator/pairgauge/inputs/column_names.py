@@ -162,7 +162,16 @@ def numbered_sets(header: Cells) -> list[tuple[int, int, int]]:
         for at, name in enumerate(header):
             if is_given(name) and (numbers := re.findall(r"\d{1,6}", name)):
                 ends[int(numbers[place])].append(at)
+        ends = {number: _two_items(header, ends[number]) for number in family}
         if all(len(ends[number]) == 2 for number in family):
             found.append([(ends[n][0], ends[n][1], at) for n, at in sorted(family.items())])
     # With just two pairs, `word1_2` can be read either way.
     return found[0] if found and found[0] == found[-1] else []
+
+
+def _two_items(header: Cells, columns: list[int]) -> list[int]:
+    """Of a pair's inputs, the twins, if there are others such as a score."""
+    if len(columns) <= 2:
+        return columns
+    alike = twins(tuple(header[at] for at in columns))
+    return [columns[at] for at in alike[0][1]] if len(alike) == 1 else []

@@ -73,11 +73,11 @@ def read_sheets(path: Path, separators: str) -> Iterator[tuple[str, Numbered]]:
 
 
 def refuse_sparse(source: str, cells: int, values: int) -> None:
-    """Refuse records that would make a large table with next to nothing in it."""
+    """Refuse rows that would make a large table with next to nothing in it."""
     if cells > max(_FEW_CELLS, _MOST_CELLS_PER_VALUE * values):
         raise InputError(
-            f"{source}: the records have so many different keys that {values:,} values would "
-            f"make a table of {cells:,} cells. Give every record the same keys."
+            f"{source}: the rows have so many different keys or columns that {values:,} values "
+            f"would make a table of {cells:,} cells. Give every row the same ones."
         )
 
 
@@ -119,6 +119,8 @@ def _delimiter(sample: str, separators: str) -> str:
     lines = _QUOTED.sub("_", sample).strip().splitlines()
     counts = {mark: sum(mark in line for line in lines) for mark in separators}
     marks = [mark for mark in separators if mark != " " and counts[mark]]
+    if counts.get("|", 0) < max(map(counts.__getitem__, marks), default=0):
+        marks = [mark for mark in marks if mark != "|"]  # MTurk joins a field's values with it.
     if 2 * counts.get(" ", 0) >= len(lines) > 2 * max(map(counts.__getitem__, marks), default=0):
         return " "
     if len(marks) > 1:
@@ -280,6 +282,8 @@ def _json_rows(path: Path, text: str) -> Numbered:
     records = list(_json_values(path, text))
     if len(records) == 1 and isinstance(records[0][1], list):
         records = list(enumerate(records[0][1], 1))
+    if len(records) == 1 and (rows := _transposed(records[0][1])):
+        records = list(enumerate(rows, 1))
     if all(isinstance(row, list) and dict not in map(type, row) for _, row in records):
         yield from ((line, map(as_text, row)) for line, row in records)
         return
@@ -296,6 +300,16 @@ def _json_rows(path: Path, text: str) -> Numbered:
     yield 1, names
     for line, entry in objects:
         yield line, map(as_text, map(entry.get, names))
+
+
+def _transposed(value: Any) -> list[dict[str, Any]]:
+    """The rows of an object that holds columns by row name, as pandas writes by default."""
+    columns = list(value.values()) if isinstance(value, dict) else []
+    if not (
+        columns and all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns)
+    ):
+        return []
+    return [{"": row} | {name: cells[row] for name, cells in value.items()} for row in columns[0]]
 
 
 def _json_values(path: Path, text: str) -> Iterator[tuple[int, Any]]:

@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from operator import not_
 from pathlib import Path
 
 import numpy as np
@@ -264,7 +265,10 @@ def placed_grid(whole: Table, request: Request) -> Grid | None:
             )
         if grids:
             return grids[0]
-    return None
+    # A spreadsheet's matrix need not start in its first column.
+    margin = min(len(list(takewhile(not_, row))) for row in whole.rows)
+    moved = replace(whole, rows=[row[margin:] for row in whole.rows])
+    return placed_grid(moved, request) if margin else None
 
 
 def _from_vector(whole: Table, request: Request) -> Table:
@@ -336,7 +340,7 @@ def _placed(table: Table, ids: Ids, request: Request) -> Grid | None:
     names = side if side and (not top or _is_counting(top)) else top
     has_diagonal, half = True, filled_half(values[:, -size:])
     if max(lengths) > size:  # An upper triangle whose last row is empty.
-        if side or not np.isnan(values[:, 0]).all():
+        if side or not np.isnan(values[:, 0]).all() or np.nansum(np.tril(values[:, 1:], -1)):
             return None
         values, has_diagonal, half = values[:, 1:], False, "upper"
     elif max(lengths) < size and not np.isnan(values.diagonal()).all():
@@ -349,8 +353,8 @@ def _placed(table: Table, ids: Ids, request: Request) -> Grid | None:
     count = size + (not has_diagonal)
     names = names or list(request.item_ids or (str(number + 1) for number in range(count)))
     if len(names) != count:
-        which = "the file has" if top or side else "it has no ids, and there are"
-        raise InputError(f"{body} is a matrix of {count} items, but {which} {len(names)}.")
+        given = f"has {len(names)} ids" if top or side else f"has no ids for the {len(names)} given"
+        raise InputError(f"{body} is a matrix of {count} items, but {given}.")
     row_ids, column_ids = (names[:size], names[-size:])[:: 1 if half == "upper" else -1]
     return Grid(body, row_ids, column_ids, values, ids)
 

@@ -16,6 +16,8 @@ from pairgauge.inputs.row_choice import check_conditions, chosen_rows, refuse_wo
 from pairgauge.inputs.table import Table
 from pairgauge.inputs.unpacking import spread_lists, unpack
 
+_SUMMARIES = frozenset({"mean", "average", "median", "sd", "total", "sum"})
+
 Source = int | str | Sequence[str]
 """A column's position, one text for every row, or a text for each."""
 
@@ -49,7 +51,10 @@ def _prepared(table: Table, request: Request) -> tuple[Contents, list[str]]:
 def plan_pairs(table: Table, pattern: str, request: Request, stem: str) -> Plan:
     """A row for each rater and a column for each pair. `stem` tells one file from another."""
     contents, notes = _prepared(table, request)
-    table, pairs = contents.table, _column_pairs(contents, pattern)
+    is_summary = [cell.casefold() in _SUMMARIES for cell in contents.table.column(0)]
+    table, said = without(contents.table, is_summary, "of means or totals")
+    contents, notes = Contents(table, request), [*notes, *said]
+    pairs = _column_pairs(contents, pattern)
     if not request.layout.pairs:
         _refuse_second_question(contents, pairs, pattern)
     refuse_words(contents, list(pairs))
@@ -123,7 +128,8 @@ def plan_long(table: Table, request: Request, stem: str) -> Plan:
     if kind.rated and flag is None:
         answers = roles.rating_columns(contents, worker)
         refuse_words(contents, answers)
-    notes += [*said, *check_conditions(_answered(contents, answers), [*answers, worker])]
+    contents = _answered(contents, answers)
+    notes += [*said, *check_conditions(contents, [*answers, worker])]
     if len(answers) > 1:
         slots = [Slot(table.header[at] or str(at + 1), items, at) for at in answers]
         span = f"from {_name(table, answers[0])} to {_name(table, answers[-1])}"

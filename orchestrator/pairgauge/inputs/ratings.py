@@ -107,7 +107,8 @@ def _request(
     layout, roles = Layout(**keys), {*kind.columns(), *kind.columns(keys["columns"])}
     for role in layout.columns.keys() - roles - {"rating" if kind.rated else ""}:
         raise InputError(f"columns has {role!r}; the roles are {', '.join(kind.columns())}.")
-    return Request(layout, kind, item_ids, max(abs(kind.scale.min), abs(kind.scale.max)))
+    largest = max(abs(kind.scale.min), abs(kind.scale.max))
+    return Request(layout, kind, item_ids, largest, takes_options=True)
 
 
 def _read_files(

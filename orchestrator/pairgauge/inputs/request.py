@@ -8,7 +8,7 @@ from functools import cached_property
 
 from pairgauge.arrays import Floats
 from pairgauge.errors import InputError
-from pairgauge.inputs.cells import looks, whole_number
+from pairgauge.inputs.cells import NumberError, is_number, looks, whole_number
 from pairgauge.inputs.layout import Layout, option
 from pairgauge.inputs.table import Table
 from pairgauge.questions.base import QuestionKind
@@ -26,6 +26,8 @@ class Request:
     item_ids: Sequence[str] | None = None
     largest: float = math.inf
     """No rating is further from zero."""
+    takes_options: bool = False
+    """Whether the user can give a layout for this file."""
 
     def decode(self, cell: str) -> str:
         """An answer without its label, as its code, or as nothing if it stands for none."""
@@ -37,7 +39,14 @@ class Request:
     def ratings(self, table: Table, columns: Sequence[int], labelled: bool = True) -> Floats:
         """An array for each column, NaN in gaps. Looking for labels is slow on a large matrix."""
         decode = self.decode if labelled or self._codes else None
-        return table.numbers(columns, self.largest, decode)
+        try:
+            return table.numbers(columns, self.largest, decode)
+        except InputError as error:
+            cause = error.__context__
+            if not (self.takes_options and isinstance(cause, NumberError)) or is_number(cause.text):
+                raise
+            remedy = option("missing", cause.text[:80])
+            raise InputError(f"{error} If it stands for no answer, add {remedy}.") from None
 
     def check_scale(self, table: Table, row: int, rating: float, column: str) -> None:
         """Refuse a rating that is off the scale."""

@@ -1,7 +1,8 @@
 """Which columns hold the items, the answer and the rater: as named, or by the one reading."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, islice
+from operator import contains
 
 import numpy as np
 
@@ -40,6 +41,8 @@ def item_columns(contents: Contents) -> list[int]:
         for pair in readings[:3]
     ]
     remedy = f"Add {', or '.join(choices)}." if choices else _remedy(contents, missing)
+    if len(readings) == len({at for pair in readings for at in pair}) == 3:
+        remedy = f"Three hold items, and triplets are not ratings of pairs. Otherwise: {remedy}"
     raise NoColumnError(
         contents.table,
         f": cannot tell which columns hold {what}, among {contents.listed()}. {remedy}",
@@ -60,6 +63,8 @@ def _remedy(contents: Contents, missing: Sequence[str]) -> str:
             "If there is a column for each pair, rename each to hold both ids, as in 'oak vs elm', "
             f"or say with --pairs how the names hold them.{matrix}"
         )
+    if len(ratings) > _FEWEST_ITEMS and size > len(ratings) and size % len(ratings) == 0:
+        matrix = " If these are matrices one below another, save each as a file in one folder."
     return f"Add {names}.{matrix}"
 
 
@@ -95,7 +100,10 @@ def _pairs(contents: Contents) -> list[list[int]]:
 
     def could_be_items(pair: Sequence[int]) -> bool:
         is_rating = all(rating_rank(header[at]) is not None for at in pair)
-        return len(contents.ids(pair[0]) | contents.ids(pair[1])) >= _FEWEST_ITEMS and not is_rating
+        cells = contents.ids(pair[0]) | contents.ids(pair[1])
+        # One cell may list the items of many questions.
+        count = len(cells) + sum(map("".join(islice(cells, 2)).count, ",|"))
+        return count >= _FEWEST_ITEMS and not is_rating
 
     def share_ids(pair: Sequence[int]) -> bool:
         a, b = map(contents.ids, pair)
@@ -122,7 +130,8 @@ def _pairs(contents: Contents) -> list[list[int]]:
         [given] * (len(given) == 2 and could_be_items(given)),
         numbered,
         [[at, at] for at in texts if _names_pairs(contents, at)],
-        [filled[:2]] * (is_plain and (bool(texts) or _is_edge_list(contents, filled[:2]))),
+        [filled[:2]]
+        * (is_plain and (bool(texts) or _is_edge_list(contents, filled[:2], filled[2]))),
     ):
         for is_likely in (lambda pair: contents.ids(pair[0]) <= known, share_ids):
             readings = list(filter(is_likely, readings)) or readings
@@ -136,12 +145,20 @@ def _names_pairs(contents: Contents, at: int) -> bool:
     return bool(pattern) and all(splits(pattern, cell) for cell in contents.counts(at))
 
 
-def _is_edge_list(contents: Contents, pair: Sequence[int]) -> bool:
+def _is_edge_list(contents: Contents, pair: Sequence[int], third: int) -> bool:
     """Whether two columns of numbers pair off whole numbers, and no pair comes twice."""
     a, b = map(contents.ids, pair)
     cells = list(zip(*map(contents.table.column, pair), strict=True))
     is_whole = all(map(str.isdecimal, a | b))
-    return is_whole and bool(a & b) and len(set(cells)) == len(cells) > _FEWEST_ITEMS
+    # Triplets are three columns of numbers too, in which the third is neither of the others.
+    others = contents.table.column(third)
+    is_third_item = contents.ids(third) <= a | b and not any(map(contains, cells, others))
+    return (
+        is_whole
+        and not is_third_item
+        and bool(a & b)
+        and len(set(cells)) == len(cells) > _FEWEST_ITEMS
+    )
 
 
 def refuse_further_item(contents: Contents) -> None:
@@ -245,19 +262,21 @@ def rating_columns(contents: Contents, worker: int | None) -> list[int]:
 def _raters(contents: Contents, named: list[int], spare: list[int]) -> list[int]:
     """Columns that are numbered as raters are, or whose mean stands beside them."""
     header, layout = contents.header, contents.request.layout
-    family = column_names.numbered_raters(
-        header, [at for at in contents.open if at > max(contents.items)]
-    )
-    means = [at for at in spare if at not in family and rating_rank(header[at]) is not None]
+    # With no header, a column before the items is likelier to name the rater than to be one's.
+    later = [at for at in contents.open if at > max(contents.items) or header[0] != "1"]
+    family = column_names.numbered_raters(header, later)
+    if header[0] == "1":
+        family = list(filter(contents.is_numeric, family))
+    loose = sorted(set(spare) - set(family))
+    means = {at for at in loose if rating_rank(header[at]) is not None}
     others = [at for at in spare if at not in means]
     if layout.shape == "rater-columns":
         return others
     for raters in (family, others, others[1:], others[:-1]):
-        if len(raters) > 1 and any(
-            _is_mean(contents, at, raters) for at in spare if at not in raters
-        ):
+        beside = set(loose) - set(raters)
+        if len(raters) > 1 and any(_is_mean(contents, at, raters) for at in beside):
             return raters
-    if len(family) < 2 or not any(at in spare for at in family):
+    if len(family) < 2 or set(spare).isdisjoint(family):
         return []
     if stated := [at for at in named if at not in family]:
         if len(family) == 2:
@@ -271,4 +290,6 @@ def _is_mean(contents: Contents, at: int, raters: Sequence[int]) -> bool:
     values = np.ma.masked_invalid([contents.values(rater) for rater in raters])
     errors = abs(values.mean(axis=0).filled(np.nan) - contents.values(at))
     scale = contents.request.kind.scale
-    return bool(np.mean(errors <= 0.01 * (scale.max - scale.min)) >= 0.9)
+    span = scale.max - scale.min
+    is_rounded = span >= 4 and all(map(str.isdecimal, contents.ids(at)))
+    return bool(np.mean(errors <= max(0.01 * span, 0.5 * is_rounded)) >= 0.9)

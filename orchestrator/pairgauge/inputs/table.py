@@ -4,7 +4,7 @@ import math
 import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, compress, repeat
 from pathlib import Path
 
@@ -13,7 +13,14 @@ import numpy as np
 from pairgauge.arrays import Floats
 from pairgauge.errors import InputError
 from pairgauge.inputs.cells import NumberError, column_key, parse_numbers
-from pairgauge.inputs.formats import HEADER_WITHIN_ROWS, MAX_ROWS, SEPARATORS, Numbered, read_sheets
+from pairgauge.inputs.formats import (
+    HEADER_WITHIN_ROWS,
+    MAX_ROWS,
+    SEPARATORS,
+    Numbered,
+    read_sheets,
+    refuse_sparse,
+)
 from pairgauge.text import unguard
 
 Cells = tuple[str, ...]
@@ -31,6 +38,7 @@ class Table:
     lines: Sequence[int]
     """Where each row starts in the file."""
     header: Cells = ()
+    _columns: dict[int, list[str]] = field(default_factory=dict, init=False, compare=False)
 
     def __str__(self) -> str:
         return f"{self.path}, sheet {self.sheet!r}" if self.sheet else str(self.path)
@@ -71,7 +79,9 @@ class Table:
         """A column's cells, empty where a row is short or there is no such column."""
         if at is None:
             return [""] * len(self.rows)
-        return [row[at] if at < len(row) else "" for row in self.rows]
+        if at not in self._columns:
+            self._columns[at] = [row[at] if at < len(row) else "" for row in self.rows]
+        return self._columns[at]
 
     def texts(self, at: int | None) -> list[str]:
         cells = self.column(at)
@@ -99,6 +109,7 @@ class Table:
 
     def refuse_long_rows(self) -> None:
         width = len(self.header)
+        refuse_sparse(str(self), width * len(self.rows), sum(map(len, self.rows)))
         for number, row in enumerate(self.rows):
             if len(row) > width and any(row[width:]):
                 raise self.error(
