@@ -14,7 +14,7 @@ import pytest
 from pyarrow import parquet
 from scipy.io import savemat
 
-from pairgauge import InputError, read_ratings
+from pairgauge import Histogram, InputError, read_ratings
 from pairgauge.questions.rating import RatingKind
 from pairgauge.scale import Scale
 
@@ -141,6 +141,17 @@ def test_a_matrix_may_have_a_margin_and_marks_on_its_diagonal():
     with pytest.raises(InputError, match="add --missing x"):
         read(",a,b,c\na,x,1,2\nb,1,x,3\nc,2,3,x\n")
     assert len(read_ratings("r.csv", (1, 7), missing="x").rows) == 3
+
+
+def test_an_interval_is_no_pair_of_raters_and_lists_may_be_ids_or_histograms():
+    rows = "x,y,2,0.5,1,3\nx,z,4,0.5,3,5\ny,z,5,1,3,7\n"
+    assert [row[3] for row in read("a,b,distance,sd,low,high\n" + rows).rows] == [2, 4, 5]
+    found = read('worker,a,b,rating,histogram\nw,"[0, 1]",[2],4,"[0.5, 0.5]"\n')
+    assert found.rows == [("w", "[0, 1]", "[2]", Histogram((0.5, 0.5)))]
+
+
+def test_raters_may_all_agree():
+    assert len(read(table("worker,a,b,rating,page", "{w},{a},{b},3,{n}")).rows) == len(ROWS)
 
 
 def test_a_square_table_of_raters_and_pairs_is_no_matrix():

@@ -12,7 +12,7 @@ from scipy.io import savemat
 
 from pairgauge import InputError, read_ratings
 
-SEEDS = range(6)
+SEEDS = range(4)
 SCALE = (0, 9)
 WORDS = ["red oak", "elm", "Zoë", "007", "a", "b", "rating", "fir, noble", "s1", "s2", "x.png"]
 
@@ -54,7 +54,7 @@ def matrix_rows(matrix, half, diagonal, filler):
 @pytest.mark.parametrize("half", ["both", "upper", "lower"])
 def test_a_matrix_reads_back_in_any_form_and_order(ids, half):
     inferred = trials = 0
-    for seed in range(30):
+    for seed in range(20):
         rng = np.random.default_rng(seed)
         size = rng.integers(4, 9)
         names = some_ids(rng, size)

@@ -57,8 +57,8 @@ def from_plan(plan: Plan, request: Request, roster: Roster) -> Reading:
         repeats = np.zeros(len(answers), bool)
         for one, other in combinations(items, 2):
             repeats |= np.fromiter(map(eq, one, other), bool) & ~is_blank
-        with_itself += np.flatnonzero(repeats).tolist()
-        own += [answers[row] for row in np.flatnonzero(repeats) if isinstance(answers[row], float)]
+        with_itself += (repeated := np.flatnonzero(repeats).tolist())
+        own += [answers[row] for row in repeated if isinstance(answers[row], float)]
         found = zip(workers, *items, *[answers] * request.kind.rated, strict=True)
         rows += compress(found, (~(is_blank | repeats)).tolist())
     notes = left_out(table, blank, "with no rating")
@@ -159,7 +159,10 @@ def _vague_ratings(table: Table, values: Floats, request: Request) -> Iterator[t
         for row, cell in enumerate(table.column(weights)):
             if cell and not is_gap(cell):
                 try:
-                    yield row, Histogram(tuple(map(float, re.split(r",? +", cell.strip("[]")))))
+                    yield (
+                        row,
+                        Histogram(tuple(map(float, re.split(r",? +", re.sub(r'[]["]', "", cell))))),
+                    )
                 except ValueError:
                     raise table.error(row, "a histogram is numbers with spaces between.") from None
 

@@ -33,6 +33,7 @@ _VAGUE = ("value", "sim", "dist", "mean", "average", "avg", "human", "difference
 _BOOKKEEPING = re.compile(
     r"(.* )?(rt|time|ms|seconds|duration|elapsed|started|stopped|corr|correct|id|idx|index|count"
     r"|trial|block|session|order|age|progress|finished|sd|std|se|variance|confidence|n|ran|click)"
+    r"|(ci )?(low|high|lower|upper|min|max|median)( .*)?"
     r"|(trial|block|pair|row) (number|num|nr|no)|unnamed \d+|sd .*|"
 )
 _PREFIX = r"(?i)^((input|answer|data|annotations)\.|(spreadsheet|input|output|assignment): ?)+"

@@ -36,6 +36,7 @@ class Contents:
     def __init__(self, table: Table, request: Request, items: Sequence[int] = ()) -> None:
         self.table, self.request, self.items = table, request, items
         self.header = table.header
+        self.is_headed = self.header != tuple(str(at + 1) for at in range(len(self.header)))
         self.counts = cache(self._counts)
         self._numbers = cache(self._read_numbers)
         ignored = {at for name in request.layout.ignore for at in select(self.header, name)}

@@ -1,10 +1,9 @@
 """Reading a square or a triangle of numbers, with ids along its top, its side, both or neither."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from operator import not_
 from pathlib import Path
 
@@ -12,7 +11,17 @@ import numpy as np
 
 from pairgauge.arrays import Floats
 from pairgauge.errors import InputError
-from pairgauge.inputs.cells import is_gap, is_number, looks, number_or_nan, whole_number
+from pairgauge.inputs.cells import is_number, looks, number_or_nan
+from pairgauge.inputs.edges import (
+    are_ids,
+    are_likely_ids,
+    is_counting,
+    is_title,
+    is_value,
+    loosely,
+    row_lengths,
+    trimmed,
+)
 from pairgauge.inputs.formats import HEADER_WITHIN_ROWS
 from pairgauge.inputs.layout import Ids, option
 from pairgauge.inputs.request import Request
@@ -107,20 +116,14 @@ def find_grid(whole: Table, item_ids: Sequence[str] | None) -> Grid | None:
 
 def shared_ids(row: Cells, table: Table, side: int = 0) -> int:
     """How many things the row and the column `side` both name; 0 unless that is most of each."""
-    return _shared(row, set(map(_loosely, set(table.column(side)))), side)
+    return _shared(row, set(map(loosely, set(table.column(side)))), side)
 
 
 def _shared(row: Cells, beside: set[str], side: int) -> int:
-    named = {_loosely(cell) for at, cell in enumerate(row) if cell and at != side}
+    named = {loosely(cell) for at, cell in enumerate(row) if cell and at != side}
     shared = len(named & beside)
     is_most = len(named) >= 2 and 2 * shared >= max(len(named), len(beside) - _TITLE_ROWS)
     return shared if is_most else 0
-
-
-def _loosely(text: str) -> str:
-    """Equal for an id and for what R makes of it in a header, such as `red.oak` or `X1`."""
-    dotted = re.sub(r"\W", ".", whole_number(looks(text)).casefold())
-    return re.sub(r"^(x(?=[\d._])|v(?=\d+$))", "", dotted)
 
 
 def matched_grid(whole: Table, request: Request) -> Grid | None:
@@ -128,7 +131,7 @@ def matched_grid(whole: Table, request: Request) -> Grid | None:
     layout = request.layout
     if layout.ids not in (None, "both") or layout.header == 0 or not _has_size(whole):
         return None
-    sides = {side: set(map(_loosely, whole.column(side))) for side in _possible_sides(whole)}
+    sides = {side: set(map(loosely, whole.column(side))) for side in _possible_sides(whole)}
     for at, row in enumerate(whole.rows[: min(HEADER_WITHIN_ROWS, len(whole.rows) - 1)]):
         shared, side = max((_shared(row, ids, side), -side) for side, ids in sides.items())
         if shared and _heads_matrix(whole, at, sides[-side], -side, request):
@@ -144,9 +147,9 @@ def _has_size(whole: Table) -> bool:
 def _possible_sides(whole: Table) -> Iterator[int]:
     """The first column, and then any that ends in a name from the top and repeats nothing."""
     yield 0
-    top = {_loosely(cell) for cell in max(whole.rows[:HEADER_WITHIN_ROWS], key=len)}
+    top = {loosely(cell) for cell in max(whole.rows[:HEADER_WITHIN_ROWS], key=len)}
     for at, cell in enumerate(whole.rows[-1]):
-        if at and (at == 1 or not is_number(cell)) and _loosely(cell) in top:
+        if at and (at == 1 or not is_number(cell)) and loosely(cell) in top:
             cells = list(filter(None, whole.column(at)))
             if len(set(cells)) == len(cells):
                 yield at
@@ -155,33 +158,33 @@ def _possible_sides(whole: Table) -> Iterator[int]:
 def _heads_matrix(whole: Table, line: int, ids: set[str], side: int, request: Request) -> bool:
     """Rows of a long table, and the first row of a symmetric matrix, also recur in a column."""
     row, below = whole.rows[line], whole.rows[line + 1 :]
-    shared = [at for at, name in enumerate(row) if name and at != side and _loosely(name) in ids]
-    under = [_is_value(below[-1][at]) for at in shared if at < len(below[-1])]
+    shared = [at for at, name in enumerate(row) if name and at != side and loosely(name) in ids]
+    under = [is_value(below[-1][at]) for at in shared if at < len(below[-1])]
     beside = {cells[side : side + 1] for cells in below}
     if len(beside) < _NEARLY_ALL * len(below) or 0 < len(under) >= 2 * sum(under):
         return False
-    if not all(_is_value(row[at]) for at in shared):
+    if not all(is_value(row[at]) for at in shared):
         return len(shared) > 1 or not any(map(is_number, row))
-    if not all(map(_is_title, whole.rows[:line])):
+    if not all(map(is_title, whole.rows[:line])):
         return False
     if request.layout.ids:
         return True
-    if row[0] and max(map(len, map(_trimmed, below))) > len(_trimmed(row)):  # No corner.
-        return _are_ids(_trimmed(row))
-    top, corner = _trimmed(row)[side + 1 :], row[side : side + 1]
+    if row[0] and max(map(len, map(trimmed, below))) > len(trimmed(row)):  # No corner.
+        return are_ids(trimmed(row))
+    top, corner = trimmed(row)[side + 1 :], row[side : side + 1]
     # An empty corner may be the start of an empty diagonal.
-    is_corner = below[0][side + 1 : side + 2] != corner or _are_likely_ids(top, request)
-    return _are_ids(top) and not is_number("".join(corner)) and is_corner
+    is_corner = below[0][side + 1 : side + 2] != corner or are_likely_ids(top, request)
+    return are_ids(top) and not is_number("".join(corner)) and is_corner
 
 
 def _labelled(table: Table, side: int, request: Request) -> Grid:
     ignored = set(request.layout.ignore)
     table = table.where([item_id not in ignored for item_id in table.texts(side)])
     row_ids = table.texts(side)
-    exact, loose = set(row_ids), {_loosely(item_id): item_id for item_id in row_ids}
+    exact, loose = set(row_ids), {loosely(item_id): item_id for item_id in row_ids}
     top = [
-        cell if cell in exact else loose.get(_loosely(cell), cell)
-        for cell in map(unguard, _trimmed(table.header))
+        cell if cell in exact else loose.get(loosely(cell), cell)
+        for cell in map(unguard, trimmed(table.header))
     ]
     if side == 0 and row_ids and top[0] and _lacks_corner(table, top, request):
         top.insert(0, "")
@@ -202,14 +205,14 @@ def _labelled(table: Table, side: int, request: Request) -> Grid:
     values = request.ratings(table, list(columns), labelled=False).T
     both = exact.intersection(column_ids)
     if [i for i in row_ids if i in both] == [i for i in column_ids if i in both]:
-        values = right_aligned(table, values, _lengths(table, min(columns)))
+        values = right_aligned(table, values, row_lengths(table, min(columns)))
     _refuse_strangers(table, row_ids, column_ids, values)
     return Grid(table, row_ids, column_ids, values, "both", notes)
 
 
 def _lacks_corner(table: Table, top: list[str], request: Request) -> bool:
     """R leaves out the corner cell, and so does any file with spaces between its cells."""
-    row_ids, lengths = table.texts(0), _lengths(table, 1)
+    row_ids, lengths = table.texts(0), row_lengths(table, 1)
     if (top[0] == row_ids[0] and top[0] not in top[1:]) or max(lengths) == len(top):
         return top[0] in row_ids or lengths.count(len(top)) == 1
     if top[1:] != row_ids or lengths != list(range(1, len(top))):
@@ -246,9 +249,9 @@ def placed_grid(whole: Table, request: Request) -> Grid | None:
     whole = _from_vector(whole, request)
     if not _has_size(whole):
         return None
-    titles = next((at for at, row in enumerate(whole.rows) if not _is_title(row)), 0)
+    titles = next((at for at, row in enumerate(whole.rows) if not is_title(row)), 0)
     # PHYLIP starts with the count of its rows.
-    titles += whole.rows[0] == (str(len(whole.rows) - 1),) and not _is_value(whole.rows[1][0])
+    titles += whole.rows[0] == (str(len(whole.rows) - 1),) and not is_value(whole.rows[1][0])
     places = [ids for ids in _PLACES if request.layout.ids in (None, ids)]
     for start in (titles - 1, titles) if titles else (0,):
         table = whole.after(start)
@@ -277,7 +280,7 @@ def _from_vector(whole: Table, request: Request) -> Table:
         return whole
     cells = [cell for row in whole.rows for cell in row]
     size = math.isqrt(2 * len(cells))
-    if size < 2 or size * (size + 1) != 2 * len(cells) or not all(map(_is_value, cells)):
+    if size < 2 or size * (size + 1) != 2 * len(cells) or not all(map(is_value, cells)):
         return whole
     if request.layout.half not in ("upper", "lower"):
         raise InputError(
@@ -296,7 +299,7 @@ def _edges(table: Table, ids: Ids) -> tuple[Table, list[str], list[str]]:
     """The rows of values, the ids on top and the ids at the side."""
     has_top, has_side = _PLACES[ids]
     body = table.after(has_top)
-    top = [unguard(cell.removeprefix("# ")) for cell in _trimmed(table.rows[0])] * has_top
+    top = [unguard(cell.removeprefix("# ")) for cell in trimmed(table.rows[0])] * has_top
     has_corner = top[:1] == ["#"] or (has_side and len(top) > len(body.rows))
     return body, top[has_corner:], body.texts(0) if has_side else []
 
@@ -307,12 +310,12 @@ def _fits(table: Table, ids: Ids, request: Request) -> bool:
     size = len(body.rows)
     if size < 2 or (has_top and (request.layout.header == 0 or len(top) - size not in (0, 1))):
         return False
-    if not all(map(_are_ids, filter(None, [top, side]))):
+    if not all(map(are_ids, filter(None, [top, side]))):
         return False
-    if top and side and top != side and not (_is_counting(top) or _is_counting(side)):
+    if top and side and top != side and not (is_counting(top) or is_counting(side)):
         return False
-    is_numeric = all(_is_value(request.decode(c)) for r in (0, -1) for c in body.rows[r][has_side:])
-    return is_numeric and abs(max(_lengths(body, has_side)) - size) <= 1
+    is_numeric = all(is_value(request.decode(c)) for r in (0, -1) for c in body.rows[r][has_side:])
+    return is_numeric and abs(max(row_lengths(body, has_side)) - size) <= 1
 
 
 def _is_on_scale(table: Table, ids: Ids, request: Request) -> bool:
@@ -322,7 +325,7 @@ def _is_on_scale(table: Table, ids: Ids, request: Request) -> bool:
 
 
 def _has_likely_ids(table: Table, ids: Ids, request: Request) -> bool:
-    return all(_are_likely_ids(edge, request) for edge in _edges(table, ids)[1:] if edge)
+    return all(are_likely_ids(edge, request) for edge in _edges(table, ids)[1:] if edge)
 
 
 def _fits_items(table: Table, ids: Ids, request: Request) -> bool:
@@ -334,10 +337,10 @@ def _fits_items(table: Table, ids: Ids, request: Request) -> bool:
 
 def _placed(table: Table, ids: Ids, request: Request) -> Grid | None:
     body, top, side = _edges(table, ids)
-    size, lengths, layout = len(body.rows), _lengths(body, bool(side)), request.layout
+    size, lengths, layout = len(body.rows), row_lengths(body, bool(side)), request.layout
     columns = range(bool(side), bool(side) + max(size, *lengths))
     values = right_aligned(body, request.ratings(body, columns, labelled=False).T, lengths)
-    names = side if side and (not top or _is_counting(top)) else top
+    names = side if side and (not top or is_counting(top)) else top
     has_diagonal, half = True, filled_half(values[:, -size:])
     if max(lengths) > size:  # An upper triangle whose last row is empty.
         if side or not np.isnan(values[:, 0]).all() or np.nansum(np.tril(values[:, 1:], -1)):
@@ -369,49 +372,3 @@ def _has_diagonal(table: Table, values: Floats, by_ids: bool | None, request: Re
             f"the {len(values) + 1} items, if it has ids."
         )
     return bool(verdicts.pop() if request.layout.diagonal is None else request.layout.diagonal)
-
-
-def _is_value(cell: str) -> bool:
-    return is_gap(cell) or is_number(cell)
-
-
-def _is_title(row: Cells) -> bool:
-    is_comment = row[0].partition(" ")[0] == "#"
-    has_words = not all(map(_is_value, row[1:]))
-    return is_comment or has_words or not (all(map(is_gap, row)) or any(map(is_number, row)))
-
-
-def _are_ids(cells: Sequence[str]) -> bool:
-    """Different names, or different whole numbers."""
-    is_named = not all(map(_is_value, cells)) or all(whole_number(c).isdecimal() for c in cells)
-    return is_named and all(cells) and len(set(cells)) == len(cells)
-
-
-def _are_likely_ids(cells: Sequence[str], request: Request) -> bool:
-    numbers = list(map(number_or_nan, cells))
-    return (
-        not all(map(_is_value, cells))
-        or set(cells) <= set(request.item_ids or ())
-        or max(numbers, default=0) > request.largest
-        or (len(cells) > 1 and _is_counting(cells))
-        or (len(cells) > 3 and sorted(numbers) == list(range(1, len(cells) + 1)))
-        or (len(cells) > 3 and all(a < b for a, b in pairwise(numbers)))
-    )
-
-
-def _is_counting(cells: Sequence[str]) -> bool:
-    """Such as 0, 1, 2 or V1, V2, V3."""
-    numbers = [re.sub(r"^var", "", _loosely(cell)) for cell in cells]
-    return any(numbers == list(map(str, range(n, n + len(cells)))) for n in (0, 1))
-
-
-def _trimmed(row: Cells) -> Cells:
-    end = len(row)
-    while end and not row[end - 1]:
-        end -= 1
-    return row[:end]
-
-
-def _lengths(table: Table, start: int) -> list[int]:
-    """How far each row reaches beyond the column `start`."""
-    return [max(len(_trimmed(row)) - start, 0) for row in table.rows]

@@ -186,7 +186,7 @@ def _unnamed_worker(contents: Contents, answers: Sequence[int]) -> tuple[int | N
     """A column with no name of its own is the rater's, if it alone can be. Else a note asks."""
     if not (possible := roles.possible_workers(contents, answers)):
         return None, _unread(contents, answers) if answers else []
-    is_last_left = contents.header[0] == "1" and len(contents.open) == len(answers) + 1
+    is_last_left = not contents.is_headed and len(contents.open) == len(answers) + 1
     if is_last_left or [contents.header[at] for at in possible] == [RESULT_LINE]:
         return possible[0], []
     remedy = " or ".join(option("worker-column", contents.label(at)) for at in possible[:2])

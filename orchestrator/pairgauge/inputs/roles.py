@@ -1,7 +1,7 @@
 """Which columns hold the items, the answer and the rater: as named, or by the one reading."""
 
 from collections.abc import Sequence
-from itertools import combinations, islice
+from itertools import combinations
 from operator import contains
 
 import numpy as np
@@ -51,7 +51,7 @@ def item_columns(contents: Contents) -> list[int]:
 
 def _remedy(contents: Contents, missing: Sequence[str]) -> str:
     """For a table in which nothing looks like items."""
-    is_headed, size = contents.header[0] != "1", len(contents.table.rows)
+    is_headed, size = contents.is_headed, len(contents.table.rows)
     names = " ".join(f"--{role}-column {'NAME' if is_headed else 'POSITION'}" for role in missing)
     ratings = list(filter(contents.could_be_ratings, contents.open))
     if len(missing) != 2 or not contents.request.kind.rated:
@@ -102,7 +102,7 @@ def _pairs(contents: Contents) -> list[list[int]]:
         is_rating = all(rating_rank(header[at]) is not None for at in pair)
         cells = contents.ids(pair[0]) | contents.ids(pair[1])
         # One cell may list the items of many questions.
-        count = len(cells) + sum(map("".join(islice(cells, 2)).count, ",|"))
+        count = len(cells) + sum(map(min(cells).count, ",|"))
         return count >= _FEWEST_ITEMS and not is_rating
 
     def share_ids(pair: Sequence[int]) -> bool:
@@ -177,9 +177,8 @@ def refuse_further_item(contents: Contents) -> None:
         if not own or (2 * len(own & ids) < len(own) and not is_twin):
             continue
         cells = zip(contents.table.column(at), contents.questions, strict=True)
-        if 2 * sum(not is_gap(cell) and cell not in pair for cell, pair in cells) > len(
-            contents.questions
-        ):
+        thirds = sum(not is_gap(cell) and cell not in pair for cell, pair in cells)
+        if 2 * thirds > len(contents.questions):
             raise InputError(
                 f"{contents.table}: {contents.listed([*items, at])} all hold items, so these are "
                 f"not ratings of pairs. If {contents.table.name(at)} played no part in the "
@@ -243,7 +242,8 @@ def rating_columns(contents: Contents, worker: int | None) -> list[int]:
     # What is the same for a pair whoever rates it is a property of the pair, and no answer.
     if len(rivals) > 1 and worker is not None and contents.varies(worker):
         varying = list(filter(contents.varies, found))
-        found = varying or [*found, *filter(contents.varies, spare)]
+        is_answer = any(ranks.get(at) in (0, 1) for at in found)
+        found = varying or (found if is_answer else [*found, *filter(contents.varies, spare)])
     if len(found) == 1 or len({tuple(contents.table.column(at)) for at in found}) == 1:
         return found[:1]
     if found:
@@ -263,9 +263,9 @@ def _raters(contents: Contents, named: list[int], spare: list[int]) -> list[int]
     """Columns that are numbered as raters are, or whose mean stands beside them."""
     header, layout = contents.header, contents.request.layout
     # With no header, a column before the items is likelier to name the rater than to be one's.
-    later = [at for at in contents.open if at > max(contents.items) or header[0] != "1"]
+    later = [at for at in contents.open if at > max(contents.items) or contents.is_headed]
     family = column_names.numbered_raters(header, later)
-    if header[0] == "1":
+    if not contents.is_headed:
         family = list(filter(contents.is_numeric, family))
     loose = sorted(set(spare) - set(family))
     means = {at for at in loose if rating_rank(header[at]) is not None}

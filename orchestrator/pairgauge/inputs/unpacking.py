@@ -8,7 +8,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from pairgauge.inputs.cells import column_key, is_number
-from pairgauge.inputs.column_names import is_submitted, rating_rank
+from pairgauge.inputs.column_names import UNUSUAL, is_submitted, rating_rank, twins
 from pairgauge.inputs.formats import as_text, refuse_sparse
 from pairgauge.inputs.table import Table
 
@@ -66,9 +66,12 @@ def _open_json(table: Table, parsed: Mapping[str, Any]) -> Table | None:
         packed[spread] = list(chain.from_iterable(lists))
     columns = []
     is_opened = False
+    items = {at for rank, pair in twins(table.header) if rank < UNUSUAL for at in pair}
     for at, name in enumerate(table.header):
         values = packed.get(at, [])
-        fields = list(map(_fields, values))
+        # An id such as `[0, 1]` stays as it is typed, and a histogram is one answer.
+        is_whole = at in items or column_key(name) == "histogram"
+        fields = [None if is_whole and isinstance(v, list) else _fields(v) for v in values]
         if column_key(name) == "answertaskanswers":
             name = "Answer"
             for row, value in enumerate(values or table.column(at)):
@@ -78,9 +81,7 @@ def _open_json(table: Table, parsed: Mapping[str, Any]) -> Table | None:
             columns.append((name, table.column(at)))
             continue
         is_opened = True
-        rows = [
-            {"": v} if entry is None else entry for entry, v in zip(fields, values, strict=True)
-        ]
+        rows = [{"": values[row]} if entry is None else entry for row, entry in enumerate(fields)]
         keys = dict.fromkeys(chain.from_iterable(rows))
         refuse_sparse(str(table), len(rows) * len(keys), sum(map(len, rows)))
         for key in keys:
