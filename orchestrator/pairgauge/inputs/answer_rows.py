@@ -159,10 +159,8 @@ def _vague_ratings(table: Table, values: Floats, request: Request) -> Iterator[t
         for row, cell in enumerate(table.column(weights)):
             if cell and not is_gap(cell):
                 try:
-                    yield (
-                        row,
-                        Histogram(tuple(map(float, re.split(r",? +", re.sub(r'[]["]', "", cell))))),
-                    )
+                    parts = re.split(r",? +", cell.strip("[]").replace('"', ""))
+                    yield row, Histogram(tuple(map(float, parts)))
                 except ValueError:
                     raise table.error(row, "a histogram is numbers with spaces between.") from None
 

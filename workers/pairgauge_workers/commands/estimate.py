@@ -12,7 +12,7 @@ from pairgauge.settings import High, Population, Settings
 
 
 def _layout(text: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Layout, where it is not plain")
+    return typer.Option(help=text, metavar=metavar)
 
 
 Column = Annotated[str | None, _layout("The column's name, or its position from 1.", "NAME")]
