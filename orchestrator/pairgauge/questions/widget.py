@@ -11,7 +11,7 @@ from pairgauge.scale import Scale
 MOST_BUTTONS_BY_DEFAULT = 11
 SLIDER_STEPS = 100
 # What one row on a phone holds, with buttons that are wide enough to tap.
-_MOST_IN_A_ROW, _MOST_CHARACTERS_IN_A_ROW = 12, 28
+_MOST_IN_A_ROW, _MOST_CHARACTERS_IN_A_ROW = 12, 30
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,7 @@ def _templates(words: Words) -> Environment:
     templates.filters.update(
         markdown=markdown,
         bold=Markup("<b><bdi>{}</bdi></b>").format,
+        figure=Markup('<b dir="ltr">{}</b>').format,
         code=Markup('<b class="code">{}</b>').format,
         local=words.number,
         plain=format_number,

@@ -56,6 +56,7 @@
     }
     const note = step.querySelector(".waiting");
     if (note.textContent !== text) note.textContent = text;
+    note.style.minHeight = `${note.offsetHeight}px`;
   }
 
   function retry() {

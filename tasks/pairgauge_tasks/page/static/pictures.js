@@ -10,15 +10,20 @@
   // The height at which the smallest picture is drawn, once they all have the spare room.
   function arrange(sides, stacked) {
     const pictures = all("img, video", sides);
-    const setHeight = (pixels) => sides.style.setProperty("--height", `${Math.floor(pixels)}px`);
+    const pageHeight = (pixels) => {
+      sides.style.setProperty("--height", `${Math.floor(pixels)}px`);
+      return document.body.offsetHeight;
+    };
     sides.classList.toggle("stacked", stacked);
-    setHeight(LEAST_HEIGHT);
-    const least = document.body.offsetHeight;
-    setHeight(2 * LEAST_HEIGHT);
-    const rows = Math.max(1, Math.round((document.body.offsetHeight - least) / LEAST_HEIGHT));
-    const height = Math.min(MOST_HEIGHT, LEAST_HEIGHT + Math.max(0, innerHeight - least) / rows);
+    const room = Math.max(innerHeight, pageHeight(LEAST_HEIGHT));
+    let [low, high] = [LEAST_HEIGHT, MOST_HEIGHT];
+    while (high - low > 2) {
+      const middle = (low + high) / 2;
+      if (pageHeight(middle) <= room) low = middle;
+      else high = middle;
+    }
     // Beside a long text the page scrolls anyway.
-    setHeight(least > 1.25 * innerHeight ? innerHeight / 3 : height);
+    pageHeight(room > 1.25 * innerHeight ? innerHeight / 3 : low);
     const shape = (each) => each.naturalHeight / each.naturalWidth || each.videoHeight / each.videoWidth || 9 / 16;
     return Math.min(...pictures.map((each) => Math.min(each.clientHeight, each.clientWidth * shape(each))));
   }
@@ -26,6 +31,7 @@
   function fit() {
     const sides = form.querySelector(".pair:not([hidden]) .sides");
     if (!sides?.querySelector("img, video")) return;
+    sides.parentElement.classList.toggle("pictured", !sides.querySelector(".record, p"));
     const mayStack = innerHeight > innerWidth && !sides.querySelector(".record");
     arrange(sides, mayStack && arrange(sides, true) > WORTH_STACKING * arrange(sides, false));
   }
@@ -72,5 +78,6 @@
   }
   ["step", "load", "loadedmetadata"].forEach((name) => form.addEventListener(name, fit, true));
   addEventListener("resize", fit);
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(form.querySelector(".controls"));
   fit();
 }
