@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping, Sequence
 from functools import cache
+from gettext import c2py
 from importlib.resources import files
 from pathlib import Path
 
@@ -44,21 +45,25 @@ def catalogue(locale: Locale, overrides: Overrides) -> Catalog:
     source = io.BytesIO(shipped.read_bytes() if shipped.is_file() else b"")
     found = read_po(source, locale.language)
     found.fuzzy = False
-    for english, own in overrides.items():
-        if (known := messages().get(english)) is None:
-            continue  # It was checked when the campaign started, perhaps under an older release.
-        message = found.get(known.id) or found.add(known.id)
-        if isinstance(known.id, str):
-            message.string = _forms(own)[0]
-        elif not isinstance(own, str):
-            message.string = tuple(own)
-        else:
-            is_singular = english == known.id[0]
-            singular = overrides.get(known.id[0], own)
-            plural = overrides.get(known.id[1], own) if is_singular else own
-            forms = (singular, plural) if found.num_plurals == 2 else (plural,) * found.num_plurals
-            message.string = tuple(_forms(form)[0] for form in forms)
+    # An override that matches nothing was checked under an older release, and is passed over.
+    for known in {message.id: message for message in messages().values()}.values():
+        if overrides.keys() & _forms(known.id):
+            message = found.get(known.id) or found.add(known.id)
+            message.string = _overridden(found, message, overrides)
     return found
+
+
+def _overridden(catalog: Catalog, message: Message, overrides: Overrides) -> str | tuple[str, ...]:
+    """A list gives the plural forms in order, the plural's text all, and the singular's one."""
+    if isinstance(message.id, str):
+        return _forms(overrides[message.id])[0]
+    singular, plural = (overrides.get(english) for english in message.id)
+    listed = singular if not isinstance(singular, str) else None
+    given = _forms(plural or listed or message.string or message.id)
+    forms = [given[min(at, len(given) - 1)] for at in range(catalog.num_plurals)]
+    if isinstance(singular, str) and (len(forms) > 1 or not plural):
+        forms[c2py(catalog.plural_expr)(1)] = singular
+    return tuple(forms)
 
 
 def check_overrides(locale: Locale, overrides: Overrides) -> list[str]:
@@ -72,9 +77,8 @@ def check_overrides(locale: Locale, overrides: Overrides) -> list[str]:
             if name not in allowed:
                 has = ", ".join(f"{{{each}}}" for each in allowed) or "none"
                 raise InputError(f"{where}: there is no {{{name}}}. Its placeholders: {has}.")
-        forms = Catalog(locale.language).num_plurals if known.pluralizable else 1
-        if not isinstance(own, str) and len(own) != forms:
-            raise InputError(f"{where}: give one text, or a list of {forms}.")
+        if not isinstance(own, str) and not (known.pluralizable and own and all(own)):
+            raise InputError(f"{where}: give one text. A list is for the forms of a plural.")
     if locale.language == "en":
         return []
     translated = {_forms(each.id)[0] for each in catalogue(locale, overrides) if each.string}

@@ -1,40 +1,29 @@
 """The page in Chromium, on each route and size, with every kind of item."""
 
 import wave
-from contextlib import ExitStack
-from urllib.parse import urlencode
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 from playwright.sync_api import expect
 from starlette.applications import Starlette
-from starlette.responses import HTMLResponse
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
 
 from pairgauge.campaign.ledger.tables import skips
-from pairgauge.campaign.ledger.visits import visits
-from pairgauge.campaign.platform import Remarks, Skip
-from pairgauge.campaign.setup.spec import CampaignSpec
-from pairgauge.questions.rating import RatingKind
+from pairgauge.campaign.platform import Skip
 from pairgauge.scale import Range
-from pairgauge_tasks.page.form import decode, to_replies
-from pairgauge_tasks.page.hit import hit_page
-from pairgauge_tasks.platforms import platform_type
 from pairgauge_tasks.serving import Server
-from tests.support.campaigns import write_campaign, write_rows
-from tests.support.page import PLAY_TO_END, hosted, join_url, write_video
-from tests.support.prolific import TOKEN, FakeProlific
+from tests.support.campaigns import write_rows
+from tests.support.page import PLAY_TO_END, write_video
+from tests.support.stage import (
+    AWKWARD,
+    QUESTION,
+    SIZES,
+    THREE,
+    assert_accessible,
+    choose,
+    on_pair,
+    send,
+)
 
-expect.set_options(timeout=30_000)
-SIZES = {
-    "desktop": {"viewport": {"width": 1280, "height": 800}},
-    "phone": {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True},
-}
-AWKWARD = "</script><b>]]> & 😀"
-QUESTION = {"prompt": "How different?", "scale": {"min": 0, "max": 10, "high": "different"}}
-THREE = {"per_task": 0.30, "pairs_per_task": 3}
 LOADED = """() => [...document.querySelectorAll(".pair:not([hidden]) :is(img, audio, video)")]
     .every((media) => media.naturalWidth || media.readyState)"""
 
@@ -56,89 +45,6 @@ def mixed_items(tmp_path_factory):
     ]
     write_rows(folder / "items.csv", rows)
     return folder / "items.csv"
-
-
-class Stage:
-    """Serves a task on one route, and opens it in a browser."""
-
-    def __init__(self, stack, browser, folder):
-        self.stack, self.browser, self.folder = stack, browser, folder
-        self.complaints, self.forms = [], []
-
-    def open(self, route="panel", context=SIZES["desktop"], **settings):
-        settings = {"question": QUESTION, "pay": THREE, "crowd": None, **settings}
-        url = self._hit(settings) if route == "hit" else self._own_page(route, settings)
-        page = self.stack.enter_context(self.browser.new_context(**context)).new_page()
-        page.on("pageerror", lambda error: self.complaints.append(error))
-        page.on("console", lambda line: "Policy" in line.text and self.complaints.append(line))
-        page.goto(url)
-        return page
-
-    def begin(self, **options):
-        page = self.open(**options)
-        page.get_by_role("button", name="Start").click()
-        page.get_by_role("button", name="Begin").click()
-        return page
-
-    def replies(self):
-        [body] = self.forms or [visit.raw for visit in self.driver.rows(visits)]
-        parts = to_replies(RatingKind(), decode(body.decode()))
-        return [part for part in parts if not isinstance(part, Remarks)]
-
-    def _own_page(self, route, settings):
-        if route == "panel":
-            self.driver = self.stack.enter_context(hosted(self.folder, **settings))
-            return join_url(self.driver.campaign)
-        fake = self.stack.enter_context(FakeProlific())
-        platform = fake.platform()
-        self.driver = self.stack.enter_context(hosted(self.folder, platform=platform, **settings))
-        self.driver.run_until(lambda: fake.market.fillable)
-        return fake.take_place().url
-
-    def _hit(self, settings):
-        pairs = settings.pop("keys", [(0, 1), (0, 2), (1, 2)])
-        spec = CampaignSpec.read(write_campaign(self.folder, **settings), platform_type)
-        config, items = spec.config, spec.items
-        html = hit_page(config, items, pairs, lambda path: f"/media/{path.rpartition('/')[2]}")
-
-        async def submit(request):
-            self.forms.append(await request.body())
-            return HTMLResponse("<h1>Thank you</h1>")
-
-        routes = [
-            Route("/", lambda _: HTMLResponse(html)),
-            Route("/mturk/externalSubmit", submit, methods=["POST"]),
-            Mount("/media", StaticFiles(directory=config.items.parent)),
-        ]
-        self.url = self.stack.enter_context(Server(Starlette(routes=routes))).url
-        return f"{self.url}/?" + urlencode({"assignmentId": "A1", "turkSubmitTo": f"{self.url}/"})
-
-
-@pytest.fixture
-def stage(browser, tmp_path, monkeypatch):
-    monkeypatch.setenv("PROLIFIC_API_TOKEN", TOKEN)
-    with ExitStack() as stack:
-        made = Stage(stack, browser, tmp_path)
-        yield made
-        assert not made.complaints
-
-
-def on_pair(page, number):
-    expect(page.get_by_text(f"Pair {number} of")).to_be_visible()
-
-
-def choose(page, value):
-    page.get_by_role("radio", name=str(value), exact=True).first.click()
-
-
-def send(page):
-    page.get_by_role("button", name="Send my answers").click()
-    expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
-
-
-def assert_accessible(page):
-    results = Axe().run(page)
-    assert results.violations_count == 0, results.generate_report()
 
 
 @pytest.mark.parametrize("size", SIZES)

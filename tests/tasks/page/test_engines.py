@@ -81,7 +81,9 @@ def test_a_whole_task_behind_a_proxy_with_https_and_a_path(tmp_path, tmp_path_fa
         # A rater with another address than the proxy's, who claims a third.
         transport = httpx.HTTPTransport(verify=False, local_address="127.0.0.2")
         with httpx.Client(transport=transport, headers={"X-Forwarded-For": "192.0.2.1"}) as other:
-            wait_until(lambda: other.get(f"{public}/healthz").text == "ok", ignoring=httpx.HTTPError)
+            wait_until(
+                lambda: other.get(f"{public}/healthz").text == "ok", ignoring=httpx.HTTPError
+            )
             other.post(join_url(driver.campaign), data={"consent": "yes"})
         assert driver.rows(visits)[0].address == network_of(driver.platform.secret, "127.0.0.2")
 
