@@ -162,6 +162,7 @@ def test_a_catalogue_of_your_own_gives_another_language(encoding):
         ({"words": {"Send my answer": "Go"}}, "Did you mean 'Send my answers'"),
         ({"words": {"Continue as {name}": "{nom}"}}, r"no \{nom\}. Its placeholders: \{name\}"),
         ({"words": {"Next": ["a", "b"]}}, "give one text"),
+        ({"words": str(FOLDER / "messages.pot")}, "no finished translation"),
         ({"words": "missing.po"}, "cannot read missing.po"),
         ({"words": "links.csv"}, "links.csv, line 1 is not valid"),
     ],

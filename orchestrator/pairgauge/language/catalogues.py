@@ -108,11 +108,14 @@ def read_overrides(path: Path) -> Overrides:
     except ValueError as error:
         raise InputError(f"the header of {path} cannot be read: {error}") from None
     check_text(str(path), text)
-    return {
+    finished = {
         _forms(each.id)[0]: each.string
         for each in found
         if each.id and each.string and all(_forms(each.string)) and not each.fuzzy
     }
+    if not finished:
+        raise InputError(f"{path} has no finished translation. Fill in a msgstr")
+    return finished
 
 
 def _nearest(english: str) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from unicodedata import east_asian_width
 
 from pairgauge.language import translatable
 from pairgauge.scale import Scale
@@ -78,9 +79,9 @@ def _choices(values: Sequence[str], ends: tuple[str, str]) -> list[Choice]:
 
 
 def _keys(texts: Sequence[str]) -> list[str]:
-    """Initials, if they differ and every keyboard has them, or else numbers."""
+    """Initials, if they differ and each takes one key, as Chinese does not. Or else numbers."""
     initials = [words[:1].lower() for words in texts]
-    if len(set(initials)) == len(texts) and "".join(initials).isascii():
+    if len(set(initials)) == len(texts) and "W" not in map(east_asian_width, "".join(initials)):
         return initials
     return [str(number) for number in range(1, len(texts) + 1)]
 

@@ -153,7 +153,7 @@ def test_preview_shows_the_page_and_stores_nothing(tmp_path):
     with Process("-c", PREVIEW, "campaign.yaml", log="log", program="python") as preview:
         url = wait_until(lambda: re.search(r"http://\S+", preview.output))[0]
         rater = PageRater(url)
-        assert "How alike?" in rater.open().text
+        assert re.search(r"You will see 3 pairs\..*How alike\?", rater.open().text)
         page = rater.start()
         assert len(rater.pairs) == 3
         picture = httpx.get(page.url.join(re.search(r'<img src="(.*?)"', page.text)[1]))

@@ -4,8 +4,10 @@ import html
 import re
 import shutil
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from pairgauge import InputError
 from pairgauge.campaign.ledger.participation import responses, trials
@@ -241,3 +243,27 @@ def test_settings_that_could_not_work_are_refused(question, platform, message):
     path = write_campaign(".", question=QUESTION | question, platform={"kind": "panel", **platform})
     with pytest.raises(InputError, match=message):
         CampaignSpec.read(path, platform_type)
+
+
+def test_the_guides_settings_are_valid():
+    guides = ("docs/guides/participants.md", "docs/reference/languages.md")
+    text = "".join((Path(__file__).parents[3] / page).read_text() for page in guides)
+    write_rows("birds.csv", [["id"], ["robin"], ["wren"], ["ostrich"]])
+    Path("swedish.po").write_text('msgid "Next"\nmsgstr "Vidare"\n')
+    for block in re.findall(r"```yaml\n(.*?)```", text, flags=re.DOTALL):
+        settings = YAML(typ="safe").load(block)
+        settings["question"] = QUESTION | settings.get("question", {})
+        path = write_campaign(
+            ".", items="birds.csv", crowd=None, **{"platform": "panel", **settings}
+        )
+        assert CampaignSpec.read(path, platform_type).most_answers == 100
+
+
+def test_an_invitee_who_has_been_removed_can_finish_but_is_offered_no_more(tmp_path):
+    with study(tmp_path, platform={"kind": "panel", "invitations": ["Ada", "Ben"]}) as driver:
+        ada, ben = (PageRater(row["link"]) for row in read_rows(driver.out / "invitations.csv"))
+        ada.start()
+        ben.start()
+        driver.change(platform={"invitations": ["Ben"]})
+        pages = [ada.submit(), ben.submit()]
+        assert [(is_thanks(p), "Rate more" in p.text) for p in pages] == [(1, 0), (1, 1)]
