@@ -5,6 +5,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
+
+SPACE = lambda b: b.components
 
 from pairgauge.arrays import Bools, Floats, Ints, Singles
 from pairgauge.estimators.latent.simd import LANES, ZERO, Indices, f32, kernel
@@ -15,7 +18,8 @@ if TYPE_CHECKING:
 MOST_LANDMARKS, MOST_FUNCTIONS, N_COVARIATES = 400, 48, 2
 # Pairs that are nearer than this share of all pairs count as alike.
 ALIKE = 0.1
-WIDTH, POWER = 1.0, 0.5
+WIDTH, POWER = 0.5, 1.0
+LINKS, ROWS_AT_ONCE = 4, 500
 _NEGLIGIBLE = 1e-5
 
 
@@ -135,6 +139,16 @@ class Basis:
         lacking: Bools = np.zeros(0, bool) if self.features is None else ~self.features.known
         return np.flatnonzero(lacking).astype(np.uint32)
 
+    def graph(self, n_items: int) -> csr_array:
+        """Links each item to its nearest in the features. A link that runs both ways weighs 1."""
+        if self.features is None:
+            return csr_array((n_items, n_items), dtype=f32)
+        known = np.flatnonzero(self.features.known)
+        others = known[nearest(SPACE(self)[known], np.arange(min(LINKS, len(known) - 1)))]
+        ends = known.repeat(others.shape[1]), others.ravel()
+        links = csr_array((np.full(others.size, 0.5, f32), ends), shape=(n_items, n_items))
+        return csr_array(links + links.T)
+
     def covariates(self, first: Ints | Indices, second: Ints | Indices) -> Singles:
         """Covariates by pairs; 0, which is average, if an item lacks features."""
         if self.features is None or self.projection is None:
@@ -156,6 +170,18 @@ def squared_distances(vectors: Singles, others: Singles) -> Singles:
     squared = lengths - 2 * vectors @ others.T
     # Rounding error would otherwise put an item at some distance from itself.
     return np.asarray(np.where(squared < _NEGLIGIBLE * lengths, ZERO, squared))
+
+
+def nearest(points: Singles, ranks: Ints) -> Ints:
+    """Points by `ranks`: the others that have those ranks in nearness, from 0."""
+    found = []
+    for start in range(0, len(points), ROWS_AT_ONCE):
+        squared = squared_distances(points[start : start + ROWS_AT_ONCE], points)
+        np.fill_diagonal(squared[:, start:], np.inf)
+        found.append(np.argpartition(squared, ranks[-1])[:, : ranks[-1] + 1])
+        order = np.argsort(np.take_along_axis(squared, found[-1], axis=1))[:, ranks]
+        found[-1] = np.take_along_axis(found[-1], order, axis=1)
+    return np.concatenate(found)
 
 
 @kernel

@@ -16,12 +16,14 @@ from pairgauge.estimators.latent.observations import Observations
 from pairgauge.estimators.latent.prior import CLUSTERS, DIMENSIONS, HYPERPRIORS, N_SHARED, Prior
 from pairgauge.estimators.latent.simd import Indices, f32
 
+KAPPA, T0 = 3, 0.5
 STEPS = 24
 STEP_SIZE, STEP_JITTER = 0.3, (0.7, 1.1)
 # Parameters that many answers share are strongly coupled, so they get smaller steps.
 SHARED_MASS, CENTRE_MASS = 6, 2
 FIRST_CURVATURE, FIRST_SPREAD = 1.0, 0.3
 
+SCATTER = 0
 _LEVEL = list(HYPERPRIORS).index("level")
 
 
@@ -44,6 +46,8 @@ class Problem:
         """Raters who are `equals` share one slope and one level of noise, so they count alike."""
         self.seen, self.prior = seen, Prior(seen)
         self.incidence = gibbs.Incidence.of(seen)
+        links = seen.basis.graph(seen.n_items)
+        self.graph = gibbs.Graph(links.indptr.astype(np.uint32), links.indices.astype(np.uint32), links.data)
         self.careless_evidence = kinds.careless_evidence(seen)
         self.per_rater = per_rater = seen.per_rater()
 
@@ -88,6 +92,7 @@ class Chain:
         self._sweeps = 0
         self.motion.position[:] = rng.standard_normal(size, f32)
         if start is None:
+            self.model.layout.cluster[:] = rng.integers(CLUSTERS, size=seen.n_items) * SCATTER
             for block in self._position[:5]:
                 block *= FIRST_SPREAD
         else:
@@ -145,7 +150,8 @@ class Chain:
         log_shares = np.log(rng.standard_gamma(sizes) + 1e-30).astype(f32)
         uniforms = rng.random((3, len(cluster)), f32)
         uniforms[1] += 0 if jumps else gibbs.ANSWERS_PER_JUMP + 1
-        moved = gibbs.update_clusters(model, self.problem.incidence, log_shares, uniforms)
+        graph = self.problem.graph._replace(weight=self.problem.graph.weight * f32(KAPPA / (1 + np.exp(-T0-model.scaling.shared[prior.TRUST]))))
+        moved = gibbs.update_clusters(model, self.problem.incidence, graph, log_shares, uniforms)
         displacements = model.layout.points - model.layout.described - model.values.centres[cluster]
         scales = model.scaling.factors[prior.POINT : prior.POINT + DIMENSIONS]
         if len(model.values.map):

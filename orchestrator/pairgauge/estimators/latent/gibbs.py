@@ -60,6 +60,14 @@ def update_scales(
                         squares[s] *= np.exp(-2 * step * loadings[h, s])
 
 
+class Graph(NamedTuple):
+    """Links between items, in compressed rows. Each adds to the log odds of a shared cluster."""
+
+    starts: Indices
+    other: Indices
+    weight: Singles
+
+
 class Incidence(NamedTuple):
     """The answers that involve each item, in compressed rows."""
 
@@ -107,7 +115,7 @@ def _squared_distances(columns: Singles, point: Singles, weights: Singles, out: 
 
 @kernel
 def update_clusters(
-    model: Model, incidence: Incidence, log_shares: Singles, uniforms: Singles
+    model: Model, incidence: Incidence, graph: Graph, log_shares: Singles, uniforms: Singles
 ) -> Any:
     """Draws each item's cluster twice: with its point fixed, then with its displacement fixed.
 
@@ -124,21 +132,25 @@ def update_clusters(
         for c in range(CLUSTERS):
             columns[k, c] = centres[c, k]
     squared, log_odds = np.empty(CLUSTERS, f32), np.empty(CLUSTERS, f32)
-    target = np.empty(DIMENSIONS, f32)
+    target, log_prior = np.empty(DIMENSIONS, f32), np.empty(CLUSTERS, f32)
     links, moved = np.empty((incidence.most, CLUSTERS), f32), 0.0
 
     for item in range(len(points)):
+        for c in range(CLUSTERS):
+            log_prior[c] = log_shares[c]
+        for k in range(graph.starts[item], graph.starts[item + 1]):
+            log_prior[cluster[graph.other[k]]] += graph.weight[k]
         set_row(target, 0, row(points, item) - row(described, item))
         _squared_distances(columns, target, precisions, squared)
         for c in range(CLUSTERS):
-            log_odds[c] = log_shares[c] - HALF * squared[c]
+            log_odds[c] = log_prior[c] - HALF * squared[c]
         old = cluster[item] = _draw(log_odds, uniforms[0, item])
         start, stop = incidence.starts[item], incidence.starts[item + 1]
         if uniforms[1, item] * (stop - start) > ANSWERS_PER_JUMP:
             continue
         displacement = row(points, item) - row(centres, old)
         for c in range(CLUSTERS):
-            log_odds[c] = log_shares[c]
+            log_odds[c] = log_prior[c]
         for k, a in enumerate(incidence.answer[start:stop]):
             set_row(target, 0, row(points, incidence.partner[start + k]) - displacement)
             _squared_distances(columns, target, geometry.weights[geometry.rater[a]], squared)

@@ -6,13 +6,12 @@ A pair is worth asking if it is among an item's nearest in some draws and not in
 import numpy as np
 
 from pairgauge.arrays import Ints, Singles, pair_numbers, slots
-from pairgauge.estimators.latent.basis import Basis, squared_distances
+from pairgauge.estimators.latent.basis import Basis, nearest
 from pairgauge.estimators.latent.posterior import Posterior
 from pairgauge.settings import NEIGHBOURS
 
 # As many draws are searched as this many pairs allow, within these limits.
 SEARCHED_PAIRS, FEWEST_DRAWS, MOST_DRAWS = 2e8, 4, 32
-ROWS_AT_ONCE = 500
 # A pair that is surely near is still worth this much, for the sake of its distance.
 SURE_WORTH = 0.1
 SHARPNESS = 1.0
@@ -27,7 +26,7 @@ def choose_near(
     draws = int(np.clip(SEARCHED_PAIRS / n_items**2, FEWEST_DRAWS, min(MOST_DRAWS, len(points))))
     items, k = np.arange(n_items)[:, None], min(NEIGHBOURS, n_items // 2)
     found = [
-        pair_numbers(n_items, items, _nearest(one, np.arange(k)))
+        pair_numbers(n_items, items, nearest(one, np.arange(k)))
         for one in rng.choice(points, draws, replace=False)
     ]
     pairs, times = np.unique(found, return_counts=True)
@@ -48,19 +47,7 @@ def first_pairs(basis: Basis, count: int, rng: np.random.Generator) -> Ints:
     known = np.flatnonzero(basis.features.known)
     most = count // len(known) + 1
     ranks = np.unique(np.geomspace(1, len(known) - 1, 4 * most).astype(int) - 1)
-    partners = rng.permuted(_nearest(basis.components[known], ranks), axis=1)
+    partners = rng.permuted(nearest(basis.components[known], ranks), axis=1)
     order = rng.permutation(len(known))
     pairs = pair_numbers(len(basis.components), known[order, None], known[partners[order]]).T
     return pairs.ravel()[np.sort(np.unique(pairs, return_index=True)[1])][:count]
-
-
-def _nearest(points: Singles, ranks: Ints) -> Ints:
-    """Points by `ranks`: the others that have those ranks in nearness, from 0."""
-    found = []
-    for start in range(0, len(points), ROWS_AT_ONCE):
-        squared = squared_distances(points[start : start + ROWS_AT_ONCE], points)
-        np.fill_diagonal(squared[:, start:], np.inf)
-        found.append(np.argpartition(squared, ranks[-1])[:, : ranks[-1] + 1])
-        order = np.argsort(np.take_along_axis(squared, found[-1], axis=1))[:, ranks]
-        found[-1] = np.take_along_axis(found[-1], order, axis=1)
-    return np.concatenate(found)

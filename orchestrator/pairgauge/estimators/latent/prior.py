@@ -94,15 +94,15 @@ FEATURE_HYPERPRIORS = {
     "trust": Hyperprior(0, 2.5, TRUST),
     "feature distance": Hyperprior(np.log(0.15), 0.8, COVARIATE),
     "feature likeness": Hyperprior(np.log(0.06), 0.8, COVARIATE + 1),
-    "map": Hyperprior(np.log(0.45), 0.5, _MAPS),
+    "map": Hyperprior(np.log(0.3), 0.6, _MAPS),
     "undescribed": Hyperprior(np.log(0.55), 0.3, _UNDESCRIBED),
-    "components": Hyperprior(np.log(0.8), 0.6, _COMPONENTS),
+    "components": Hyperprior(np.log(0.6), 0.6, _COMPONENTS),
     **{f"component {k + 1}": Hyperprior(0, 0.4, COMPONENT + k) for k in range(DIMENSIONS)},
 }
 # Low trust switches the features off, and high trust shrinks what they leave unexplained.
 FEATURE_GATES = [
     Gate(TRUST, -1, -1, [*_COVARIATES, *_MAPS, *_UNDESCRIBED, *_COMPONENTS], 1),
-    Gate(TRUST, 1, 0, [*_CENTRES, *_POINTS], 0.4),
+    Gate(TRUST, 1, 0, _POINTS, 0.4),
 ]
 
 
