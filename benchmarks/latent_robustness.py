@@ -16,12 +16,11 @@ from benchmarks.recording import Recording, load
 from pairgauge import Study
 from pairgauge.arrays import Floats, Ints
 from pairgauge.estimators.latent import kinds
-from pairgauge.estimators.latent.chain import Chain
 from pairgauge.fit import Fit
 
 ANSWERS_PER_ITEM = 30
 REPLACED = 0.3
-SEEDS = 16
+SEEDS = 6
 
 
 def fit_to(data: Recording, pairs: Ints, raters: Ints, values: Floats) -> Fit:
@@ -51,7 +50,7 @@ def trial(data: Recording, seed: int) -> list[float]:
     mixed = fit_to(data, pairs, raters, spoilt)
     alone = fit_to(data, pairs[sincere], raters[sincere], values[sincere])
     clean = fit_to(data, pairs, raters, values)
-    with patch.object(Chain, "update_kinds"):
+    with patch.object(kinds, "FEWEST_TO_JUDGE", len(pairs) + 1):
         unguarded = fit_to(data, pairs, raters, values)
     flagged = mixed.rater_table()["flag"] != ""
     errors = [data.rmse(fit.mean) for fit in (mixed, alone, clean, unguarded)]

@@ -1,4 +1,4 @@
-"""Whether a study that stops on its target has reached it, and whether the likely foresaw that.
+"""Whether a study that stops on its target has reached it, and whether `check` foresaw that.
 
 python -m benchmarks.latent_stopping DATA_SET... [--estimator NAME]
 """

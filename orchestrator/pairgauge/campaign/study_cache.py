@@ -13,7 +13,7 @@ from pairgauge.answer_log import Row
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import ITEM_COLUMNS, answers, fits, raters, withdrawals
-from pairgauge.campaign.records import features, screening
+from pairgauge.campaign.records import features, rounds, screening
 from pairgauge.items import Item
 from pairgauge.scale import Histogram, Range, Rating
 from pairgauge.study import Study
@@ -36,7 +36,10 @@ def study_arguments(config: Config, items: Sequence[Item]) -> dict[str, Any]:
 
 
 class StudyCache:
-    """Starts from the last saved fit, whichever process made it, and reads only newer answers."""
+    """Starts from the last saved fit, whichever process made it, and reads only newer answers.
+
+    With no usable fit it repeats the recorded rounds, which gives the same study.
+    """
 
     def __init__(self, campaign: Campaign) -> None:
         self._campaign = campaign
@@ -66,11 +69,18 @@ class StudyCache:
             if saved_id is not None and saved_id != self._saved_answer_id:
                 snapshot = connection.scalar(select(fits.c.snapshot).where(usable))
                 fitted = self._read(connection, up_to=saved_id)
+            ends = rounds.last_answer_ids(connection, self._campaign, after=saved_id or 0)
+            batches = [(self._read(connection, up_to=end), self._last_answer_id) for end in ends]
             fresh = self._read(connection)
         if snapshot is not None:
             study.tell(fitted)
             study.screen(screening.results(self._campaign, saved_id))
             study.restore(snapshot)
+        for batch, last_id in batches:
+            study.tell(batch)
+            if study.is_checkpoint_due:
+                study.screen(screening.results(self._campaign, last_id))
+                study.estimate()
         study.tell(fresh)
         study.screen(screening.results(self._campaign, self._last_answer_id))
         self._study, self._saved_answer_id = study, saved_id

@@ -80,7 +80,9 @@ def test_an_item_jumps_between_clusters_by_the_log_density():
         uniforms = np.zeros((3, N_ITEMS), np.float32)
         uniforms[1, 1:], uniforms[2] = np.inf, uniform
         shares = np.zeros(prior.CLUSTERS, np.float32)
-        moved = gibbs.update_clusters(model, chain.problem.incidence, shares, uniforms)
+        moved = gibbs.update_clusters(
+            model, chain.problem.incidence, chain.problem.graph, shares, uniforms
+        )
         jumps.setdefault(int(model.layout.cluster[0]), []).append(moved)
     expected[:] = -np.inf
     for cluster, moves in jumps.items():

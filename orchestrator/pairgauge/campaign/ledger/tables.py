@@ -294,6 +294,8 @@ class RoundRow(Keyed, Protocol):
     number: Annotated[int, KEY]
     at: float
     answers: int
+    last_answer_id: int
+    """The last answer that the fit had seen."""
     spent: Cents
     variance: float
     unasked_variance: float
@@ -306,11 +308,11 @@ class RoundRow(Keyed, Protocol):
     notes: list[str]
 
 
-rounds = table("rounds", RoundRow)
+rounds = table("rounds", RoundRow, Index("rounds_by_answer", "campaign_id", "last_answer_id"))
 
 
 class FitRow(Keyed, Protocol):
-    """A cache of the latest fit. The answers alone are enough to rebuild it."""
+    """A cache of the latest fit. The answers and the rounds are enough to rebuild it."""
 
     signature: str
     last_answer_id: int

@@ -4,11 +4,11 @@ import math
 import time
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.ledger.tables import CampaignRow, RoundRow, rounds
+from pairgauge.campaign.ledger.tables import CampaignRow, RoundRow, answers, rounds
 
 if TYPE_CHECKING:
     from pairgauge.results.estimate import Estimate
@@ -51,6 +51,16 @@ def outline(connection: Connection, campaign: Campaign, most: int) -> list[Round
     return list(connection.execute(query.order_by(rounds.c.number)))
 
 
+def last_answer_ids(connection: Connection, campaign: Campaign, after: int = 0) -> list[int]:
+    """In order, the last answer of each round that went beyond the answer `after`."""
+    newest = select(func.max(answers.c.id)).filter_by(campaign_id=campaign.id).scalar_subquery()
+    column = rounds.c.last_answer_id
+    query = (
+        select(column).filter_by(campaign_id=campaign.id).where(column > after, column <= newest)
+    )
+    return list(connection.scalars(query.distinct().order_by(column)))
+
+
 def measure(estimate: "Estimate") -> dict[str, Any]:
     over, forecast = estimate.settings.over, estimate.forecast
     return {
@@ -69,15 +79,19 @@ def record(
     campaign: Campaign,
     totals: CampaignRow,
     estimate: "Estimate",
+    last_answer_id: int,
     tasks: int = 0,
 ) -> None:
     """Add a round, or bring the last one up to date if no answer has come since."""
     last = latest(connection, campaign)
     number = 0 if last is None else last.number + (last.answers != totals.answers)
+    if last is not None and number == last.number:
+        last_answer_id = max(last_answer_id, last.last_answer_id)
     connection.execute(rounds.delete().filter_by(campaign_id=campaign.id, number=number))
     row = {
         "at": time.time(),
         "answers": totals.answers,
+        "last_answer_id": last_answer_id,
         "spent": totals.spent,
         "tasks": tasks,
         "notes": [*estimate.fit.notes, *_doubts(campaign.config, totals, estimate)],

@@ -40,10 +40,10 @@ def _write_results(context: Context, lease: queue.Lease, totals: CampaignRow) ->
 
     campaign = context.campaign
     study = context.study_cache.study()
-    snapshot = context.study_cache.snapshot(study)
+    estimate, snapshot = study.estimate(), context.study_cache.snapshot(study)
     with lease.write() as connection:
         context.study_cache.save(connection, snapshot)
-        rounds.record(connection, campaign, totals, study.estimate())
+        rounds.record(connection, campaign, totals, estimate, snapshot["last_answer_id"])
     # The files come first, so that whoever sees `finished` finds them.
     notes = export(context, campaign.folder, finishing=True)
     with lease.write() as connection:

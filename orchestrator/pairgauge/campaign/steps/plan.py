@@ -68,7 +68,9 @@ def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
                 questions.clear(connection, campaign)
             questions.add(connection, campaign, chosen)
             opened = 0 if reason else _open_tasks(connection, context, now.round_size)
-            rounds.record(connection, campaign, now.totals, estimate, opened)
+            rounds.record(
+                connection, campaign, now.totals, estimate, snapshot["last_answer_id"], opened
+            )
             selection.enforce(connection, campaign, review)
             if reason:
                 control.begin_stopping(connection, campaign, reason)

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-SPACE = lambda b: b.components
-
 from pairgauge.arrays import Bools, Floats, Ints, Singles
 from pairgauge.estimators.latent.simd import LANES, ZERO, Indices, f32, kernel
 
@@ -18,8 +16,11 @@ if TYPE_CHECKING:
 MOST_LANDMARKS, MOST_FUNCTIONS, N_COVARIATES = 400, 48, 2
 # Pairs that are nearer than this share of all pairs count as alike.
 ALIKE = 0.1
-WIDTH, POWER = 0.5, 1.0
-LINKS, ROWS_AT_ONCE = 4, 500
+# Of the Gaussian kernel, as a share of the mean squared distance.
+WIDTH = 0.5
+# Each item tends to share a cluster with this many of its nearest.
+LINKS = 4
+ROWS_AT_ONCE = 500
 _NEGLIGIBLE = 1e-5
 
 
@@ -86,7 +87,7 @@ class Projection(NamedTuple):
 
 
 def _kernel(squared: Floats | Singles) -> Floats:
-    return np.asarray(np.exp(-((squared / WIDTH) ** POWER)))
+    return np.asarray(np.exp(-squared / WIDTH))
 
 
 def _raw_covariates(squared: Floats | Singles, reach: float | f32) -> Floats:
@@ -144,7 +145,7 @@ class Basis:
         if self.features is None:
             return csr_array((n_items, n_items), dtype=f32)
         known = np.flatnonzero(self.features.known)
-        others = known[nearest(SPACE(self)[known], np.arange(min(LINKS, len(known) - 1)))]
+        others = known[nearest(self.components[known], np.arange(min(LINKS, len(known) - 1)))]
         ends = known.repeat(others.shape[1]), others.ravel()
         links = csr_array((np.full(others.size, 0.5, f32), ends), shape=(n_items, n_items))
         return csr_array(links + links.T)

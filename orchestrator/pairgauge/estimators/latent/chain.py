@@ -9,21 +9,21 @@ what that costs.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from pairgauge.arrays import Bools, Floats, Ints, Singles
-from pairgauge.estimators.latent import gibbs, gradient, kinds, prior, workspace
+from pairgauge.estimators.latent import density, gibbs, gradient, kinds, prior, workspace
+from pairgauge.estimators.latent.basis import squared_gaps
 from pairgauge.estimators.latent.observations import Observations
 from pairgauge.estimators.latent.prior import CLUSTERS, DIMENSIONS, HYPERPRIORS, N_SHARED, Prior
 from pairgauge.estimators.latent.simd import Indices, f32
 
-KAPPA, T0 = 3, 0.5
 STEPS = 24
 STEP_SIZE, STEP_JITTER = 0.3, (0.7, 1.1)
 # Parameters that many answers share are strongly coupled, so they get smaller steps.
 SHARED_MASS, CENTRE_MASS = 6, 2
 FIRST_CURVATURE, FIRST_SPREAD = 1.0, 0.3
 
-SCATTER = 0
 _LEVEL = list(HYPERPRIORS).index("level")
 
 
@@ -47,7 +47,9 @@ class Problem:
         self.seen, self.prior = seen, Prior(seen)
         self.incidence = gibbs.Incidence.of(seen)
         links = seen.basis.graph(seen.n_items)
-        self.graph = gibbs.Graph(links.indptr.astype(np.uint32), links.indices.astype(np.uint32), links.data)
+        self.graph = gibbs.Graph(
+            links.indptr.astype(np.uint32), links.indices.astype(np.uint32), links.data
+        )
         self.careless_evidence = kinds.careless_evidence(seen)
         self.per_rater = per_rater = seen.per_rater()
 
@@ -92,7 +94,7 @@ class Chain:
         self._sweeps = 0
         self.motion.position[:] = rng.standard_normal(size, f32)
         if start is None:
-            self.model.layout.cluster[:] = rng.integers(CLUSTERS, size=seen.n_items) * SCATTER
+            self.model.layout.cluster[:] = rng.integers(CLUSTERS, size=seen.n_items)
             for block in self._position[:5]:
                 block *= FIRST_SPREAD
         else:
@@ -150,7 +152,10 @@ class Chain:
         log_shares = np.log(rng.standard_gamma(sizes) + 1e-30).astype(f32)
         uniforms = rng.random((3, len(cluster)), f32)
         uniforms[1] += 0 if jumps else gibbs.ANSWERS_PER_JUMP + 1
-        graph = self.problem.graph._replace(weight=self.problem.graph.weight * f32(KAPPA / (1 + np.exp(-T0-model.scaling.shared[prior.TRUST]))))
+        trust = expit(model.scaling.shared[prior.TRUST] + prior.COUPLING_BIAS)
+        graph = self.problem.graph._replace(
+            weight=self.problem.graph.weight * f32(prior.COUPLING * trust)
+        )
         moved = gibbs.update_clusters(model, self.problem.incidence, graph, log_shares, uniforms)
         displacements = model.layout.points - model.layout.described - model.values.centres[cluster]
         scales = model.scaling.factors[prior.POINT : prior.POINT + DIMENSIONS]
@@ -187,8 +192,12 @@ class Chain:
 
     def correct_kinds(self, judged: Bools) -> None:
         """Settles the plain cases among the `judged`. It is no Markov step, so only for warm-up."""
-        separation, position = self.model.geometry.separation, self._position
-        plain = kinds.plain_cases(self.problem.seen, self._evidence, separation, self.kind)
+        seen, model, position = self.problem.seen, self.model, self._position
+        # Without tastes, or a reversed rater could agree with dimensions that are theirs alone.
+        points = model.layout.points * np.sqrt(model.geometry.weights.mean(axis=0))
+        apart = np.sqrt(squared_gaps(points, seen.first, seen.second))
+        separation = density.link(model.scaling.shared, apart)
+        plain = kinds.plain_cases(seen, self._evidence, separation, self.kind)
         if (changed := (plain != self.kind) & judged).any():
             for block in (*position[2:5], position.tastes):
                 block[changed] = 0

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_expit
 
-from pairgauge.arrays import Floats, Ints
+from pairgauge.arrays import Floats, Ints, Singles
 from pairgauge.estimators.latent import kinds, prior
 from pairgauge.estimators.latent.observations import KNOTS, Observations
 from pairgauge.estimators.latent.prior import Blocks, Prior
@@ -47,7 +47,7 @@ def scaled(seen: Observations, position: Floats) -> tuple[Floats, Blocks]:
     return shared, model.split(scales * position)
 
 
-def link(shared: Floats, distance: Floats) -> Floats:
+def link(shared: Floats | Singles, distance: Floats | Singles) -> Floats:
     """How different two points seem: distance, less an exponential and a Gaussian similarity."""
     linear, exponential, gaussian = np.exp(
         shared[[prior.LINEAR, prior.EXPONENTIAL, prior.GAUSSIAN]]

@@ -31,7 +31,7 @@ def careless_evidence(seen: Observations) -> Floats:
     return evidence
 
 
-def plain_cases(seen: Observations, evidence: Floats, separation: Singles, kinds: Ints) -> Ints:
+def plain_cases(seen: Observations, evidence: Floats, separation: Floats, kinds: Ints) -> Ints:
     """`kinds`, but with raters who plainly are constant, reversed or sincere marked so.
 
     A rater's parameters adapt to the wrong kind, and a chain is then slow to see the right one.
@@ -70,9 +70,9 @@ def draw_kinds(evidence: Floats, kinds: Ints, judged: Bools, rng: np.random.Gene
 
 
 def are_backwards(seen: Observations, kinds: Ints) -> bool:
-    """Whether the reversed outnumber the sincere, both as raters and by their answers."""
-    lead = (kinds == REVERSED).astype(float) - (kinds == SINCERE)
-    return bool(lead.sum() > 0 and lead @ seen.per_rater() > 0)
+    """Whether the sincere have no lead over the reversed, as raters or by their answers."""
+    lead = (kinds == SINCERE).astype(float) - (kinds == REVERSED)
+    return bool(REVERSED in kinds and lead.sum() <= 0 and lead @ seen.per_rater() <= 0)
 
 
 def meant_edges(seen: Observations, kinds: Ints) -> tuple[Indices, Indices]:

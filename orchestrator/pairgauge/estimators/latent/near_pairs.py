@@ -5,7 +5,7 @@ A pair is worth asking if it is among an item's nearest in some draws and not in
 
 import numpy as np
 
-from pairgauge.arrays import Ints, Singles, pair_numbers, slots
+from pairgauge.arrays import Ints, pair_numbers, slots
 from pairgauge.estimators.latent.basis import Basis, nearest
 from pairgauge.estimators.latent.posterior import Posterior
 from pairgauge.settings import NEIGHBOURS

@@ -20,7 +20,9 @@ CLUSTERS = 32
 RESIDUAL_DEGREES_OF_FREEDOM = 4
 # The ratio of the variances of that Student's t and of the standard logistic.
 RESIDUAL_AS_NOISE = 2 / (np.pi**2 / 3)
-ITEMS_PER_CONCENTRATION, CONCENTRATION_LIMITS = 7, (8, 20)
+ITEMS_PER_CONCENTRATION, CONCENTRATION_LIMITS = 7, (12, 24)
+# At full trust, a link between two items' features adds this to the log odds of one cluster.
+COUPLING, COUPLING_BIAS = 3.0, 0.5
 
 # Indices of the shared values. All but LEVEL, STRETCH and TRUST are logarithms.
 LINEAR, EXPONENTIAL, GAUSSIAN, LEVEL, NOISE, STRETCH, TRUST = range(7)
@@ -102,7 +104,7 @@ FEATURE_HYPERPRIORS = {
 # Low trust switches the features off, and high trust shrinks what they leave unexplained.
 FEATURE_GATES = [
     Gate(TRUST, -1, -1, [*_COVARIATES, *_MAPS, *_UNDESCRIBED, *_COMPONENTS], 1),
-    Gate(TRUST, 1, 0, _POINTS, 0.4),
+    Gate(TRUST, 1, 0, _POINTS, 0.6),
 ]
 
 

@@ -9,9 +9,11 @@ import numpy as np
 from pairgauge.arrays import Floats, Ints
 
 # Every study repeats this many answers, and this share of all.
-FEWEST, SHARE = 8, 0.02
+FEWEST, SHARE = 10, 0.02
 # In a larger study a pair seldom comes up twice of itself, so it repeats more at the start.
 LARGE_OVER_ITEMS, LARGE_SHARE, LARGE_MOST = (120, 360), 0.12, 900
+# The most of one batch that goes to repeats.
+MOST_OF_BATCH = 0.15
 # A repeated pair gets one more answer for each so many answers that an item has.
 ANSWERS_PER_DEPTH, MOST_DEPTH = 5, 8
 
@@ -24,11 +26,10 @@ def plan_repeats(
     Of the `answers` so far, `repeated` were not the first to their pair.
     """
     total, largeness = answers + count, np.interp(n_items, LARGE_OVER_ITEMS, (0, 1))
-    if not (answers or largeness):
+    if not answers and (not largeness or count < FEWEST):
         return np.empty(0, np.int64)
     wanted = FEWEST + SHARE * total + largeness * min(LARGE_SHARE * total, LARGE_MOST)
-    allowed = 1.5 * (SHARE + largeness * LARGE_SHARE) * count + rng.random()
-    now = int(np.clip(wanted - repeated, 0, allowed))
+    now = int(np.clip(wanted - repeated, 0, MOST_OF_BATCH * count + rng.random()))
     depth = int(np.clip(total / n_items / ANSWERS_PER_DEPTH, 1, MOST_DEPTH))
     return np.bincount(np.arange(now) // depth)
 

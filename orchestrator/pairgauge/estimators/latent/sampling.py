@@ -25,6 +25,7 @@ CHAINS_UP_TO_ITEMS = ((8, 150), (4, MAX_ITEMS))
 COLD_SWEEPS, WARM_SWEEPS, KEPT_SWEEPS = 50, 12, 30
 # Chains that disagree run on for twice as long, up to this many times.
 EXTENSIONS = 2
+HOPELESS_R_HAT = 1.6
 # Raters are judged only once the items have had time to find their places.
 UNJUDGED_SWEEPS, CORRECTION_EVERY = 15, 8
 WARMUP_ADAPTATION, STEADY_ADAPTATION = 0.3, 0.1
@@ -108,6 +109,10 @@ def sample(
         dissenters |= find_dissenters(answers, careless | dissenters, rng)
         if (dissenters & careless).any():
             run = sampler.run(list(run.chains), WARM_SWEEPS, KEPT_SWEEPS)
+    if previous is not None and run.diagnostics.r_hat > HOPELESS_R_HAT:
+        # Earlier answers can leave chains in modes that the later ones rule out.
+        fresh = sampler.run([None] * len(starts), COLD_SWEEPS, KEPT_SWEEPS)
+        run = min(run, fresh, key=lambda one: one.diagnostics.r_hat)
     for extension in range(1, EXTENSIONS + 1):
         if not run.diagnostics.converged:
             run = sampler.run(list(run.chains), 0, KEPT_SWEEPS * 2**extension)

@@ -44,6 +44,7 @@ def upgrade() -> None:
         sa.Column("description", sa.Text, nullable=False),
         sa.Column("arrays", sa.LargeBinary, nullable=False),
     )
+    _mark_rounds()
     _replace_memos()
     _add_participation()
 
@@ -87,6 +88,20 @@ def _add_participation() -> None:
         *columns(sa.Boolean, "passed", nullable=True),
         *columns(sa.JSON, "choice", "plays", nullable=True),
     )
+
+
+def _mark_rounds() -> None:
+    """Gives each round its last answer, from the number of answers that it had."""
+    op.add_column(
+        "rounds", sa.Column("last_answer_id", sa.Integer, nullable=False, server_default="0")
+    )
+    op.execute(
+        """UPDATE rounds SET last_answer_id = numbered.id
+        FROM (SELECT id, campaign_id, row_number() OVER (PARTITION BY campaign_id ORDER BY id) AS n
+              FROM answers) AS numbered
+        WHERE numbered.campaign_id = rounds.campaign_id AND numbered.n = rounds.answers"""
+    )
+    op.create_index("rounds_by_answer", "rounds", ["campaign_id", "last_answer_id"])
 
 
 def _replace_memos() -> None:
