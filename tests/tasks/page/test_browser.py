@@ -24,6 +24,10 @@ from tests.support.stage import (
     send,
 )
 
+UNCOVERED = """(box) => {
+    const { x, y } = box.getBoundingClientRect();
+    return document.elementFromPoint(x + 9, y + 9) === box;
+}"""
 LOADED = """() => [...document.querySelectorAll(".pair:not([hidden]) :is(img, audio, video)")]
     .every((media) => media.naturalWidth || media.readyState)"""
 
@@ -165,12 +169,14 @@ def test_a_pair_whose_media_fails_is_skipped_at_full_pay(stage, tmp_path):
     with Server(Starlette()) as empty:
         rows = [("id", "image"), ("a", f"{empty.url}/gone.png"), ("b", ""), ("c", "")]
         write_rows(tmp_path / "broken.csv", rows)
-        page = stage.begin(items="broken.csv")
+        page = stage.begin(context=SIZES["phone"], items="broken.csv")
         for number in (1, 2, 3):
             on_pair(page, number)
             if page.locator(".pair:not([hidden]) img").count():
                 expect(page.get_by_role("radio").first).to_be_disabled()
-                page.get_by_role("checkbox", name="Skip").check()
+                skip = page.get_by_role("checkbox", name="Skip")
+                page.wait_for_function(UNCOVERED, arg=skip.element_handle())
+                skip.check()
             else:
                 choose(page, 5)
         send(page)

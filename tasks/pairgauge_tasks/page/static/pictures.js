@@ -78,6 +78,7 @@
   }
   ["step", "load", "loadedmetadata"].forEach((name) => form.addEventListener(name, fit, true));
   addEventListener("resize", fit);
-  new ResizeObserver(() => requestAnimationFrame(fit)).observe(form.querySelector(".controls"));
+  const observer = new ResizeObserver(() => requestAnimationFrame(fit));
+  all(".controls, .skip, .waiting").forEach((part) => observer.observe(part));
   fit();
 }
