@@ -90,6 +90,14 @@ def test_an_array_can_follow_a_table_of_the_same_embedding():
         read_features(POINTS[:, :2], encoding=old.encoding)
 
 
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize("longer", [pd.DataFrame(POINTS), FRAME])
+def test_a_longer_embedding_is_not_cut_to_fit(longer, columns):
+    old = read_features(longer.iloc[:, :columns])
+    with pytest.raises(InputError, match=f"3 values, and the earlier features had {columns}"):
+        read_features(longer, encoding=old.encoding)
+
+
 def test_items_may_lack_features():
     emptied = POINTS.copy()
     emptied[1] = np.nan

@@ -137,12 +137,14 @@ def _vectors(
 def _columns_of(encoding: Encoding, table: pd.DataFrame, origin: Origin) -> pd.DataFrame:
     """By name. A lone embedding needs only the same length, since arrays have no names."""
     wanted, present = encoding.columns, set(table.columns)
-    if len(encoding.blocks) == 1 and len(wanted) > 1 and not present >= set(wanted):
-        if len(present) != len(wanted):
-            raise origin.error(
-                f"a row has {len(present):,} values, and the earlier features had "
-                f"{len(wanted):,}. Make them in the same way."
-            )
+    by_position = len(encoding.blocks) == 1 and len(wanted) > 1 and not present >= set(wanted)
+    length = len(present) if by_position else len(wanted) + len(encoding.surplus(table))
+    if length != len(wanted):
+        raise origin.error(
+            f"a row has {length:,} values, and the earlier features had {len(wanted):,}. Make "
+            "them in the same way."
+        )
+    if by_position:
         table, present = table.set_axis(wanted, axis=1), set(wanted)
     numeric = {*table.select_dtypes("number").columns, *encoding.categorical}
     for name in wanted:

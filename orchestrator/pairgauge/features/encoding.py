@@ -59,6 +59,12 @@ class Encoding:
         parts = [(block.numbers(table) - block.centre) / block.scale for block in self.blocks]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
+    def surplus(self, table: pd.DataFrame) -> list[str]:
+        """The table's numeric columns that would lengthen one of the embeddings."""
+        spaces = {_space(block.columns[0]) for block in self.blocks if not block.categories}
+        others = table.select_dtypes("number").columns.difference(self.columns, sort=False)
+        return [name for name in others if _space(name) in spaces]
+
     @property
     def columns(self) -> list[str]:
         return [name for block in self.blocks for name in block.columns]
