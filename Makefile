@@ -49,5 +49,5 @@ $(INSTALLED): pyproject.toml requirements.lock
 $(MODELS): $(INSTALLED) models.lock
 	$(BIN)/python -m pip install --quiet --no-compile --constraint models.lock torch
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint models.lock \
-		--editable '.[models]'
+		--requirement pyproject.toml --extra models
 	touch $@
