@@ -1,4 +1,4 @@
-"""A DataFrame of answers, such as answers.csv, as the columns that a study is told."""
+"""A DataFrame of answers, such as answers.csv, to and from what a study is told."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,11 +7,30 @@ import numpy as np
 import pandas as pd
 
 from pairgauge.errors import InputError
+from pairgauge.questions.base import QuestionKind
 from pairgauge.scale import Histogram, Range
 
 _ROUNDING = 1e-9
 _FLAGS = dict.fromkeys(["true", "yes", "y", "1", "1.0", "x"], True)
 _FLAGS |= dict.fromkeys(["false", "no", "n", "0", "0.0", ""], False)
+
+
+def as_frame(rows: Sequence[tuple[Any, ...]], kind: QuestionKind) -> pd.DataFrame:
+    """A range or a histogram gives its centre as the rating, and adds columns of its own."""
+    table = pd.DataFrame(rows, columns=kind.columns())
+    if not kind.rated:
+        return table
+    name = kind.columns()[-1]
+    vague = {at: row[-1] for at, row in enumerate(rows) if isinstance(row[-1], Range | Histogram)}
+    table[name] = np.array([kind.scale.centre(row[-1]) for row in rows], float)
+    if name == "is_same":
+        return table.assign(is_same=table[name] > 0.5)
+    if ranges := {at: each for at, each in vague.items() if isinstance(each, Range)}:
+        table["low"] = pd.Series({at: each.low for at, each in ranges.items()}, dtype=float)
+        table["high"] = pd.Series({at: each.high for at, each in ranges.items()}, dtype=float)
+    if weights := {at: each.weights for at, each in vague.items() if isinstance(each, Histogram)}:
+        table["histogram"] = pd.Series(weights, dtype=object)
+    return table
 
 
 def numbered_columns(

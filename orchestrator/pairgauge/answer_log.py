@@ -1,7 +1,6 @@
 """The rows that a study is told: checked, numbered and kept."""
 
 from array import array
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -10,8 +9,8 @@ import numpy as np
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints
-from pairgauge.errors import InputError, suggestion
-from pairgauge.items import MAX_ITEMS, MIN_ITEMS
+from pairgauge.errors import InputError
+from pairgauge.positions import Positions
 from pairgauge.questions.base import QuestionKind
 from pairgauge.scale import Histogram, Range, Rating
 
@@ -28,12 +27,13 @@ class AnswerLog:
     """Adding to the log takes no longer for all that it holds already."""
 
     def __init__(self, item_ids: Sequence[Any], kind: QuestionKind) -> None:
-        self._position = _Positions(item_ids)
+        self._position = Positions(item_ids)
         self._kind = kind
         self._rater_number: dict[Any, int] = {}
         self._items, self._raters, self._centres = array("q"), array("q"), array("d")
         self._half_widths: dict[int, float] = {}
         self._histograms: dict[int, Floats] = {}
+        self._vague: dict[int, Range | Histogram] = {}
 
     def __len__(self) -> int:
         return len(self._raters)
@@ -46,6 +46,26 @@ class AnswerLog:
     def items(self) -> Ints:
         """A row of positions for each answer."""
         return np.array(self._items, np.int64).reshape(-1, self._kind.size)
+
+    def relist(self, item_ids: Sequence[Any]) -> None:
+        """Take a list of ids that begins with the earlier ones."""
+        self._position = Positions(item_ids)
+
+    def rows(self, count: int) -> list[Row]:
+        """The first `count` answers, as they were told."""
+        ids, workers = list(self._position), self.workers
+        columns = [[workers[number] for number in self._raters[:count]]]
+        columns += [[ids[at] for at in column] for column in self.items[:count].T.tolist()]
+        if self._kind.rated:
+            columns.append([self._vague.get(at, self._centres[at]) for at in range(count)])
+        return list(zip(*columns, strict=True))
+
+    def answered(self, worker: Any = None) -> Ints:
+        """The question of each answer, or of each of one worker's."""
+        items = self.items
+        if worker is not None:
+            items = items[np.array(self._raters) == self._rater_number.get(worker, -1)]
+        return self._kind.numbers(len(self._position), items)
 
     def number(self, questions: Iterable[Row]) -> Ints:
         """The number of each question, given as ids. One that repeats an item is left out."""
@@ -126,8 +146,10 @@ class AnswerLog:
     def _keep_shape(self, at: int, rating: Range | Histogram) -> None:
         scale = self._kind.scale
         if isinstance(rating, Range):
+            self._vague[at] = rating
             self._half_widths[at] = (rating.high - rating.low) / (scale.max - scale.min) / 2
         else:
+            self._vague[at] = Histogram(tuple(map(float, rating.weights)))
             pdf = np.asarray(rating.weights, dtype=float) / sum(rating.weights)
             self._histograms[at] = pdf[::-1] if scale.high == "similar" else pdf
 
@@ -142,23 +164,3 @@ def _is_nan(value: Any) -> bool:
 def _all_differ(items: Ints) -> Bools:
     """Of two or three items, each is next to every other in a circle."""
     return np.asarray((items != items[:, np.arange(items.shape[1]) - 1]).all(axis=1))
-
-
-class _Positions(dict[Any, int]):
-    def __init__(self, item_ids: Sequence[Any]) -> None:
-        if not MIN_ITEMS <= len(item_ids) <= MAX_ITEMS:
-            raise InputError(
-                f"A study needs {MIN_ITEMS} to {MAX_ITEMS:,} items, not {len(item_ids):,}."
-            )
-        try:
-            repeated, times = Counter(item_ids).most_common(1)[0]
-            if any(item_id != item_id for item_id in item_ids):
-                raise TypeError
-        except TypeError:
-            raise InputError("Every item needs an id, such as a string or a number.") from None
-        if times > 1:
-            raise InputError(f"The item id {repeated!r} occurs {times} times; ids must differ.")
-        super().__init__((item_id, position) for position, item_id in enumerate(item_ids))
-
-    def __missing__(self, item_id: Any) -> int:
-        raise InputError(f"There is no item {item_id!r}.{suggestion(str(item_id), map(str, self))}")

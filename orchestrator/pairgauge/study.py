@@ -1,23 +1,30 @@
 """The core loop: ask for questions, tell the answers, estimate every distance."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from numbers import Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pairgauge.answer_log import AnswerLog, Row
 from pairgauge.answers import Answers
+from pairgauge.arrays import Ints
+from pairgauge.asking import SURPLUS, unrepeated
 from pairgauge.errors import InputError
-from pairgauge.estimators import estimator_type, snapshots
+from pairgauge.estimators import estimator_type
 from pairgauge.estimators.forecast import ForecastRecord
-from pairgauge.estimators.histogram.options import HistogramOptions
-from pairgauge.fit import Fit
+from pairgauge.fitting import ASKING, Fits, Fitted
+from pairgauge.positions import Positions
+from pairgauge.progress import showing
 from pairgauge.questions import kind_type, served_kind
-from pairgauge.raters.by_rater import only
 from pairgauge.raters.correctness import Correctness
-from pairgauge.results.estimate import Estimate
+from pairgauge.results.estimate import Estimate, Told
+from pairgauge.results.notebook import facts_html
 from pairgauge.settings import MAX_ASKED, High, Over, Population, Selection, Settings, per_item
 
 if TYPE_CHECKING:
@@ -25,20 +32,9 @@ if TYPE_CHECKING:
 
     from pairgauge.features.features import Features
 
-_FITTING, _ASKING = range(2)
-# A fit becomes the next checkpoint once the answers have grown by this factor.
-CHECKPOINT_GROWTH = 1.15
-
-
-class _Checkpoint(NamedTuple):
-    """The fit that later fits go on from, and that forecasts later answers.
-
-    Fits in between leave no trace, so a study can be rebuilt by repeating its checkpoints alone.
-    """
-
-    answers: Answers
-    fit: Fit
-    forecasts: ForecastRecord
+_STORED_SETTINGS = (
+    *("seed", "kind", "over", "population", "selection", "tolerate_conflicts", "texts"),
+)
 
 
 class Study:
@@ -64,6 +60,7 @@ class Study:
         tolerate_conflicts: Whether answers that the estimator cannot reconcile give the nearest
             fit and a note, in place of an error.
         texts: What each item says, for entity resolution.
+        progress: Whether a long fit counts its seconds in a terminal or a notebook.
         **options: The estimator's own options, such as `buckets`.
 
     Raises:
@@ -86,6 +83,7 @@ class Study:
         rater_correctness: Mapping[Any, float] | None = None,
         tolerate_conflicts: bool = Settings.tolerate_conflicts,
         texts: Iterable[str] = Settings.texts,
+        progress: bool = True,
         **options: Any,
     ) -> None:
         self._item_ids = per_item("item_ids", item_ids)
@@ -106,46 +104,56 @@ class Study:
             texts=per_item("texts", texts),
             features=None if features is None else _as_features(features, self._item_ids),
         )
-        self._fitter = fitter_type(self._settings, options)
-        self._options: HistogramOptions = self._fitter.options
+        self._fits = Fits(self.estimator, fitter_type(self._settings, options))
+        served = self._fits.estimator.options
         self._correctness = Correctness(
-            self._options.correctness, dict(rater_correctness or {}), self._options.buckets
+            served.correctness, dict(rater_correctness or {}), served.buckets
         )
+        self._scale_as_given = {"scale": None if scale is None else list(scale), "high": high}
+        self._progress = progress
         self._pending: Counter[int] = Counter()
-        self._checkpoint: _Checkpoint | None = None
+        self._chosen = 0
         self._latest: Estimate | None = None
-        self._is_stale = False
 
     @property
     def item_ids(self) -> list[Any]:
         """The ids in the order of the matrices, as a new list each time."""
         return list(self._item_ids)
 
-    def ask(self, count: int, raters_per_pair: int = 1) -> list[Row]:
+    @property
+    def answers(self) -> "DataFrame":
+        """Every answer so far, as a new table that `tell` takes back."""
+        from pairgauge.answer_frames import as_frame
+
+        return as_frame(self._log.rows(len(self._log)), self.kind)
+
+    def ask(self, count: int, raters_per_pair: int = 1, *, worker: Any = None) -> list[Row]:
         """Choose the next questions, allowing for those that are still out.
 
         Args:
             count: How many questions to give.
             raters_per_pair: How many people will answer each of them.
+            worker: Who will answer. They get no question twice, while any other is left.
 
         Returns:
             Exactly `count` tuples of item ids, such as `(a, b)`, most useful first.
         """
-        if not (0 <= count <= MAX_ASKED and raters_per_pair >= 1):
+        count, copies = _whole("count", count), _whole("raters_per_pair", raters_per_pair)
+        if not (0 <= count <= MAX_ASKED and copies >= 1):
             raise InputError(f"Ask for 0 to {MAX_ASKED:,} pairs, and 1 or more raters for each.")
         if not count:
             return []
-        pending = np.sort(np.fromiter(self._pending.elements(), np.int64))
-        rng = self._rng(_ASKING, len(pending))
-        kind, ids = self.kind, self._item_ids
-        if self._settings.selection == "random":
-            asked = np.append(kind.numbers(len(ids), self._log.items), pending)
-            chosen = kind.least_asked(len(ids), count, asked, rng)
+        pending = self._still_out()
+        rng = self._fits.rng(len(self._log), ASKING, len(pending))
+        if worker is None:
+            chosen = self._choose(count, pending, copies, rng)
         else:
-            chosen = self._current().fit.choose(count, pending, raters_per_pair, rng)
-        self._pending.update(chosen.tolist() * raters_per_pair)
-        columns = [[ids[at] for at in column] for column in kind.keys(len(ids), chosen).T.tolist()]
-        return list(zip(*columns, strict=True))
+            answered = np.unique(self._log.answered(worker))
+            known, n_items = np.sort(np.append(pending, answered)), len(self._item_ids)
+            ranked = self._choose(SURPLUS * count, known, copies, rng)
+            chosen = unrepeated(self.kind, n_items, ranked, count, answered, pending, rng)
+        self._pending.update(chosen.tolist() * copies)
+        return self._named(chosen)
 
     def expect(self, pairs: Iterable[Row]) -> None:
         """Say which answers are still to come, in place of what `ask` has counted.
@@ -168,11 +176,46 @@ class Study:
             InputError: Naming the first row that is wrong.
         """
         answered = self._log.add(rows)
-        self._is_stale |= bool(len(answered))
+        if len(answered):
+            self._latest = None
         for question in filter(self._pending.__contains__, answered.tolist()):
+            self._chosen += 1
             self._pending[question] -= 1
             if not self._pending[question]:
                 del self._pending[question]
+
+    def add_items(
+        self, ids: Iterable[Hashable], features: Any = None, texts: Iterable[str] = ()
+    ) -> None:
+        """Append items. The answers and the questions that are out are kept.
+
+        Args:
+            ids: A new id for each item.
+            features: A row for each new item, with the study's columns; or features for all the
+                items, which replace the study's. With None, the new items have no features.
+            texts: What each new item says, for entity resolution.
+
+        Raises:
+            InputError: If an id is taken, or the rest does not match. Nothing is then changed.
+        """
+        added, said, old = per_item("ids", ids), per_item("texts", texts), self._settings
+        if not added:
+            return
+        item_ids = [*self._item_ids, *added]
+        Positions(item_ids)
+        if said or old.texts:
+            said = [*(old.texts or [""] * old.n_items), *(said or [""] * len(added))]
+        if old.features or features is not None:
+            from pairgauge.features.extending import extended
+
+            features = extended(old.features, item_ids, len(added), features)
+        settings = replace(old, item_ids=list(map(str, item_ids)), texts=said, features=features)
+        estimator = type(self._fits.estimator)(settings, self._options())
+        pending = self._named(self._still_out())
+        self._log.relist(item_ids)
+        self._item_ids, self._settings = item_ids, settings
+        self._fits, self._latest = Fits(self.estimator, estimator), None
+        self.expect(pending)
 
     def screen(self, results: Mapping[Any, tuple[int, int]]) -> None:
         """Give the results of screening, which set each worker's correctness.
@@ -182,7 +225,7 @@ class Study:
         """
         if results != self._correctness.checks:
             self._correctness = replace(self._correctness, checks=dict(results))
-            self._is_stale |= bool(len(self._log))
+            self._latest = None
 
     def estimate(self) -> Estimate:
         """Every distance with its uncertainty. Fits first, if there are new answers."""
@@ -192,36 +235,82 @@ class Study:
     @property
     def is_checkpoint_due(self) -> bool:
         """Whether a fit now would bear on later ones. Other calls of `estimate` change nothing."""
-        last = self._checkpoint
-        return last is None or len(self._log) > CHECKPOINT_GROWTH * len(last.answers)
+        return self._fits.is_checkpoint_due(len(self._log))
 
     def groups(self) -> list[Estimate]:
         """An estimate for each group of raters with a view of its own, largest first, if any."""
         from pairgauge.raters.groups import split
 
-        workers = self._log.workers
-        return [
-            Estimate(
-                self._item_ids,
-                [workers[member] for member in members],
-                answers,
-                self._fitter.fit(answers, None, self._rng(_FITTING)),
-                self._settings,
-                self._options,
-                forecast=None,
-            )
-            for members, answers in split(self._answers())
-        ]
+        found, everyone = [], self._log.workers
+        for members, answers in split(self._answers()):
+            workers = [everyone[member] for member in members]
+            fit = self._fits.estimator.fit(answers, None, self._fits.rng(len(self._log)))
+            rows = partial(_rows_by, self._log, len(self._log), set(workers))
+            found.append(self._estimate(Fitted(answers, fit, ForecastRecord()), workers, rows, 0))
+        return found
+
+    def save(self, path: Path | str) -> None:
+        """Write the items, settings, features, answers, pending questions and fit to one file.
+
+        It fits nothing and pickles nothing. Only its owner can read the file.
+
+        Args:
+            path: The file, which is replaced once all of it is written.
+        """
+        from pairgauge.study_file import StoredStudy
+
+        settings = {name: getattr(self._settings, name) for name in _STORED_SETTINGS}
+        checkpoint, latest = self._fits.checkpoint, self._fits.latest
+        fits = filter(None, [checkpoint] if latest is checkpoint else [checkpoint, latest])
+        StoredStudy(
+            item_ids=self._item_ids,
+            settings={"estimator": self.estimator}
+            | self._scale_as_given
+            | settings
+            | self._options(),
+            features=self._settings.features,
+            rater_correctness=self._correctness.stated_by_worker,
+            checks=self._correctness.checks,
+            answers=self._log.rows(len(self._log)),
+            chosen=self._chosen,
+            pending=self._named(self._still_out()),
+            fits=[self._fits.pack(fitted, self._log.answers()) for fitted in fits],
+        ).write(Path(path))
+
+    @classmethod
+    def load(cls, path: Path | str) -> "Study":
+        """The study that `save` wrote. After an upgrade of pairgauge, it is fitted afresh.
+
+        Args:
+            path: The file.
+
+        Raises:
+            InputError: If the file is damaged, or is from a newer pairgauge.
+        """
+        from pairgauge.study_file import StoredStudy
+
+        stored = StoredStudy.read(Path(path))
+        study = cls(
+            stored.item_ids,
+            features=stored.features,
+            rater_correctness=stored.rater_correctness,
+            **stored.settings,
+        )
+        study.tell(stored.answers)
+        study.screen(stored.checks)
+        study.expect(stored.pending)
+        study._chosen = stored.chosen
+        with suppress(InputError):  # NumPy's ids come back as Python's, which may print otherwise.
+            if fits := [study._fits.unpack(each, study._answers()) for each in stored.fits]:
+                study._fits.checkpoint, study._fits.latest = fits[0], fits[-1]
+        return study
 
     def snapshot(self) -> bytes:
         """The state of the fit, as plain arrays, for `restore` in another process."""
         if self.is_checkpoint_due:
             self._current()
-        assert self._checkpoint is not None
-        answers, fit, forecasts = self._checkpoint
-        arrays = {"forecast_record": forecasts.rows, "correctness": answers.correctness}
-        arrays |= {"fitted_answers": np.array(len(answers)), **fit.state()}
-        return snapshots.pack(arrays, self._fingerprints(self._log.answers()))
+        assert self._fits.checkpoint is not None
+        return self._fits.pack(self._fits.checkpoint, self._log.answers())
 
     def restore(self, snapshot: bytes) -> None:
         """Go on from a snapshot, after telling the answers that its study had been told.
@@ -232,51 +321,83 @@ class Study:
         Raises:
             InputError: If the items, answers or settings differ. Nothing is then changed.
         """
-        answers = self._answers()
-        state = snapshots.unpack(snapshot, self._fingerprints(answers))
-        forecasts, size = ForecastRecord(state.pop("forecast_record")), state.pop("fitted_answers")
-        fitted = only(answers, np.arange(len(answers)) < size)
-        fitted = replace(fitted, correctness=state.pop("correctness"))
-        fit = self._fitter.restore(fitted, state, self._rng(_FITTING, answers=len(fitted)))
-        self._checkpoint, self._latest = _Checkpoint(fitted, fit, forecasts), None
-        if size == len(answers) and np.array_equal(fitted.correctness, answers.correctness):
-            self._adopt(*self._checkpoint)
+        self._fits.checkpoint = self._fits.latest = self._fits.unpack(snapshot, self._answers())
+        self._latest = None
 
-    def _fingerprints(self, answers: Answers) -> dict[str, str]:
-        return snapshots.fingerprints(self.estimator, self._settings, answers)
+    def __repr__(self) -> str:
+        return f"<Study of {len(self._item_ids)} items with {len(self._log)} answers>"
+
+    def _repr_html_(self) -> str:
+        """It fits nothing, so that showing a study never takes long."""
+        features, scale = self._settings.features, self.scale
+        has_scale = "rating" in self.kind.columns()
+        facts = {
+            "Items": len(self._item_ids),
+            "Question": self._settings.kind,
+            "Scale": f"{scale.min:g} to {scale.max:g}, high is {scale.high}" if has_scale else None,
+            "Estimator": self.estimator,
+            "Features": features and features.description,
+            "Answers": len(self._log),
+            "Raters": len(self._log.workers),
+            "Questions still out": self._pending.total(),
+        }
+        return facts_html("Study", facts)
+
+    def _choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
+        if self._settings.selection == "random":
+            asked = np.append(self._log.answered(), pending)
+            return self.kind.least_asked(len(self._item_ids), count, asked, rng)
+        fit = self._current().fit
+        with showing("Choosing questions", self._progress):
+            return fit.choose(count, pending, copies, rng)
+
+    def _still_out(self) -> Ints:
+        return np.sort(np.fromiter(self._pending.elements(), np.int64))
+
+    def _named(self, questions: Ints) -> list[Row]:
+        ids = self._item_ids
+        keys = self.kind.keys(len(ids), questions)
+        return list(zip(*([ids[at] for at in column] for column in keys.T.tolist()), strict=True))
+
+    def _options(self) -> dict[str, Any]:
+        return dict(self._fits.estimator.options.model_dump(exclude_unset=True))
 
     def _current(self) -> Estimate:
-        if self._latest is not None and not self._is_stale:
-            return self._latest
-        answers, last, forecasts = self._answers(), self._checkpoint, ForecastRecord()
-        if last is not None and len(last.answers):
-            forecasts = last.forecasts.extended(last.fit, answers, seen=len(last.answers))
-        fit = self._fitter.fit(answers, last.fit if last else None, self._rng(_FITTING))
-        if self.is_checkpoint_due:
-            self._checkpoint = _Checkpoint(answers, fit, forecasts)
-        return self._adopt(answers, fit, forecasts)
-
-    def _adopt(self, answers: Answers, fit: Fit, forecasts: ForecastRecord) -> Estimate:
-        self._is_stale = False
-        self._latest = Estimate(
-            self._item_ids,
-            self._log.workers,
-            answers,
-            fit,
-            self._settings,
-            self._options,
-            forecasts.check(),
-        )
+        if self._latest is None:
+            size = len(self._log)
+            with showing(f"Fitting {size:,} answers", self._progress):
+                fitted = self._fits.fit(self._answers())
+            rows = partial(self._log.rows, size)
+            self._latest = self._estimate(fitted, self._log.workers, rows, self._chosen)
         return self._latest
+
+    def _estimate(
+        self, fitted: Fitted, workers: list[Any], rows: Callable[[], list[Row]], chosen: int
+    ) -> Estimate:
+        return Estimate(
+            self._item_ids,
+            workers,
+            fitted.answers,
+            fitted.fit,
+            self._settings,
+            self._fits.estimator.options,
+            fitted.forecasts.check(),
+            Told(self.kind, self.estimator, rows, chosen),
+        )
 
     def _answers(self) -> Answers:
         answers = self._log.answers()
         return replace(answers, correctness=self._correctness.of(self._log.workers, answers))
 
-    def _rng(self, *purpose: int, answers: int | None = None) -> np.random.Generator:
-        # Derived from the study's state, so that a restored study draws the same numbers.
-        told = len(self._log) if answers is None else answers
-        return np.random.default_rng([self._settings.seed, told, *purpose])
+
+def _rows_by(log: AnswerLog, count: int, workers: set[Any]) -> list[Row]:
+    return [row for row in log.rows(count) if row[0] in workers]
+
+
+def _whole(name: str, number: Any) -> int:
+    if not (isinstance(number, Real) and float(number).is_integer()):
+        raise InputError(f"{name} is {number!r}; give a whole number.")
+    return int(float(number))
 
 
 def _as_features(given: Any, item_ids: list[Any]) -> "Features":

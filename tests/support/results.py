@@ -1,6 +1,9 @@
 """Small results to write, read back and look at."""
 
+import html
+import re
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -33,6 +36,12 @@ def results_for(items, workers=("ann", "bob"), extra_rows=(), estimator="tri-exp
         for (a, b), rating in zip(combinations(ids, 2), ratings, strict=True)
     ]
     return results_from([*rows, *extra_rows], items, estimator)
+
+
+def report_text(folder):
+    """What the report says without its script, on one line."""
+    body = (Path(folder) / "report.html").read_text("utf-8").partition("<main>")[2]
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", body.partition("</main>")[0])).split())
 
 
 def results_from(rows, items, estimator):

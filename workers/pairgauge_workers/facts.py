@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import Literal
 
 from pairgauge.results.summary import RealError, Summary, features_in_words
 
@@ -30,11 +31,8 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
     sign, budget = summary["currency"], summary["budget"]
     tasks, queue = summary["tasks"], summary["queue"]
     yield "Round", f"{summary['round']} ({summary['mode']}, {summary['estimator']})"
-    yield "Answers", _of(summary["answers"], budget["answers"])
-    yield (
-        "Raters",
-        _of(summary["raters"] or 0, budget["raters"]) + ", simulated" * summary["simulated"],
-    )
+    yield "Answers", _counts(summary, "answers")
+    yield "Raters", _counts(summary, "raters", ", simulated" * summary["simulated"])
     money = f"{sign}{summary['spent']} spent, {sign}{summary['reserved']} reserved"
     if budget["money"] is not None:
         money += f", {sign}{summary['left']} left of {sign}{budget['money']}"
@@ -78,8 +76,15 @@ def moment(epoch_seconds: float) -> str:
     return f"{datetime.fromtimestamp(epoch_seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _of(count: int, limit: int | None) -> str:
-    return f"{count:,}" if limit is None else f"{count:,} of {limit:,}"
+def _counts(summary: Summary, what: Literal["answers", "raters"], remark: str = "") -> str:
+    """The budget's limit is on what the campaign itself brings in."""
+    earlier, excluded = summary["earlier"][what], summary["excluded"][what]
+    own, limit = (summary[what] or 0) - earlier, summary["budget"][what]
+    return (
+        (f"{own:,}{remark}" if limit is None else f"{own:,} of {limit:,}{remark}")
+        + f", and {earlier:,} earlier" * bool(earlier)
+        + f"; {excluded:,} excluded" * bool(excluded)
+    )
 
 
 def _error(summary: Summary) -> str:

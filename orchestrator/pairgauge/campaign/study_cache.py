@@ -3,8 +3,6 @@
 import hashlib
 import sys
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -16,6 +14,7 @@ from pairgauge.campaign.ledger.tables import ITEM_COLUMNS, answers, fits, raters
 from pairgauge.campaign.records import features, rounds, screening
 from pairgauge.items import Item
 from pairgauge.scale import Histogram, Range, Rating
+from pairgauge.source_digest import source_digest
 from pairgauge.study import Study
 
 
@@ -53,7 +52,7 @@ class StudyCache:
         with campaign.ledger.read() as connection:
             left_out = [sorted(connection.scalars(query)) for query in (excluded, withdrawn)]
         digest = self._features and self._features.digest
-        inputs = repr((_code_digest(), digest, self._arguments, left_out))
+        inputs = repr((source_digest(), digest, self._arguments, left_out))
         self._signature = hashlib.sha256(inputs.encode()).hexdigest()
 
     def study(self) -> Study:
@@ -63,7 +62,7 @@ class StudyCache:
         with self._campaign.ledger.read() as connection:
             saved_id = connection.scalar(select(fits.c.last_answer_id).where(usable))
             if study is None or (saved_id or 0) < self._last_answer_id:
-                study = Study(**self._arguments, features=self._features)
+                study = Study(**self._arguments, features=self._features, progress=False)
                 self._last_answer_id, self._saved_answer_id = 0, None
             snapshot, fitted = None, []
             if saved_id is not None and saved_id != self._saved_answer_id:
@@ -118,13 +117,6 @@ class StudyCache:
             row = (sys.intern(pseudonym), *map(id_at, items))
             rows.append(row if centre is None else (*row, _rating(centre, low, high, weights)))
         return rows
-
-
-@cache
-def _code_digest() -> str:
-    """A snapshot means something only to the code that made it, whatever its version is called."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
 def _rating(centre: float, low: float | None, high: float, weights: list[float] | None) -> Rating:

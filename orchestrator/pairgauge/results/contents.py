@@ -10,10 +10,9 @@ import pandas as pd
 from pairgauge.items import Item
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.summary import Summary
-from pairgauge.scale import Scale
 
-LEVEL = 0.9
-"""The probability of the intervals in the files and the report."""
+EARLIER, PERSON, SIMULATED = "earlier", "person", "simulated"
+"""A rater's `origin`: ratings that the user had, or a person or a simulation in the campaign."""
 
 
 def read_local_media(name: str) -> bytes | None:
@@ -27,7 +26,6 @@ def read_local_media(name: str) -> bytes | None:
 class Results:
     name: str
     items: Sequence[Item]
-    scale: Scale
     estimate: Estimate | None
     """None if the fit failed; the raw work is written all the same."""
     answers: pd.DataFrame
@@ -41,6 +39,10 @@ class Results:
     raters: pd.DataFrame | None = None
     """Columns by `worker` that add to the estimator's or replace them, perhaps for more raters."""
     prompt: str = ""
+    names_earlier: bool = True
+    """False if a campaign started from ratings that do not say who gave them."""
+    is_made_up: bool = False
+    """Whether simulated raters answered from a geometry that has nothing to do with the items."""
     read_media: Callable[[str], bytes | None] = read_local_media
 
     @property

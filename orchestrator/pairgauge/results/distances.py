@@ -3,17 +3,31 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pairgauge.arrays import Floats, Ints
-from pairgauge.errors import InputError, suggestion
+from pairgauge.arrays import Bools, Floats, Ints
+from pairgauge.errors import InputError
+from pairgauge.positions import Positions
+from pairgauge.results.notebook import facts_html
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from pandas import DataFrame, Series
 
+    from pairgauge.results.analysis.structure import Structure
     from pairgauge.results.prediction import Prediction
+
+LEVEL = 0.9
+"""The probability of the intervals in the files and the report."""
+_ITEMS_SHOWN = 8
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"The level is {level}; give a probability such as 0.9.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +75,15 @@ class Distances(ABC):
 
     @property
     @abstractmethod
+    def rated(self) -> Bools:
+        """Whether each item is in any answer."""
+
+    @abstractmethod
+    def interval(self, level: float = LEVEL) -> tuple[Floats, Floats]:
+        """The lower and the upper bound of every distance, as two squares."""
+
+    @property
+    @abstractmethod
     def _prediction(self) -> "Prediction":
         """Raises InputError if the fit cannot predict."""
 
@@ -97,9 +120,7 @@ class Distances(ABC):
         if k < 1:
             raise InputError(f"k is {k}; ask for 1 or more neighbours.")
         ids = pd.Index(self.item_ids, tupleize_cols=False)
-        if item is not None and item not in ids:
-            raise InputError(f"There is no item {item!r}.{suggestion(str(item), map(str, ids))}")
-        items = np.arange(len(ids)) if item is None else np.array([ids.get_loc(item)])
+        items = np.arange(len(ids)) if item is None else np.array([Positions(self._item_ids)[item]])
         k = min(k, len(ids) - 1)
         found, probability = nearest(self.matrix, self.sd, items, k)
         a, b = items.repeat(k), found.ravel()
@@ -148,8 +169,8 @@ class Distances(ABC):
     def clusters(self, count: int | None = None, within: float | None = None) -> "Series[int]":
         """Cluster the items by average linkage.
 
-        With neither argument, the silhouette chooses the number of clusters; after entity
-        resolution, the clusters are the entities.
+        With neither argument, the silhouette chooses the number of clusters, and an item that
+        is in no answer gets 0. After entity resolution, the clusters are the entities.
 
         Args:
             count: The exact number of clusters, from 1 to the number of items.
@@ -169,12 +190,13 @@ class Distances(ABC):
             raise InputError(f"Ask for 1 to {len(self._item_ids):,} clusters, not {count:,}.")
         if within is not None and not 0 <= within <= 1:
             raise InputError(f"The distance is {within:g}; distances run from 0 to 1.")
-        labels = self.entities
-        if labels is None or count is not None or within is not None:
+        if count is not None or within is not None:
             tree = clusters.tree(self.matrix)
-            if within is not None:
-                count = clusters.count_within(tree, within)
-            labels = clusters.cut(tree, count or clusters.natural_count(self.matrix, tree))
+            labels = clusters.cut(tree, count or clusters.count_within(tree, within or 0))
+        elif (entities := self.entities) is not None:
+            labels = entities
+        else:
+            labels = self.structure.clusters if self.structure else self.rated.astype(np.int64)
         return self._by_item(labels, ["cluster"])["cluster"]
 
     def coordinates(self, dimensions: int = 2) -> "DataFrame":
@@ -217,6 +239,68 @@ class Distances(ABC):
         moves = np.abs(metric - self.matrix)
         mean_square = (moves**2).sum() / (n_items * (n_items - 1))
         return Repair(metric, float(np.sqrt(mean_square)), float(moves.max()))
+
+    def plot_map(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the items by metric scaling, named and coloured by cluster.
+
+        Args:
+            ax: Where to draw. By default, on a new pyplot figure.
+
+        Raises:
+            InputError: If fewer than three items are in any answer, as the other plots do.
+        """
+        return self._plot("map", ax)
+
+    def plot_heat_map(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw every distance, in the order of the dendrogram.
+
+        Args:
+            ax: Where to draw. By default, on a new pyplot figure.
+        """
+        return self._plot("heat-map", ax)
+
+    def plot_dendrogram(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the average-linkage tree.
+
+        Args:
+            ax: Where to draw. By default, on a new pyplot figure.
+        """
+        return self._plot("dendrogram", ax)
+
+    @cached_property
+    def structure(self) -> "Structure | None":
+        """What the figures show. None if too few items are in any answer to show anything."""
+        from pairgauge.results.analysis.structure import Structure
+
+        return Structure.of(self.matrix, self.sd, self.rated, self._predicted)
+
+    @property
+    def _predicted(self) -> Bools:
+        """The items that are in no answer, and that the fit places by their features."""
+        return np.zeros_like(self.rated)
+
+    def _plot(self, name: str, ax: "Axes | None") -> "Axes":
+        from pairgauge.results.report.figures import plot
+
+        if self.structure is None:
+            raise InputError("There is nothing to draw until three items are in some answer.")
+        return plot(name, self.structure, list(map(str, self._item_ids)), ax)
+
+    def _facts(self) -> dict[str, object]:
+        return {}
+
+    def _repr_html_(self) -> str:
+        n_items = len(self._item_ids)
+        error = np.linalg.norm(self.sd) / (n_items * (n_items - 1)) ** 0.5
+        facts = {
+            "Items": n_items,
+            "Items in no answer": int((~self.rated).sum()) or None,
+            "Typical error, by the model": f"{error:.3f}",
+        }
+        corner = self.to_frame().to_html(
+            max_rows=_ITEMS_SHOWN, max_cols=_ITEMS_SHOWN, float_format="{:.2f}".format, border=0
+        )
+        return facts_html("Distances, from 0 to 1", facts | self._facts()) + corner
 
     def _by_item(self, values: Floats | Ints, columns: Sequence[Any]) -> "DataFrame":
         import pandas as pd

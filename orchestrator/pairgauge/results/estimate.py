@@ -1,24 +1,37 @@
 """What a study knows at one moment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats, Ints, NamedArrays, Singles
-from pairgauge.errors import InputError
+from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, Singles, pair_items
 from pairgauge.estimators.forecast import ForecastCheck
 from pairgauge.estimators.histogram.options import HistogramOptions
 from pairgauge.estimators.nearest import nearest_variance
 from pairgauge.fit import Fit
-from pairgauge.results.distances import Distances
+from pairgauge.items import Item
+from pairgauge.questions.base import QuestionKind
+from pairgauge.results.distances import LEVEL, Distances, check_level
 from pairgauge.settings import MOST_EXCESS, Over, Settings, check_choice
 
 if TYPE_CHECKING:
     from pairgauge.results.prediction import Prediction
+
+
+class Told(NamedTuple):
+    """How a study came by the answers of an estimate."""
+
+    kind: QuestionKind
+    estimator: str
+    rows: Callable[[], list[tuple[Any, ...]]]
+    """Gives the answers as `Study.tell` took them."""
+    chosen: int
+    """How many of them are to questions that the study asked."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,6 +46,7 @@ class Estimate(Distances):
     options: HistogramOptions
     forecast: ForecastCheck | None
     """How well the latest answers were predicted before they were absorbed."""
+    told: Told
 
     @cached_property
     def matrix(self) -> Floats:
@@ -49,19 +63,26 @@ class Estimate(Distances):
         """Each item's entity as a number, or None unless the estimator resolves entities."""
         return None if self.fit.clusters is None else self.fit.clusters.copy()
 
+    @cached_property
+    def rated(self) -> Bools:
+        """Whether each item is in any answer."""
+        answers, rated = self.answers, np.zeros(len(self._item_ids), np.bool_)
+        rated[np.ravel(pair_items(len(rated), answers.pair))] = True
+        rated[answers.choices.ravel()] = True
+        return rated
+
     @property
     def workers(self) -> list[Any]:
         """The raters in the order of `raters`, as a new list each time."""
         return list(self._workers)
 
-    def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
+    def interval(self, level: float = LEVEL) -> tuple[Floats, Floats]:
         """The lower and the upper bound of every distance, as two squares.
 
         Args:
             level: The probability with which a distance lies between its bounds.
         """
-        if not 0 < level < 1:
-            raise InputError(f"The level is {level}; give a probability such as 0.9.")
+        check_level(level)
         low, high = self.fit.interval(level)
         return self._square(low), self._square(high)
 
@@ -140,11 +161,46 @@ class Estimate(Distances):
         columns = {name: column.copy() for name, column in self.fit.rater_table().items()}
         return {"answers": counts, **columns}
 
+    def save(
+        self, folder: Path | str, items: Sequence[Item] = (), formats: Sequence[str] = ()
+    ) -> None:
+        """Write the result files and the report, as `pairgauge estimate` does.
+
+        Args:
+            folder: A new folder, or one that holds an earlier estimate.
+            items: What `read_items` gives, for the report's labels and media.
+            formats: Any of "parquet" and "npy", beside CSV.
+
+        Raises:
+            InputError: If files that are not from an earlier estimate would be replaced.
+        """
+        from pairgauge.results.standalone import save_estimate
+
+        save_estimate(self, Path(folder), items, formats)
+
     def __repr__(self) -> str:
         return (
             f"<Estimate of {len(self.item_ids)} items from {len(self.answers)} answers, "
             f"variance {self.variance():.2g}>"
         )
+
+    def _facts(self) -> dict[str, object]:
+        share = self.feature_share
+        return {
+            "Answers": len(self.answers),
+            "Raters": len(self._workers),
+            "Estimator": self.told.estimator,
+            "Explained by features": None if share is None else f"{share:.0%}",
+            "R-hat": None if self.r_hat is None else f"{self.r_hat:.2f}",
+            "Notes": " ".join(self.fit.notes) or None,
+        }
+
+    @property
+    def _predicted(self) -> Bools:
+        features = self.settings.features
+        if features is None or self.feature_share is None:
+            return super()._predicted
+        return features.known & ~self.rated
 
     @cached_property
     def _nearest_variance(self) -> float:

@@ -13,16 +13,20 @@ from filelock import FileLock
 from pairgauge.arrays import Floats, Ints, NamedArrays, pair_items
 from pairgauge.errors import InputError, PairgaugeError, suggestion
 from pairgauge.estimators.histogram import convolution
-from pairgauge.results.contents import LEVEL, Results
+from pairgauge.results.contents import Results
+from pairgauge.results.distances import LEVEL
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.writing import from_frame, replacing, write_csv, write_parquet
 
 FORMATS = ("csv", "parquet", "npy")
 TABLES = ("answers", "payments", "raters", "rounds", "distances", "pdfs", "clusters", "matrix")
 PREDICTOR_FILE = "predictor.npz"
+REPORT_FILE = "report.html"
+FIGURE_FILES = ("map.svg", "heat-map.svg", "dendrogram.svg")
 RESULT_FILES = (
     *(f"{name}.{suffix}" for name in TABLES for suffix in ("csv", "parquet")),
-    *("ids.npy", "matrix.npy", "sd.npy", PREDICTOR_FILE, "report.html", "summary.json"),
+    *("ids.npy", "matrix.npy", "sd.npy", PREDICTOR_FILE),
+    *(*FIGURE_FILES, REPORT_FILE, "summary.json"),
 )
 UNREADABLE_FILE = "unreadable.csv"
 LATE_FILE = "late.csv"
@@ -181,5 +185,10 @@ def _write_predictor(path: Path, estimate: Estimate) -> None:
 def _write_report(folder: Path, results: Results, estimate: Estimate) -> None:
     from pairgauge.results.report.page import render
 
-    with replacing(folder / "report.html") as file:
-        file.write(render(results, estimate).encode())
+    texts = render(results, estimate)
+    for name in (*FIGURE_FILES, REPORT_FILE):
+        if name in texts:
+            with replacing(folder / name) as file:
+                file.write(texts[name].encode())
+        else:
+            (folder / name).unlink(missing_ok=True)

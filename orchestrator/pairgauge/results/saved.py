@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,26 +12,31 @@ import pyarrow as pa
 from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
-from pairgauge.arrays import Floats, Ints
+from pairgauge.arrays import Bools, Floats, Ints
 from pairgauge.errors import InputError
 from pairgauge.items import MAX_ITEMS, MIN_ITEMS
-from pairgauge.results.distances import Distances
+from pairgauge.results.distances import LEVEL, Distances, check_level
 from pairgauge.text import unguard
 
 if TYPE_CHECKING:
     from pairgauge.results.prediction import Prediction
 
 _ID = pa.dictionary(pa.int32(), pa.string())
-_DISTANCES = {"a": _ID, "b": _ID, "distance": pa.float64(), "sd": pa.float64()}
+_FILE = "distances.csv"
+_MOMENTS, _BOUNDS = ("distance", "sd"), ("distance", "low", "high")
+_ROUNDING = 1e-5
 _CLUSTERS = {"id": pa.string(), "cluster": pa.int64()}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SavedDistances(Distances):
+    """The distances of a results folder. Its ids are text."""
+
     _item_ids: Sequence[str]
     _matrix: Floats
     _sd: Floats
     _entities: Ints | None
+    _rated: Bools | None = None
     _folder: Path = Path()
 
     @property
@@ -45,6 +51,37 @@ class SavedDistances(Distances):
     def entities(self) -> Ints | None:
         return self._entities
 
+    @property
+    def rated(self) -> Bools:
+        return np.ones(len(self._item_ids), np.bool_) if self._rated is None else self._rated
+
+    def interval(self, level: float = LEVEL) -> tuple[Floats, Floats]:
+        """The lower and the upper bound of every distance, as two squares.
+
+        Args:
+            level: The probability with which a distance lies between its bounds.
+
+        Raises:
+            InputError: For a level other than the stored 0.9, unless the intervals are normal.
+        """
+        check_level(level)
+        path = self._folder / _FILE
+        _, (matrix, low, high) = _squares(path, _read(path, _pair_types(*_BOUNDS)), _BOUNDS)
+        if not np.array_equal(matrix, self._matrix):
+            raise InputError(f"{path} has changed since it was read. Call `read_results` again.")
+        if level == LEVEL:
+            return low, high
+        if not np.allclose(self._normal_interval(LEVEL), (low, high), rtol=0, atol=_ROUNDING):
+            raise InputError(
+                f"{path} has intervals at the level {LEVEL}, and this estimator's others do not "
+                "follow from them. `study.estimate().interval(level)` gives any."
+            )
+        return self._normal_interval(level)
+
+    def _normal_interval(self, level: float) -> tuple[Floats, Floats]:
+        reach = NormalDist().inv_cdf(0.5 + level / 2) * self._sd
+        return (self._matrix - reach).clip(0, 1), (self._matrix + reach).clip(0, 1)
+
     @cached_property
     def _prediction(self) -> "Prediction":
         from pairgauge.results.prediction import Prediction
@@ -56,28 +93,44 @@ class SavedDistances(Distances):
 
 
 def read_results(folder: Path | str) -> SavedDistances:
-    """The distances that `run`, `export` or `estimate` wrote to a folder."""
-    path = Path(folder) / "distances.csv"
+    """The distances that `run`, `export`, `estimate` or `Estimate.save` wrote to a folder."""
+    path = Path(folder) / _FILE
     if not path.is_file():
         raise InputError(
             f"{folder} is not a results folder: it has no distances.csv. `pairgauge run`, "
             "`pairgauge export` and `pairgauge estimate` write one."
         )
-    table = _read(path, _DISTANCES)
-    ids = pa.concat_arrays([table[end].unique().dictionary_decode() for end in "ab"]).unique()
-    if not MIN_ITEMS <= len(ids) <= MAX_ITEMS:
-        raise _altered(path)
-    matrix, sd = squares = np.full((2, len(ids), len(ids)), np.nan)
-    for batch in table.to_batches():
-        a, b = (np.asarray(compute.index_in(batch[end], ids)) for end in "ab")
-        squares[:, a, b] = squares[:, b, a] = np.asarray([batch["distance"], batch["sd"]])
-    np.fill_diagonal(matrix, 0)
-    np.fill_diagonal(sd, 0)
-    if not 0 <= squares.min() <= squares.max() <= 1:
-        raise _altered(path)
+    table = _read(path, _pair_types(*_MOMENTS) | {"answers": pa.int32()})
+    ids, (matrix, sd) = _squares(path, table, _MOMENTS)
+    answered = _ids(table.filter(compute.field("answers") > 0))
+    rated = np.asarray(compute.is_in(ids, answered))
     item_ids = list(map(unguard, ids.to_pylist()))
     entities = _entities(path.with_name("clusters.csv"), ids)
-    return SavedDistances(item_ids, matrix, sd, entities, path.parent.absolute())
+    return SavedDistances(item_ids, matrix, sd, entities, rated, path.parent.absolute())
+
+
+def _pair_types(*columns: str) -> dict[str, pa.DataType]:
+    return {"a": _ID, "b": _ID} | dict.fromkeys(columns, pa.float64())
+
+
+def _ids(table: pa.Table) -> pa.Array:
+    return pa.concat_arrays([table[end].unique().dictionary_decode() for end in "ab"]).unique()
+
+
+def _squares(path: Path, table: pa.Table, columns: Sequence[str]) -> tuple[pa.Array, Floats]:
+    """The ids, and a square for each of the columns."""
+    ids = _ids(table)
+    if not MIN_ITEMS <= len(ids) <= MAX_ITEMS:
+        raise _altered(path)
+    squares = np.full((len(columns), len(ids), len(ids)), np.nan)
+    for batch in table.to_batches():
+        a, b = (np.asarray(compute.index_in(batch[end], ids)) for end in "ab")
+        squares[:, a, b] = squares[:, b, a] = np.asarray([batch[name] for name in columns])
+    for square in squares:
+        np.fill_diagonal(square, 0)
+    if not 0 <= squares.min() <= squares.max() <= 1:
+        raise _altered(path)
+    return ids, squares
 
 
 def _entities(path: Path, ids: pa.Array) -> Ints | None:

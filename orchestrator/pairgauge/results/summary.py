@@ -1,5 +1,7 @@
 """The object in summary.json, which `status --json` prints too. Money is a decimal string."""
 
+import json
+from pathlib import Path
 from typing import Any, Required, TypedDict, Unpack, cast
 
 
@@ -29,6 +31,13 @@ class CurvePoint(TypedDict):
     variance: float
 
 
+class Share(TypedDict):
+    """Some of the raters, and their answers."""
+
+    raters: int
+    answers: int
+
+
 class RealError(TypedDict):
     """Over all pairs: the RMSE against the truth and by the model, and the 90% intervals' cover."""
 
@@ -36,6 +45,16 @@ class RealError(TypedDict):
     claimed: float
     coverage: float
     share_asked: float
+
+
+class ResultFiles(TypedDict):
+    """Where a campaign's results go, and the command that brings them up to date."""
+
+    folder: str
+    report: str | None
+    """None until it has been written."""
+    is_current: bool
+    command: str
 
 
 class Summary(TypedDict, total=False):
@@ -57,6 +76,10 @@ class Summary(TypedDict, total=False):
     raters: Required[int | None]
     """None for ratings from a file that does not say who gave them."""
     answers: Required[int]
+    earlier: Share
+    """The part of `raters` and `answers` that the campaign started from."""
+    excluded: Share
+    """The part that the user has left out of the estimate."""
     round: int
     currency: str | None
     spent: str
@@ -86,8 +109,9 @@ class Summary(TypedDict, total=False):
     notes: list[str]
     """Only in an estimate from a file of ratings."""
     join_url: str | None
-    """Only in `status`, as is `workers`."""
+    """Only in `status`, as are `workers` and `results`."""
     workers: list[str] | None
+    results: ResultFiles
 
 
 def build_summary(**facts: Unpack[Summary]) -> Summary:
@@ -95,6 +119,15 @@ def build_summary(**facts: Unpack[Summary]) -> Summary:
     known = dict.fromkeys(["stopped_because", "platform", "target"])
     known |= {"state": "finished", "simulated": False, "spent": "0.00", "reserved": "0.00", **facts}
     return cast(Summary, {key: known[key] for key in Summary.__annotations__ if key in known})
+
+
+def stored_summary(folder: Path) -> dict[str, Any]:
+    """What the folder's summary.json holds. Nothing, if it is missing or is not a JSON object."""
+    try:
+        stored = json.loads((folder / "summary.json").read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return stored if isinstance(stored, dict) else {}
 
 
 def features_in_words(summary: Summary) -> str | None:

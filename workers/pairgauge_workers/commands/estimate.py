@@ -88,12 +88,13 @@ def estimate(
     ] = None,
 ) -> None:
     """Estimate every distance from ratings that you already have."""
-    from pairgauge.estimating import check_folder, estimate_ratings
+    from pairgauge.estimating import estimate_ratings
     from pairgauge.feature_source import FeatureSource
     from pairgauge.inputs.items import read_items
     from pairgauge.inputs.ratings import read_ratings
     from pairgauge.inputs.sources import answer_files
     from pairgauge.results.folder import check_formats, write_results
+    from pairgauge.results.standalone import check_folder
     from pairgauge.results.summary import features_in_words
     from pairgauge.scale import Scale
     from pairgauge.study import Study
@@ -101,7 +102,8 @@ def estimate(
     bounds = Scale(*scale, high=high)
     check_estimator(estimator)
     check_formats(formats or ())
-    check_folder(out, [*answer_files(ratings).values(), *filter(None, [items]), Path(features)])
+    files = answer_files(ratings).values()
+    check_folder(out, [*files, *filter(None, [items]), Path(features)])
     listed = read_items(items) if items else []
     found = read_ratings(
         ratings,
@@ -144,7 +146,7 @@ def estimate(
         texts=texts,
         **given,
     )
-    results = estimate_ratings(ratings[0].stem or "ratings", study, found, listed)
+    results = estimate_ratings(ratings[0].stem or "ratings", study, found, listed, files)
     write_results(out, results, formats or ())
     summary = results.summary
     error = (summary["variance"] or 0) ** 0.5

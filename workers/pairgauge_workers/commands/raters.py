@@ -22,22 +22,16 @@ Groups = Annotated[
 def raters(file: File, out: Out = None, groups: Groups = False) -> None:
     """Show each rater's weight, agreement and speed, and the reason for any flag."""
     from pairgauge.campaign.study_cache import StudyCache
-    from pairgauge.campaign.views.frames import every_answer
     from pairgauge.campaign.views.group_files import write_groups
-    from pairgauge.campaign.views.raters import rater_overview
+    from pairgauge.campaign.views.raters import weighted_overview
 
     campaign = open_campaign(file, out)
     study = StudyCache(campaign).study()
-    estimate = study.estimate()
-    with campaign.ledger.read() as connection:
-        answers = every_answer(connection, campaign)
-        overview = rater_overview(connection, campaign, answers, estimate)
+    overview = weighted_overview(campaign, study.estimate())
     if overview.empty:
         typer.echo("Nobody has answered yet.")
         return
-    weights = dict(zip(estimate.workers, estimate.raters["weight"], strict=True))
-    overview.insert(2, "weight", overview["worker"].map(weights).fillna(0.0))
-    _print(overview.sort_values(["agreement", "worker"], ascending=[False, True]))
+    _print(overview)
     if groups:
         written = write_groups(campaign.folder, study.groups())
         for path in written:

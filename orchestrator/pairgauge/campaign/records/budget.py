@@ -12,6 +12,7 @@ from sqlalchemy import Connection, bindparam, case, func, select
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import (
+    UNSENT,
     CampaignRow,
     PaymentKind,
     PaymentState,
@@ -88,6 +89,12 @@ def places_left(config: Config, cost: int, committed: int = 0, places: int = 0) 
 def unfunded(connection: Connection, campaign: Campaign) -> int:
     """The cents for work that no reservation covered, which come before any new task."""
     return int(connection.scalar(_UNFUNDED, {"campaign": campaign.id}) or 0)
+
+
+def unsent(connection: Connection, campaign: Campaign) -> int:
+    """The cents, with fees, that have been earned and are still to be sent."""
+    query = select(func.sum(payments.c.amount + payments.c.fee)).filter_by(campaign_id=campaign.id)
+    return int(connection.scalar(query.where(payments.c.state.in_(UNSENT))) or 0)
 
 
 def has_room(row: CampaignRow, cents: int) -> bool:

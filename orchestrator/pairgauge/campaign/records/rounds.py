@@ -81,8 +81,12 @@ def record(
     estimate: "Estimate",
     last_answer_id: int,
     tasks: int = 0,
+    unpaid: int = 0,
 ) -> None:
-    """Add a round, or bring the last one up to date if no answer has come since."""
+    """Add a round, or bring the last one up to date if no answer has come since.
+
+    `unpaid` is the pay for the answers in `totals` that is not among its `spent` yet.
+    """
     last = latest(connection, campaign)
     number = 0 if last is None else last.number + (last.answers != totals.answers)
     if last is not None and number == last.number:
@@ -92,7 +96,7 @@ def record(
         "at": time.time(),
         "answers": totals.answers,
         "last_answer_id": last_answer_id,
-        "spent": totals.spent,
+        "spent": totals.spent + unpaid,
         "tasks": tasks,
         "notes": [*estimate.fit.notes, *_doubts(campaign.config, totals, estimate)],
     }

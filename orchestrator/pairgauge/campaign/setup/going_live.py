@@ -1,6 +1,5 @@
 """Going from simulated raters to real ones, whose answers must never mix."""
 
-import json
 import time
 from collections.abc import Collection, Sequence
 from itertools import chain, count
@@ -15,6 +14,7 @@ from pairgauge.campaign.records import control
 from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.errors import InputError
 from pairgauge.results.folder import CAMPAIGN_FILES, RESULT_FILES
+from pairgauge.results.summary import stored_summary
 
 _WAIT_SECONDS = 0.05
 _LONGEST_STEM = 48  # Leaves room for the suffix within the longest name.
@@ -110,11 +110,8 @@ def _has_real_raters(campaign: Campaign) -> bool:
 
 def _simulation_in(folder: Path) -> str | None:
     """The name of the simulated campaign whose results the folder holds, if any."""
-    try:
-        summary = json.loads((folder / "summary.json").read_bytes())
-        return Path(summary["name"]).name if summary["simulated"] else None
-    except (OSError, ValueError, LookupError, TypeError):
-        return None
+    summary = stored_summary(folder)
+    return Path(str(summary.get("name"))).name if summary.get("simulated") else None
 
 
 def _is_writing_results(connection: Connection, campaign: Campaign) -> bool:

@@ -8,7 +8,7 @@ from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import CampaignRow, CampaignState, RoundRow, raters
 from pairgauge.campaign.quality import selection
-from pairgauge.campaign.records import control, questions, queue, rounds, tasks
+from pairgauge.campaign.records import budget, control, questions, queue, rounds, tasks
 from pairgauge.campaign.records.control import StopReason
 from pairgauge.campaign.records.screening import without_checks
 from pairgauge.campaign.steps.finish import finish
@@ -27,6 +27,7 @@ class Situation:
     """What the planner reads from the ledger before it decides."""
 
     totals: CampaignRow
+    unpaid: int
     last_round: RoundRow | None
     in_flight: int
     affordable: int
@@ -69,7 +70,13 @@ def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
             questions.add(connection, campaign, chosen)
             opened = 0 if reason else _open_tasks(connection, context, now.round_size)
             rounds.record(
-                connection, campaign, now.totals, estimate, snapshot["last_answer_id"], opened
+                connection,
+                campaign,
+                now.totals,
+                estimate,
+                snapshot["last_answer_id"],
+                opened,
+                now.unpaid,
             )
             selection.enforce(connection, campaign, review)
             if reason:
@@ -90,6 +97,7 @@ def _situation(connection: Connection, context: Context) -> Situation:
     total_tasks = totals.places // places + affordable
     return Situation(
         totals=totals,
+        unpaid=budget.unsent(connection, campaign),
         last_round=rounds.latest(connection, campaign),
         in_flight=tasks.count_in_flight(connection, campaign),
         affordable=affordable,

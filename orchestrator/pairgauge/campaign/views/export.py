@@ -22,8 +22,10 @@ from pairgauge.campaign.records import rounds
 from pairgauge.campaign.views import attention, frames, participation
 from pairgauge.campaign.views.raters import rater_notes, rater_overview
 from pairgauge.campaign.views.status import summarise
+from pairgauge.inputs.ratings import UNNAMED
 from pairgauge.money import to_decimal
-from pairgauge.results.contents import LEVEL, Results
+from pairgauge.results.contents import Results
+from pairgauge.results.distances import LEVEL
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.folder import ANSWER_COLUMNS, UNREADABLE_FILE, write_results
 from pairgauge.results.summary import RealError
@@ -37,7 +39,7 @@ def export(
 
     If the fit fails, the answers and payments are written all the same.
     """
-    campaign, estimate = context.campaign, None
+    campaign, estimate, crowd = context.campaign, None, context.campaign.config.crowd
     try:
         estimate = context.study_cache.study().estimate()
     finally:
@@ -53,8 +55,9 @@ def export(
             results = Results(
                 name=campaign.config.name,
                 items=items,
-                scale=campaign.config.kind.scale,
                 prompt=campaign.config.question.prompt,
+                names_earlier=_names_earlier(connection, campaign),
+                is_made_up=summary["simulated"] and not (crowd and (crowd.replay or crowd.truth)),
                 estimate=estimate,
                 answers=_named(connection, campaign, answers),
                 payments=_payments(connection, campaign),
@@ -88,6 +91,11 @@ def _real_error(context: Context, estimate: Estimate) -> RealError | None:
         "coverage": float(np.mean((low <= truth) & (truth <= high))),
         "share_asked": float(np.mean(estimate.answers.counts() > 0)),
     }
+
+
+def _names_earlier(connection: Connection, campaign: Campaign) -> bool:
+    named = ~raters.c.worker.startswith(UNNAMED)
+    return bool(campaign.count(connection, raters, raters.c.imported, named))
 
 
 def _named(connection: Connection, campaign: Campaign, given: pd.DataFrame) -> pd.DataFrame:

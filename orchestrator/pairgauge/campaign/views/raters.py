@@ -9,6 +9,7 @@ from pairgauge.arrays import Ints
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.standings import checks
 from pairgauge.campaign.ledger.tables import ITEM_COLUMNS
+from pairgauge.campaign.platform import SIMULATED_PREFIX
 from pairgauge.campaign.quality import evidence
 from pairgauge.campaign.quality.notes import bar_notes
 from pairgauge.campaign.records.screening import PASSED
@@ -17,6 +18,7 @@ from pairgauge.campaign.views import frames
 from pairgauge.raters.by_rater import correlations
 from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.raters.testers import tester_results
+from pairgauge.results.contents import EARLIER, PERSON, SIMULATED
 from pairgauge.results.estimate import Estimate
 
 # A share of the usual rater's time. Speed is only ever pointed out: some people are quick.
@@ -34,7 +36,11 @@ def rater_overview(
     `frames.every_answer` gives.
     """
     table = frames.read(connection, evidence.rater_query(campaign)).set_index("id")
-    table = table[["pseudonym", "tasks", "excluded", "barred"]]
+    is_simulated = table["worker"].astype(str).str.startswith(SIMULATED_PREFIX)
+    table["origin"] = np.select(
+        [table["imported"].astype(bool), is_simulated], [EARLIER, SIMULATED], PERSON
+    )
+    table = table[["pseudonym", "tasks", "excluded", "barred", "origin"]]
     table = table.rename(columns={"pseudonym": "worker"})
     # A page that does not time each answer still has the time of the whole task.
     share = answers["task_seconds"] / campaign.config.pay.pairs_per_task
@@ -45,9 +51,19 @@ def rater_overview(
     table["group"] = table["group"].where(table["group"] > 0).astype("Int64")
     table["reason"] = _reasons(table)
     first = ["worker", "tasks", "agreement", "seconds"]
-    last = ["excluded", "barred", "group", "flag", "reason"]
+    last = ["excluded", "barred", "group", "flag", "reason", "origin"]
     middle = [column for column in table.columns if column not in first + last]
     return table[first + middle + last].reset_index(drop=True)
+
+
+def weighted_overview(campaign: Campaign, estimate: Estimate) -> pd.DataFrame:
+    """`rater_overview` with each rater's `weight`, those who agree most coming first."""
+    with campaign.ledger.read() as connection:
+        answers = frames.every_answer(connection, campaign)
+        overview = rater_overview(connection, campaign, answers, estimate)
+    weights = dict(zip(estimate.workers, estimate.raters["weight"], strict=True))
+    overview.insert(2, "weight", overview["worker"].map(weights).fillna(0.0))
+    return overview.sort_values(["agreement", "worker"], ascending=[False, True])
 
 
 def rater_notes(connection: Connection, campaign: Campaign, overview: pd.DataFrame) -> list[str]:

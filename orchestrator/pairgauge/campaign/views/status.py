@@ -3,7 +3,7 @@
 import time
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import FORMAT_VERSION
@@ -13,6 +13,7 @@ from pairgauge.campaign.ledger.tables import (
     PaymentState,
     StepRow,
     TaskState,
+    answers,
     items,
     payments,
     raters,
@@ -22,7 +23,7 @@ from pairgauge.campaign.ledger.tables import (
 from pairgauge.campaign.records import features, rounds
 from pairgauge.campaign.views import attention, projection
 from pairgauge.money import to_decimal
-from pairgauge.results.summary import Queue, Summary, build_summary
+from pairgauge.results.summary import Queue, Share, Summary, build_summary
 
 if TYPE_CHECKING:
     from pairgauge.results.estimate import Estimate
@@ -89,6 +90,8 @@ def summarise(
         items=campaign.count(connection, items),
         raters=n_raters,
         answers=row.answers,
+        earlier=_share(connection, campaign, raters.c.imported),
+        excluded=_share(connection, campaign, raters.c.excluded),
         round=last.number if last else 0,
         currency=row.currency,
         spent=to_decimal(row.spent),
@@ -120,6 +123,13 @@ def current_summary(campaign: Campaign) -> Summary:
             backlog = _backlog(connection, campaign)
             summary["attention"][:0] = attention.obstacles(connection, campaign, row, backlog)
         return summary
+
+
+def _share(connection: Connection, campaign: Campaign, chosen: ColumnElement[bool]) -> Share:
+    people = select(raters.c.id).where(raters.c.campaign_id == campaign.id, chosen)
+    count = campaign.count(connection, raters, chosen)
+    theirs = count and campaign.count(connection, answers, answers.c.rater_id.in_(people))
+    return {"raters": count, "answers": theirs}
 
 
 def _owed(connection: Connection, campaign: Campaign) -> int:

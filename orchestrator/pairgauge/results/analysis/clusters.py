@@ -7,12 +7,19 @@ from scipy.spatial.distance import squareform
 from pairgauge.arrays import Floats, Ints
 
 _MAX_CLUSTERS = 40
+_MOST_ORDERED = 400
 _NEARLY_BEST = 0.85
+_LEAST_GAP = 0.05
 
 
 def tree(matrix: Floats) -> Floats:
-    """A SciPy linkage matrix."""
-    return np.asarray(hierarchy.linkage(squareform(matrix, checks=False), "average"), np.float64)
+    """A SciPy linkage matrix. Up to 400 leaves are ordered so that neighbours are alike."""
+    # Rounded as in the result files, so that ties break alike for an estimate and for its files.
+    condensed = squareform(matrix, checks=False).round(6)
+    linkage = hierarchy.linkage(condensed, "average")
+    if len(matrix) <= _MOST_ORDERED:
+        linkage = hierarchy.optimal_leaf_ordering(linkage, condensed)
+    return np.asarray(linkage, np.float64)
 
 
 def cut(linkage: Floats, count: int) -> Ints:
@@ -40,6 +47,17 @@ def natural_count(matrix: Floats, linkage: Floats) -> int:
         return 1
     rising = np.where(np.diff(scores, prepend=np.inf) > 0, scores, 0)
     return int(counts[rising.argmax()]) if rising.max() >= _NEARLY_BEST * scores.max() else 2
+
+
+def stand_out(matrix: Floats, labels: Ints, error: float) -> bool:
+    """Whether clusters are farther from each other than within, by more than the `error`."""
+    members = labels[:, None] == np.unique(labels)
+    sizes, inside = members.sum(axis=0), (matrix @ members)[members].sum()
+    if len(sizes) == 1:
+        return False
+    between = (matrix.sum() - inside) / (len(matrix) ** 2 - sizes @ sizes)
+    within = inside / (sizes @ (sizes - 1))
+    return bool(between - within > max(error, _LEAST_GAP * between))
 
 
 def silhouette(matrix: Floats, labels: Ints) -> float:

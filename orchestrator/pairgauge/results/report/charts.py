@@ -1,64 +1,52 @@
 """The report's charts, drawn by Matplotlib. No text from users or raters goes into them."""
 
-import io
-
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
-from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from PIL import Image
 
-from pairgauge.arrays import Bools, Floats, Ints
-from pairgauge.results.report.pictures import data_url
-
-ACCENT, WARNING, MUTED, RULE = "#2f5fd0", "#d9662b", "#667085", "#e4e7ec"
-CLUSTER_COLOURS = (
-    *("#2f5fd0", "#e08a1e", "#1f9d78", "#d1456b", "#7a55c7", "#1b9fc4"),
-    *("#8a6a3f", "#7fa321", "#c553b4", "#52627a", "#d9552b", "#b89b00"),
+from pairgauge.arrays import Bools, Floats
+from pairgauge.results.analysis.structure import Structure
+from pairgauge.results.report.drawing import (
+    ACCENT,
+    HEAT,
+    MUTED,
+    RULE,
+    WARNING,
+    cluster_colour,
+    heat_cells,
+    svg,
 )
-_SHADES = colormaps["YlGnBu_r"](np.linspace(0, 1, 64))
+from pairgauge.results.report.media import picture_url
+
+_SHADES = HEAT(np.linspace(0, 1, 64))
 HEAT_SCALE = ", ".join(to_hex(tuple(shade)) for shade in _SHADES[::9])
-_MOST_PIXELS = 1_000
 _MOST_MARKERS = 30
 
 
-def heat_map(matrix: Floats, order: Ints, farthest: float) -> str:
-    """One pixel for each pair, or for each block of pairs in a large matrix."""
-    image = Image.fromarray(matrix.astype(np.float32)[np.ix_(order, order)])
-    image.thumbnail((_MOST_PIXELS, _MOST_PIXELS), Image.Resampling.BOX, reducing_gap=None)
-    levels = np.asarray(image) / (farthest or 1) * (len(_SHADES) - 1)
+def heat_map(structure: Structure) -> tuple[str, float]:
+    """The picture, and the distance that its lightest shade stands for."""
+    cells = heat_cells(structure.matrix, structure.order)
+    levels = cells / (cells.max() or 1) * (len(_SHADES) - 1)
     shaded = Image.fromarray(levels.round().astype(np.uint8))
     shaded.putpalette((_SHADES[:, :3] * 255).round().astype(np.uint8).tobytes())
-    return data_url(shaded, "png")
+    return picture_url(shaded, "png"), float(cells.max())
 
 
-def dendrogram(tree: Floats, order: Ints, colours: list[str], clusters: Ints) -> Markup:
-    """Leaves on the right, one for each row of the heat map."""
-    n_items = len(order)
-    rows, heights = np.argsort(order).tolist(), [0.0] * n_items
-    shades, groups, links = list(colours), clusters.tolist(), []
-    for first, second, height, _ in tree.tolist():
-        a, b = int(first), int(second)
-        links.append(
-            [(heights[a], rows[a]), (height, rows[a]), (height, rows[b]), (heights[b], rows[b])]
-        )
-        rows.append((rows[a] + rows[b]) / 2)
-        heights.append(height)
-        is_within = groups[a] is not None and groups[a] == groups[b]
-        groups.append(groups[a] if is_within else None)
-        shades.append(shades[a] if is_within else "#98a2b3")
-    figure = Figure(figsize=(3, 9))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(1.02 * max(heights) or 1, 0))
-    axes.set(ylim=(n_items - 0.5, -0.5))
-    axes.set_axis_off()
-    width = 1.4 if n_items <= 150 else 0.7
-    axes.add_collection(LineCollection(links, colors=shades[n_items:], linewidths=width))
-    return _svg(figure, 'preserveAspectRatio="none" ')
+def branches(structure: Structure) -> dict[str, str]:
+    """The dendrogram's SVG paths by colour: from 0 to 1 across, and one unit a leaf down."""
+    corners, clusters = structure.links()
+    across = (1 - corners[..., 0] / (1.02 * corners[..., 0].max() or 1)).round(3).tolist()
+    down = (corners[..., 1] + 0.5).round(1).tolist()
+    paths = [f"M{x[0]} {y[0]}H{x[1]}V{y[2]}H{x[3]}" for x, y in zip(across, down, strict=True)]
+    return {
+        cluster_colour(cluster): "".join(paths[at] for at in np.flatnonzero(clusters == cluster))
+        for cluster in np.unique(clusters)
+    }
 
 
 def learning_curve(rounds: pd.DataFrame, target: float | None) -> Markup:
@@ -121,13 +109,4 @@ def _with_legend(axes: Axes) -> Markup:
     axes.legend(loc="upper right", labelcolor=MUTED, fontsize=9, edgecolor="none")
     figure = axes.get_figure(root=True)
     assert figure is not None
-    return _svg(figure)
-
-
-def _svg(figure: Figure, attributes: str = "") -> Markup:
-    text = io.StringIO()
-    no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    # Text stays text, and ids do not change from one export to the next.
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "pairgauge"}):
-        figure.savefig(text, format="svg", transparent=True, metadata=no_metadata)
-    return Markup(f"<svg {attributes}{text.getvalue().partition('<svg ')[2]}")
+    return Markup(f"<svg {svg(figure, transparent=True).partition('<svg ')[2]}")

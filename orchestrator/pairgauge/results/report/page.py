@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -11,26 +11,28 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from scipy.cluster.hierarchy import leaves_list, optimal_leaf_ordering
 
-from pairgauge.arrays import Floats, Ints, largest, pair_items
+from pairgauge.arrays import Floats, Ints, largest, pair_items, pair_numbers
 from pairgauge.items import Item
-from pairgauge.results.analysis import clusters, neighbourhoods
-from pairgauge.results.analysis.coordinates import embed, stress
+from pairgauge.results.analysis import neighbourhoods
 from pairgauge.results.analysis.neighbours import nearest
-from pairgauge.results.contents import LEVEL, Results
+from pairgauge.results.analysis.structure import Structure, among
+from pairgauge.results.contents import Results
+from pairgauge.results.distances import LEVEL
 from pairgauge.results.estimate import Estimate
-from pairgauge.results.report import charts, wording
-from pairgauge.results.report.pictures import thumbnails
+from pairgauge.results.report import charts, figures, media, wording
+from pairgauge.results.report.drawing import cluster_colour
+from pairgauge.results.report.entities import Resolution
+from pairgauge.results.report.methods import methods
+from pairgauge.results.report.pairs import packed, pair_data
+from pairgauge.results.report.provenance import Provenance
 from pairgauge.results.summary import features_in_words
 
 NEIGHBOURS = 5
 LISTED = 8
-_LONGEST_NAME = 80
-_MOST_ORDERED = 400
 _MAP_SHAPE = np.array([4, 3])
-_IS_COLOUR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}").fullmatch
 _MAP_FILL = 0.87
+_IS_COLOUR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}").fullmatch
 _FEWEST_FOR_NEIGHBOURHOODS = 20
 _TEMPLATES = Environment(
     loader=PackageLoader("pairgauge.results.report", "assets"),
@@ -39,121 +41,122 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.globals.update(counted=wording.counted, cluster_colour=cluster_colour)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
-@dataclass(frozen=True)
-class Mark:
-    """How one item is drawn: by its picture, its own colour or its cluster's."""
-
-    name: str
-    colour: str
-    picture: str
-    is_plain: bool
-
-
-def render(results: Results, estimate: Estimate) -> str:
-    tree = clusters.tree(estimate.matrix)
-    groups = estimate.entities
-    if groups is None:
-        groups = clusters.cut(tree, clusters.natural_count(estimate.matrix, tree))
-    if len(groups) <= _MOST_ORDERED:
-        tree = optimal_leaf_ordering(tree, estimate.condensed)
-    order = leaves_list(tree).astype(np.int64)
-    members = [order[groups[order] == group] for group in dict.fromkeys(groups[order])]
-    members.sort(key=len, reverse=True)
-    shades = np.empty(len(groups), dtype=object)
-    for number, positions in enumerate(members):
-        shades[positions] = charts.CLUSTER_COLOURS[number % len(charts.CLUSTER_COLOURS)]
-    pictures = thumbnails(results.items, results.read_media)
-    marks = [_mark(item, shades[at], pictures.get(at, "")) for at, item in enumerate(results.items)]
-    script = (files("pairgauge.results.report") / "assets" / "report.js").read_text("utf-8")
-    farthest = float(estimate.matrix.max())
-    return _TEMPLATES.get_template("report.html").render(
-        name=results.name,
-        prompt=results.prompt,
+def render(results: Results, estimate: Estimate) -> dict[str, str]:
+    """The text of the report and of any figures, by the name of each file."""
+    record, items = Provenance.of(results, estimate), _items(results, estimate)
+    data: dict[str, Any] = {"items": items, "ofRecords": estimate.told.kind.of_records}
+    drawn, listed = {}, np.empty(0, np.int64)
+    values: dict[str, Any]
+    if (entities := estimate.entities) is not None and len(estimate.answers):
+        template, scripts = "entities.html", ["pairs.js", "entities.js"]
+        values = {"resolution": Resolution.of(estimate, entities), "settled": estimate.fit.settled}
+    elif entities is None and (structure := estimate.structure):
+        template, scripts = "distances.html", ["pairs.js", "map.js", "distances.js"]
+        drawn = figures.svg_files(structure, [item["name"] for item in items])
+        values, listed = _of_structure(estimate, structure, data)
+        data["figures"] = {name: packed(text.encode()) for name, text in drawn.items()}
+    else:
+        template, scripts, values = "empty.html", [], {}
+    if scripts:
+        data["pairs"] = pair_data(estimate, listed)
+    assets = files("pairgauge.results.report") / "assets"
+    script = "\n".join((assets / name).read_text("utf-8") for name in ["items.js", *scripts])
+    page = _TEMPLATES.get_template(template).render(
+        results=results,
         summary=results.summary,
-        notes=results.summary.get("notes", estimate.fit.notes),
+        simulation=wording.simulation(results, record),
+        caveats=list(wording.caveats(results, estimate, record)),
         features=features_in_words(results.summary),
-        tiles=_tiles(results, estimate),
-        marks=marks,
-        map=_map(estimate),
-        order=order.tolist(),
-        heat_map=charts.heat_map(estimate.matrix, order, farthest),
-        heat_scale=charts.HEAT_SCALE,
-        farthest=farthest,
-        dendrogram=charts.dendrogram(tree, order, shades.tolist(), groups),
-        clusters=[(shades[group[0]], _typical_first(estimate.matrix, group)) for group in members],
-        are_entities=estimate.entities is not None,
-        uncertain=_least_certain(estimate),
+        tiles=wording.tiles(results, estimate, record),
+        items=items,
         curve=_curve(results),
         raters=_raters(results) if results.names_raters else None,
-        bill=wording.bill(results),
-        methods=wording.methods(results, estimate),
-        counted=wording.counted,
+        bill=wording.bill(results, record),
+        methods=methods(results, estimate, record),
+        data=data,
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        **values,
     )
+    return drawn | {"report.html": page}
 
 
-def _mark(item: Item, cluster_colour: str, picture: str) -> Mark:
-    # Duplicates share a name, and may share every field.
-    name = f"{item.id}: {item.full_text}" if item.fields else item.label or item.text or item.id
-    if len(name) > _LONGEST_NAME:
-        name = name[: _LONGEST_NAME - 1] + "\N{HORIZONTAL ELLIPSIS}"
-    own = next(filter(_IS_COLOUR, (item.color, item.label, item.id)), None)
-    return Mark(name, own or cluster_colour, picture, is_plain=not (own or picture))
+def _items(results: Results, estimate: Estimate) -> list[dict[str, Any]]:
+    """What the page knows of each item."""
+    found = media.embedded(results.items, results.read_media)
+    described = []
+    for at, (item, colour) in enumerate(zip(results.items, _colours(results.items), strict=True)):
+        name = (item.full_text if item.fields else item.label or item.text) or item.id
+        facts = {
+            "id": item.id,
+            "name": name,
+            "text": "" if item.fields or item.text == name else item.text,
+            "colour": colour,
+            "media": found[at],
+            "unrated": not estimate.rated[at],
+        }
+        described.append({key: value for key, value in facts.items() if value})
+    return described
 
 
-def _tiles(results: Results, estimate: Estimate) -> list[tuple[str, str]]:
-    tiles = [(f"{len(results.items):,}", "items"), (f"{len(estimate.answers):,}", "answers")]
-    if results.names_raters:
-        tiles.append((f"{len(estimate.workers):,}", "raters"))
-    rated = np.mean(estimate.answers.counts() > 0)
-    tiles.append((f"{rated:.{0 if 0.1 < rated < 0.99 or rated == 1 else 1}%}", "of pairs rated"))
-    tiles.append((f"±{estimate.variance() ** 0.5:.3f}", "typical error, by the model"))
-    if real := results.summary.get("real"):
-        tiles.append((f"±{real['error']:.3f}", "real error, in this simulation"))
-    if results.payments is not None:
-        tiles.append((wording.money(results, results.summary.get("spent") or "0"), "spent"))
-    return tiles
+def _colours(items: Sequence[Item]) -> list[str]:
+    """A name such as "#bad" is a colour only among items that are all colours."""
+    named = [next(filter(_IS_COLOUR, (item.color, item.label, item.id)), "") for item in items]
+    return named if all(named) else [item.color * bool(_IS_COLOUR(item.color)) for item in items]
 
 
-def _map(estimate: Estimate) -> dict[str, Any]:
-    """Each item's place in each view, the first being shown, and its neighbours."""
-    matrix, n_items = estimate.matrix, len(estimate.item_ids)
-    points = embed(matrix, 2)
-    views = {"Distances": _placed(points)}
-    if _FEWEST_FOR_NEIGHBOURHOODS <= n_items <= neighbourhoods.MAX_ITEMS:
-        views = {"Neighbourhoods": _placed(neighbourhoods.lay_out(matrix, points)), **views}
-    everyone = np.arange(n_items)
-    near, chance = nearest(matrix, estimate.sd, everyone, min(NEIGHBOURS, n_items - 1))
-    columns = near, matrix[everyone[:, None], near].round(2), (100 * chance).round().astype(int)
-    return {
+def _of_structure(
+    estimate: Estimate, structure: Structure, data: dict[str, Any]
+) -> tuple[dict[str, Any], Ints]:
+    """Adds the map to `data`. Gives the template's values, and the pairs that the page lists."""
+    mapped, n_items = structure.mapped, len(structure.matrix)
+    matrix = among(structure.matrix, mapped)
+    views = {"Distances": _placed(structure.points)}
+    if _FEWEST_FOR_NEIGHBOURHOODS <= len(mapped) <= neighbourhoods.MAX_ITEMS:
+        laid_out = neighbourhoods.lay_out(matrix, structure.points)
+        views = {"Neighbourhoods": _placed(laid_out), **views}
+    top = min(NEIGHBOURS, len(mapped) - 1)
+    near, chance = nearest(matrix, among(estimate.sd, mapped), np.arange(len(mapped)), top)
+    distance = np.take_along_axis(matrix, near, axis=1)
+    rows = np.stack([mapped[near], 100 * distance, 100 * chance], axis=2).round().astype(int)
+    numbers = range(1, structure.clusters.max() + 1)
+    data |= {
+        "mapped": mapped.tolist(),
         "views": views,
-        "stress": stress(matrix, points),
-        "neighbours": [
-            list(zip(*row, strict=True))
-            for row in zip(*(column.tolist() for column in columns), strict=True)
-        ],
+        "neighbours": rows.tolist(),
+        "order": structure.order.tolist(),
+        "clusters": structure.clusters.tolist(),
+        "colours": [cluster_colour(number) for number in (0, *numbers)],
     }
+    doubted = largest(estimate.fit.variance, LISTED)
+    heat_map, farthest = charts.heat_map(structure)
+    values = {
+        "structure": structure,
+        "heat_map": heat_map,
+        "heat_scale": charts.HEAT_SCALE,
+        "farthest": farthest,
+        "branches": charts.branches(structure),
+        "clusters": {number: structure.members(number).tolist() for number in numbers},
+        "unrated": np.flatnonzero(~estimate.rated).tolist(),
+        "uncertain": _described(estimate, doubted),
+    }
+    return values, np.append(doubted, pair_numbers(n_items, mapped[:, None], mapped[near]))
 
 
 def _placed(points: Floats) -> Any:
     """In per cent of the map's sides, with one scale for both."""
-    centred = (points - (points.max(axis=0) + points.min(axis=0)) / 2) / _MAP_SHAPE
+    centred = (points - (points.max(axis=0) + points.min(axis=0)) / 2) * [1, -1] / _MAP_SHAPE
     return (50 + 100 * _MAP_FILL * centred / (np.ptp(centred, axis=0).max() or 1)).round(2).tolist()
 
 
-def _typical_first(matrix: Floats, group: Ints) -> list[int]:
-    return [int(at) for at in group[np.argsort(matrix[np.ix_(group, group)].sum(axis=1))]]
-
-
-def _least_certain(estimate: Estimate) -> list[dict[str, Any]]:
-    fit = estimate.fit
-    pairs = largest(fit.variance, LISTED)
+def _described(estimate: Estimate, pairs: Ints) -> list[dict[str, Any]]:
     a, b = pair_items(len(estimate.item_ids), pairs)
-    low, high = fit.interval(LEVEL, pairs)
-    columns = {"a": a, "b": b, "distance": fit.mean[pairs], "low": low, "high": high}
+    low, high = estimate.fit.interval(LEVEL, pairs)
+    columns = {"a": a, "b": b, "distance": estimate.fit.mean[pairs], "low": low, "high": high}
     columns["answers"] = estimate.answers.counts()[pairs]
     return [{name: column[row] for name, column in columns.items()} for row in range(len(pairs))]
 

@@ -1,116 +1,123 @@
-"""The report's facts in words: the methods paragraph and the bill."""
+"""The report's figures in words: its tiles, its caveats and the bill."""
 
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from importlib.metadata import version
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
-from pairgauge.results.contents import Results
+from pairgauge.arrays import pair_items
+from pairgauge.results.analysis.structure import among
+from pairgauge.results.contents import SIMULATED, Results
 from pairgauge.results.estimate import Estimate
-
-_PAPER = "Rahman, Basu Roy and Das, 2017"
-_ESTIMATORS = {
-    "latent": "a Bayesian model that places the items in a latent space and allows for each "
-    "rater's own use of the scale and noise",
-    "tri-exp": f"Tri-Exp ({_PAPER})",
-    "bl-random": f"the BL-Random baseline ({_PAPER})",
-    "ls-maxent-cg": f"LS-MaxEnt-CG ({_PAPER})",
-    "maxent-ips": f"MaxEnt-IPS ({_PAPER})",
-    "tri-exp-er": f"Tri-Exp for entity resolution ({_PAPER})",
-    "rand-er": "transitive closure of the answers to randomly ordered questions",
-}
-_POPULATIONS = {
-    "crowd": "A distance is the mean answer of the crowd from which the raters came, and its "
-    "standard deviation allows for which of them did.",
-    "raters": "A distance is the mean answer of these raters, and may not hold for other people.",
-}
-_PLATFORMS = {
-    "mturk": " through a Mechanical Turk endpoint",
-    "panel": " on a web page",
-    "prolific": " recruited through Prolific",
-}
+from pairgauge.results.report.provenance import Provenance
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def listed(parts: Iterable[str]) -> str:
+    *first, last = parts
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def money(results: Results, amount: Decimal | str, places: int = 2) -> str:
     return f"{results.summary.get('currency') or ''}{Decimal(amount):,.{places}f}"
 
 
-def bill(results: Results) -> list[tuple[str, str]]:
+def simulation(results: Results, record: Provenance) -> str | None:
+    """A badge, if any rater is or will be simulated."""
+    if not (results.summary["simulated"] or SIMULATED in record.sources):
+        return None
+    some = (
+        "Some simulated" if SIMULATED in record.sources and len(record.sources) > 1 else "Simulated"
+    )
+    return f"{some} raters{', no real money' * (results.payments is not None)}"
+
+
+def tiles(results: Results, estimate: Estimate, record: Provenance) -> Iterator[tuple[str, str]]:
+    """The counts are those of summary.json."""
+    summary, kind, n_items = results.summary, estimate.told.kind, len(results.items)
+    yield f"{n_items:,}", "records" if kind.of_records else "items"
+    if (entities := estimate.entities) is not None and record.used.answers:
+        yield f"{len(np.unique(entities)):,}", f"entities{' so far' * (not estimate.fit.settled)}"
+    for name in ("answers", "raters"):
+        parts = [(summary.get("earlier"), "earlier"), (summary.get("excluded"), "excluded")]
+        among_them = "".join(
+            f", {part[name]:,} {word}" for part, word in parts if part and part[name]
+        )
+        if (count := summary[name]) is not None:
+            yield f"{count:,}", name + among_them
+    share = record.questions / kind.count(n_items)
+    places = 0 if 0.1 < share < 0.99 or share in (0, 1) else 1 if share > 0.001 else 3
+    yield f"{share:.{places}%}", f"of {kind.noun}s answered"
+    if entities is None and record.used.answers:
+        yield f"±{estimate.variance() ** 0.5:.3f}", "typical error, by the model"
+        if real := summary.get("real"):
+            yield f"±{real['error']:.3f}", "real error, in this simulation"
+    if results.payments is not None:
+        yield money(results, summary["spent"]), "spent"
+
+
+def caveats(results: Results, estimate: Estimate, record: Provenance) -> Iterator[str]:
+    """What a reader must know before believing anything below."""
+    if results.is_made_up and SIMULATED in record.sources:
+        yield (
+            "The simulated raters answered from a made-up geometry. Their answers, and what is "
+            "drawn from them here, say nothing about your items."
+        )
+    if estimate.entities is None and (structure := estimate.structure):
+        rated = among(estimate.matrix, structure.rated)
+        pairs = len(rated) * (len(rated) - 1)
+        spread = (np.vdot(rated, rated) / pairs - (rated.sum() / pairs) ** 2).clip(0) ** 0.5
+        if structure.error > spread:
+            yield (
+                f"The distances differ from each other (sd {spread:.3f}) by less than their "
+                f"typical error ({structure.error:.3f}), so the map and the neighbours may be "
+                "largely chance."
+            )
+        if (parts := _unconnected_sets(estimate)) > 1 and estimate.feature_share is None:
+            yield (
+                f"The answers fall into {parts:,} sets of items that no answer connects. The "
+                "distances between those sets are guesses."
+            )
+    yield from results.summary.get("notes", estimate.fit.notes)
+
+
+def _unconnected_sets(estimate: Estimate) -> int:
+    answers = estimate.answers
+    a, b = pair_items(answers.n_items, answers.pair)
+    if answers.choices.size:
+        a, b = answers.choices[:, :-1].ravel(), answers.choices[:, 1:].ravel()
+    graph = coo_array((np.ones(len(a)), (a, b)), shape=(answers.n_items, answers.n_items))
+    return int(connected_components(graph, directed=False)[0] - (~estimate.rated).sum())
+
+
+def bill(results: Results, record: Provenance) -> list[tuple[str, str]]:
     """Lines that say where the money went. There are none for ratings that came from a file."""
     summary, payments = results.summary, results.payments
     if payments is None:
         return []
-    spent = Decimal(summary["spent"])
-    fees = sum(map(Decimal, map(str, payments.loc[payments["state"] == "paid", "fee"])), Decimal())
+
+    def total(columns: list[str], *states: str) -> Decimal:
+        cells = payments.loc[payments["state"].isin(states), columns].to_numpy().ravel()
+        return sum(map(Decimal, map(str, cells)), Decimal())
+
+    spent, unsent = Decimal(summary["spent"]), total(["amount", "fee"], "due", "unfunded")
     amounts = {
         "Spent": spent,
-        "Of which fees paid": fees,
-        "Of which owed to raters": Decimal(summary.get("owed") or 0),
-        "Reserved for open tasks": Decimal(summary["reserved"]),
+        "Of which fees paid": total(["fee"], "paid"),
+        "Of which owed to raters": total(["amount"], "owed"),
+        "Earned, and still to be paid": unsent,
+        "Reserved for other work": Decimal(summary["reserved"]) - total(["amount", "fee"], "due"),
         "Left in the budget": Decimal(summary.get("left") or 0),
     }
     lines = [
         (name, money(results, sum_)) for name, sum_ in amounts.items() if sum_ or name == "Spent"
     ]
-    if spent and len(results.answers):
-        lines.append(("For each answer", money(results, spent / len(results.answers), 4)))
+    if spent + unsent and record.collected:
+        each = money(results, (spent + unsent) / record.collected, 4)
+        lines.append((f"For each of the {counted(record.collected, 'answer')} bought", each))
     return lines
-
-
-def methods(results: Results, estimate: Estimate) -> str:
-    return " ".join([*_collection(results, estimate), *_estimation(results, estimate)])
-
-
-def _collection(results: Results, estimate: Estimate) -> list[str]:
-    summary, scale, counts = results.summary, results.scale, estimate.answers.counts()
-    rater = "simulated rater" if summary["simulated"] else "rater"
-    who = counted(len(estimate.workers), rater) if results.names_raters else "unidentified raters"
-    question = f" (\N{LEFT DOUBLE QUOTATION MARK}{results.prompt}\N{RIGHT DOUBLE QUOTATION MARK})"
-    sentences = [
-        f"We analysed {counted(len(estimate.answers), 'rating')} of pairs of "
-        f"{len(results.items):,} items, given by {who}"
-        f"{_PLATFORMS.get(summary['platform'] or '', '')} on a scale from {scale.min:g} to "
-        f"{scale.max:g} where higher means more {scale.high}{question if results.prompt else ''}.",
-        f"They cover {np.count_nonzero(counts):,} of the {len(counts):,} pairs "
-        f"({np.mean(counts > 0):.1%}).",
-    ]
-    if excluded := len(results.answers) - len(estimate.answers):
-        sentences.append(f"We excluded a further {counted(excluded, 'rating')}.")
-    if Decimal(summary["spent"]):
-        cost = "simulated cost" if summary["simulated"] else "cost"
-        sentences.append(f"The {cost} was {money(results, summary['spent'])}, including any fees.")
-    return sentences
-
-
-def _estimation(results: Results, estimate: Estimate) -> list[str]:
-    summary = results.summary
-    method = _ESTIMATORS.get(summary["estimator"], "its estimator")
-    if estimate.fit.pdfs is not None:
-        method += f", on histograms of {estimate.options.buckets} buckets"
-    seed = f" (seed {summary['seed']})"
-    sentences = [
-        "Ratings were rescaled to distances from 0 to 1, and the distance of every pair was "
-        f"estimated in pairgauge {version('pairgauge')}{seed} with {method}.",
-        "The root mean square of the model's standard deviations was "
-        f"{estimate.variance() ** 0.5:.3f}.",
-    ]
-    if (share := estimate.feature_share) is not None:
-        sentences.append(
-            f"The model's prior used features of the items from {summary['features']}. It learnt "
-            f"from the answers how far to trust them: they explain {share:.0%} of the distances' "
-            "variance. The estimated distances are therefore not independent of these features."
-        )
-    if estimate.r_hat is not None:
-        sentences.append(_POPULATIONS[estimate.settings.population])
-        sentences.append(f"The sampler's R-hat was {estimate.r_hat:.2f}.")
-    if forecast := estimate.forecast:
-        sentences.append(
-            f"The last {counted(forecast.answers, 'rating')}, predicted before the model saw them, "
-            f"had a root-mean-square error of {forecast.error**0.5:.3f}, where the model expected "
-            f"{forecast.expected**0.5:.3f} including the raters' noise."
-        )
-    return sentences

@@ -1,0 +1,182 @@
+"""The Methods paragraph, from the record of what was done."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from importlib.metadata import version
+
+from pairgauge.results.contents import EARLIER, PERSON, SIMULATED, Results
+from pairgauge.results.estimate import Estimate
+from pairgauge.results.report.provenance import Provenance, Tally
+from pairgauge.results.report.wording import counted, listed, money
+
+_PAPER = "Rahman, Basu Roy and Das, 2017"
+_ESTIMATORS = {
+    "latent": "a Bayesian model that places the items in a latent space and allows for each "
+    "rater's own use of the scale and noise",
+    "tri-exp": f"Tri-Exp ({_PAPER})",
+    "bl-random": f"the BL-Random baseline ({_PAPER})",
+    "ls-maxent-cg": f"LS-MaxEnt-CG ({_PAPER})",
+    "maxent-ips": f"MaxEnt-IPS ({_PAPER})",
+    "tri-exp-er": f"Tri-Exp for entity resolution ({_PAPER})",
+    "rand-er": "transitive closure of the answers to randomly ordered questions",
+}
+_POPULATIONS = {
+    "crowd": "A distance is the mean answer of the crowd from which the raters came, and its "
+    "standard deviation allows for which of them did.",
+    "raters": "A distance is the mean answer of these raters, and may not hold for other people.",
+}
+_PLATFORMS = {
+    "sandbox": " on a local test site",
+    "mturk": " through a Mechanical Turk endpoint",
+    "panel": " on a web page",
+    "prolific": " recruited through Prolific",
+}
+
+
+def methods(results: Results, estimate: Estimate, record: Provenance) -> str:
+    if not record.total:
+        return "No answer has been given, so there is nothing to describe."
+    writer = _Methods(results, estimate, record)
+    parts = (writer.collection, writer.selection, writer.exclusion, writer.estimation)
+    return " ".join(sentence for part in parts for sentence in part())
+
+
+class _Methods:
+    def __init__(self, results: Results, estimate: Estimate, record: Provenance) -> None:
+        self.results, self.summary = results, results.summary
+        self.estimate, self.record, self.kind = estimate, record, estimate.told.kind
+        self.has_scale = self.kind.rated and not self.kind.of_records
+        self.answer = "rating" if self.has_scale else "answer"
+        self.question = self.kind.noun
+
+    def collection(self) -> Iterator[str]:
+        results, sources, scale = self.results, self.record.sources, self.kind.scale
+        things = counted(len(results.items), "record" if self.kind.of_records else "item")
+        what = f"{counted(self.record.total, self.answer)} {'of' if self.has_scale else 'on'}"
+        if len(sources) == 1:
+            given = f", given {self._by(*next(iter(sources.items())))}"
+        else:
+            given = ": " + listed(
+                f"{t.answers:,} given {self._by(o, t)}" for o, t in sources.items()
+            )
+        yield f"The data are {what} {self.question}s of {things}{given}."
+        if results.prompt and self.record.collected:
+            stop = "." * results.prompt[-1].isalnum()
+            yield f"The question was \u201c{results.prompt}\u201d{stop}"
+        if self.has_scale:
+            ends = f"{scale.min:g} to {scale.max:g}"
+            yield f"The scale ran from {ends}, where higher means more {scale.high}."
+        elif self.kind.of_records:
+            yield "Each answer says whether two records are the same thing."
+        if results.is_made_up and SIMULATED in sources:
+            yield "The simulated raters answered from a made-up geometry, unrelated to the items."
+        if Decimal(self.summary["spent"]):
+            cost = "simulated cost" if self.summary["simulated"] else "cost"
+            yield f"The {cost} was {money(results, self.summary['spent'])}, including any fees."
+
+    def selection(self) -> Iterator[str]:
+        rounds, settings = self.results.rounds, self.estimate.settings
+        chosen = self.estimate.told.chosen if rounds is None else self.record.collected
+        if not chosen:
+            return
+        if settings.selection == "random":
+            how = "chosen at random"
+        elif rounds is None:
+            how = "chosen by the estimator, adaptively from any answers so far"
+        elif self.summary["mode"] == "offline":
+            how = "planned by the estimator in advance"
+        elif (
+            len(fitted := rounds["answers"][rounds["answers"] < self.record.total]) and fitted.any()
+        ):
+            how = f"chosen adaptively by the estimator, in {counted(len(fitted), 'round')}"
+        else:
+            how = "chosen by the estimator before any answer had come"
+        which = "" if chosen == self.record.total else f" for {chosen:,} of the {self.answer}s"
+        yield f"The {self.question}s{which} were {how}."
+
+    def exclusion(self) -> Iterator[str]:
+        record, answer = self.record, self.answer
+        if record.excluded.answers:
+            yield f"We excluded {self._tally(record.excluded)}."
+        if record.of_one_item:
+            yield f"We left out {counted(record.of_one_item, answer)} of an item against itself."
+        if record.unfitted:
+            yield f"We left out {counted(record.unfitted, answer)} that came after the fit."
+        if record.dropped_copies:
+            copies = counted(record.dropped_copies, answer)
+            yield f"The model left out {copies} that duplicated others."
+        if record.ignored.answers:
+            yield (
+                f"The model gave almost no weight to {self._tally(record.ignored)} whose answers "
+                "looked random, constant or unrelated to the others'."
+            )
+        count = self.kind.count(len(self.results.items))
+        share = record.questions / count
+        cover = f"{record.questions:,} of the {count:,} {self.question}s ({share:.1%})"
+        if record.used.answers == record.total:
+            yield f"The {answer}s cover {cover}."
+        else:
+            yield f"That left {self._tally(record.used)}, which cover {cover}."
+        if record.mirrored.answers:
+            mirrored = self._tally(record.mirrored)
+            yield f"The model mirrored {mirrored} who seemed to use the scale back to front."
+        if record.counted_copies:
+            yield (
+                f"The estimator took as independent {counted(record.counted_copies, answer)} that "
+                "duplicated others."
+            )
+
+    def estimation(self) -> Iterator[str]:
+        estimate, summary, fit = self.estimate, self.summary, self.estimate.fit
+        if not self.record.used.answers:
+            return
+        method = _ESTIMATORS.get(summary["estimator"], f"the estimator {summary['estimator']}")
+        if fit.pdfs is not None:
+            method += f", on histograms of {estimate.options.buckets} buckets"
+        how = f"in pairgauge {version('pairgauge')} (seed {summary['seed']}) with {method}"
+        if (entities := estimate.entities) is not None:
+            found = counted(len(set(entities.tolist())), "entity", "entities")
+            yield f"The records were resolved into {found} {how}."
+            state = (
+                "had settled" if fit.settled else "had not settled, so that count is provisional"
+            )
+            yield f"The resolution {state}."
+            return
+        yield f"The distance of every pair, from 0 to 1, was estimated {how}."
+        error = estimate.variance() ** 0.5
+        yield f"The root mean square of the model's standard deviations was {error:.3f}."
+        if unrated := int((~estimate.rated).sum()):
+            yield f"No {self.answer} involved {unrated:,} of the items."
+        if (share := estimate.feature_share) is not None:
+            yield (
+                f"The model's prior used features of the items from {summary['features']}. It "
+                f"learnt from the answers how far to trust them: they explain {share:.0%} of the "
+                "distances' variance. The estimated distances are therefore not independent of "
+                "these features."
+            )
+        if estimate.r_hat is not None:
+            yield _POPULATIONS[estimate.settings.population]
+            yield f"The sampler's R-hat was {estimate.r_hat:.2f}."
+        if forecast := estimate.forecast:
+            yield (
+                f"The last {counted(forecast.answers, self.answer)}, predicted before the model "
+                f"saw them, had a root-mean-square error of {forecast.error**0.5:.3f}, where the "
+                f"model expected {forecast.expected**0.5:.3f} including the raters' noise."
+            )
+
+    def _by(self, origin: str, tally: Tally) -> str:
+        rater, platform = (
+            "simulated rater" if origin == SIMULATED else "rater",
+            self.summary["platform"],
+        )
+        names_raters = self.results.names_raters and (
+            origin != EARLIER or self.results.names_earlier
+        )
+        who = counted(tally.raters, rater) if names_raters else f"unidentified {rater}s"
+        if origin == PERSON:
+            return f"by {who}{_PLATFORMS.get(platform or '', '')}"
+        return f"{'earlier ' * (origin == EARLIER and platform is not None)}by {who}"
+
+    def _tally(self, tally: Tally) -> str:
+        who = counted(tally.raters, "rater") if self.results.names_raters else "raters"
+        return f"{counted(tally.answers, self.answer)} by {who}"
