@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 from pairgauge.errors import InputError, PairgaugeError
 from pairgauge_workers.commands import (
     analysis,
+    erase,
     estimate,
     features,
     init,
@@ -36,6 +37,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Steer": [
         *(steering.pause, steering.resume, steering.stop, starting.update),
         *(steering.retry, steering.bonus, raters.exclude, raters.restore),
+        erase.erase,
     ],
     "Use the distances": [
         estimate.estimate,

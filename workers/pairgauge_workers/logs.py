@@ -1,11 +1,13 @@
 """One JSON object a line, at a bounded rate, with secrets struck out."""
 
+import json
 import logging
 import os
 import re
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterable
 from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -31,6 +33,18 @@ def configure_logs(file: Path | None = None) -> None:
 def log_in_folder(folder: Path) -> None:
     """Send them to a campaign's own log, which keeps one full file beside the current one."""
     _log_to(_PrivateLog(folder / LOG_NAME, maxBytes=MOST_BYTES, backupCount=1, delay=True))
+
+
+def strike_from_logs(folder: Path, names: Iterable[str]) -> None:
+    """Overwrite these names in a campaign's logs. A process that is writing them loses nothing."""
+    for name in names:
+        in_json = re.escape(json.dumps(name)[1:-1].encode())
+        whole_word = re.compile(rb"(?:(?<!\w)|(?<=\\[nt]))%b(?!\w)" % in_json)
+        for path in folder.glob(f"{LOG_NAME}*"):
+            with path.open("r+b") as log:
+                struck = whole_word.sub(lambda found: b"*" * len(found[0]), log.read())
+                log.seek(0)
+                log.write(struck)
 
 
 class _PrivateLog(RotatingFileHandler):

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 import structlog
 
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.platform import PlatformType
+from pairgauge.campaign.platform import Listing, PlatformType
+from pairgauge.campaign.records.aliases import Aliases
 from pairgauge.errors import PairgaugeError
 
 if TYPE_CHECKING:
@@ -31,6 +32,11 @@ class Context:
         from pairgauge.campaign.study_cache import StudyCache
 
         return StudyCache(self.campaign)
+
+    def books(self) -> list[Listing]:
+        """The platform's books, with erased people under their aliases as in the ledger."""
+        listings = self.platform.books()
+        return list(map(Aliases.peek(self.campaign).mask_listing, listings))
 
     def call_each(
         self, call: Callable[[Given], Result], subjects: Mapping[int, Given]

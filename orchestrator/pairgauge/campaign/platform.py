@@ -283,6 +283,10 @@ class Platform(ABC):
         """What each finished task must be paid on top, asked once all work is in."""
         return 0
 
+    def forget(self) -> None:
+        """Remove the erased people from the files that this platform keeps in the folder."""
+        return
+
     def conclude(self) -> None:
         """Tidy up once everybody is paid. The campaign may yet be given more to do."""
         return

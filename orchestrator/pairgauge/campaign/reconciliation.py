@@ -46,7 +46,7 @@ def reconcile(context: Context) -> None:
     campaign = context.campaign
     with campaign.ledger.read() as connection:
         before = accounts(connection, campaign)
-    listings = context.platform.books()
+    listings = context.books()
     with campaign.ledger.read() as connection:
         posted = select(tables.tasks.c.external_id).filter_by(campaign_id=campaign.id)
         known, collected = set(connection.scalars(posted)), accounts(connection, campaign)

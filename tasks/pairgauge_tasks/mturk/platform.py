@@ -6,12 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import ClassVar, Literal
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.platform import PlatformOptions
+from pairgauge.campaign.ledger.participation import ALIAS_PREFIX
 from pairgauge.campaign.platform import (
     Keys,
     Listing,
@@ -119,6 +121,9 @@ class MTurk(Platform):
     def pay(self, payment: Payment) -> Literal["paid", "owed"]:
         if payment.kind == "reward":
             return payments.approve(self.client, payment)
+        if payment.worker.startswith(ALIAS_PREFIX):  # Only the service still knows who they are.
+            work = self.client.retrying("get_assignment", AssignmentId=payment.submission_id)
+            payment = replace(payment, worker=work["Assignment"]["WorkerId"])
         return payments.send_bonus(self.client, payment)
 
     def close(self, task: Task) -> None:

@@ -20,6 +20,7 @@ from pairgauge.campaign.ledger.standings import barred_workers
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Parsed, Platform, Posted, Task
 from pairgauge.campaign.records import consent, control, queue, tasks
+from pairgauge.campaign.records.aliases import Aliases
 from pairgauge_tasks.page import form, visits
 from pairgauge_tasks.page.options import PageOptions
 from pairgauge_tasks.page.visits import Visit
@@ -202,6 +203,11 @@ class PagePlatform(Platform):
         """Called when the page closes, or cannot store answers any more."""
 
     @cached_property
+    def erased(self) -> Aliases:
+        """An erasure changes the campaign's revision, and so replaces this platform."""
+        return Aliases.peek(self.campaign)
+
+    @cached_property
     def _site(self) -> PageState:
         """The port and the secrets, which the first process to need them chooses."""
         with self.campaign.ledger.read() as connection:
@@ -254,12 +260,13 @@ class PagePlatform(Platform):
             )  # The bar may leave nobody who can answer.
 
     def may_do_more(self, connection: Connection, history: Sequence[Visit]) -> bool:
-        """Whether the person who made these visits is under the cap and not barred."""
+        """Whether the person who made these visits is under the cap, and not barred or erased."""
         if not history:
             return True
         theirs = barred_workers(self.campaign.id).filter_by(worker=history[0].worker)
         barred = self.campaign.config.raters.select and connection.scalar(theirs) is not None
-        return self._is_under_cap(history) and not barred
+        erased = history[0].person in Aliases.read(connection, self.campaign)
+        return self._is_under_cap(history) and not barred and not erased
 
     def tasks_with_visits(self) -> list[tuple[Task, Sequence[Visit]]]:
         """Every task that has been offered."""

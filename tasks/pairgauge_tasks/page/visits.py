@@ -110,8 +110,8 @@ def submit(connection: Connection, campaign: Campaign, visit: VisitRow, raw: byt
 
 
 def keep_late(connection: Connection, visit: VisitRow, raw: bytes) -> None:
-    """Store the first answers that come for a lapsed visit."""
-    empty = (visits.c.id == visit.id) & visits.c.raw.is_(None)
+    """Store the first answers that come for a lapsed visit, unless it has just been erased."""
+    empty = (visits.c.token == visit.token) & visits.c.raw.is_(None)
     connection.execute(visits.update().where(empty).values(raw=raw, submitted_at=time.time()))
 
 

@@ -61,17 +61,23 @@ class Panel(PagePlatform):
 
     def prepare(self) -> None:
         super().prepare()
-        personal = {name: self.join_url(link) for link, name in self._invited.items()}
-        open_link = None if personal else self.join_url(self.link)
+        open_link = self.join_url(self.link) if self.knows_by_cookie else None
         with self.campaign.write() as connection:
             self.campaign.update(connection, join_url=open_link)
-        write_invitations(self.campaign.folder, personal)
+        self._write_invitations()
+
+    def forget(self) -> None:
+        if self.campaign.folder.is_dir():
+            self._write_invitations()
 
     def person_at(self, arrival: Arrival) -> str:
         if self.knows_by_cookie and hmac.compare_digest(arrival.link, self.link):
             # On a shared computer, a link with another person's parameters brings that person.
             given = links.parameters(self.options, arrival.query)
-            return identity.rater_code(self.secret, links.with_query(arrival.cookie, given))
+            code = identity.rater_code(self.secret, links.with_query(arrival.cookie, given))
+            while code in self.erased:  # Their browser now brings a newcomer.
+                code = identity.rater_code(self.secret, code)
+            return code
         if arrival.link in self._invited:
             return self._invited[arrival.link]
         raise NoticeError(notices.UNKNOWN_LINK)
@@ -176,11 +182,12 @@ class Panel(PagePlatform):
         )
 
     def exhausted(self) -> bool:
+        invited = [name for name in self.options.invitations if name not in self.erased]
         with self.campaign.ledger.read() as connection:
             if self.knows_by_cookie and self.raters_allowed(connection, []) != 0:
                 return False  # A newcomer is welcome.
             # From the end of the list, where people are the least likely to have done their share.
-            people = self.options.invitations or visits.people(connection, self.campaign)
+            people = visits.people(connection, self.campaign) if self.knows_by_cookie else invited
             histories = (visits.of_person(connection, self.campaign, p) for p in reversed(people))
             return not any(
                 self.may_do_more(connection, history)
@@ -191,8 +198,12 @@ class Panel(PagePlatform):
     @cached_property
     def _invited(self) -> dict[str, str]:
         """Names by link."""
-        names = self.options.invitations
+        names = (name for name in self.options.invitations if name not in self.erased)
         return {identity.invitation_link(self.secret, name): name for name in names}
+
+    def _write_invitations(self) -> None:
+        personal = {name: self.join_url(link) for link, name in self._invited.items()}
+        write_invitations(self.campaign.folder, personal)
 
     def _parameters(self, arrival: Arrival, history: Sequence[Visit]) -> dict[str, str]:
         """The link's, or else those of the person's last visit. Raises NoticeError if too few."""

@@ -199,8 +199,8 @@ class Prolific(PagePlatform):
             raise NoticeError(NO_SEAT)
         if visit.started_at is None:
             with self.campaign.write() as connection:
-                visits.change(connection, visit, started_at=time.time())
-                consent.record(connection, self.campaign, visit.worker)
+                if visits.change(connection, visit, started_at=time.time()):
+                    consent.record(connection, self.campaign, visit.worker)
         return visit.token
 
     def farewell(self, visit: Visit) -> Farewell:
@@ -245,6 +245,8 @@ class Prolific(PagePlatform):
         ours = study in read_state(self.campaign).studies
         if not (ours and _ID.fullmatch(person) and _ID.fullmatch(submission)):
             raise NoticeError(NOT_FROM_PROLIFIC)
+        if person in self.erased:
+            raise NoticeError(notices.NOTHING_MORE)
         return person, study, submission
 
     def _visit(self, person: str, study: str, submission: str) -> Visit | None:

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy import Connection, func, select
 
@@ -16,6 +17,7 @@ from pairgauge.campaign.ledger.platforms import prolific_state
 from pairgauge.campaign.ledger.tables import TaskRow, TaskState, submissions, withdrawals
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.records import queue, tasks
+from pairgauge.campaign.records.aliases import Aliases
 from pairgauge.questions.base import Key
 from pairgauge_tasks.page import dealing, visits
 from pairgauge_tasks.page.platform import PagePlatform
@@ -66,7 +68,7 @@ class Seating:
 
     def seat(self, submission: Submission) -> None:
         """Give the submission a visit, unless it has one, may not, or no seat can be reserved."""
-        campaign, person = self.platform.campaign, submission.participant
+        campaign, person = self.platform.campaign, self._erased.mask(submission.participant)
         history = visits.of_person(self.connection, campaign, person)
         kept = [visit for visit in history if visit.state != VisitState.LAPSED]
         if any(visit.external_id == submission.id for visit in kept):
@@ -109,7 +111,7 @@ class Seating:
     def capped(self) -> list[str]:
         """The people who have as many tasks as one person may."""
         most = self.platform.campaign.config.raters.max_tasks
-        taken = Counter(visit.person for visit in self._held())
+        taken = Counter(visit.person for visit in self._held() if visit.person not in self._erased)
         return sorted(person for person, count in taken.items() if count >= most)
 
     def add_seat(self, avoid: set[Key]) -> int | None:
@@ -182,8 +184,13 @@ class Seating:
         closed = sorted(over | (self.closed() & flying))
         prolific_state.write(self.connection, campaign.id, closed_tasks=closed)
 
+    @cached_property
+    def _erased(self) -> Aliases:
+        """Somebody may have been erased since Prolific's list was read."""
+        return Aliases.read(self.connection, self.platform.campaign)
+
     def _add_visit(self, submission: Submission, task_id: int, **more: object) -> None:
-        person = submission.participant
+        person = self._erased.mask(submission.participant)
         who = {"person": person, "worker": person, "external_id": submission.id}
         where = {"task_id": task_id, "study": submission.study_id}
         visits.add(self.connection, self.platform.campaign, **who, **where, **more)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.records.aliases import Aliases
 from pairgauge.campaign.records.payroll import cancel_unearned
 from pairgauge.campaign.records.withdrawal import withdraw
 from pairgauge_tasks.prolific import quoting
@@ -13,7 +14,7 @@ from pairgauge_tasks.prolific.replies import LIVE, OVERDUE, Counts, Study, Submi
 
 @dataclass(frozen=True)
 class Submissions:
-    """Marks those that are overdue, and takes in the returns and the rejections."""
+    """Marks those that are overdue, hides erased people, and takes in returns and rejections."""
 
     campaign: Campaign
     client: Client
@@ -45,7 +46,9 @@ class Submissions:
             with self.campaign.write() as connection:
                 withdraw(connection, self.campaign, returned)
                 cancel_unearned(connection, self.campaign, undone)
+        aliases = Aliases.peek(self.campaign)
         for each in found:
+            each.participant = aliases.mask(each.participant)
             late = quoting.seconds_late(self.campaign.config, each) > 0
             if late and each.status in (*LIVE, "UNKNOWN"):
                 each.status = OVERDUE

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pairgauge_tasks.mturk import hit_type
+from pairgauge_tasks.sandbox.forgetting import hidden
 from pairgauge_tasks.sandbox.market import Market
 
 SYSTEM_SCORES = {
@@ -34,7 +35,7 @@ def is_assumed(market: Market, type_id: str) -> bool:
 
 
 def qualifies(market: Market, worker: str, requirements: Sequence[dict[str, Any]]) -> bool:
-    blocked = market.one("SELECT 1 FROM blocks WHERE worker = ?", worker)
+    blocked = market.one("SELECT 1 FROM blocks WHERE worker IN (?, ?)", worker, hidden(worker))
     return not blocked and all(_meets(market, worker, wanted) for wanted in requirements)
 
 

@@ -10,6 +10,7 @@ from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.platforms import mturk_state
 from pairgauge.campaign.platform import Progress, Task, Terms
+from pairgauge.campaign.records.aliases import Aliases
 from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge_tasks.crowd.reading import caveats, read_beliefs
@@ -17,9 +18,10 @@ from pairgauge_tasks.mturk.hit_type import requirements
 from pairgauge_tasks.mturk.options import SandboxOptions
 from pairgauge_tasks.mturk.platform import MTurk
 from pairgauge_tasks.sandbox.eligibility import qualifies
+from pairgauge_tasks.sandbox.forgetting import forget
 from pairgauge_tasks.sandbox.hosting import Host, host
 from pairgauge_tasks.sandbox.simulation import open_market, worker_id
-from pairgauge_tasks.sandbox.state import State
+from pairgauge_tasks.sandbox.state import DATABASE, State
 
 
 class Sandbox(MTurk):
@@ -81,6 +83,10 @@ class Sandbox(MTurk):
             everyone = map(worker_id, market.raters.arrivals(Random(0)))
             eligible = (worker for worker in everyone if qualifies(market, worker, wanted))
             return len(list(islice(eligible, config.raters_per_pair))) < config.raters_per_pair
+
+    def forget(self) -> None:
+        if (self.folder / DATABASE).exists():
+            forget(self._host.state, Aliases.peek(self.campaign).mask)
 
     def truth(self) -> Floats | None:
         crowd = self.campaign.config.crowd

@@ -15,7 +15,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from pairgauge.campaign.config.crowd import Crowd
 from pairgauge.campaign.config.model import Config
-from pairgauge.campaign.ledger.database import require_sqlite
+from pairgauge.campaign.ledger.database import purge_sqlite, require_sqlite
 from pairgauge.errors import InputError, PairgaugeError
 from pairgauge.questions import kind_type
 from pairgauge.scale import Scale
@@ -123,6 +123,11 @@ class State:
             raters = SimulatedRaters(given.crowd, beliefs, kind_type(name)(given.scale), given.seed)
             self._crowd = {digest: (raters, given.wanted)}
         return self._crowd[digest]
+
+    def purge(self) -> None:
+        """Rewrite the database without what has been deleted."""
+        with _lock, closing(self._connect()) as db:
+            purge_sqlite(db.cursor(), self.folder / DATABASE)
 
     def disconnect(self) -> None:
         if self._connection:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 Names = Annotated[
     list[str],
-    typer.Argument(help="Pseudonyms as in raters.csv, or worker ids.", metavar="RATER..."),
+    typer.Argument(help="Pseudonyms, platform ids, typed names or codes.", metavar="RATER..."),
 ]
 Groups = Annotated[
     bool, typer.Option("--groups", help="Write a matrix for each group with a view of its own.")

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +34,7 @@ URL_VARIABLE = "PAIRGAUGE_DATABASE_URL"
 FILE_NAME = "ledger.sqlite"
 OLDEST_SQLITE = (3, 35)
 """The first with RETURNING."""
+NOT_PURGED = "may still hold deleted rows"
 _MIGRATION_LOCK = text(f"SELECT pg_advisory_xact_lock({0x70616972})")
 
 
@@ -124,6 +125,16 @@ class Ledger:
             with self._one_writer, self._writer.begin() as connection:
                 yield connection
 
+    def purge(self) -> None:
+        """Rewrite the database's files without what has been deleted. Other writers wait."""
+        if self.file is None:
+            from pairgauge.campaign.ledger import postgres
+
+            postgres.purge(self._writer)
+            return
+        with self._one_writer, closing(self._writer.raw_connection()) as connection:
+            purge_sqlite(connection.cursor(), self.file)
+
     def close(self) -> None:
         self._writer.dispose()
 
@@ -174,6 +185,19 @@ def upsert(connection: Connection, table: Table) -> "sqlite.Insert | postgresql.
     from sqlalchemy.dialects import postgresql
 
     return postgresql.insert(table)
+
+
+def purge_sqlite(cursor: Any, file: Path) -> None:
+    """Deleted rows linger in free pages, and in the write-ahead log until it is cut off."""
+    try:
+        cursor.execute("VACUUM")
+        is_busy = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    except sqlite3.OperationalError as error:
+        raise PairgaugeError(f"{file} {NOT_PURGED}: {error}. Run the same command again.") from None
+    if is_busy:
+        raise PairgaugeError(
+            f"{file} {NOT_PURGED}, since a program is reading it. Run the same command again."
+        )
 
 
 def _configure_sqlite(driver_connection: Any, _record: object) -> None:

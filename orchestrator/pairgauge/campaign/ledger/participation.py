@@ -2,12 +2,14 @@
 
 from typing import Annotated, Literal, Protocol
 
-from sqlalchemy import Text, UniqueConstraint
+from sqlalchemy import Text, UniqueConstraint, exists
 
 from pairgauge.campaign.ledger.schema import INDEXED, KEY, Keyed, Serial, refers, table
+from pairgauge.campaign.ledger.tables import raters
 
 Role = Literal["ordinary", "gold", "identical", "repeat", "practice"]
 ResponseKind = Literal["choice", "number", "text", "comment", "sound_check"]
+ALIAS_PREFIX = "erased-"
 
 
 class WordingRow(Keyed, Protocol):
@@ -78,3 +80,19 @@ class TrialRow(Serial, Protocol):
 
 
 trials = table("trials", TrialRow)
+
+
+class ErasureRow(Keyed, Protocol):
+    """A name by which a platform may yet call an erased person."""
+
+    digest: Annotated[str, KEY]
+    """A keyed hash of the name."""
+    alias: str
+    """What the ledger has in place of all their names."""
+
+
+erasures = table("erasures", ErasureRow)
+IS_ERASED = exists().where(
+    erasures.c.campaign_id == raters.c.campaign_id, erasures.c.alias == raters.c.worker
+)
+"""Picks the raters whose rows only hold their place in the books."""

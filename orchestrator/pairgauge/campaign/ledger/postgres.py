@@ -11,6 +11,10 @@ from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import OperationalError
 
+from pairgauge.campaign.ledger.database import NOT_PURGED
+from pairgauge.campaign.ledger.schema import metadata
+from pairgauge.errors import PairgaugeError
+
 SILENT_SECONDS = 8.0
 """A writer that says nothing for this long is cut off, well within a step's lease."""
 UPLOAD_SECONDS = 600
@@ -28,6 +32,13 @@ _END_STALLED = text(
     " WHERE datname = current_database() AND usename = current_user AND application_name = :name"
     " AND wait_event_type = 'Client' AND state_change < now() - make_interval(secs => :silent)"
 )
+
+_OLDER_READERS = text(
+    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
+    " AND backend_type = 'client backend' AND backend_xmin IS NOT NULL AND xact_start < :began"
+)
+# These are large, and hold nothing about people.
+_NOT_REWRITTEN = ("media", "items", "features", "questions", "tasks")
 
 
 def open_engine(url: URL) -> Engine:
@@ -49,6 +60,24 @@ def write(engine: Engine, lock: Executable | None) -> Iterator[Connection]:
         with _kept_alive(connection):
             yield connection
         connection.commit()
+
+
+def purge(engine: Engine) -> None:
+    """Rewrite the tables and their statistics, once nobody can still see the deleted rows."""
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.detach()  # Its settings are for this use alone.
+        began = connection.scalar(text("SELECT now()"))
+        deadline = time.monotonic() + LOCK_SECONDS
+        while connection.scalar(_OLDER_READERS, {"began": began}):
+            if time.monotonic() > deadline:
+                raise PairgaugeError(
+                    f"The database {NOT_PURGED}, since a long transaction is reading it. "
+                    "Run the same command again."
+                )
+            time.sleep(0.05)
+        connection.execute(text(f"SET lock_timeout = '{LOCK_SECONDS}s'"))
+        for name in sorted(metadata.tables.keys() - _NOT_REWRITTEN):
+            connection.execute(text(f"VACUUM (FULL, ANALYZE) {name}"))
 
 
 def _acquire(connection: Connection, lock: Executable) -> None:

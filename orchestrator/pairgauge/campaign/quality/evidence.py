@@ -6,6 +6,7 @@ from typing import Protocol
 from sqlalchemy import Executable, func, select
 
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.participation import IS_ERASED
 from pairgauge.campaign.ledger.standings import barred_workers
 from pairgauge.campaign.ledger.tables import RaterRow, raters, submissions
 from pairgauge.campaign.records import screening
@@ -22,12 +23,12 @@ class RaterWork(RaterRow, Protocol):
 
 
 def rater_query(campaign: Campaign) -> Executable:
-    """Selects `RaterWork` rows, in order of arrival."""
+    """Selects `RaterWork` rows, in order of arrival. Those who were erased are left out."""
     done = select(func.count()).where(submissions.c.rater_id == raters.c.id).scalar_subquery()
     is_barred = raters.c.worker.in_(barred_workers(campaign.id)) & ~raters.c.imported
     is_barred &= campaign.config.raters.select
     query = select(raters, done.label("tasks"), is_barred.label("barred"))
-    return query.where(raters.c.campaign_id == campaign.id).order_by(raters.c.id)
+    return query.where(raters.c.campaign_id == campaign.id, ~IS_ERASED).order_by(raters.c.id)
 
 
 def rater_rows(campaign: Campaign) -> Sequence[RaterWork]:

@@ -2,27 +2,22 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
-
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import campaigns, raters
-from pairgauge.campaign.records import control, queue
-from pairgauge.errors import InputError, suggestion
+from pairgauge.campaign.records import control, people, queue
+from pairgauge.errors import InputError
 
 
 def set_excluded(campaign: Campaign, names: Sequence[str], excluded: bool) -> list[str]:
-    """Take pseudonyms or worker ids, all or none. Gives the pseudonyms of those who changed."""
+    """Take names as `people.find` does, all or none. Gives the pseudonyms of those who changed."""
     with campaign.write() as connection:
-        everyone = connection.execute(select(raters).filter_by(campaign_id=campaign.id)).all()
         changed: dict[int, str] = {}
-        for name in names:
-            named = [r for r in everyone if r.pseudonym == name]
-            named = named or [r for r in everyone if r.worker == name]
-            if not named:
-                hint = suggestion(name, (r.pseudonym for r in everyone))
-                raise InputError(
-                    f"There is no rater {name!r}.{hint} `pairgauge raters` lists them."
-                )
+        for person in people.find(connection, campaign, names):
+            if person.is_erased or not person.raters:
+                why = "has been erased" if person.is_erased else "has no answers in the ledger"
+                raise InputError(f"{person} {why}, so there is nothing to exclude or restore.")
+            # Imported ratings have a pseudonym of their own, even if their rater came again.
+            named = [r for r in person.raters if r.pseudonym in names] or person.raters
             changed |= {r.id: r.pseudonym for r in named if r.excluded != excluded}
         if changed:
             theirs = raters.update().where(raters.c.id.in_(list(changed)))

@@ -14,6 +14,7 @@ from pairgauge.campaign.ledger.database import FILE_NAME, Ledger, embedded_url
 from pairgauge.campaign.ledger.standings import sibling_scores
 from pairgauge.campaign.quality import evidence
 from pairgauge.campaign.records import rounds
+from pairgauge.campaign.records.aliases import Aliases
 from pairgauge.campaign.study_cache import StudyCache
 from pairgauge.errors import InputError
 
@@ -44,8 +45,10 @@ def scores(campaign: Campaign, sibling: Sibling) -> dict[str, Any]:
                 last = rounds.latest(connection, other)
             version = [other.key, other.revision, last and last.answers]
             if stored_version != version:
-                workers = _current_scores(other, sibling)
+                current = _current_scores(other, sibling)
                 with campaign.write() as connection:
+                    erased = Aliases.read(connection, campaign)
+                    workers = {name: each for name, each in current.items() if name not in erased}
                     connection.execute(sibling_scores.delete().filter_by(**key))
                     row = {**key, "version": version, "workers": workers}
                     connection.execute(sibling_scores.insert(), row)

@@ -22,6 +22,7 @@ from pairgauge.campaign.ledger.tables import (
 )
 from pairgauge.campaign.platform import Keys, Parsed, Remarks, Reply, Skip, Submission, Terms
 from pairgauge.campaign.records import budget, participation, payroll, screening
+from pairgauge.campaign.records.aliases import ERASED_WORK, Aliases
 from pairgauge.campaign.records.participation import Trial
 from pairgauge.questions.base import QuestionKind
 from pairgauge.scale import Histogram, Range
@@ -45,7 +46,10 @@ def store(
 ) -> None:
     """Keep the submissions that are new, by task id, and enter the pay for them."""
     listed = [(task_id, found) for task_id, group in work.items() for found in group]
-    rater_ids = register_raters(connection, campaign, (found.worker for _, found in listed))
+    aliases = Aliases.read(connection, campaign)
+    names = {found.worker: aliases.mask(found.worker) for _, found in listed}
+    by_name = register_raters(connection, campaign, names.values())
+    rater_ids = {worker: by_name[name] for worker, name in names.items()}
     # Whichever task it came with: the audit may have stored it with another.
     identity = submissions.c["external_id", "rater_id"]
     stored = select(*identity).where(
@@ -66,9 +70,8 @@ def store(
             "task_id": task_id,
             "external_id": external_id,
             "rater_id": rater_id,
-            "raw": found.raw.encode(errors="surrogatepass"),
-            "seconds": found.seconds,
             "received_at": time.time(),
+            **_contents(found, is_erased=found.worker in aliases),
         }
         for (external_id, rater_id), (task_id, found) in new.items()
     ]
@@ -77,6 +80,14 @@ def store(
         (row.id, *new[row.external_id, row.rater_id]) for row in sorted(inserted, key=tuple)
     ]
     _owe(connection, campaign, terms, arrivals)
+
+
+def _contents(found: Submission, is_erased: bool) -> dict[str, Any]:
+    """An erased person's work is paid for, and not kept."""
+    if is_erased and found.raw:
+        return {"raw": ERASED_WORK, "seconds": None, "parsed": True}
+    raw = found.raw.encode(errors="surrogatepass")
+    return {"raw": raw, "seconds": found.seconds, "parsed": False}
 
 
 def _owe(

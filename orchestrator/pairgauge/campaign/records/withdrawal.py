@@ -1,8 +1,8 @@
 """Taking out the work of people who have withdrawn their consent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import upsert
@@ -34,17 +34,25 @@ def withdraw(connection: Connection, campaign: Campaign, external_ids: Iterable[
     work = new and connection.scalars(theirs.where(submissions.c.external_id.in_(new))).all()
     if not work:
         return
-    removed = {
-        table: connection.execute(table.delete().where(table.c.submission_id.in_(work))).rowcount
-        for table in (answers, checks, skips, trials, responses)
-    }
+    removed = remove_answers(connection, campaign, work, answers.c.submission_id.in_(work))
     connection.execute(submissions.update().where(submissions.c.id.in_(work)).values(problem=None))
+    campaign.record_change(connection, f"withdrawn by their raters: {removed} answers")
+
+
+def remove_answers(
+    connection: Connection, campaign: Campaign, work: Sequence[int], which: ColumnElement[bool]
+) -> int:
+    """Delete these answers, all else that was read from the submissions `work`, and the fit.
+
+    Gives the number of answers.
+    """
+    removed = connection.execute(answers.delete().where(which)).rowcount
+    for table in (checks, skips, trials, responses):
+        connection.execute(table.delete().where(table.c.submission_id.in_(work)))
     connection.execute(fits.delete().filter_by(campaign_id=campaign.id))
     # The new revision makes every process drop the study that it holds.
     campaign.update(
-        connection,
-        answers=campaigns.c.answers - removed[answers],
-        revision=campaigns.c.revision + 1,
+        connection, answers=campaigns.c.answers - removed, revision=campaigns.c.revision + 1
     )
-    campaign.record_change(connection, f"withdrawn by their raters: {removed[answers]} answers")
     control.finish_again(connection, campaign)
+    return removed

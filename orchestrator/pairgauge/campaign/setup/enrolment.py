@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from pairgauge.campaign.ledger.database import Ledger, upsert
 from pairgauge.campaign.ledger.tables import CampaignState, campaigns
 from pairgauge.campaign.platform import Reply
 from pairgauge.campaign.records import budget, consent, features, intake, questions, queue
+from pairgauge.campaign.records.aliases import ERASED_RATINGS, Aliases
 from pairgauge.campaign.setup.spec import CampaignSpec, file_digest
 from pairgauge.errors import InputError
 from pairgauge.features.features import Features
@@ -71,7 +72,7 @@ def enrol(ledger: Ledger, spec: CampaignSpec, folder: Path) -> Campaign:
 
 def differences(campaign: Campaign, spec: CampaignSpec) -> list[str]:
     """What `enrol` would change, in words. Raises InputError if that would corrupt the run."""
-    found = []
+    spec, found = _without_erased(campaign, spec), []
     # Settings that the platform refused at the start must be open to correction.
     started = campaign.peek().state != CampaignState.NEW
     platform_keys = spec.platform.Options.FIXED if started else ()
@@ -91,7 +92,7 @@ def differences(campaign: Campaign, spec: CampaignSpec) -> list[str]:
         options = spec.platform.Options
         options.of(spec.config.platform).check_change(options.of(campaign.config.platform))
     with campaign.ledger.read() as connection:
-        if campaign.row(connection).ratings_digest != _ratings_digest(spec):
+        if campaign.row(connection).ratings_digest not in (ERASED_RATINGS, _ratings_digest(spec)):
             raise InputError(f"The campaign started from other ratings than these. {START_AFRESH}")
         _check_limits(connection, campaign, spec)
     if added := _added_items(campaign, spec):
@@ -106,7 +107,13 @@ def extends(changes: Sequence[str]) -> bool:
     return any(change.startswith(EXTENDING) for change in changes)
 
 
+def _without_erased(campaign: Campaign, spec: CampaignSpec) -> CampaignSpec:
+    config = Aliases.peek(campaign).mask_config(spec.config)
+    return spec if config is spec.config else replace(spec, config=config)
+
+
 def _amend(campaign: Campaign, spec: CampaignSpec) -> None:
+    spec = _without_erased(campaign, spec)
     changes, added = differences(campaign, spec), _added_items(campaign, spec)
     if not changes and spec.config == campaign.config:
         return

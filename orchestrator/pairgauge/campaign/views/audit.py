@@ -50,7 +50,7 @@ class Audit:
 def audit(context: Context) -> Audit:
     """On a busy campaign, work that is on its way in shows as a difference; pause it first."""
     campaign = context.campaign
-    listings = context.platform.books()
+    listings = context.books()
     with campaign.ledger.read() as connection:
         totals = campaign.row(connection)
         task_rows = connection.execute(

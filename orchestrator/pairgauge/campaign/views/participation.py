@@ -57,17 +57,17 @@ def survey_table(connection: Connection, campaign: Campaign) -> pd.DataFrame:
     return table.reindex(columns=list(dict.fromkeys([*names, *first["name"]]))).reset_index()
 
 
+def comment_table(connection: Connection, campaign: Campaign) -> pd.DataFrame:
+    comments = _responses(connection, campaign).query("kind == 'comment'")
+    return comments[["worker", "task", "value"]].rename(columns={"value": "comment"})
+
+
 def private_tables(connection: Connection, campaign: Campaign) -> dict[str, pd.DataFrame]:
     """The tables that can name people, by their paths in the results folder."""
-    comments = _responses(connection, campaign).query("kind == 'comment'")
-    tables = {
-        "survey": survey_table(connection, campaign),
-        "comments": comments[["worker", "task", "value"]].rename(columns={"value": "comment"}),
-        "consents": _consents(connection, campaign),
-        "consent-wordings": _wordings(connection, campaign),
-        "link-parameters": _link_parameters(connection, campaign),
+    named = {
+        f"{PARTICIPANTS_FOLDER}/{name}.csv": table(connection, campaign)
+        for name, table in PARTICIPANT_TABLES.items()
     }
-    named = {f"{PARTICIPANTS_FOLDER}/{name}.csv": table for name, table in tables.items()}
     return named | {LATE_FILE: _late(connection, campaign)}
 
 
@@ -142,3 +142,12 @@ def _late(connection: Connection, campaign: Campaign) -> pd.DataFrame:
     frame, pay = frames.read(connection, query), campaign.config.pay
     amount = to_decimal(pay.reward_cents + pay.bonus_cents)
     return frame.assign(submitted_at=frames.times(frame["submitted_at"]), amount=amount)
+
+
+PARTICIPANT_TABLES = {
+    "survey": survey_table,
+    "comments": comment_table,
+    "consents": _consents,
+    "consent-wordings": _wordings,
+    "link-parameters": _link_parameters,
+}

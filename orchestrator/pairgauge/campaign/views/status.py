@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import FORMAT_VERSION
+from pairgauge.campaign.ledger.participation import IS_ERASED
 from pairgauge.campaign.ledger.tables import (
     UNSENT,
     CampaignState,
@@ -68,7 +69,7 @@ def summarise(
     measures: dict[str, Any] = {name: last and getattr(last, name) for name in rounds.MEASURES}
     if estimate:
         measures = rounds.measure(estimate)
-    n_raters = campaign.count(connection, raters)
+    n_raters = campaign.count(connection, raters, ~IS_ERASED)
     needed = projection.raters_needed(config, n_raters, measures["crowd_variance"])
     notes, ahead = list(attention.notes(connection, campaign, last)), None
     if projection.lacks_people(config, n_raters, row.answers, needed):

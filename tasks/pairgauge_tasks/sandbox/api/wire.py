@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field, validate_call
 
+from pairgauge.campaign.ledger.participation import ALIAS_PREFIX
 from pairgauge_tasks.mturk.hit_type import REFUSED_CHARACTERS
 from pairgauge_tasks.sandbox.market import Market, Row
 
@@ -23,6 +24,8 @@ def _supported(text: str) -> str:
 Text = Annotated[str, AfterValidator(_supported)]
 Id = Annotated[str, Field(pattern=r"^[A-Z0-9]{1,64}$")]
 WorkerId = Annotated[str, Field(pattern=r"^A[A-Z0-9]{1,63}$")]
+PayeeId = Annotated[str, Field(pattern=rf"^(A[A-Z0-9]{{1,63}}|{ALIAS_PREFIX}[0-9a-f]+)$")]
+"""An erased worker can still be paid."""
 Dollars = Annotated[str, Field(pattern=r"^[0-9]+(\.)?[0-9]{0,2}$", max_length=12)]
 RequestToken = Annotated[str, Field(min_length=1, max_length=64)]
 PageToken = Annotated[str, Field(pattern=r"^p[0-9]{1,18}$")]

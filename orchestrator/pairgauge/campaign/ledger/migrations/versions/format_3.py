@@ -71,6 +71,12 @@ def _add_participation() -> None:
         sa.Column("digest", sa.Text, primary_key=True),
         *columns(sa.Text, "text"),
     )
+    op.create_table(
+        "erasures",
+        sa.Column("campaign_id", sa.Integer, sa.ForeignKey("campaigns.id"), primary_key=True),
+        sa.Column("digest", sa.Text, primary_key=True),
+        *columns(sa.Text, "alias"),
+    )
     serial(
         "consents",
         *columns(sa.Text, "worker", "wording"),

@@ -1,0 +1,27 @@
+"""Removing every file that was made from a campaign's answers."""
+
+from pathlib import Path
+
+from filelock import FileLock
+
+from pairgauge.campaign.views.participation import PARTICIPANT_TABLES
+from pairgauge.results.folder import CAMPAIGN_FILES, PARTICIPANTS_FOLDER
+
+_FORMAT_SHOWN_BY = {"csv": "answers.csv", "parquet": "answers.parquet", "npy": "matrix.npy"}
+# Named one by one within subfolders, where the user may keep files of their own.
+_FILES = (
+    *CAMPAIGN_FILES,
+    *(f"{PARTICIPANTS_FOLDER}/{name}.csv" for name in PARTICIPANT_TABLES),
+    "**/.*.partial",
+)
+
+
+def remove_results(folder: Path) -> list[str]:
+    """Gives the formats that the folder had, which are none if it had no results."""
+    if not folder.is_dir():
+        return []
+    with FileLock(folder / ".export.lock"):
+        formats = [name for name, file in _FORMAT_SHOWN_BY.items() if (folder / file).exists()]
+        for path in filter(Path.is_file, [path for name in _FILES for path in folder.glob(name)]):
+            path.unlink(missing_ok=True)
+    return formats
