@@ -3,7 +3,9 @@
 import json
 import re
 import shlex
+import struct
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -42,10 +44,11 @@ def triples(ratings):
 
 
 def suggested(error, option):
-    """The layout that the message's last use of an option gives."""
-    value = shlex.split(re.findall(rf"--{option}[ =]('[^']*'|\S*[^\s.,])", str(error))[-1])[0]
+    """The layout that each of the message's uses of an option gives."""
     role = option.removesuffix("-column")
-    return {option: value} if role == option else {"columns": {role: value}}
+    for quoted in re.findall(rf"--{option}[ =]('[^']*'|\S*[^\s.,])", str(error)):
+        value = shlex.split(quoted)[0]
+        yield {option: value} if role == option else {"columns": {role: value}}
 
 
 @pytest.mark.parametrize(
@@ -59,6 +62,9 @@ def suggested(error, option):
         table("rater,s1,s2,fit_score,verdict_judgment", "{w},{a},{b},{r},yes"),
         table("rater,ok1,ok2,pic1Path,pic2Path,response", "{w},,,{a},{b},{r}", "p1,y,n,,,0"),
         table("rater,a,b,rating,practice", "{w},{a},{b},{r},no", "p1,cat,dog,1,yes"),
+        table("rater,a,b,rating,is_catch", "{w},{a},{b},{r},0", "p1,cat,dog,1,1"),
+        "rater,Example: cat vs dog,oak vs elm,oak vs fir,elm vs fir\np1,1,6,2,3\np2,1,7,1,4\n"
+        "Std. Dev.,0,1,1,1\n",
         table("rater,pair,rating", "{w},{a}_{b},{r}"),
         table("rater,stimuli,response", '{w},"[""{a}"", ""{b}""]",[{r}]'),
         table("rater,a,b,rating,path", '{w},{a},{b},{r},"[{{""x"":1}},{{""x"":2}}]"'),
@@ -70,6 +76,7 @@ def suggested(error, option):
         'rater,a,b,rating\np1,"oak,oak,elm","elm,fir,fir","6,2,3"\np2,"oak,oak,elm","elm,fir,fir","7,1,4"',
         "rater,w1,w2,rating\np1,oak|oak|elm,elm|fir|fir,6|2|3\np2,oak|oak|elm,elm|fir|fir,7|1|4",
         "rater,oak-elm,oak-fir,elm-fir\np1,6,2,3\np2,7,1,4\nMean,6.5,1.5,3.5\n",
+        "rater,oak-elm,oak-fir,elm-fir\np1,6,2,3\np2,7,1,4\n,6.5,1.5,3.5\n",
         "p2,p1,word1,word2\n7,6,oak,elm\n1,2,oak,fir\n4,3,elm,fir\n",
         pd.DataFrame(ROWS, columns=["worker", "a", "b", "rating"]).to_json(),
         "item1,item2,p1,p2,M\noak,elm,6,7,6.5\noak,fir,2,1,1.5\nelm,fir,3,4,3.5\n",
@@ -88,7 +95,7 @@ def test_the_one_reading_is_found(content):
         (table("rater,a,b,rating", "{w},{a},{b},{r}", "p3,oak,elm,-9"), "off the scale", "missing"),
         (
             table("rater,a,b,rating,zone", "{w},{a},{b},{r},end", "p1,oak,elm,PLAY,x"),
-            "PLAY",
+            "'zone'",
             "where",
         ),
         (
@@ -100,7 +107,39 @@ def test_the_one_reading_is_found(content):
         (table("rater,item1,item2,item3,response", "{w},{a},{b},yew,{r}"), "hold items", "ignore"),
         (table("rater,a,b,score,response", "{w},{a},{b},{n},{r}"), "each hold", "rating-column"),
         (table("rater,a,b,distance,pick", "{w},{a},{b},2,{r}"), "each hold", "rating-column"),
-        ("a,b,p1,Bo\noak,elm,6,7\noak,fir,2,1\nelm,fir,3,4\n", "a rater's column", "shape"),
+        ("a,b,p1,Bo\noak,elm,6,7\noak,fir,2,1\nelm,fir,3,4\n", "each rater", "rating-column"),
+        (
+            "a,b,Al,Bo,mean\noak,elm,6,7,6.5\noak,fir,2,1,1.5\nelm,fir,3,4,3.5\n",
+            "each rater",
+            "rating-column",
+        ),
+        (table("rater,a,b,pick,conf_rating", "{w},{a},{b},{r},{n}"), "each hold", "rating-column"),
+        (table("rater,a,b,response,dial", "{w},{a},{b},1,{r}"), "each hold", "rating-column"),
+        (
+            table("rater,a,b,pick.keys,sure.response", "{w},{a},{b},{r},{n}"),
+            "hold",
+            "rating-column",
+        ),
+        (
+            table("rater,a,b,rating,sense", "{w},{a},{b},{r},look", "p1,oak,elm,1,smell"),
+            "'sense'",
+            "where",
+        ),
+        (
+            table("rater,a,b,rating,kind", "{w},{a},{b},{r},x", "p1,cat,dog,1,Practice"),
+            "'kind'",
+            "where",
+        ),
+        (
+            table("rater,a,b,rating", "{w},{a},{b},{r}", "p3,oak,elm,4 - no opinion"),
+            "opinion",
+            "missing",
+        ),
+        (
+            "rater,condition,oak-elm,oak-fir,elm-fir\np1,x,6,2,3\np2,x,7,1,4\np3,y,1,1,1\n",
+            "'condition'",
+            "where",
+        ),
         (
             "Sure? oak vs elm,Sure? oak vs fir,Sure? elm vs fir,"
             "Alike? oak vs elm,Alike? oak vs fir,Alike? elm vs fir\n1,1,1,6,2,3\n1,1,1,7,1,4\n",
@@ -112,8 +151,11 @@ def test_the_one_reading_is_found(content):
 def test_a_refusal_names_the_cause_and_an_option_that_reads_the_file(content, cause, option):
     with pytest.raises(InputError, match=cause) as refusal:
         read(content)
-    found = read(content, **suggested(refusal.value, option))
-    assert triples(found) == sorted((*sorted(row[1:3]), row[3]) for row in ROWS)
+    found = []
+    for layout in suggested(refusal.value, option):
+        with suppress(InputError):
+            found.append(triples(read(content, **layout)))
+    assert sorted((*sorted(row[1:3]), row[3]) for row in ROWS) in found
 
 
 def test_a_message_names_the_missing_role_and_lists_likely_columns_first():
@@ -125,9 +167,63 @@ def test_a_message_names_the_missing_role_and_lists_likely_columns_first():
         read(table(f"{junk},Input.a,Answer.p", "x," * 17 + "{a},{r}"))
 
 
-def test_an_unusual_rater_column_is_pointed_out():
-    found = read(table("sona,a,b,rating", "{w},{a},{b},{r}"))
-    assert read_ratings("r.csv", (1, 7), **suggested(found.notes[0], "worker-column")).rows == ROWS
+@pytest.mark.parametrize(
+    "content",
+    [
+        table("VP,a,b,rating", "{w},{a},{b},{r}"),
+        table("participant,session_id,a,b,rating", "anon,{w},{a},{b},{r}"),
+        table("", "{w},{a},{b},{r}"),
+        json.dumps(
+            {
+                w: [{"a": a, "b": b, "rating": r} for v, a, b, r in ROWS if v == w]
+                for w in ("p1", "p2")
+            }
+        ),
+    ],
+)
+def test_an_unusual_rater_column_is_never_dropped(content):
+    with pytest.raises(InputError, match="If those are raters") as refusal:
+        read(content)
+    assert read(content, **next(suggested(refusal.value, "worker-column"))).rows == ROWS
+
+
+def test_a_column_that_might_name_raters_who_share_no_pair_is_pointed_out():
+    rows = "u,x,y,1\nu,x,z,2\nv,y,z,3\nv,w,x,4\n"
+    assert "--worker-column who" in read("who,a,b,rating\n" + rows).notes[0]
+    with pytest.raises(InputError, match="--worker-column worker_hash"):
+        read("worker_hash,a,b,rating\n" + rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (table("who,item,rating", "{w},{a},{r}"), "two items"),
+        (table("rater,g1,g2,cue,probe,rating", "{w},g{n},g{r},{a},{b},{r}"), "--a-column cue"),
+        ("rater,left,right,distance,pick\np1,x,y,1,6\np1,x,z,2,2\n", "each hold"),
+        (",x,y,z\noak,1,7,3\nelm,7,1,4\nfir,3,4,1\n", "two items"),
+        ("oak vs elm,oak vs fir,elm vs fir,oak vs yew,elm vs. yew\n1,2,3,4,5\n", "several ways"),
+        (
+            "s,probe,stim1,stim2,resp\n" + "s,1,2,3,1\ns,2,3,1,2\ns,3,1,2,1\n" * 4,
+            "all hold items",
+        ),
+    ],
+)
+def test_a_table_that_only_resembles_a_shape_is_refused(content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+def test_files_must_fit_together():
+    frame = pd.DataFrame(ROWS, columns=["participant", "a", "b", "rating"]).assign(participant=1)
+    frame.to_csv("x.csv", index=False)
+    frame.to_csv("copy.csv", index=False)
+    frame.assign(rating=1).to_csv("y.csv", index=False)
+    with pytest.raises(InputError, match="x and copy hold the same answers"):
+        read_ratings(["x.csv", "copy.csv"], (1, 7))
+    with pytest.raises(InputError, match="same rater") as refusal:
+        read_ratings(["x.csv", "y.csv"], (1, 7))
+    found = read_ratings(["x.csv", "y.csv"], (1, 7), **next(suggested(refusal.value, "ignore")))
+    assert {row[0] for row in found.rows} == {"x", "y"}
 
 
 @pytest.mark.parametrize("rows", ["1 2 3\n2 3 4\n3 4 1\n4 1 2\n1 3 2", "x,y,z,1\ny,z,x,2\nz,x,y,1"])
@@ -161,12 +257,12 @@ def test_a_square_table_of_raters_and_pairs_is_no_matrix():
         read("Q1,Q2,Q3,Q4\n6,2,3,1\n7,3,1,4\n5,1,2,3\n6,2,1,3\n")
 
 
-def test_numbers_along_an_edge_are_ids_only_where_they_must_be():
+def test_numbers_along_an_edge_are_ids_or_ratings_as_the_user_says():
     def edged(ids):
         rows = zip(ids, ("0,6,2", "6,0,3", "2,3,0"), strict=True)
         return f"0,{','.join(ids)}\n" + "".join(f"{i},{row}\n" for i, row in rows)
 
-    assert read(edged(["11", "12", "13"])).item_ids == ["11", "12", "13"]
+    assert read(edged(["11", "12", "13"]), ids="both").item_ids == ["11", "12", "13"]
     with pytest.raises(InputError, match="--ids both or --ids none"):
         read(edged("123"))
     assert [len(read(edged("123"), ids=ids).rows) for ids in ("both", "none")] == [3, 6]
@@ -195,6 +291,7 @@ def test_a_diagonal_at_the_wrong_end_is_noted(high, is_noted):
 
 
 def test_whole_numbers_are_one_id_however_they_are_written():
+    assert {row[0] for row in read("rater,a,b,rating\n1,x,y,1\n1.0,x,z,2\n").rows} == {"1"}
     assert read("a,b,rating\n1,2.0,1\n2,3.0,2\n").item_ids == ["1", "2", "3"]
     assert read("a,b,rating\n1.0,1.10,1\n1.1,2.0,2\n").item_ids == ["1.0", "1.10", "1.1", "2.0"]
     assert read("a,b,rating\n1.0,2.0,1\n", item_ids=["1", "2"]).rows[0][1:] == ("1", "2", 1)
@@ -279,7 +376,7 @@ def test_the_roles_are_those_of_the_kind():
     )
     assert found.rows == [("u", "x", "y", "z")]
     assert "anchor from 'head', chosen from 'winner', other from 'loser'" in found.description
-    with pytest.raises(InputError, match="--anchor-column POSITION"):
+    with pytest.raises(InputError, match="--anchor-column 1 --chosen-column 2"):
         read("3 1 2\n", kind=Triplets())
     found = read("3 1 2\n", kind=Triplets(), columns={"anchor": 3, "chosen": 1, "other": 2})
     assert found.rows == [("unnamed-1", "2", "3", "1")]
@@ -315,10 +412,16 @@ def test_small_files_that_unpack_to_huge_tables_are_refused_before_they_do():
         gap = '<table:table-row table:number-rows-repeated="1048574"/>'
         cell = '<table:table-cell table:number-columns-repeated="25"/><x office:value-type="f"/>'
         archive.writestr("content.xml", f'<table:table table:name="s">{gap}{cell}')
+    with zipfile.ZipFile("r.xlsb", "w") as archive:
+        extent = struct.pack("<4I", 0, 2**20 - 1, 0, 25)
+        archive.writestr("xl/worksheets/sheet1.bin", b"\x94\x01\x10" + extent)
+    Path("r.xls").write_bytes(struct.pack("<2H2I3H", 0x200, 14, 0, 2**16, 0, 256, 0))
     Path("r.jsonl").write_text("".join(f'{{"key{n}": 1}}\n' for n in range(9000)))
     for suffix, message in [
         ("parquet", "11,000,000 rows"),
-        ("xlsx", "row 1,048,576 and column Z"),
+        ("xlsx", "row 1,048,576 and column 26"),
+        ("xlsb", "row 1,048,576 and column 26"),
+        ("xls", "row 65,536 and column 256"),
         ("ods", "stray cell"),
         ("jsonl", "different keys"),
     ]:

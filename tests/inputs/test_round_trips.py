@@ -168,7 +168,7 @@ def test_a_table_reads_back_in_any_shape_and_order(save, seed):
     frame = frame.sample(frac=0.9, random_state=seed)
     path = save(frame[rng.permutation(frame.columns)], rng)
     stated = {}
-    if save is no_header and names[0].isdecimal() and names[1].isdecimal():
+    if save is no_header:
         stated = {"worker": 1, "a": 2, "b": 3, "rating": 4}
     found = read_ratings(path, SCALE, [None, sorted(names)][seed % 2], stated)
     assert sorted(found.rows) == sorted(frame.itertuples(index=False, name=None))

@@ -1,4 +1,4 @@
-"""The answers that a plan or a matrix points to, checked and as `Study.tell` takes them."""
+"""The answers that a table's slots or a matrix hold, checked and as `Study.tell` takes them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,8 @@ import numpy as np
 
 from pairgauge.arrays import Floats
 from pairgauge.errors import InputError
-from pairgauge.inputs.cells import YES, is_gap
+from pairgauge.inputs.cells import YES, is_gap, whole_number
 from pairgauge.inputs.matrix import Grid
-from pairgauge.inputs.plans import Plan, Source
 from pairgauge.inputs.request import Request
 from pairgauge.inputs.roster import Roster
 from pairgauge.inputs.row_choice import left_out
@@ -27,6 +26,20 @@ _SAME = dict.fromkeys([*YES, "same"], True) | dict.fromkeys(
 )
 
 Row = tuple[Any, ...]
+Source = int | str | Sequence[str]
+"""A column's position, one text for every row, or a text for each."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One answer in each row. A wide table has many."""
+
+    worker: Source
+    items: Sequence[Source]
+    answer: int | None
+    """None for a choice, which the order of the items tells."""
+    is_flag: bool = False
+    """Whether the answers are true or false."""
 
 
 @dataclass(frozen=True)
@@ -39,21 +52,21 @@ class Reading:
     own: Sequence[float]
     """The ratings of items against themselves."""
     header: Sequence[str] = ()
-    rating_column: str = ""
-    """Its name, if there is just one."""
+    slots: Sequence[Slot] = ()
 
 
-def from_plan(plan: Plan, request: Request, roster: Roster) -> Reading:
-    table = plan.table
+def from_slots(
+    table: Table, slots: Sequence[Slot], request: Request, description: str, notes: Sequence[str]
+) -> Reading:
     rows: list[Row] = []
     blank: list[int] = []
     with_itself: list[int] = []
     own: list[float] = []
-    for slot, answers in zip(plan.slots, _answers(plan, request), strict=True):
+    for slot, answers in zip(slots, _answers(table, slots, request), strict=True):
         workers, items = _workers(table, slot.worker), [_cells(table, i) for i in slot.items]
         is_blank = np.array([answer is None for answer in answers], bool)
         blank += [row for row in np.flatnonzero(is_blank).tolist() if items[0][row]]
-        items = _ids(table, items, (~is_blank).tolist(), roster)
+        items = _ids(table, items, (~is_blank).tolist(), request.roster)
         repeats = np.zeros(len(answers), bool)
         for one, other in combinations(items, 2):
             repeats |= np.fromiter(map(eq, one, other), bool) & ~is_blank
@@ -61,13 +74,11 @@ def from_plan(plan: Plan, request: Request, roster: Roster) -> Reading:
         own += [answers[row] for row in repeated if isinstance(answers[row], float)]
         found = zip(workers, *items, *[answers] * request.kind.rated, strict=True)
         rows += compress(found, (~(is_blank | repeats)).tolist())
-    notes = left_out(table, blank, "with no rating")
-    if len(plan.slots) > 1:
-        notes = [f"Left out {len(blank):,} cells with no rating."] * bool(blank)
-    notes += left_out(table, sorted(set(with_itself)), "comparing an item with itself")
-    columns = [table.header[slot.answer] for slot in plan.slots if slot.answer is not None]
-    rating_column = columns[0] if len(columns) == 1 else ""
-    return Reading(rows, plan.description, [*plan.notes, *notes], own, table.header, rating_column)
+    said = left_out(table, blank, "with no rating")
+    if len(slots) > 1:
+        said = [f"Left out {len(blank):,} cells with no rating."] * bool(blank)
+    said += left_out(table, sorted(set(with_itself)), "comparing an item with itself")
+    return Reading(rows, description, [*notes, *said], own, table.header, slots)
 
 
 def _cells(table: Table, source: Source) -> Sequence[str]:
@@ -78,12 +89,13 @@ def _cells(table: Table, source: Source) -> Sequence[str]:
 
 def _workers(table: Table, source: Source) -> Sequence[str]:
     workers = _cells(table, source)
-    for worker in dict.fromkeys(workers):
+    names = {worker: whole_number(worker) for worker in dict.fromkeys(workers)}
+    for worker in names:
         try:
             check_text("the rater's name", worker)
         except InputError as error:
             raise table.error(workers.index(worker), str(error)) from None
-    return workers
+    return list(map(names.__getitem__, workers))
 
 
 def _ids(
@@ -104,15 +116,11 @@ def _ids(
     return [list(map(roster.get, column, column)) for column in columns]
 
 
-def _answers(plan: Plan, request: Request) -> Iterator[Sequence[Any]]:
+def _answers(table: Table, slots: Sequence[Slot], request: Request) -> Iterator[Sequence[Any]]:
     """For each slot, each row's answer, or None where it has none."""
-    table, scale = plan.table, request.kind.scale
-    columns = [slot.answer for slot in plan.slots if slot.answer is not None]
-    if not columns:
-        yield from ([True] * len(table.rows) for _ in plan.slots)
-        return
-    if plan.says_same:
-        yield from (_flags(table, at, request) for at in columns)
+    scale, columns = request.kind.scale, [slot.answer for slot in slots if slot.answer is not None]
+    if not columns or slots[0].is_flag:
+        yield _flags(table, columns[0], request) if columns else [True] * len(table.rows)
         return
     # Read together, so that the columns agree on what a comma means.
     for at, values in zip(columns, request.ratings(table, columns), strict=True):
@@ -165,13 +173,15 @@ def _vague_ratings(table: Table, values: Floats, request: Request) -> Iterator[t
                     raise table.error(row, "a histogram is numbers with spaces between.") from None
 
 
-def from_grid(grid: Grid, request: Request, roster: Roster, worker: str) -> Reading:
-    square, notes = grid.square(roster, request)
+def from_grid(grid: Grid, request: Request, worker: str) -> Reading:
+    roster, (square, notes) = request.roster, grid.square(request)
     ids, own = roster.item_ids, square.diagonal().tolist()
     np.fill_diagonal(square, np.nan)
     for a, b in np.argwhere(request.kind.scale.excludes(square))[:1]:
+        halves = " To read only one half, add --half upper or --half lower."
+        halves *= bool(abs(square[a, b] - square[b, a]) > _ROUNDING)
         row = [roster[item_id] for item_id in grid.row_ids].index(ids[a])
-        request.check_scale(grid.table, row, square[a, b], repr(ids[b]))
+        request.check_scale(grid.table, row, square[a, b], repr(ids[b]), halves)
     if not np.any(np.abs(square - square.T) > _ROUNDING):
         square[np.tri(len(ids), k=-1, dtype=bool) & ~np.isnan(square.T)] = np.nan
     else:

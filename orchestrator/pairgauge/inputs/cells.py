@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pairgauge.text import escaped
 
@@ -33,12 +33,26 @@ def whole_number(text: str) -> str:
     return str(int(float(text))) if _WHOLE.fullmatch(text) and float(text).is_integer() else text
 
 
+def plain(text: str) -> str:
+    """Equal for a cell and for the ways in which a user may type it in an option."""
+    return whole_number(looks(text).casefold())
+
+
+def listed(texts: Sequence[str], most: int = 8) -> str:
+    """Cells as a message shows them."""
+    return ", ".join(repr(text[:40]) for text in texts[:most]) + ", ..." * bool(texts[most:])
+
+
 def is_gap(text: str) -> bool:
     return text.casefold() in GAPS
 
 
 def is_number(text: str) -> bool:
     return _readings(text) != (None, None)
+
+
+def is_value(text: str) -> bool:
+    return is_gap(text) or is_number(text)
 
 
 def number_or_nan(text: str) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from enum import IntEnum
 from fnmatch import fnmatchcase
 
 from pairgauge.inputs.cells import column_key, is_number
@@ -29,12 +30,13 @@ _OTHER_NAMES = {
 """For the roles of items that are not interchangeable."""
 _ANSWERS = ("rating", "response", "resp", "answer", "keys", "ratings", "responses")
 _QUANTITIES = ("similarity", "distance", "score", "judgement", "judgment", "relatedness")
-_VAGUE = ("value", "sim", "dist", "mean", "average", "avg", "human", "difference")
+_VAGUE = ("value", "sim", "dist", "human", "difference")
 _BOOKKEEPING = re.compile(
     r"(.* )?(rt|time|ms|seconds|duration|elapsed|started|stopped|corr|correct|id|idx|index|count"
-    r"|trial|block|session|order|age|progress|finished|sd|std|se|variance|confidence|n|ran|click)"
+    r"|trial|block|session|order|age|progress|finished|sd|std|se|variance|confidence|n|ran|click"
+    r"|rep|repeat|repetition|run|round|date|day|timestamp|task|histogram)"
     r"|(ci )?(low|high|lower|upper|min|max|median)( .*)?"
-    r"|(trial|block|pair|row) (number|num|nr|no)|unnamed \d+|sd .*|"
+    r"|pair|no|nr|number|(trial|block|pair|row) (number|num|nr|no)|unnamed \d+|sd .*|"
 )
 _PREFIX = r"(?i)^((input|answer|data|annotations)\.|(spreadsheet|input|output|assignment): ?)+"
 _ENDS = (
@@ -101,17 +103,33 @@ def is_bookkeeping(name: str) -> bool:
     return bool(_BOOKKEEPING.fullmatch(" ".join(words).lower()))
 
 
-def rating_rank(name: str) -> int | None:
-    """0 for what is surely an answer, 1 for what may be, and 2 for a quantity of any origin."""
+def is_mean(name: str) -> bool:
+    return bool(re.search(r"(?i)^m$|(?<![a-z])(mean|average|avg)(?![a-z])", name))
+
+
+class Rank(IntEnum):
+    """How surely a column's name says that it holds the rating."""
+
+    SURE = 0
+    ANSWER = 1
+    """To some question."""
+    QUANTITY = 2
+    """From a rater or from anywhere else."""
+    HINT = 3
+
+
+def rating_rank(name: str) -> Rank | None:
     key, parts = short_key(name), list(map(column_key, name.split(".")))
     if is_bookkeeping(name):
         return None
     if key == "rating" or (len(parts) > 1 and parts[-1] in ("response", "rating")):
-        return 0
-    if key.endswith(_ANSWERS) or any(part in _ANSWERS for part in parts[is_submitted(name) :]):
-        return 1
-    is_quantity = key in _VAGUE or any(part.endswith(_QUANTITIES) for part in (key, *parts))
-    return 2 if is_quantity else None
+        return Rank.SURE
+    if key in _ANSWERS or any(part in _ANSWERS for part in parts[is_submitted(name) :]):
+        return Rank.ANSWER
+    if key in _QUANTITIES:
+        return Rank.QUANTITY
+    is_hint = key.endswith(_ANSWERS) or any(part.endswith(_QUANTITIES) for part in (key, *parts))
+    return Rank.HINT if is_hint or key in _VAGUE or is_mean(name) else None
 
 
 def numbered_raters(header: Cells, among: Sequence[int]) -> list[int]:

@@ -1,12 +1,10 @@
 """What the columns of a table hold, as evidence for their roles."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
-import numpy as np
-
-from pairgauge.arrays import Floats
 from pairgauge.errors import InputError, suggestion
 from pairgauge.inputs.cells import is_gap, number_or_nan, whole_number
 from pairgauge.inputs.column_names import (
@@ -39,6 +37,7 @@ class Contents:
         self.is_headed = self.header != tuple(str(at + 1) for at in range(len(self.header)))
         self.counts = cache(self._counts)
         self._numbers = cache(self._read_numbers)
+        self._repeats = cache(self._count_repeats)
         ignored = {at for name in request.layout.ignore for at in select(self.header, name)}
         self.open = [at for at in range(len(self.header)) if at not in ignored and at not in items]
         """The columns that have no role yet."""
@@ -69,7 +68,7 @@ class Contents:
 
     def is_numeric(self, at: int) -> bool:
         """By the majority, so that a mistyped rating is an error and hides no column."""
-        return self._is_mostly(at, [not np.isnan(n) for n in self._numbers(at).values()])
+        return self._is_mostly(at, [not math.isnan(n) for n in self._numbers(at).values()])
 
     def is_on_scale(self, at: int) -> bool:
         scale = self.request.kind.scale
@@ -80,29 +79,33 @@ class Contents:
     def could_be_ratings(self, at: int) -> bool:
         return not is_bookkeeping(self.header[at]) and self.is_on_scale(at)
 
-    def values(self, at: int) -> Floats:
-        """NaN for anything but a number."""
-        numbers = self._numbers(at)
-        return np.array([numbers.get(cell, np.nan) for cell in self.table.column(at)])
-
     def ids(self, at: int) -> set[str]:
         return set(map(whole_number, self.counts(at)))
 
     @cached_property
-    def questions(self) -> list[frozenset[str]]:
+    def questions(self) -> list[tuple[str, ...]]:
         """Each row's items."""
-        return list(map(frozenset, zip(*map(self.table.column, self.items), strict=True)))
+        columns = map(self.table.column, self.items)
+        return list(zip(*columns, strict=True)) if self.items else [()] * len(self.table.rows)
 
-    @cached_property
-    def question_count(self) -> int:
-        return len(set(self.questions))
+    @property
+    def is_repeated(self) -> bool:
+        """Whether questions come again, other than by a slip."""
+        return 10 * self._repeats() > len(self.table.rows)
 
     def varies(self, at: int) -> bool:
         """Whether some question has two values in the column."""
-        return self.combinations(at) > self.question_count
+        return self._repeats(at) < self._repeats()
 
-    def combinations(self, at: int) -> int:
-        return len(set(zip(self.questions, self.table.column(at), strict=True)))
+    def tells_apart(self, at: int, worker: int | None = None) -> bool:
+        """Whether its few values tell apart the repeats of questions, as raters' names do."""
+        rows = len(self.table.rows)
+        repeats = self._repeats(worker) if 2 * len(self.counts(at)) <= rows else 0
+        return 10 * repeats > rows and 2 * self._repeats(worker, at) <= repeats
+
+    def _count_repeats(self, *columns: int | None) -> int:
+        rows = zip(self.questions, *map(self.table.column, columns), strict=True)
+        return len(self.questions) - len(set(rows))
 
     def _counts(self, at: int) -> dict[str, int]:
         counts = Counter(self.table.column(at))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from pairgauge.inputs.cells import is_gap, is_number, looks, number_or_nan, whole_number
+from pairgauge.inputs.cells import is_gap, is_number, is_value, looks, number_or_nan, whole_number
 from pairgauge.inputs.request import Request
 from pairgauge.inputs.table import Cells, Table
 
@@ -13,10 +13,6 @@ def loosely(text: str) -> str:
     """Equal for an id and for what R makes of it in a header, such as `red.oak` or `X1`."""
     dotted = re.sub(r"\W", ".", whole_number(looks(text)).casefold())
     return re.sub(r"^(x(?=[\d._])|v(?=\d+$))", "", dotted)
-
-
-def is_value(cell: str) -> bool:
-    return is_gap(cell) or is_number(cell)
 
 
 def is_title(row: Cells) -> bool:

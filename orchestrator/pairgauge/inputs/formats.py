@@ -5,6 +5,7 @@ import io
 import json
 import math
 import re
+import struct
 import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
@@ -23,7 +24,6 @@ MAX_CELLS = 110_000_000
 HEADER_WITHIN_ROWS = 30
 SEPARATORS = ",;\t|"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-RESULT_LINE = "result line"
 ARRAYS = (".npy", ".mat")
 _JSON = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".parquet", *_JSON, *WORKBOOKS, *ARRAYS)
@@ -43,10 +43,13 @@ _TSV_QUOTE = re.compile(
 )
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)><[^/]')
 _REPEATS = re.compile(rb'number-(rows|columns)-repeated="(\d{1,9})"')
+_XLS_DIMENSIONS = re.compile(rb"\x00\x02\x0e\x00(.{12})\x00\x00", re.DOTALL)
+_XLSB_DIMENSIONS = re.compile(rb"\x94\x01\x10(.{16})", re.DOTALL)
 _LONGEST_CELL = 10_000_000
 _PARQUET_BATCH = 4096
 _FEW_CELLS = 1_000_000
 _MOST_CELLS_PER_VALUE = 50
+_MOST_CELLS_PER_BYTE = 2
 
 Numbered = Iterator[tuple[int, Iterable[str]]]
 """Each row's cells, after the line on which it starts."""
@@ -160,8 +163,10 @@ def _workbook_sheets(path: Path) -> Iterator[tuple[str, Numbered]]:
             with zipfile.ZipFile(path) as archive:
                 _refuse_large(path, sum(part.file_size for part in archive.infolist()))
                 for name in archive.namelist():
-                    if re.fullmatch(r"xl/worksheets/[^/]*\.xml|content\.xml", name):
-                        _refuse_stray_cell(path, archive.read(name))
+                    if re.fullmatch(r"xl/worksheets/[^/]*\.(xml|bin)|content\.xml", name):
+                        _refuse_stray_cell(path, archive.read(name), Path(name).suffix)
+        else:
+            _refuse_stray_cell(path, path.read_bytes(), ".xls")
         with CalamineWorkbook.from_path(path) as workbook:
             sheets = [
                 workbook.get_sheet_by_name(name, load_merged_cells=False)
@@ -177,28 +182,38 @@ def _workbook_sheets(path: Path) -> Iterator[tuple[str, Numbered]]:
         yield sheet.name if len(filled) > 1 else "", cells
 
 
-def _refuse_stray_cell(path: Path, xml: bytes) -> None:
+def _refuse_stray_cell(path: Path, part: bytes, suffix: str) -> None:
     """The library fills the whole rectangle around a sheet's cells, however empty it is."""
-    rows, columns = set[bytes](), set[bytes]()
-    for cell in _FILLED_CELL.finditer(xml):
-        columns.add(cell[1])
-        rows.add(cell[2])
-    height = max(map(int, rows), default=0)
-    letters = max(columns, key=lambda letters: (len(letters), letters), default=b"")
-    width = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
-    used = len(rows) * len(columns)
-    # OpenDocument has no addresses, but counts of the empty rows and cells that come first.
-    for sheet in xml.split(b"<table:table ")[1:]:
-        repeats = _REPEATS.findall(sheet[: sheet.rfind(b"office:value-type")])
-        height = max(height, sum(int(times) for what, times in repeats if what == b"rows"))
-        width = max([width, 1, *(int(times) for what, times in repeats if what != b"rows")])
-        used += sheet.count(b"<table:table-row") * width
-    if height * width > max(_FEW_CELLS, _MOST_CELLS_PER_VALUE * used):
-        raise InputError(
-            f"{path} has a stray cell far from the others: a sheet reaches row {height:,} and "
-            f"column {letters.decode() or width}. Delete that cell, or save the sheet as CSV."
-        )
-    _refuse_shape(path, height, width)
+    for height, width in _extents(part, suffix):
+        if height * width > max(_FEW_CELLS, _MOST_CELLS_PER_BYTE * len(part)):
+            raise InputError(
+                f"{path} has a stray cell far from the others: a sheet reaches row {height:,} and "
+                f"column {width:,}. Delete that cell, or save the sheet as CSV."
+            )
+        _refuse_shape(path, height, width)
+
+
+def _extents(part: bytes, suffix: str) -> Iterator[tuple[int, int]]:
+    """How many rows and columns each sheet in a part of a workbook reaches."""
+    if suffix == ".xls":
+        sizes = (struct.unpack("<4xI2xH", record) for record in _XLS_DIMENSIONS.findall(part))
+        yield from ((rows, columns) for rows, columns in sizes if rows <= 2**16 and columns <= 256)
+    elif suffix == ".bin":
+        for record in _XLSB_DIMENSIONS.findall(part[:1000])[:1]:
+            last_row, last_column = struct.unpack("<4xI4xI", record)
+            yield last_row + 1, last_column + 1
+    else:
+        height, letters = 0, set[bytes]()
+        for cell in _FILLED_CELL.finditer(part):
+            height = max(height, int(cell[2]))
+            letters.add(cell[1])
+        widths = (sum((c - 64) * 26**n for n, c in enumerate(name[::-1])) for name in letters)
+        yield height, max(widths, default=0)
+        # OpenDocument has no addresses, but counts of the empty rows and cells that come first.
+        for sheet in part.split(b"<table:table ")[1:]:
+            repeats = _REPEATS.findall(sheet[: sheet.rfind(b"office:value-type")])
+            height = sum(int(times) for what, times in repeats if what == b"rows")
+            yield height, max([1, *(int(times) for what, times in repeats if what != b"rows")])
 
 
 def _array_sheets(path: Path) -> Iterator[tuple[str, Numbered]]:
@@ -282,7 +297,7 @@ def _json_rows(path: Path, text: str) -> Numbered:
     records = list(_json_values(path, text))
     if len(records) == 1 and isinstance(records[0][1], list):
         records = list(enumerate(records[0][1], 1))
-    if len(records) == 1 and (rows := _transposed(records[0][1])):
+    if len(records) == 1 and (rows := _keyed_rows(records[0][1])):
         records = list(enumerate(rows, 1))
     if all(isinstance(row, list) and dict not in map(type, row) for _, row in records):
         yield from ((line, map(as_text, row)) for line, row in records)
@@ -294,7 +309,7 @@ def _json_rows(path: Path, text: str) -> Numbered:
     ]
     if len(records) < len(objects):
         # JATOS writes each participant's array on a line, and need not name them.
-        objects = [(line, entry | {RESULT_LINE: line}) for line, entry in objects]
+        objects = [(line, entry | {"result line": line}) for line, entry in objects]
     names = list(dict.fromkeys(name for _, entry in objects for name in entry))
     refuse_sparse(str(path), len(objects) * len(names), sum(len(entry) for _, entry in objects))
     yield 1, names
@@ -302,14 +317,14 @@ def _json_rows(path: Path, text: str) -> Numbered:
         yield line, map(as_text, map(entry.get, names))
 
 
-def _transposed(value: Any) -> list[dict[str, Any]]:
-    """The rows of an object that holds columns by row name, as pandas writes by default."""
-    columns = list(value.values()) if isinstance(value, dict) else []
-    if not (
-        columns and all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns)
-    ):
-        return []
-    return [{"": row} | {name: cells[row] for name, cells in value.items()} for row in columns[0]]
+def _keyed_rows(value: Any) -> list[dict[str, Any]]:
+    """The rows of an object that holds columns, as pandas writes, or lists of records by name."""
+    parts = list(value.values()) if isinstance(value, dict) else []
+    if parts and all(isinstance(p, dict) and p.keys() == parts[0].keys() for p in parts):
+        return [{"": row} | {name: cells[row] for name, cells in value.items()} for row in parts[0]]
+    if parts[1:] and all(isinstance(p, list) and set(map(type, p)) <= {dict} for p in parts):
+        return [{"key": name} | row for name, rows in value.items() for row in rows]
+    return []
 
 
 def _json_values(path: Path, text: str) -> Iterator[tuple[int, Any]]:

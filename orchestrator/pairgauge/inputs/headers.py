@@ -78,7 +78,7 @@ def pair_table(whole: Table, request: Request) -> tuple[Table, str] | None:
 def _hold_ratings(contents: Contents, columns: Sequence[int]) -> bool:
     """Whether most of the columns are on the scale, or all have the same few words."""
     filled = list(filter(contents.counts, columns))
-    if 2 * sum(map(contents.is_on_scale, filled)) > len(filled):
+    if filled and 2 * sum(map(contents.is_on_scale, filled)) >= len(filled):
         return True
     words = set().union(*map(contents.counts, filled))
     return len(words) <= _MOST_POINTS and 2 * len(words) <= sum(

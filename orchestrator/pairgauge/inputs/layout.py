@@ -21,7 +21,7 @@ class Layout:
 
     shape: Shape | None = None
     """A row for each answer, a column for each pair or for each rater, or a matrix."""
-    columns: Mapping[str, str | int] = field(default_factory=dict)
+    columns: Mapping[str, str | int] = field(default_factory=dict, hash=False)
     """By role, such as worker, a, b and rating: a column's name, or its position from 1."""
     header: int | None = None
     """The line of the header, or 0 if there is none."""
@@ -88,5 +88,6 @@ def Columns(  # noqa: N802
 
 def option(name: str, value: object) -> str:
     """One key of a layout as it is typed on the command line."""
-    text = shlex.quote(str(value))
+    is_prose = re.fullmatch(r"[\w =.-]*'[\w =.'-]*", str(value))
+    text = f'"{value}"' if is_prose else shlex.quote(str(value))
     return f"--{name.replace('_', '-')}{'=' if text.startswith('-') else ' '}{text}"

@@ -11,13 +11,12 @@ import numpy as np
 
 from pairgauge.arrays import Floats
 from pairgauge.errors import InputError
-from pairgauge.inputs.cells import is_number, looks, number_or_nan
+from pairgauge.inputs.cells import is_number, is_value, looks
 from pairgauge.inputs.edges import (
     are_ids,
     are_likely_ids,
     is_counting,
     is_title,
-    is_value,
     loosely,
     row_lengths,
     trimmed,
@@ -25,7 +24,6 @@ from pairgauge.inputs.edges import (
 from pairgauge.inputs.formats import HEADER_WITHIN_ROWS
 from pairgauge.inputs.layout import Ids, option
 from pairgauge.inputs.request import Request
-from pairgauge.inputs.roster import Roster
 from pairgauge.inputs.table import Cells, Table, read_table
 from pairgauge.inputs.triangles import (
     diagonal_verdict,
@@ -66,8 +64,9 @@ class Grid:
         ids = list(dict.fromkeys([*self.column_ids[:1], *self.row_ids, *self.column_ids]))
         return f"a matrix with no ids, taken to be of {len(ids):,} items in order"
 
-    def square(self, roster: Roster, request: Request) -> tuple[Floats, list[str]]:
+    def square(self, request: Request) -> tuple[Floats, list[str]]:
         """The values in the order of the roster's items, without any filler, and notes."""
+        roster = request.roster
         # A triangle may lack the first item's row, and otherwise lacks the last's.
         top_first = self.column_ids[0] not in self.row_ids or self.row_ids[0] in self.column_ids
         ids = [*self.column_ids, *self.row_ids] if top_first else [*self.row_ids, *self.column_ids]
@@ -97,9 +96,8 @@ def read_matrix(path: Path | str, item_ids: Sequence[str]) -> Floats:
     grid = find_grid(read_table(Path(path), lambda table: find_grid(table, item_ids)), item_ids)
     if grid is None:
         raise InputError(f"{path} is not a matrix with item ids as its header and first column.")
-    roster = Roster(None)
-    whole, _ = grid.square(roster, Request())
-    position = {looks(item_id): at for at, item_id in enumerate(roster.item_ids)}
+    whole, _ = grid.square(request := Request())
+    position = {looks(item_id): at for at, item_id in enumerate(request.roster.item_ids)}
     for item_id in item_ids:
         if looks(item_id) not in position:
             raise InputError(f"{path} has no row or column for the item {item_id!r}.")
@@ -256,9 +254,11 @@ def placed_grid(whole: Table, request: Request) -> Grid | None:
     for start in (titles - 1, titles) if titles else (0,):
         table = whole.after(start)
         fitting = [ids for ids in places if _fits(table, ids, request)]
-        # Numbers along an edge can be ids or ratings. Ratings are on the scale, and ids in order.
-        for is_plausible in (_is_on_scale, _has_likely_ids, _fits_items):
-            fitting = [ids for ids in fitting if is_plausible(table, ids, request)] or fitting
+        fitting = [ids for ids in fitting if _has_likely_ids(table, ids, request)] or fitting
+        # Names above each column that are not those at the side make it a table of other pairs.
+        above = whole.rows[start - 1] if start and not request.layout.ids else ()
+        if len(trimmed(above)) == len(trimmed(table.rows[0])) > 2 and "side" in fitting:
+            fitting.remove("side")
         grids = [grid for ids in fitting if (grid := _placed(table, ids, request))]
         if len(grids) > 1:
             raise table.error(
@@ -287,11 +287,10 @@ def _from_vector(whole: Table, request: Request) -> Table:
             f"{whole} is one list of numbers. If it is a triangle of {size + 1} items, row by row, "
             "add --half upper (as pdist gives) or --half lower."
         )
-    is_upper, entries = request.layout.half == "upper", iter(cells)
-    rows = [
-        tuple(next(entries) if a != b and (a < b) == is_upper else "NA" for b in range(size + 1))
-        for a in range(size + 1)
-    ]
+    square = np.full((size + 1, size + 1), "NA", object)
+    lower = np.tri(size + 1, k=-1, dtype=bool)
+    square[lower if request.layout.half == "lower" else lower.T] = cells
+    rows = list(map(tuple, square))
     return replace(whole, rows=rows, lines=[whole.lines[0]] * len(rows))
 
 
@@ -314,25 +313,13 @@ def _fits(table: Table, ids: Ids, request: Request) -> bool:
         return False
     if top and side and top != side and not (is_counting(top) or is_counting(side)):
         return False
-    is_numeric = all(is_value(request.decode(c)) for r in (0, -1) for c in body.rows[r][has_side:])
+    cells = [*body.rows[0][has_side:], *body.rows[-1][has_side:]]
+    is_numeric = all(is_value(cell) or request.coded(cell) is not None for cell in cells)
     return is_numeric and abs(max(row_lengths(body, has_side)) - size) <= 1
-
-
-def _is_on_scale(table: Table, ids: Ids, request: Request) -> bool:
-    body, _, side = _edges(table, ids)
-    edge = [*body.rows[0][bool(side) + 1 :], *body.column(bool(side))[1:]]
-    return not any(abs(number_or_nan(request.decode(cell))) > request.largest for cell in edge)
 
 
 def _has_likely_ids(table: Table, ids: Ids, request: Request) -> bool:
     return all(are_likely_ids(edge, request) for edge in _edges(table, ids)[1:] if edge)
-
-
-def _fits_items(table: Table, ids: Ids, request: Request) -> bool:
-    body, top, side = _edges(table, ids)
-    if request.item_ids is None or top or side:
-        return request.item_ids is None or bool({*top, *side} & set(request.item_ids))
-    return len(request.item_ids) - len(body.rows) in (0, 1)
 
 
 def _placed(table: Table, ids: Ids, request: Request) -> Grid | None:

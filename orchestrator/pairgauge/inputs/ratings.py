@@ -5,17 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from pairgauge.errors import InputError, suggestion
-from pairgauge.inputs.answer_rows import Reading, Row, from_grid, from_plan
+from pairgauge.inputs.answer_rows import Reading, Row
 from pairgauge.inputs.contents import NoColumnError
 from pairgauge.inputs.layout import Layout, option
-from pairgauge.inputs.plans import Plan
 from pairgauge.inputs.request import Request
-from pairgauge.inputs.roster import Roster
-from pairgauge.inputs.sources import answer_files, find_answers, sheets
+from pairgauge.inputs.sources import answer_files, read_file
 from pairgauge.inputs.table import EmptyError
 from pairgauge.questions import kind_type
 from pairgauge.questions.base import QuestionKind
@@ -24,6 +24,8 @@ from pairgauge.scale import Scale
 UNNAMED = "unnamed-"
 _MOST_UNNAMED = 50
 _MOST_NOTES = 12
+_FEWEST_COPIED = 5
+_NONE_FOUND = "No ratings were found."
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,13 +73,12 @@ def read_ratings(
     knows_direction = isinstance(scale, Scale) or not isinstance(kind, str)
     request = _request(kind, scale, item_ids, {"columns": columns or {}, **layout})
     files = answer_files([path] if isinstance(path, str | os.PathLike) else path)
-    roster = Roster(item_ids)
-    first = next(iter(files.values()))
+    roster, first = request.roster, next(iter(files.values()))
     if len(files) == 1:
-        readings = _read_file(first, request, roster, "")
+        readings = read_file(first, request, "")
         said = [note for reading in readings for note in reading.notes]
     else:
-        readings, said = _read_files(files, request, roster)
+        readings, said = _read_files(files, request)
     rows = [row for reading in readings for row in reading.rows]
     if not rows:
         others = f", nor do {len(files) - 1:,} other files" * (len(files) > 1)
@@ -111,65 +112,59 @@ def _request(
     return Request(layout, kind, item_ids, largest, takes_options=True)
 
 
-def _read_files(
-    files: Mapping[str, Path], request: Request, roster: Roster
-) -> tuple[list[Reading], list[str]]:
+def _read_files(files: Mapping[str, Path], request: Request) -> tuple[list[Reading], list[str]]:
     """A file of a session that was broken off has some of the others' columns, and no answers."""
-    readings: dict[str, list[Reading]] = {}
+    read: list[tuple[str, Reading]] = []
     lacking: list[NoColumnError] = []
+    notes = defaultdict(list)
     for stem, file in files.items():
-        readings[stem] = []
+        readings = []
         try:
-            readings[stem] = _read_file(file, request, roster, stem)
+            readings = [reading for reading in read_file(file, request, stem) if reading.rows]
         except NoColumnError as error:
             lacking.append(error)
         except EmptyError:
-            continue
-    read = [reading for each in readings.values() for reading in each if reading.rows]
-    names = {name for reading in read for name in reading.header}
+            pass
+        read += [(stem, reading) for reading in readings]
+        for note in [n for r in readings for n in r.notes] if readings else [_NONE_FOUND]:
+            notes[note].append(stem)
+    names = {name for _, reading in read for name in reading.header}
     for problem in lacking:
         if not names.issuperset(problem.header):
             raise problem
-    # Such a file may lack the answer, and have a condition that looks like one.
-    ratings = dict.fromkeys(reading.rating_column for reading in read if reading.rating_column)
-    if any(len(ratings.keys() & reading.header) > 1 for reading in read):
-        raise InputError(
-            "The files seem to have their ratings in different columns. "
-            f"Add {' or '.join(option('rating-column', name) for name in ratings)}."
-        )
-    notes = [
-        (stem, note)
-        for stem, each in readings.items()
-        for note in [
-            *["No ratings were found."] * (not any(reading.rows for reading in each)),
-            *(note for reading in each for note in reading.notes),
-        ]
-    ]
-    return read, _merged(notes)
-
-
-def _read_file(file: Path, request: Request, roster: Roster, stem: str) -> list[Reading]:
-    readings = []
-    for table, rater, notes in sheets(file, request, stem):
-        if isinstance(found := find_answers(table, request, rater), Plan):
-            readings.append(from_plan(found, request, roster))
-        else:
-            readings.append(from_grid(found, request, roster, rater))
-        readings[-1].notes[:0] = notes
-    return readings
-
-
-def _merged(notes: Sequence[tuple[str, str]]) -> list[str]:
-    """The notes on many files, with each said once."""
-    files = defaultdict(list)
-    for stem, note in notes:
-        files[note].append(stem)
+    _check_together(read, request)
     said = [
         f"{stems[0]}{f' and {len(stems) - 1:,} more' * (len(stems) > 1)}: {note}"
-        for note, stems in sorted(files.items(), key=lambda entry: entry[0].startswith("Left out"))
+        for note, stems in sorted(notes.items(), key=lambda entry: entry[0].startswith("Left out"))
     ]
-    more = len(said) - _MOST_NOTES
-    return said[:_MOST_NOTES] + [f"There are {more:,} more notes on single files."] * (more > 0)
+    if said[_MOST_NOTES:]:
+        said[_MOST_NOTES:] = [f"There are {len(said) - _MOST_NOTES:,} more notes on single files."]
+    return [reading for _, reading in read], said
+
+
+def _check_together(read: Sequence[tuple[str, Reading]], request: Request) -> None:
+    """Refuse files that each read well, but not as parts of one study."""
+    slots = [(r.header, r.slots[0]) for _, r in read if len(r.slots) == 1]
+    # A session that was broken off may lack the answer, and have a condition that looks like one.
+    ratings = {header[slot.answer] for header, slot in slots if slot.answer is not None}
+    if any(len(ratings.intersection(header)) > 1 for header, _ in slots):
+        raise InputError(
+            "The files seem to have their ratings in different columns. "
+            f"Add {' or '.join(option('rating-column', name) for name in sorted(ratings))}."
+        )
+    files: dict[tuple[Row, ...], str] = {}
+    for stem, reading in read:
+        for _, own in groupby(sorted(reading.rows, key=itemgetter(0)), itemgetter(0)):
+            first = files.setdefault(rows := tuple(own), stem)
+            if first != stem and len(rows) >= _FEWEST_COPIED:
+                raise InputError(f"{first} and {stem} hold the same answers. Give only one.")
+    signed = [header[slot.worker] for header, slot in slots if isinstance(slot.worker, int)]
+    is_one = len({rows[0][0] for rows in files}) == 1 < len(signed)
+    if is_one and "worker" not in request.layout.columns:
+        raise InputError(
+            f"Every file names the same rater. Add {option('ignore', signed[0])} if each is "
+            f"another's, or else {option('worker-column', signed[0])}."
+        )
 
 
 def _describe(rows: list[Row], readings: list[Reading], kind: QuestionKind, files: int) -> str:

@@ -6,16 +6,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pairgauge.errors import InputError
+from pairgauge.inputs.answer_rows import Reading, from_grid
+from pairgauge.inputs.answer_tables import read_long, read_pairs
+from pairgauge.inputs.cells import listed
 from pairgauge.inputs.column_names import rating_rank
 from pairgauge.inputs.formats import ARRAYS, HEADER_WITHIN_ROWS, SEPARATORS, SUFFIXES
 from pairgauge.inputs.headers import long_table, names_items, pair_table
 from pairgauge.inputs.layout import option
-from pairgauge.inputs.matrix import Grid, matched_grid, placed_grid
-from pairgauge.inputs.plans import Plan, plan_long, plan_pairs
+from pairgauge.inputs.matrix import matched_grid, placed_grid
 from pairgauge.inputs.request import Request
 from pairgauge.inputs.table import Table, read_tables
-
-_MOST_LISTED = 12
 
 
 def answer_files(paths: Iterable[Path | str]) -> dict[str, Path]:
@@ -52,19 +52,20 @@ def _is_data(file: Path) -> bool:
     return file.suffix.lower() in SUFFIXES and file.stem.lower() not in ("readme", "metadata")
 
 
-def sheets(file: Path, request: Request, stem: str) -> list[tuple[Table, str, list[str]]]:
-    """The tables to read, each with its rater if it names none, and notes."""
+def read_file(file: Path, request: Request, stem: str) -> list[Reading]:
+    """What each sheet that is wanted gives. `stem` is the rater, if the file names none."""
     layout, is_array = request.layout, file.suffix.lower() in ARRAYS
     tables = list(read_tables(file, separators=layout.delimiter or f"{SEPARATORS} "))
-    names = ", ".join(repr(table.sheet) for table in tables[:_MOST_LISTED])
+    names = listed([table.sheet for table in tables])
     if len(tables) == 1:
-        return [(tables[0], stem, [])]
+        return [_read_sheet(tables[0], request, stem)]
     if layout.sheet is not None:
         wanted = str(layout.sheet)
         picked = [t for t in tables if t.sheet == wanted or fnmatchcase(t.sheet, wanted)]
         if not picked:
             raise InputError(f"{file} has no sheet {wanted!r}. It has {names}.")
-        return [(t, f"{stem} {t.sheet}".strip() if picked[1:] else stem, []) for t in picked]
+        raters = [f"{stem} {table.sheet * bool(picked[1:])}".strip() for table in picked]
+        return list(map(_read_sheet, picked, [request] * len(picked), raters))
     if is_array:
         likely = [table for table in tables if len(table.rows) > 1 < len(table.rows[0])] or tables
         if len(likely) > 1:
@@ -77,7 +78,9 @@ def sheets(file: Path, request: Request, stem: str) -> list[tuple[Table, str, li
         largest = max(tables, key=lambda table: len(table.rows))
         table = next((table for table in tables if _is_recognised(table, request)), largest)
     note = f"Only {table.sheet!r} was read, of {names}. To read others, add --sheet NAME or '*'."
-    return [(table, stem, [note])]
+    reading = _read_sheet(table, request, stem)
+    reading.notes.insert(0, note)
+    return [reading]
 
 
 def _is_recognised(whole: Table, request: Request) -> bool:
@@ -87,7 +90,7 @@ def _is_recognised(whole: Table, request: Request) -> bool:
     )
 
 
-def find_answers(whole: Table, request: Request, stem: str) -> Plan | Grid:
+def _read_sheet(whole: Table, request: Request, stem: str) -> Reading:
     """The shape that the layout states, or else the one for which the table has evidence."""
     layout = request.layout
     if layout.header:
@@ -100,7 +103,7 @@ def find_answers(whole: Table, request: Request, stem: str) -> Plan | Grid:
     says_table = layout.shape or layout.columns or layout.where or layout.pairs
     may_be_matrix = request.kind.rated and (is_matrix or not says_table)
     if may_be_matrix and (grid := matched_grid(whole, request)):
-        return grid
+        return from_grid(grid, request, stem)
     pairs = None if is_matrix else pair_table(whole, request)
     # A few rows of numbers under a, b and rating can look like a matrix by chance.
     top = whole.rows[0]
@@ -112,9 +115,9 @@ def find_answers(whole: Table, request: Request, stem: str) -> Plan | Grid:
             "Add --shape matrix or --shape pair-columns."
         )
     if grid:
-        return grid
+        return from_grid(grid, request, stem)
     if pairs:
-        return plan_pairs(*pairs, request, stem)
+        return read_pairs(*pairs, request, stem)
     if is_matrix:
         raise InputError(
             f"{whole} is not a square or a triangle of numbers. Any ids on top must be those at "
@@ -125,4 +128,4 @@ def find_answers(whole: Table, request: Request, stem: str) -> Plan | Grid:
             f"{whole}: no column's name holds two ids. Describe the names, as with "
             "--pairs '* - {a} vs {b}', or rename the columns."
         )
-    return plan_long(long_table(whole, request), request, stem)
+    return read_long(long_table(whole, request), request, stem)

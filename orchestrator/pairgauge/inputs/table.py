@@ -115,7 +115,7 @@ class Table:
                 raise self.error(
                     number,
                     f"there are {len(row)} cells under a header of {width}. "
-                    "Put quotes around any cell that holds the separator.",
+                    "Name every column, and put quotes around any cell that holds the separator.",
                 )
 
     def error(self, row: int, problem: str) -> InputError:

@@ -55,11 +55,8 @@ def diagonal_verdict(square: Floats) -> bool | None:
 def is_like_a_matrix(square: Floats) -> bool:
     """A table of as many raters as pairs is square too, but has no diagonal and no symmetry."""
     both = np.triu(~np.isnan(square + square.T), 1)
-    upper, lower = square[both], square.T[both]
-    if diagonal_verdict(square) is not False or (both.any() and np.allclose(upper, lower)):
-        return True
-    can_tell = len(upper) >= 2 * _FEWEST_TO_TELL and upper.std() > 0 < lower.std()
-    return bool(can_tell and np.corrcoef(upper, lower)[0, 1] > _MOST)
+    is_symmetric = both.any() and np.allclose(square[both], square.T[both])
+    return bool(is_symmetric or diagonal_verdict(square) is not False)
 
 
 def without_filler(

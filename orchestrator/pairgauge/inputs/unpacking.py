@@ -8,7 +8,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from pairgauge.inputs.cells import column_key, is_number
-from pairgauge.inputs.column_names import UNUSUAL, is_submitted, rating_rank, twins
+from pairgauge.inputs.column_names import UNUSUAL, Rank, is_submitted, rating_rank, twins
 from pairgauge.inputs.formats import as_text, refuse_sparse
 from pairgauge.inputs.table import Table
 
@@ -99,7 +99,7 @@ def _trials(table: Table, packed: Mapping[int, list[Any]]) -> int | None:
     if "annotations" in header:
         return header.index("annotations") if header.index("annotations") in packed else None
     for at, name in enumerate(header):
-        is_answer = name.startswith("annotations.") or rating_rank(name) in (0, 1)
+        is_answer = name.startswith("annotations.") or rating_rank(name) in (Rank.SURE, Rank.ANSWER)
         if is_answer and any(isinstance(v, str) and v for v in packed.get(at) or table.column(at)):
             return None
     counts = {at: sum(map(_record_count, values)) for at, values in packed.items()}
@@ -147,24 +147,18 @@ def _fold_options(table: Table) -> Table:
 
 def spread_lists(table: Table, items: Sequence[int]) -> Table:
     """A row for each question, where a row lists its questions' items and ratings in cells."""
-    ends = "".join(table.rows[0][items[0] :][:1] + table.rows[-1][items[0] :][:1])
-    for separator in filter(ends.__contains__, ",|;"):
-        counts = [cell.count(separator) + 1 for cell in table.column(items[0])]
-        if max(counts) < _LONGEST_TUPLE:
+    for mark in ",|;":
+        if table.column(items[0])[0].count(mark) + 1 < _LONGEST_TUPLE:
             continue
-        lists = _lists(table, separator, counts)
+        counts = [cell.count(mark) + 1 for cell in table.column(items[0])]
+        lists = {
+            at: [part.strip(" []\"'") for part in mark.join(table.column(at)).split(mark)]
+            for at in range(len(table.header))
+            if [cell.count(mark) + 1 for cell in table.column(at)] == counts
+        }
         others = chain.from_iterable(lists[at] for at in lists.keys() - items)
         if lists.keys() >= set(items) and any(map(is_number, others)):
             table = table.repeated(counts)
             columns = enumerate(table.header)
             return table.with_columns([(n, lists.get(at) or table.column(at)) for at, n in columns])
     return table
-
-
-def _lists(table: Table, separator: str, counts: list[int]) -> dict[int, list[str]]:
-    """The entries of each column whose cells have `counts` of them."""
-    return {
-        at: [part.strip(" []\"'") for cell in table.column(at) for part in cell.split(separator)]
-        for at in range(len(table.header))
-        if [cell.count(separator) + 1 for cell in table.column(at)] == counts
-    }
