@@ -8,6 +8,7 @@ from pairgauge import InputError
 from pairgauge.campaign.setup import spec as specs
 from pairgauge.campaign.setup.enrolment import differences
 from pairgauge.campaign.setup.spec import CampaignSpec
+from pairgauge_tasks.crowd.reading import read_beliefs
 from pairgauge_tasks.platforms import platform_type
 from tests.support.campaigns import Driver, write_campaign
 from tests.support.command_line import pairgauge
@@ -60,3 +61,15 @@ def test_the_layout_is_used_printed_and_then_fixed(monkeypatch):
 def test_a_mistake_in_the_layout_is_named(layout, message):
     with pytest.raises(InputError, match=message):
         CampaignSpec.read(campaign(layout), platform_type)
+
+
+def test_a_replay_takes_a_layout():
+    def beliefs(**more):
+        path = write_campaign(".", n_items=3, crowd={"replay": "r.csv", **more})
+        return read_beliefs(CampaignSpec.read(path, platform_type).config, ["p0", "p1", "p2"])
+
+    rows = [f"{who},p{a},p{b},1" for who in "uv" for a, b in ("01", "02", "12")]
+    Path("r.csv").write_text("\n".join(["vp,a,b,rating", *rows]))
+    with pytest.raises(InputError, match=r"--worker-column vp.*crowd\.layout"):
+        beliefs()
+    assert len(beliefs(layout={"columns": {"worker": "vp"}}).recorded_pair) == len(rows)

@@ -32,7 +32,7 @@ def _read(
 ) -> Beliefs:
     beliefs = Beliefs(item_ids)
     if crowd.replay:
-        beliefs = _read_recording(crowd.replay, scale, item_ids, needs_all=not crowd.truth)
+        beliefs = _read_recording(crowd.replay, crowd, scale, item_ids)
     if crowd.truth is None:
         return beliefs
     if same and (entity := _read_entities(crowd.truth, item_ids)) is not None:
@@ -58,17 +58,17 @@ def caveats(beliefs: Beliefs) -> list[str]:
     ]
 
 
-def _read_recording(path: Path, scale: Scale, item_ids: Sequence[str], needs_all: bool) -> Beliefs:
+def _read_recording(path: Path, crowd: Crowd, scale: Scale, item_ids: Sequence[str]) -> Beliefs:
     """The recording may cover more items than the campaign does."""
     try:
-        ratings = read_ratings(path, scale)
+        ratings = read_ratings(path, scale, **vars(crowd.layout) if crowd.layout else {})
     except InputError as error:
-        remedy = " Give the options to `pairgauge estimate`, and replay the answers.csv it writes."
+        remedy = " Options go under crowd.layout, as in `layout: {columns: {rating: q7}}`."
         raise InputError(f"{error}{remedy * (' --' in str(error))}") from None
     position = {item_id: at for at, item_id in enumerate(item_ids)}
     rows = [row for row in ratings.rows if row[1] in position and row[2] in position]
     rated = {item_id for row in rows for item_id in row[1:3]}
-    if needs_all and (missing := [item_id for item_id in item_ids if item_id not in rated]):
+    if not crowd.truth and (missing := [item_id for item_id in item_ids if item_id not in rated]):
         hint = suggestion(missing[0], set(ratings.item_ids) - set(item_ids))
         raise InputError(
             f"{path} has no rating of the item {missing[0]!r} against another of the items. "

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from pairgauge.campaign.config.section import Amount, FilePath, Probability, Section
+from pairgauge.inputs.layout import Layout
 
 
 class Faults(Section):
@@ -35,6 +36,8 @@ class Faults(Section):
 class Crowd(Section):
     replay: FilePath | None = None
     """Recorded ratings, on the question's scale."""
+    layout: Layout | None = None
+    """How `replay` is laid out, where that cannot be inferred."""
     truth: FilePath | None = None
     """A matrix of true distances or, for a `same` question, rows of id and entity."""
     raters: int | None = Field(default=None, ge=0, le=100_000)
