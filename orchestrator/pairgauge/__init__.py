@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from pairgauge.inputs.items import read_items as read_items
     from pairgauge.inputs.layout import Columns as Columns
     from pairgauge.inputs.ratings import read_ratings as read_ratings
+    from pairgauge.replication.group_test import compare_groups as compare_groups
+    from pairgauge.replication.reliability import reliability as reliability
+    from pairgauge.replication.subsets import estimates_by as estimates_by
     from pairgauge.results.estimate import Estimate as Estimate
     from pairgauge.results.saved import read_results as read_results
     from pairgauge.scale import Histogram as Histogram
@@ -28,11 +31,14 @@ else:
         "Range": "scale",
         "Study": "study",
         "compare": "comparison.comparing",
+        "compare_groups": "replication.group_test",
         "embed": "embedding.embed",
+        "estimates_by": "replication.subsets",
         "read_features": "inputs.features",
         "read_items": "inputs.items",
         "read_ratings": "inputs.ratings",
         "read_results": "results.saved",
+        "reliability": "replication.reliability",
     }
     __all__ = list(_HOMES)
 

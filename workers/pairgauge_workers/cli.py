@@ -20,6 +20,7 @@ from pairgauge_workers.commands import (
     inspecting,
     preview,
     raters,
+    reviewing,
     sandbox,
     services,
     starting,
@@ -42,6 +43,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Use the distances": [
         estimate.estimate,
         *(analysis.neighbours, analysis.clusters, analysis.coordinates, analysis.repair),
+        *(reviewing.reliability, reviewing.groups),
     ],
     "Features": [features.embed, features.predict, features.compare],
     "Services": [services.worker, services.serve, sandbox.sandbox],

@@ -12,10 +12,11 @@ from pairgauge.errors import PairgaugeError
 def upload_folder(folder: Path, url: str) -> None:
     """summary.json goes last, so that a reader who finds it finds the rest."""
     bucket, _, prefix = url.removeprefix("s3://").partition("/")
-    files = sorted(folder.glob("[!.]*"), key=lambda file: file.name == "summary.json")
+    files = filter(Path.is_file, folder.rglob("[!.]*"))
     try:
         client = boto3.client("s3")
-        for file in files:
-            client.upload_file(str(file), bucket, f"{prefix.strip('/')}/{file.name}".lstrip("/"))
+        for file in sorted(files, key=lambda file: file.name == "summary.json"):
+            key = f"{prefix.strip('/')}/{file.relative_to(folder).as_posix()}"
+            client.upload_file(str(file), bucket, key.lstrip("/"))
     except (Boto3Error, BotoCoreError, ClientError) as error:
         raise PairgaugeError(f"Could not write to {url}: {error}") from None

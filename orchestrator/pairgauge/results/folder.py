@@ -32,10 +32,13 @@ UNREADABLE_FILE = "unreadable.csv"
 LATE_FILE = "late.csv"
 PARTICIPANTS_FOLDER = "participants"
 GROUP_FILE = "matrix-group-{}.csv"
+GROUPS_FOLDER = "groups"
+GROUP_FILES = ("matrices.csv", "matrix-of-*.csv")
+"""What `pairgauge groups` writes, by default in that folder."""
 CAMPAIGN_FILES = (
     *RESULT_FILES,
     *("trials.csv", "trials.parquet", UNREADABLE_FILE, LATE_FILE, PARTICIPANTS_FOLDER),
-    GROUP_FILE.format("*"),
+    *(GROUP_FILE.format("*"), GROUPS_FOLDER),
 )
 """Patterns for every result that a campaign may write."""
 ANSWER_COLUMNS = ["worker", "a", "b", "rating", "low", "high", "histogram"]
@@ -70,7 +73,7 @@ def write_results(folder: Path, results: Results, formats: Sequence[str] = ("csv
         folder.mkdir(parents=True, exist_ok=True)
         # One export at a time, so that the files of a folder belong together.
         with FileLock(folder / ".export.lock"):
-            for name, pieces in _tables(results):
+            for name, pieces in tables(results):
                 private = name in names_people
                 write_csv(folder / f"{name}.csv", pieces(), private)
                 if parquet and name != "matrix":
@@ -97,7 +100,9 @@ def matrix_pieces(item_ids: Sequence[Any], matrix: Floats, decimals: int) -> Ite
         yield pa.table([ids[rows], *columns], names=["id", *ids])
 
 
-def _tables(results: Results) -> Iterator[tuple[str, Pieces]]:
+def tables(results: Results) -> Iterator[tuple[str, Pieces]]:
+    """Each table's name, and a function that makes it."""
+
     def whole(frame: pd.DataFrame) -> Pieces:
         return lambda: [from_frame(frame)]
 

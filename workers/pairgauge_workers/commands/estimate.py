@@ -1,14 +1,21 @@
 """The `estimate` command: results from ratings that the user already has."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pairgauge.errors import InputError
 from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS, check_estimator
 from pairgauge.inputs.layout import Columns, Half, Ids, Shape
 from pairgauge.items import Item
 from pairgauge.settings import High, Population, Settings
+
+if TYPE_CHECKING:
+    from pairgauge.results.summary import Summary
+
+# With any other option, a shared folder's answers are read as any table is.
+_REPLAYED = {"scale", "high", "seed", "estimator", "population"}
 
 
 def _layout(text: str, metavar: str | None = None) -> Any:
@@ -19,15 +26,19 @@ Column = Annotated[str | None, _layout("The column's name, or its position from 
 
 
 def estimate(
+    context: typer.Context,
     ratings: Annotated[
         list[Path],
-        typer.Argument(help="Tables, matrices or folders of them.", metavar="RATINGS..."),
+        typer.Argument(
+            help="Tables, matrices, folders of them, or a shared folder.", metavar="RATINGS..."
+        ),
     ],
-    scale: Annotated[
-        tuple[float, float], typer.Option(help="The ends of the rating scale.", metavar="MIN MAX")
-    ],
-    high: Annotated[High, typer.Option(help="What a high rating means.")],
     out: Annotated[Path, typer.Option(help="The folder for the results.", metavar="DIR")],
+    scale: Annotated[
+        tuple[float, float] | None,
+        typer.Option(help="The ends of the rating scale.", metavar="MIN MAX"),
+    ] = None,
+    high: Annotated[High | None, typer.Option(help="What a high rating means.")] = None,
     items: Annotated[
         Path | None,
         typer.Option(help="The items, for their order, labels and pictures.", metavar="PATH"),
@@ -95,13 +106,27 @@ def estimate(
     from pairgauge.inputs.sources import answer_files
     from pairgauge.results.folder import check_formats, write_results
     from pairgauge.results.standalone import check_folder
-    from pairgauge.results.summary import features_in_words
     from pairgauge.scale import Scale
+    from pairgauge.sharing.dataset import ANSWERS_FILE, Dataset, shared_folder
     from pairgauge.study import Study
 
-    bounds = Scale(*scale, high=high)
     check_estimator(estimator)
     check_formats(formats or ())
+    typed = _typed(context)
+    if len(ratings) == 1 and (shared := shared_folder(ratings[0])) and typed.keys() <= _REPLAYED:
+        check_folder(out, [shared / ANSWERS_FILE])
+        results = Dataset.read(shared).with_settings(typed).results()
+        typer.echo(f"Repeated the rounds of {results.name!r}, as {shared} records them.")
+        write_results(out, results, formats or ())
+        _announce(results.summary, out)
+        return
+    if scale is None or high is None:
+        raise InputError(
+            f"{'--scale' if scale is None else '--high'} is missing. Give the ends of the scale "
+            "and what its top means, as in `--scale 1 7 --high similar`."
+        )
+    bounds = Scale(*scale, high=high)
+    ratings = [(folder / ANSWERS_FILE) if (folder := shared_folder(p)) else p for p in ratings]
     files = answer_files(ratings).values()
     check_folder(out, [*files, *filter(None, [items]), Path(features)])
     listed = read_items(items) if items else []
@@ -148,7 +173,21 @@ def estimate(
     )
     results = estimate_ratings(ratings[0].stem or "ratings", study, found, listed, files)
     write_results(out, results, formats or ())
-    summary = results.summary
+    _announce(results.summary, out)
+
+
+def _typed(context: typer.Context) -> dict[str, Any]:
+    """The options that were given, and that bear on the estimate."""
+    names = context.params.keys() - {"ratings", "out", "formats"}
+    sources = {name: context.get_parameter_source(name) for name in names}
+    return {
+        n: context.params[n] for n, source in sources.items() if source and source.name != "DEFAULT"
+    }
+
+
+def _announce(summary: "Summary", out: Path) -> None:
+    from pairgauge.results.summary import features_in_words
+
     error = (summary["variance"] or 0) ** 0.5
     for note in summary["notes"]:
         typer.echo(f"Note: {note}")

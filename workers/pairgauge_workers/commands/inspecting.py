@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pairgauge.errors import PairgaugeError
+from pairgauge.errors import InputError, PairgaugeError
 from pairgauge.money import to_decimal
 from pairgauge_workers.commands.common import File, Out, open_campaign, open_context
 
@@ -51,23 +51,46 @@ def export(
     formats: Annotated[
         list[str] | None, typer.Option("--format", help="csv, parquet or npy; may be repeated.")
     ] = None,
+    share: Annotated[
+        bool, typer.Option("--share", help="Write a folder that is safe to publish, at --to.")
+    ] = False,
+    free_text: Annotated[
+        bool, typer.Option("--free-text", help="With --share, add what raters typed.")
+    ] = False,
 ) -> None:
     """Write the result files from the answers so far."""
-    from pairgauge.campaign.views.export import export as write
+    from pairgauge.campaign.views.export import export as write_results
+    from pairgauge.campaign.views.share import share as write_share
 
     if str(out).startswith("s3:/"):  # A path keeps only one of the slashes.
         out, to = None, str(out).replace("s3:/", "s3://", 1)
+    if share and (to is None or formats):
+        raise InputError("--share needs --to, with a new folder, and takes no --format.")
+    if free_text and not share:
+        raise InputError("--free-text goes with --share. Other exports always have it.")
     context = open_context(file, out)
+
+    def write(folder: Path) -> None:
+        if share:
+            write_share(context.campaign, folder, free_text)
+        else:
+            write_results(context, folder, formats or ["csv"])
+
     destination = to or str(context.campaign.folder)
     if destination.startswith("s3://"):
         from pairgauge_workers.s3 import upload_folder
 
         with TemporaryDirectory() as folder:
-            write(context, Path(folder), formats or ["csv"])
+            write(Path(folder))
             upload_folder(Path(folder), destination)
     else:
-        write(context, Path(destination), formats or ["csv"])
+        write(Path(destination))
     typer.echo(f"The results are in {destination}")
+    if share:
+        typer.echo(
+            "Read it before you publish it: rare answers to a survey can point to a person"
+            + (", and so can raters' free text." if free_text else ".")
+        )
 
 
 def audit(

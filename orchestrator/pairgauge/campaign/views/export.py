@@ -59,7 +59,7 @@ def export(
                 names_earlier=_names_earlier(connection, campaign),
                 is_made_up=summary["simulated"] and not (crowd and (crowd.replay or crowd.truth)),
                 estimate=estimate,
-                answers=_named(connection, campaign, answers),
+                answers=named_answers(connection, campaign, answers),
                 payments=_payments(connection, campaign),
                 rounds=_rounds(connection, campaign),
                 raters=overview,
@@ -98,7 +98,8 @@ def _names_earlier(connection: Connection, campaign: Campaign) -> bool:
     return bool(campaign.count(connection, raters, raters.c.imported, named))
 
 
-def _named(connection: Connection, campaign: Campaign, given: pd.DataFrame) -> pd.DataFrame:
+def named_answers(connection: Connection, campaign: Campaign, given: pd.DataFrame) -> pd.DataFrame:
+    """What `frames.every_answer` gave, as answers.csv has it."""
     people = select(raters.c.id, raters.c.pseudonym.label("worker"), raters.c.excluded)
     people = people.where(raters.c.campaign_id == campaign.id)
     by_id = frames.read(connection, people, id="int", excluded="bool").set_index("id")

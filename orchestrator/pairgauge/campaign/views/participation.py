@@ -14,6 +14,8 @@ from pairgauge.money import to_decimal
 from pairgauge.results.folder import LATE_FILE, PARTICIPANTS_FOLDER
 
 SIDES = ("first", "second", "third")
+MOST_DIGITS = 4
+"""Enough for a year, and too few for a postcode or a telephone number."""
 
 
 def trial_table(connection: Connection, campaign: Campaign) -> pd.DataFrame:
@@ -47,14 +49,24 @@ def trial_table(connection: Connection, campaign: Campaign) -> pd.DataFrame:
     return pd.concat(parts, axis=1)
 
 
-def survey_table(connection: Connection, campaign: Campaign) -> pd.DataFrame:
-    """A row for each pseudonym, with the first answer that they gave to each question."""
+def survey_table(
+    connection: Connection, campaign: Campaign, free_text: bool = True
+) -> pd.DataFrame:
+    """A row for each pseudonym, with the first answer that they gave to each question.
+
+    A question with a long number among its answers counts as `free_text`: it may ask for an id.
+    """
     given = _responses(connection, campaign).query("kind != 'comment'")
     given["name"] = given["name"].mask(given["kind"] == "sound_check", "sound_check_tries")
     first = given.drop_duplicates(["worker", "name"])
     names = [asked.name for asked in campaign.config.question.survey]
     table = first.pivot(index="worker", columns="name", values="value")
-    return table.reindex(columns=list(dict.fromkeys([*names, *first["name"]]))).reset_index()
+    table = table.reindex(columns=list(dict.fromkeys([*names, *first["name"]])))
+    if not free_text:
+        is_long = (first["kind"] == "number") & (first["value"].str.count(r"\d") > MOST_DIGITS)
+        typed = first["name"][is_long | (first["kind"] == "text")]
+        table = table.drop(columns=typed.unique()).dropna(axis=1, how="all")
+    return table.reset_index()
 
 
 def comment_table(connection: Connection, campaign: Campaign) -> pd.DataFrame:

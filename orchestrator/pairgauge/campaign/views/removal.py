@@ -5,13 +5,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from pairgauge.campaign.views.participation import PARTICIPANT_TABLES
-from pairgauge.results.folder import CAMPAIGN_FILES, PARTICIPANTS_FOLDER
+from pairgauge.results.folder import CAMPAIGN_FILES, GROUP_FILES, GROUPS_FOLDER, PARTICIPANTS_FOLDER
 
 _FORMAT_SHOWN_BY = {"csv": "answers.csv", "parquet": "answers.parquet", "npy": "matrix.npy"}
 # Named one by one within subfolders, where the user may keep files of their own.
 _FILES = (
     *CAMPAIGN_FILES,
     *(f"{PARTICIPANTS_FOLDER}/{name}.csv" for name in PARTICIPANT_TABLES),
+    *(f"{GROUPS_FOLDER}/{name}" for name in GROUP_FILES),
     "**/.*.partial",
 )
 

@@ -128,7 +128,7 @@ def current_summary(campaign: Campaign) -> Summary:
 
 def _share(connection: Connection, campaign: Campaign, chosen: ColumnElement[bool]) -> Share:
     people = select(raters.c.id).where(raters.c.campaign_id == campaign.id, chosen)
-    count = campaign.count(connection, raters, chosen)
+    count = campaign.count(connection, raters, chosen, ~IS_ERASED)
     theirs = count and campaign.count(connection, answers, answers.c.rater_id.in_(people))
     return {"raters": count, "answers": theirs}
 
