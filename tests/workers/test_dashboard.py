@@ -1,12 +1,15 @@
 import re
+import shutil
 import socket
 from unittest import mock
 
 import httpx
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
+from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.platform import PlatformError, RefusedError
 from pairgauge.campaign.records import control, queue
 from pairgauge.campaign.views.status import current_summary
@@ -15,13 +18,15 @@ from pairgauge_tasks.serving import Server
 from pairgauge_workers import step_loop
 from pairgauge_workers.dashboard.app import dashboard
 from pairgauge_workers.facts import facts
-from tests.support.campaigns import Driver, write_campaign
+from tests.support import prolific
+from tests.support.campaigns import Driver, read_rows, write_campaign
 from tests.support.command_line import Process, pairgauge
-from tests.support.page import PageRater
+from tests.support.page import PageRater, hosted
+from tests.support.results import report_text
 from tests.support.sandbox import read_books
 from tests.support.services import free_port, wait_until
 
-TOKEN = "a-token-for-the-tests"
+TOKEN = "a+token/for&the=tests"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 
@@ -41,13 +46,22 @@ def url(driver):
 
 def test_nothing_but_the_health_check_answers_without_the_token(driver, url):
     assert httpx.get(f"{url}/healthz").text == "ok"
-    for path in ("/", "/campaigns/two words", "/metrics", "/?token=wrong", "/?token=é"):
+    for path in (
+        "/",
+        "/campaigns/two words",
+        "/campaigns/two words/raters",
+        "/campaigns/two words/files/answers.csv",
+        "/metrics",
+        "/?token=wrong",
+        "/?token=é",
+    ):
         assert httpx.get(url + path).status_code == 401
     with httpx.Client() as signed_in:
         signed_in.get(f"{url}/?token={TOKEN}").raise_for_status()
         assert signed_in.get(f"{url}/campaigns/nothing").status_code == 404
         # Another site can make a browser send its cookie, but cannot know the form's key.
-        assert signed_in.post(f"{url}/campaigns/two words/stop").status_code == 401
+        for action in ("stop", "export", "retry", "raters/exclude?rater=rater-0001"):
+            assert signed_in.post(f"{url}/campaigns/two words/{action}").status_code == 401
     assert driver.campaign.peek().state == "running"
 
 
@@ -65,19 +79,25 @@ def test_a_person_watches_pauses_resumes_and_stops_in_a_browser(browser, driver,
     page.get_by_role("link", name="two words").click()
     for _, value in facts(current_summary(driver.campaign)):
         expect(page.locator("main")).to_contain_text(value.partition(" (the oldest")[0])
-    expect(page.locator("svg")).to_contain_text("Target")
+    expect(page.locator("main svg")).to_contain_text("Target")
 
     with driver.ledger.read() as connection:
         lease = queue.Lease.claim(driver.campaign, queue.due(connection)[0])
     with lease.write() as connection:
         lease.settle(connection, dict.fromkeys(lease.subjects, RefusedError("<b>No.</b>")))
-    expect(page.locator(".attention")).to_contain_text("<b>No.</b>", timeout=30_000)
+    expect(page.locator(".attention small")).to_contain_text("<b>No.</b>", timeout=30_000)
+    expect(page.locator(".attention code")).to_contain_text("pairgauge retry FILE --out /")
+    page.get_by_role("button", name="Retry").click()
+    expect(page.locator(".attention")).to_have_count(0)
 
     page.on("dialog", lambda dialog: dialog.accept())
     for button, state in (("Pause", "paused"), ("Resume", "running"), ("Stop", "finished")):
         page.get_by_role("button", name=button).click()
         expect(page.locator(".state")).to_contain_text(state, timeout=30_000)
         assert driver.campaign.peek().state == state
+    expect(page.locator("section", has_text="Latest changes").locator("dd").first).to_have_text(
+        "finished"
+    )
 
 
 def open_campaign_page(browser, url, name="two words"):
@@ -107,6 +127,103 @@ def test_a_click_outlasts_a_refresh_and_a_second_click_does_not_undo_it(browser,
     page.mouse.up()
     page.wait_for_timeout(200)
     assert driver.campaign.peek().state == "paused"
+
+
+def refresh(page):
+    with page.expect_event("requestfinished"):
+        page.clock.run_for(2000)
+
+
+def test_the_page_keeps_a_selection_and_says_when_it_is_not_current(browser, driver, url):
+    page = open_campaign_page(browser, url)
+    page.clock.pause_at(page.evaluate("Date.now() / 1000") + 1)
+    page.locator("dd").first.select_text()
+    with driver.campaign.write() as connection:
+        driver.campaign.record_change(connection, "something new")
+    refresh(page)
+    expect(page.locator("main")).to_contain_text("something new")
+    assert page.evaluate("getSelection().toString()").startswith("2 (hybrid")
+
+    page.route("**/campaigns/*", lambda route: None)  # The server hangs.
+    page.clock.run_for(8000)
+    expect(page.get_by_role("status")).to_contain_text("The server does not answer")
+
+
+def test_a_deleted_and_relaunched_campaign_shows_its_own_figures(driver):
+    with Server(dashboard(Ledger(driver.ledger.url), TOKEN)) as server:
+        address = f"{server.url}/campaigns/two words"
+        assert "$1.44 spent" in httpx.get(address, headers=BEARER).text
+        shutil.rmtree("out")
+        assert "has been deleted" in httpx.get(address, headers=BEARER).text
+        assert httpx.get(f"{server.url}/healthz").status_code == 503
+        Driver("campaign.yaml")
+        assert "$0.00 spent" in httpx.get(address, headers=BEARER).text
+
+
+def test_a_prolific_campaign_on_postgresql_leads_to_its_report_files_and_raters(
+    browser, postgres, monkeypatch
+):
+    monkeypatch.setenv("PAIRGAUGE_DATABASE_URL", postgres.new_database())
+    monkeypatch.setenv("PROLIFIC_API_TOKEN", prolific.TOKEN)
+    settings = {"n_items": 8, "budget": {"answers": 20}, "estimator": "tri-exp"}
+    with (
+        prolific.FakeProlific() as fake,
+        hosted(".", platform=fake.platform(overrun=1), **settings) as driver,
+        Server(dashboard(driver.ledger, TOKEN)) as server,
+    ):
+        crowd = prolific.Crowd(fake)
+        driver.run_until(crowd.send_one)
+        driver.run_until(lambda: driver.campaign.peek().answers)
+        page = open_campaign_page(browser, server.url, "points")
+        page.get_by_role("button", name="Write the report").click()
+        expect(page.locator("#methods")).to_contain_text("by 1 rater recruited through Prolific")
+        expect(page.locator(".badges")).to_contain_text("Not final")
+        expect(page.locator("#verdict")).to_contain_text("90% interval")
+
+        prolific.to_the_end(driver, crowd)
+        page = open_campaign_page(browser, server.url, "points")
+        expect(page.get_by_role("link", name="Open the report")).to_be_visible()
+        page.get_by_text("The files").click()
+        with page.expect_download() as saving:
+            page.get_by_role("link", name="answers.csv").click()
+        assert len(read_rows(saving.value.path())) == 20
+        for name in ("pairgauge.log", "..%2Fcampaign.yaml"):
+            assert page.request.get(f"{page.url}/files/{name}").status == 404
+
+        page.get_by_role("link", name="Raters", exact=True).click()
+        for action, undoing, excluded in (
+            ("Exclude", "Restore", True),
+            ("Restore", "Exclude", False),
+        ):
+            page.get_by_label(f"{action} rater-0001").click()
+            expect(page.get_by_label(f"{undoing} rater-0001")).to_be_visible()
+            wait_until(lambda: driver.campaign.peek().state == "finished")
+            assert ("We excluded 10 ratings" in report_text("out")) == excluded
+
+
+def test_every_page_fits_320_pixels_and_the_link_can_be_copied(browser):
+    name = "a_long_name_" * 5
+    with (
+        hosted(".", name=name, estimator="tri-exp") as driver,
+        Server(dashboard(driver.ledger, TOKEN)) as server,
+    ):
+        link = driver.campaign.peek().join_url
+        driver.step("plan")
+        assert PageRater(link).work()
+        driver.run_until(lambda: driver.campaign.peek().answers)
+        page = browser.new_page(
+            viewport={"width": 320, "height": 700},
+            permissions=["clipboard-read", "clipboard-write"],
+        )
+        for path in ("", f"campaigns/{name}/raters", f"campaigns/{name}"):
+            page.goto(f"{server.url}/{path}?token={TOKEN}")
+            assert page.evaluate("document.documentElement.scrollWidth") == 320
+            assert Axe().run(page).response["violations"] == []
+        page.get_by_role("button", name="Copy the link").click()
+        assert page.evaluate("navigator.clipboard.readText()") == link
+        page.goto(f"{server.url}/campaigns/{name}")
+        page.get_by_role("button", name="Write the report").click()
+        expect(page.locator("#methods")).to_contain_text("by 1 rater on a web page")
 
 
 def test_resume_on_a_stale_page_does_not_undo_a_stop(browser, driver, url):

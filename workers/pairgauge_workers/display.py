@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pairgauge.results.summary import Summary
-from pairgauge_workers.facts import facts, headline, progress_line
+from pairgauge_workers.facts import facts, headline, progress_line, report_advice
 
 CURVE_ROWS = 6
 BAR_WIDTH = 30
@@ -56,6 +56,8 @@ def _render(summary: Summary) -> RenderableType:
     table.add_column(overflow="fold")
     for label, value in facts(summary):
         table.add_row(label, Text(value))
+    if "results" in summary:
+        table.add_row("Report", Text(report_advice(summary["results"])))
     if len(summary["curve"]) > 1:
         table.add_row("Error by spend", _curve(summary))
     return Group(

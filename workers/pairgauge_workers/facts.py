@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Literal
 
-from pairgauge.results.summary import RealError, Summary, features_in_words
+from pairgauge.results.summary import RealError, ResultFiles, Summary, features_in_words
 
 STOP_REASONS = {
     "budget": "the budget is used",
@@ -62,6 +62,13 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Celery workers", "unknown" if workers is None else ", ".join(workers) or "none"
     if summary["join_url"]:
         yield "Raters join at", summary["join_url"]
+
+
+def report_advice(files: ResultFiles) -> str:
+    """Where the report is, or how to get it."""
+    if files["report"] is None:
+        return f"`{files['command']}` writes it, from the answers so far"
+    return files["report"] + ("" if files["is_current"] else f" (`{files['command']}` updates it)")
 
 
 def against_truth(real: RealError) -> str:

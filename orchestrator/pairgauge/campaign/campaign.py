@@ -68,6 +68,12 @@ class Campaign:
             ids = connection.scalars(select(campaigns.c.id).order_by(campaigns.c.id)).all()
         return [cls.load(ledger, campaign_id) for campaign_id in ids]
 
+    @property
+    def base_folder(self) -> Path:
+        """The folder that `--out` names, of which `folder` may be a subfolder."""
+        depth = len(Path(self.peek().subfolder or "").parts)
+        return self.folder.parents[depth - 1] if depth else self.folder
+
     def task_token(self, number: int) -> str:
         return f"{self.key}-{number}"
 

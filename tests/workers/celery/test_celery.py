@@ -29,7 +29,7 @@ def status(path):
 def test_a_bare_worker_finishes_a_launched_campaign_and_status_outlives_redis(redis_server):
     path = write_campaign(".", estimator="tri-exp")
     pairgauge("launch", path)
-    assert "No Celery worker is alive" in status(path)["attention"][0]
+    assert "start `pairgauge worker --out " in status(path)["attention"][0].lower()
     with open_campaign(path, None).write() as connection:  # A new worker takes up parked steps.
         connection.execute(
             steps.update().values(parked=True, error="No", due_at=time.time() + 3600)

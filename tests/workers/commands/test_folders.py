@@ -7,6 +7,7 @@ import pytest
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import URL_VARIABLE, Ledger, embedded_url, ledger_url
+from pairgauge_tasks.serving import Server
 from pairgauge_workers.commands.common import open_campaign
 from tests.support.campaigns import Driver, read_rows, write_campaign
 from tests.support.command_line import pairgauge
@@ -73,3 +74,24 @@ def test_campaigns_in_a_named_ledger_keep_their_own_folders_until_launched_elsew
     pairgauge("pause", "one/campaign.yaml", "--out", "elsewhere")
     folders = [campaign.folder.name for campaign in Campaign.all(Ledger(ledger_url(None)))]
     assert folders == ["out-one", "moved"]
+
+
+def test_two_campaigns_with_one_out_keep_their_own_results():
+    sizes = {"one": 5, "two": 6}
+    for name, size in sizes.items():
+        pairgauge("run", write_campaign(name, size, name=name, **QUICK), "--out", "A")
+    for name, folder in (("one", "A"), ("two", "A/campaign-two")):
+        assert f"{folder}/report.html" in pairgauge("status", f"{name}/{FILE}", "--out", "A").output
+        assert len(read_rows(f"{folder}/matrix.csv")) == sizes[name]
+    live = write_campaign("two", name="two", platform={"kind": "panel"}, **QUICK)
+    assert f"--out {Path('A').resolve()}`" in pairgauge("launch", live, "--out", "A", "-y").output
+    assert open_campaign(live, Path("A")).folder == Path("A/campaign-two").resolve()
+    assert Path("A/campaign-two/two-simulated/matrix.csv").exists()
+
+
+def test_the_sandbox_serves_the_campaigns_state_or_says_that_it_is_new():
+    half_done()
+    with mock.patch.object(Server, "wait"):
+        assert "empty" not in pairgauge("sandbox", FILE, "--out", "A", "--port", 0).output
+        assert not Path("runs").exists()
+        assert "new, empty marketplace" in pairgauge("sandbox", FILE, "--port", 0).output

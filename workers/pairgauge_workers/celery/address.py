@@ -31,6 +31,11 @@ class Address:
     tls: dict[str, Any]
     """Arguments for redis-py's TLS connection. Empty for redis://."""
 
+    @property
+    def place(self) -> str:
+        """The host and the port, without any password."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
 
 def read_address() -> Address:
     """No message repeats the URL, which may hold a password."""

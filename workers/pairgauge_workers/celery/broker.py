@@ -37,6 +37,15 @@ def announce(client: Redis, ledger: URL, worker: str) -> None:
     client.set(key, 1, ex=HEARTBEAT_SECONDS * MISSED_HEARTBEATS)
 
 
+def seconds_up() -> int | None:
+    """How long Redis has been running. None if it does not say."""
+    try:
+        with connect(timeout=0.5) as client:
+            return int(client.info("server")["uptime_in_seconds"])
+    except (RedisError, KeyError):
+        return None
+
+
 def live_workers(ledger: URL) -> list[str] | None:
     """None if Redis does not answer."""
     try:

@@ -85,12 +85,15 @@ def start(spec: CampaignSpec, out: Path | None, yes: bool, runner: str) -> Campa
     agree(spec, changes, yes)
     ledger = known.ledger if known else open_ledger(out, name)
     if replaced:
-        with run_lock(folder):
+        folder = replaced.base_folder
+        with run_lock(replaced.folder):
             kept = going_live.set_aside(replaced)
         typer.echo(f"Real raters start afresh. The simulated run is kept in {kept}.")
-    elif not (known or spec.terms.simulated) and (moved := going_live.clear_folder(folder)):
+    elif not (known or spec.terms.simulated) and (moved := going_live.clear_folder(ledger, folder)):
         typer.echo(f"The simulated results that were in {folder} are kept in {moved}.")
-    campaign = enrol(ledger, spec, folder)
+    campaign = going_live.keep_apart(enrol(ledger, spec, folder))
+    if not known and campaign.folder != folder.resolve():
+        typer.echo(f"{folder} has other results, so this campaign's go to {campaign.folder}.")
     if changes:  # Before the platform can fail: the next attempt would find no change.
         control.reopen(campaign, to_ask_more=extends(changes))
     prepare(campaign, spec)

@@ -25,17 +25,19 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
 ) -> None:
     """Show progress, money and the queue."""
+    from pairgauge.campaign.campaign import Campaign
     from pairgauge_workers.display import Watch, print_summary
-    from pairgauge_workers.monitor import observe
+    from pairgauge_workers.monitor import Follower, observe
 
     campaign = open_campaign(file, out)
     if not watch:
-        summary = observe(campaign)
+        summary = observe(campaign, file)
         typer.echo(json.dumps(summary, indent=2)) if as_json else print_summary(summary)
         return
+    ledger = Follower(campaign.ledger)
     with Watch() as screen:
         while True:
-            summary = observe(campaign := campaign.refreshed())
+            summary = observe(Campaign.load(ledger(), campaign.id), file)
             typer.echo(json.dumps(summary)) if as_json else screen.show(summary)
             if summary["state"] == "finished":
                 return

@@ -6,17 +6,16 @@ from typing import Annotated
 
 import typer
 
-from pairgauge_workers.commands.common import RUNS, File, find_campaign
+from pairgauge_workers.commands.common import RUNS, File, Out, find_campaign
 
 
 def sandbox(
     file: File,
+    out: Out = None,
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 means any free port.")] = 8700,
     state: Annotated[
         Path | None,
-        typer.Option(
-            help="The server's own folder.", metavar="DIR", show_default="runs/NAME/sandbox"
-        ),
+        typer.Option(help="The server's own folder.", metavar="DIR", show_default="the campaign's"),
     ] = None,
     faults: Annotated[bool, typer.Option(help="Whether calls meet crowd.faults.")] = True,
 ) -> None:
@@ -35,10 +34,15 @@ def sandbox(
     config = read_config(file, platform_type)
     items = read_items(config.items)
     beliefs = read_beliefs(config, [item.id for item in items])
-    state = state or RUNS / config.name / "sandbox"
-    owner = find_campaign(config.name, state.parent)
+    owner = find_campaign(config.name, out or (state.parent if state else None))
+    state = state or (owner.folder if owner else out or RUNS / config.name) / "sandbox"
     if owner and owner.config.platform.kind == "sandbox" and state.name == "sandbox":
         check_same_crowd(owner, not (config.crowd and config.crowd.raters == 0), platform_type)
+    if not state.exists():
+        typer.echo(
+            f"{state} is a new, empty marketplace. If the campaign has started in another folder, "
+            "stop this and give that folder as --out."
+        )
     configure_logs()
     folder = State.create(state)
     folder.install(config, beliefs)

@@ -68,27 +68,32 @@ def serve(
     from pairgauge_workers.dashboard.access import TOKEN_VARIABLE, dashboard_token
     from pairgauge_workers.dashboard.app import dashboard
     from pairgauge_workers.logs import configure_logs
+    from pairgauge_workers.monitor import Follower, LedgerGoneError
 
     configure_logs()
     named = open_campaign(file, out) if file else None
     ledger = named.ledger if named else open_ledger(out or _only_run())
     token = dashboard_token()
-    with ExitStack() as servers:
-        url = servers.enter_context(Server(dashboard(ledger, token), host, port)).url
+    current = Follower(ledger)
+    files = {named.config.name: file} if named and file else {}
+    with Server(dashboard(ledger, token, files), host, port) as server, ExitStack() as stack:
         shown = f"${TOKEN_VARIABLE}" if TOKEN_VARIABLE in os.environ else token
-        typer.echo(f"Dashboard: {url}/?token={shown}")
-        hosted: set[int] = set()
+        typer.echo(f"Dashboard: {server.url}/?token={shown}")
+        typer.echo("A campaign's page there leads to its report, its result files and its raters.")
+        hosted: dict[str, ExitStack] = {}
         complaints: set[str] = set()
         while True:
-            with suppress(OperationalError):  # The database may be restarting.
+            with suppress(OperationalError, LedgerGoneError):  # It may be on its way back.
                 # By name, since a real campaign may take over from a simulated one.
-                found = [Campaign.find(ledger, named.config.name)] if named else None
-                for campaign in filter(None, found or Campaign.all(ledger)):
-                    if campaign.id in hosted or campaign.peek().state == "new":
+                found = [Campaign.find(current(), named.config.name)] if named else None
+                campaigns = list(filter(None, found or Campaign.all(current())))
+                for gone in hosted.keys() - {campaign.key for campaign in campaigns}:
+                    hosted.pop(gone).close()
+                for campaign in campaigns:
+                    if campaign.key in hosted or campaign.peek().state == "new":
                         continue
                     try:
-                        _host(campaign, servers)
-                        hosted.add(campaign.id)
+                        hosted[campaign.key] = stack.enter_context(_host(campaign))
                     except InputError as error:
                         if named:
                             raise
@@ -97,12 +102,15 @@ def serve(
             time.sleep(LOOK_FOR_CAMPAIGNS_SECONDS)
 
 
-def _host(campaign: "Campaign", servers: ExitStack) -> None:
+def _host(campaign: "Campaign") -> ExitStack:
+    """Serves any rating page until the stack is closed."""
     from pairgauge_tasks.hosting import host_page
 
+    serving = ExitStack()
     if page := host_page(campaign):
-        servers.enter_context(page)
+        serving.enter_context(page)
         typer.echo(f"The rating page of {campaign.config.name} is on {page.url}")
+    return serving
 
 
 def _complain_once(campaign: "Campaign", error: InputError, complaints: set[str]) -> None:

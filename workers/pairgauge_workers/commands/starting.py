@@ -83,14 +83,14 @@ def launch(file: File, out: Out = None, yes: Yes = False) -> None:
     """Record a campaign for Celery workers to run, and return."""
     from pairgauge.campaign.views.status import current_summary
     from pairgauge_workers.commands import enrolling
+    from pairgauge_workers.monitor import command_line
 
     campaign = enrolling.start(enrolling.read_started(file, out), out, yes, runner="celery")
     summary = current_summary(campaign)
-    embedded = campaign.ledger.file and campaign.ledger.file.parent == campaign.folder
-    worker = f"pairgauge worker --out {campaign.folder}" if embedded else "pairgauge worker"
+    worker, serve = (command_line(campaign, name, file) for name in ("worker", "serve"))
     typer.echo(f"{summary['name']} is {summary['state']}. `{worker}` does the work.")
     if summary["join_url"]:
-        typer.echo(f"Raters join at {summary['join_url']} once `pairgauge serve` is running.")
+        typer.echo(f"Raters join at {summary['join_url']} once `{serve}` is running.")
 
 
 def update(file: File, out: Out = None, yes: Yes = False) -> None:

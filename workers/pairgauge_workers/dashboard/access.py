@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import os
 import secrets
+from urllib.parse import unquote
 
 from starlette.requests import Request
 
@@ -33,7 +34,10 @@ class Access:
 
     def has_token(self, request: Request) -> bool:
         bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
-        return _same(request.query_params.get("token", bearer), self._token)
+        # A fixed token is pasted into the link as it is, where a form's "+" or "&" would split it.
+        pasted = request.url.query.partition("token=")[2]
+        readings = (request.query_params.get("token", bearer), pasted, unquote(pasted))
+        return any(_same(reading, self._token) for reading in readings)
 
     def may_read(self, request: Request) -> bool:
         return self.has_token(request) or _same(

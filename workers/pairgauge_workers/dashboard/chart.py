@@ -1,14 +1,11 @@
 """The dashboard's chart, drawn once for each new round."""
 
-import threading
 from functools import lru_cache
 
 import numpy as np
 from markupsafe import Markup
 
 from pairgauge.results.summary import Summary
-
-_one_at_a_time = threading.Lock()  # Matplotlib's settings are global.
 
 
 def error_chart(summary: Summary) -> Markup | None:
@@ -22,5 +19,4 @@ def _draw(points: tuple[tuple[float, float], ...], target: float | None) -> Mark
     from pairgauge.results.report.charts import error_by_spend
 
     spent, variances = np.array(points).T
-    with _one_at_a_time:
-        return error_by_spend(spent, variances, target)
+    return error_by_spend(spent, variances, target)

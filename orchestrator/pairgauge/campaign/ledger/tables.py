@@ -74,7 +74,7 @@ class CampaignRow(Protocol):
     """Left out by `Campaign.row`."""
     folder: str
     subfolder: str | None
-    """Where its files are within `folder`, once it has been set aside for real raters."""
+    """Where its files are within `folder`, if that has another campaign's."""
     revision: int = 0
     """Raised by every change to the settings or the items, so that other processes reload them."""
     state: str

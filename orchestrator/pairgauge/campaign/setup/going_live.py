@@ -8,6 +8,7 @@ from pathlib import Path
 from sqlalchemy import Connection, select
 
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.ledger.tables import CampaignState, raters, steps
 from pairgauge.campaign.platform import SIMULATED_PREFIX, PlatformType
 from pairgauge.campaign.records import control
@@ -85,11 +86,38 @@ def set_aside(campaign: Campaign) -> Path:
         time.sleep(_WAIT_SECONDS)
 
 
-def clear_folder(folder: Path) -> Path | None:
-    """Move another campaign's simulated results to a subfolder, which it gives, if it has any."""
-    if name := _simulation_in(folder):
-        return folder / _move(_existing(folder, CAMPAIGN_FILES), folder, name)
-    return None
+def clear_folder(ledger: Ledger, folder: Path) -> Path | None:
+    """Move another campaign's simulated results to a subfolder, which it gives, if it has any.
+
+    One that is unfinished is still writing there, and stays.
+    """
+    owners = _owners(ledger, folder)
+    if not (name := _simulation_in(folder)) or any(
+        owner.config.name != name or owner.peek().state != CampaignState.FINISHED
+        for owner in owners
+    ):
+        return None
+    moved = _move(_existing(folder, ["sandbox"] * len(owners) + list(CAMPAIGN_FILES)), folder, name)
+    for owner in owners:
+        with owner.write() as connection:
+            _descend(connection, owner, moved)
+    return folder / moved
+
+
+def keep_apart(campaign: Campaign) -> Campaign:
+    """Give a new campaign a subfolder, if its folder has or will have another's results."""
+    row, name, folder = campaign.peek(), campaign.config.name, campaign.folder
+    if row.state != CampaignState.NEW or row.subfolder:
+        return campaign
+    names = {owner.config.name for owner in _owners(campaign.ledger, folder)}
+    if (names | {stored_summary(folder).get("name", name)}) - {name}:
+        with campaign.write() as connection:
+            _descend(connection, campaign, f"campaign-{name}")
+    return campaign.refreshed()
+
+
+def _owners(ledger: Ledger, folder: Path) -> list[Campaign]:
+    return [each for each in Campaign.all(ledger) if each.folder == folder.resolve()]
 
 
 def _is_simulated(campaign: Campaign, platform_type: PlatformType) -> bool:
@@ -140,10 +168,16 @@ def _move(files: Sequence[Path], folder: Path, stem: str, taken: Collection[str]
     return name
 
 
-def _rename(connection: Connection, campaign: Campaign, name: str) -> None:
+def _descend(connection: Connection, campaign: Campaign, subfolder: str) -> None:
     campaign.store_folder(connection)
+    row = campaign.row(connection)
+    within = str(Path(row.subfolder or "", subfolder))
+    campaign.update(connection, subfolder=within, revision=row.revision + 1)
+
+
+def _rename(connection: Connection, campaign: Campaign, name: str) -> None:
+    _descend(connection, campaign, name)
     config = campaign.config.model_copy(update={"name": name}).model_dump(mode="json")
-    revision = campaign.row(connection).revision + 1
-    campaign.update(connection, name=name, subfolder=name, config=config, revision=revision)
+    campaign.update(connection, name=name, config=config)
     campaign.record_change(connection, f"set aside, for real raters to do {campaign.config.name}")
     control.begin_stopping(connection, campaign, "user")

@@ -51,4 +51,5 @@ def _write_results(context: Context, lease: queue.Lease, totals: CampaignRow) ->
         unchanged = campaign.row(connection) == totals
         if unchanged:
             campaign.update(connection, state=CampaignState.FINISHED)
+            campaign.record_change(connection, CampaignState.FINISHED)
         lease.settle(connection, {0: None if unchanged else 0.0})

@@ -1,5 +1,6 @@
 """Why a campaign is not making progress, and whatever else its owner should know."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -32,6 +33,16 @@ QUIET_SECONDS = 30 * 60
 UNFILLED_IN_A_ROW = 3
 FAILED_ITEMS_NAMED = 5
 LATE_RATERS_NAMED = 10
+UNATTENDED = "Nothing is running the steps."
+"""Its remedy depends on the runner, which whoever shows the note adds."""
+_HELD_UP = {
+    "post": "Tasks cannot be offered.",
+    "collect": "Work cannot be brought in, nor tasks withdrawn.",
+    "pay": "Raters are waiting for their pay.",
+    "bar": "The platform cannot be told who may take tasks.",
+    "plan": "The answers cannot be fitted, nor results written.",
+}
+_FAILURE = re.compile(r"(.*? steps? (?:is|are) (?:being retried|parked \(.*?\))): (.*)")
 
 UNREADABLE = submissions.c.problem.is_not(None) & (submissions.c.raw != b"")
 """Picks the submissions whose answers could not all be read."""
@@ -52,7 +63,7 @@ def obstacles(
     if backlog and all(step.leased_until < now for step in backlog):
         waited = now - min(step.due_at for step in backlog)
         if waited > UNATTENDED_SECONDS:
-            yield "Nothing is running the steps. Start `pairgauge run` or `pairgauge worker`."
+            yield UNATTENDED
     if row.state == CampaignState.NEW:
         yield "The platform has not answered yet. Repeat `pairgauge run` or `pairgauge launch`."
     elif row.state == CampaignState.PAUSED:
@@ -102,6 +113,12 @@ def awaiting_pay(connection: Connection, campaign: Campaign) -> Iterator[str]:
         yield f"Waiting with late work: {', '.join(names[:LATE_RATERS_NAMED])}{rest}."
 
 
+def with_reason_apart(note: str) -> tuple[str, str]:
+    """Our own words, and those of the error that a failing step met, if the note is about one."""
+    found = _FAILURE.fullmatch(note)
+    return (f"{found[1]}.", found[2]) if found else (note, "")
+
+
 def _last_pause(connection: Connection, campaign: Campaign) -> str:
     """The latest pause as the history has it: "paused", and the reason if it was not asked for."""
     history = select(changes.c.what).filter_by(campaign_id=campaign.id)
@@ -133,17 +150,22 @@ def _failures(backlog: Sequence[StepRow]) -> Iterator[str]:
     for (parked, kind), count in Counter((step.parked, step.kind) for step in failing).items():
         which = f"The {kind} step is" if count == 1 else f"{count} {kind} steps are"
         state = "parked (`pairgauge retry` tries again)" if parked else "being retried"
-        yield f"{which} {state}: {reasons[parked, kind]}"
+        yield f"{_HELD_UP[kind]} {which} {state}: {reasons[parked, kind]}"
 
 
 def _lack_of_raters(connection: Connection, campaign: Campaign, row: CampaignRow) -> Iterator[str]:
+    # What a pause withdrew, and the quiet that it caused, say nothing about raters.
+    starts = select(func.max(changes.c.at)).filter_by(campaign_id=campaign.id)
+    since = connection.scalar(starts.filter_by(what=CampaignState.RUNNING)) or row.created_at
     ended = select(tasks.c.state).where(
-        tasks.c.campaign_id == campaign.id, tasks.c.state.not_in(IN_FLIGHT)
+        tasks.c.campaign_id == campaign.id,
+        tasks.c.state.not_in(IN_FLIGHT),
+        tasks.c.created_at >= since,
     )
     latest = connection.scalars(ended.order_by(tasks.c.number.desc()).limit(UNFILLED_IN_A_ROW))
     mine = submissions.c.campaign_id == campaign.id
     last_work = connection.scalar(select(func.max(submissions.c.received_at)).where(mine))
-    quiet = time.time() - (last_work or row.created_at)
+    quiet = time.time() - max(last_work or 0, since)
     advice = "Check that raters can reach the task, and that the pay and requirements attract them."
     if list(latest) == [TaskState.UNFILLED] * UNFILLED_IN_A_ROW:
         yield f"The latest tasks ended unfilled, and are planned again. {advice}"
