@@ -294,7 +294,9 @@ def test_entity_resolution_lists_merges_doubts_and_whether_it_settled(visit):
     expect(page.locator(".entity:visible")).to_have_count(1)
 
     page = visit(resolve([(worker, 0, 1, True) for worker in "uvw"]))
-    expect(page.locator("#settled")).to_contain_text("has not settled")
+    expect(page.locator("#settled")).to_contain_text(
+        re.compile("not settled.*much lower", re.DOTALL)
+    )
     assert "entities so far" in page.inner_text(".tiles")
     assert "%" not in page.inner_text("#singles")
     assert not list(Path("out").glob("*.svg"))

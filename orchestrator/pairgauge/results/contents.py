@@ -22,6 +22,16 @@ def read_local_media(name: str) -> bytes | None:
         return None
 
 
+def unrated_notes(estimate: Estimate) -> list[str]:
+    if estimate.rated.all():
+        return []
+    example = estimate.item_ids[int(estimate.rated.argmin())]
+    return [
+        f"No rating involves {(~estimate.rated).sum():,} of the items, such as {example!r}. "
+        f"Their distances are guesses{' from any features' * bool(estimate.feature_share)}."
+    ]
+
+
 @dataclass(frozen=True, eq=False)
 class Results:
     name: str

@@ -11,7 +11,7 @@ from pairgauge.answer_frames import as_frame
 from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge.raters.profile import describe_groups, profile
-from pairgauge.results.contents import EARLIER, SIMULATED, Results
+from pairgauge.results.contents import EARLIER, SIMULATED, Results, unrated_notes
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.folder import PAYMENT_COLUMNS, RESULT_FILES, write_results
 from pairgauge.results.summary import build_summary, stored_summary
@@ -100,16 +100,6 @@ def check_folder(out: Path, inputs: Sequence[Path] = ()) -> None:
             f"The results would overwrite {present[0]}, which is not from an earlier estimate. "
             f"{remedy}"
         )
-
-
-def unrated_notes(estimate: Estimate) -> list[str]:
-    if estimate.rated.all():
-        return []
-    example = estimate.item_ids[int(estimate.rated.argmin())]
-    return [
-        f"No rating involves {(~estimate.rated).sum():,} of the items, such as {example!r}. "
-        f"Their distances are guesses{' from any features' * bool(estimate.feature_share)}."
-    ]
 
 
 def _holds_an_estimate(folder: Path) -> bool:

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from pairgauge.arrays import pair_items
 from pairgauge.results.analysis.structure import among
-from pairgauge.results.contents import SIMULATED, Results
+from pairgauge.results.contents import SIMULATED, Results, unrated_notes
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.report.provenance import Provenance
 
@@ -49,7 +49,7 @@ def tiles(results: Results, estimate: Estimate, record: Provenance) -> Iterator[
             f", {part[name]:,} {word}" for part, word in parts if part and part[name]
         )
         if (count := summary[name]) is not None:
-            yield f"{count:,}", name + among_them
+            yield f"{count:,}", (name.removesuffix("s") if count == 1 else name) + among_them
     share = record.questions / kind.count(n_items)
     places = 0 if 0.1 < share < 0.99 or share in (0, 1) else 1 if share > 0.001 else 3
     yield f"{share:.{places}%}", f"of {kind.noun}s answered"
@@ -83,7 +83,8 @@ def caveats(results: Results, estimate: Estimate, record: Provenance) -> Iterato
                 f"The answers fall into {parts:,} sets of items that no answer connects. The "
                 "distances between those sets are guesses."
             )
-    yield from results.summary.get("notes", estimate.fit.notes)
+    unrated = unrated_notes(estimate) if estimate.rated.any() else []
+    yield from results.summary.get("notes", [*unrated, *estimate.fit.notes])
 
 
 def _unconnected_sets(estimate: Estimate) -> int:
