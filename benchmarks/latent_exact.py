@@ -67,7 +67,7 @@ def ranks(seed: int) -> Floats:
     rng = np.random.default_rng(seed)
     seen, truth = from_the_prior(rng)
     problem, draws = Problem(seen, np.zeros(RATERS, bool)), []
-    for _ in range(sampling.CHAINS_UP_TO_ITEMS[0][0]):
+    for _ in range(sampling.MANY_CHAINS):
         one = Chain(problem, None, rng)
         for _ in range(sampling.COLD_SWEEPS):
             one.sweep(sampling.WARMUP_ADAPTATION, None)

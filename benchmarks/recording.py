@@ -58,16 +58,20 @@ class Recording:
         self.tell(study, pairs, *self.answer(pairs, rng))
 
     def replay(
-        self, budgets: Sequence[int], seed: int, copies: int = 1, **options: Any
+        self, budgets: Sequence[int], seed: int, copies: int = 1, growth: float = 0, **options: Any
     ) -> Iterator[Study]:
-        """A study, each time that it has spent one of these numbers of answers an item."""
+        """A study, each time that it has spent one of these numbers of answers an item.
+
+        A batch is at least `growth` times the answers so far.
+        """
         rng = np.random.default_rng(seed)
         # The truth is the recorded raters' own mean, and not that of a wider crowd.
         options = {"high": "different", "seed": seed, "population": "raters"} | options
         study, spent = Study(range(self.n_items), **options), 0
         for budget in budgets:
             while (left := budget * self.n_items - spent) >= copies:
-                count = min(left, BATCH_PER_ITEM * self.n_items) // copies * copies
+                batch = max(BATCH_PER_ITEM * self.n_items, int(growth * spent))
+                count = min(left, batch) // copies * copies
                 self.ask_and_tell(study, count, rng, copies)
                 spent += count
             yield study

@@ -91,7 +91,7 @@ def test_offset_slope_and_noise_are_learnt():
     assert table["weight"][2] < 0.5
 
 
-def test_a_minority_that_looks_random_is_cleared_by_agreeing_with_itself():
+def test_a_minority_that_looks_random_is_explained_by_its_tastes():
     majority = 0.6 + 0.4 * plane(N_ITEMS)
     # Distances round a circle are spread as evenly as random clicks.
     angles = np.random.default_rng(1).permutation(N_ITEMS) / 10

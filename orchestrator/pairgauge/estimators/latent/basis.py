@@ -148,7 +148,7 @@ class Basis:
         others = known[nearest(self.components[known], np.arange(min(LINKS, len(known) - 1)))]
         ends = known.repeat(others.shape[1]), others.ravel()
         links = csr_array((np.full(others.size, 0.5, f32), ends), shape=(n_items, n_items))
-        return csr_array(links + links.T)
+        return csr_array(links + links.T, shape=links.shape)
 
     def covariates(self, first: Ints | Indices, second: Ints | Indices) -> Singles:
         """Covariates by pairs; 0, which is average, if an item lacks features."""
@@ -182,7 +182,7 @@ def nearest(points: Singles, ranks: Ints) -> Ints:
         found.append(np.argpartition(squared, ranks[-1])[:, : ranks[-1] + 1])
         order = np.argsort(np.take_along_axis(squared, found[-1], axis=1))[:, ranks]
         found[-1] = np.take_along_axis(found[-1], order, axis=1)
-    return np.concatenate(found)
+    return np.asarray(np.concatenate(found))
 
 
 @kernel

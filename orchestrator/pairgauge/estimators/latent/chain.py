@@ -9,6 +9,7 @@ what that costs.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import null_space
 from scipy.special import expit
 
 from pairgauge.arrays import Bools, Floats, Ints, Singles
@@ -22,9 +23,14 @@ STEPS = 24
 STEP_SIZE, STEP_JITTER = 0.3, (0.7, 1.1)
 # Parameters that many answers share are strongly coupled, so they get smaller steps.
 SHARED_MASS, CENTRE_MASS = 6, 2
+# The share of a gradient's squared mean that is left out of the estimate of curvature.
+STEADY_PULL = 0.99
 FIRST_CURVATURE, FIRST_SPREAD = 1.0, 0.3
+# A dimension would shrink before its points had found their places, and be slow to grow again.
+# So a new chain holds the space's scales for a while, with the decay this many prior sds low.
+UNFOLDING_SWEEPS, FIRST_DECAY = 22, -1.5
 
-_LEVEL = list(HYPERPRIORS).index("level")
+_LEVEL, _DECAY = map(list(HYPERPRIORS).index, ("level", "decay"))
 
 
 class ChainState(NamedTuple):
@@ -32,7 +38,7 @@ class ChainState(NamedTuple):
 
     position: Singles
     curvature: Singles
-    """The running mean of each value's squared gradient, for each answer that bears on it."""
+    """The running mean of each value's gradient's variance, for each answer that bears on it."""
     cluster: Indices
     kind: Ints
     repeated: Ints
@@ -68,6 +74,11 @@ class Problem:
         answers.residuals[:] += np.bincount(seen.residual_of_repeat)
 
         self.scale_indices = self.prior.scale_indices()
+        self.redundant = null_space(self.prior.links.loadings.T, rcond=1e-5).astype(f32)
+        """The directions in which hyperparameters offset each other, and change no shared value."""
+        self.of_space = np.flatnonzero(
+            self.prior.links.loadings[:, prior.CENTRE : prior.MAP].any(axis=1)
+        )
         self.pure_scales = self.prior.pure_scales()
         self.counts = self.per_scale(self.free[len(free.hyper) :])
         self.function_squares = np.sum(seen.basis.functions**2, axis=0)[:, None]
@@ -86,17 +97,19 @@ class Chain:
         self.problem, self._rng = problem, rng
         seen, size = problem.seen, problem.prior.size
         self.model = workspace.build_model(seen, problem.prior)
-        self.motion = workspace.Motion(*np.zeros((5, size), f32))
+        self.motion = workspace.Motion(*np.zeros((6, size), f32))
         self.kind = np.full(seen.n_raters, kinds.SINCERE)
         self._position = problem.prior.split(self.motion.position)
         self._curvature = np.full(size, FIRST_CURVATURE, f32)
         self._evidence = problem.careless_evidence.copy()
-        self._sweeps = 0
+        self._sweeps, self._unfolding_sweeps = 0, UNFOLDING_SWEEPS * (start is None)
         self.motion.position[:] = rng.standard_normal(size, f32)
         if start is None:
             self.model.layout.cluster[:] = rng.integers(CLUSTERS, size=seen.n_items)
             for block in self._position[:5]:
                 block *= FIRST_SPREAD
+            self._position.hyper[problem.of_space] = 0
+            self._position.hyper[_DECAY] = FIRST_DECAY
         else:
             self._resume(start)
         self.motion.position[:] *= problem.free
@@ -114,9 +127,14 @@ class Chain:
         self.update_clusters()
         if judged is not None and self._sweeps % 2 == 0:
             self.update_kinds(judged)
-        self.update_scales()
+        if not self._is_unfolding:
+            self.update_scales()
         self.follow_trajectory(adaptation)
         self._sweeps += 1
+
+    @property
+    def _is_unfolding(self) -> bool:
+        return self._sweeps < self._unfolding_sweeps
 
     def step_sizes(self) -> Singles:
         """One over the root of each parameter's mass, which is near its posterior precision."""
@@ -125,12 +143,16 @@ class Chain:
         return np.asarray(problem.free / np.sqrt(1 + problem.mass * information))
 
     def follow_trajectory(self, adaptation: float) -> None:
-        position, velocity, step_size, _, summed_squared_gradient = self.motion
+        position, velocity, step_size, _, summed, summed_squares = self.motion
         position += step_size * velocity / 2  # The half drift that the last trajectory left undone.
-        velocity[:], summed_squared_gradient[:] = self._rng.standard_normal(len(position), f32), 0
+        velocity[:] = self._rng.standard_normal(len(position), f32)
+        summed[:] = summed_squares[:] = 0
         step_size[:] = STEP_SIZE * self._rng.uniform(*STEP_JITTER) * self.step_sizes()
+        if self._is_unfolding:
+            step_size[self.problem.of_space] = 0
         gradient.leapfrog(self.model, self.motion, STEPS)
-        latest = summed_squared_gradient / (STEPS * self.problem.answers)
+        # A steady pull is no sign of curvature, and would slow the parameters that must travel.
+        latest = (summed_squares - STEADY_PULL * summed**2 / STEPS) / (STEPS * self.problem.answers)
         self._curvature += adaptation * (latest - self._curvature)
 
     def update_scales(self) -> None:
@@ -142,6 +164,8 @@ class Chain:
         before = hyper.copy()
         gibbs.update_scales(hyper, problem.pure_scales, loadings, problem.counts, squares, noise)
         scaled *= np.exp((before - hyper) @ loadings).take(problem.scale_indices)
+        fresh = self._rng.standard_normal(len(hyper), f32)
+        hyper += problem.redundant @ ((fresh - hyper) @ problem.redundant)
 
     def update_clusters(self, jumps: bool = True) -> None:
         model, rng = self.model, self._rng

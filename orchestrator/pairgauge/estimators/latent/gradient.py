@@ -360,7 +360,7 @@ def evaluate(model: Model, position: Singles, gradient: Singles) -> None:
 @kernel
 def leapfrog(model: Model, motion: Motion, steps: int) -> None:
     """Alternates drifts and kicks. It starts with half a drift, and leaves the last half undone."""
-    position, velocity, step_size, gradient, summed_squared_gradient = motion
+    position, velocity, step_size, gradient, summed_gradient, summed_squared_gradient = motion
     for step in range(steps):
         share = ONE if step else HALF
         for k in range(len(position)):
@@ -369,4 +369,5 @@ def leapfrog(model: Model, motion: Motion, steps: int) -> None:
         for k in range(len(position)):
             velocity[k] = clip(velocity[k] + step_size[k] * gradient[k], MAX_VELOCITY)
         for k, d_value in enumerate(model.scaling.d_values):
+            summed_gradient[k] += d_value
             summed_squared_gradient[k] += d_value * d_value

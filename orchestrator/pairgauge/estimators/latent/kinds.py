@@ -1,6 +1,7 @@
 """Telling sincere raters from those who click at random, never vary or reverse the scale."""
 
 import numpy as np
+from scipy.special import softmax
 
 from pairgauge.arrays import Bools, Floats, Ints, Singles
 from pairgauge.estimators.latent.observations import Observations
@@ -14,6 +15,8 @@ SLIP = 0.01
 # With fewer answers, carelessness cannot be told from noise, and the rater counts as sincere.
 FEWEST_TO_JUDGE = 6
 PLAIN_ODDS, PLAIN_SCORE = 1000, 2.5
+# A sincere newcomer is expected to reach this share of the correlation of raters who were fitted.
+LEAST_AGREEMENT = 0.6
 
 
 def careless_evidence(seen: Observations) -> Floats:
@@ -36,14 +39,28 @@ def plain_cases(seen: Observations, evidence: Floats, separation: Floats, kinds:
 
     A rater's parameters adapt to the wrong kind, and a chain is then slow to see the right one.
     """
-    _, level, counts = np.unique(
-        np.rint(seen.value * seen.steps), return_inverse=True, return_counts=True
-    )
-    like_crowd = seen.per_rater(np.log(counts[level] / len(seen)))
-    constant = evidence[CONSTANT] - like_crowd > np.log(PLAIN_ODDS)
+    constant = _plainly_constant(seen, evidence)
     score = agreement(seen.rater, seen.value, separation, seen.n_raters)
     cases = [constant, score < -PLAIN_SCORE, score > PLAIN_SCORE]
     return np.select(cases, [CONSTANT, REVERSED, SINCERE], kinds)
+
+
+def rough_shares(seen: Observations, fitted: Singles, judged: Floats) -> Floats:
+    """Kinds by raters: `judged`, and for newer raters what their agreement with a fit suggests."""
+    counts, known = seen.per_rater(), judged.shape[1]
+    score = agreement(seen.rater, seen.value, fitted, seen.n_raters)
+    usual = np.average((score / np.sqrt(counts.clip(1)))[:known], weights=judged[SINCERE] + 1e-9)
+    expected = np.outer([1, 0, 0, -1], LEAST_AGREEMENT * usual * np.sqrt(counts))
+    log_odds = np.log(PRIOR_RATERS + judged.sum(axis=1))[:, None] - (score - expected) ** 2 / 2
+    log_odds[SINCERE, counts < FEWEST_TO_JUDGE] = 1e9
+    log_odds[CONSTANT] = np.where(_plainly_constant(seen, careless_evidence(seen)), 1e6, -np.inf)
+    return np.hstack([judged, softmax(log_odds[:, known:], axis=0)])
+
+
+def _plainly_constant(seen: Observations, evidence: Floats) -> Bools:
+    level = np.rint(seen.value * seen.steps).astype(np.int64)
+    like_crowd = seen.per_rater(np.log(np.bincount(level)[level] / len(seen)))
+    return np.asarray(evidence[CONSTANT] - like_crowd > np.log(PLAIN_ODDS))
 
 
 def agreement(

@@ -1,11 +1,8 @@
-"""Choosing questions that settle which items are each item's nearest (Thompson sampling).
-
-A pair is worth asking if it is among an item's nearest in some draws and not in others.
-"""
+"""Which pairs are near: by the draws, or before any answer by the features."""
 
 import numpy as np
 
-from pairgauge.arrays import Ints, pair_numbers, slots
+from pairgauge.arrays import Floats, Ints, pair_numbers
 from pairgauge.estimators.latent.basis import Basis, nearest
 from pairgauge.estimators.latent.posterior import Posterior
 from pairgauge.settings import NEIGHBOURS
@@ -14,14 +11,13 @@ from pairgauge.settings import NEIGHBOURS
 SEARCHED_PAIRS, FEWEST_DRAWS, MOST_DRAWS = 2e8, 4, 32
 # A pair that is surely near is still worth this much, for the sake of its distance.
 SURE_WORTH = 0.1
-SHARPNESS = 1.0
-TINY = 1e-9
 
 
-def choose_near(
-    posterior: Posterior, count: int, pending: Ints, copies: int, rng: np.random.Generator
-) -> Ints:
-    """Exactly `count` pairs, drawn in proportion to their worth."""
+def stakes(posterior: Posterior, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """The pairs that may be among an item's nearest, in order, and how much each matters.
+
+    A pair matters most if it is among them in some draws and not in others.
+    """
     n_items, points = posterior.seen.n_items, posterior.run.draws.points
     draws = int(np.clip(SEARCHED_PAIRS / n_items**2, FEWEST_DRAWS, min(MOST_DRAWS, len(points))))
     items, k = np.arange(n_items)[:, None], min(NEIGHBOURS, n_items // 2)
@@ -30,15 +26,8 @@ def choose_near(
         for one in rng.choice(points, draws, replace=False)
     ]
     pairs, times = np.unique(found, return_counts=True)
-    share, moments = times / (2 * draws), posterior.moments(pairs)
-    # How many answers would halve each pair's variance.
-    halving = (moments.noise + TINY) / (moments.shared + moments.private + TINY)
-    place = slots(pairs, pending)
-    expected = np.bincount(place[place >= 0], minlength=len(pairs))
-    turns = np.arange(-(-2 * count // len(pairs)) + 1)[:, None]
-    worth = share * (1 - share + SURE_WORTH) / (1 + halving) / (1 + expected + copies * turns) ** 2
-    keys = SHARPNESS * np.log(worth).ravel() + rng.gumbel(size=worth.size)
-    return pairs[np.argsort(-keys)[:count] % len(pairs)]
+    share = times / (2 * draws)
+    return pairs, share * (1 - share + SURE_WORTH)
 
 
 def first_pairs(basis: Basis, count: int, rng: np.random.Generator) -> Ints:

@@ -22,7 +22,9 @@ CHUNK = 8192
 # answer's variance, so that a pair which is asked very often tends to its plain average.
 DISCREPANCY = 0.01
 # About this share of the draws' variance is sampling error. The rest is the bias of shrinkage.
-SAMPLING_SHARE = 0.5
+SAMPLING_SHARE = 0.6
+# Chance alone gives a design effect up to this.
+CHANCE_DESIGN_EFFECT = 1.25
 FEWEST_FOR_DESIGN_EFFECT, ANSWERS_FOR_DESIGN_EFFECT, DRAWS_FOR_DESIGN_EFFECT = 1.5, 30_000, 64
 # Leverages are estimates, and an error in one that is near 1 would be magnified without limit.
 MOST_LEVERAGE = 0.7
@@ -64,7 +66,7 @@ class Posterior:
         self.rater_effects = RaterEffects(seen, prior.mean[seen.slot], prior.noise[seen.slot], run)
         if population == "crowd" and not seen.exact:
             self._excess = SAMPLING_SHARE * max(
-                0.0, self._design_effect(prior.noise[seen.slot]) - 1
+                0.0, self._design_effect(prior.noise[seen.slot]) - CHANCE_DESIGN_EFFECT
             )
             prior.crowd[:] += self._excess * prior.shared
         self._asked = self._as_given(prior) if seen.exact else self._updated(prior)
@@ -120,7 +122,7 @@ class Posterior:
         said, part = self._implied(pairs), implied_of(described, seen, pairs, none).means
         whole, part = (means - means.mean(axis=1, keepdims=True) for means in (said.means, part))
         explained = np.mean(whole * part, axis=1).clip(0) ** 2 / (part.var(axis=1) + TINY)
-        return float(np.mean(explained / (whole.var(axis=1) + said.residual_by_draw + TINY)))
+        return float(np.median(explained / (whole.var(axis=1) + said.residual_by_draw + TINY)))
 
     def left_out(self, answers: Answers) -> Floats:
         """For each of the study's answers, its pair's mean without that rater's answers to it.

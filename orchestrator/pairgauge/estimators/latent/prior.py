@@ -76,7 +76,7 @@ HYPERPRIORS = {
     "level": Hyperprior(0, 1, LEVEL),
     "noise": Hyperprior(-0.95, 0.7, [NOISE, RESIDUAL]),
     "stretch": Hyperprior(0, 0.3, STRETCH),
-    "residual": Hyperprior(np.log(0.27), 0.8, RESIDUAL),
+    "residual": Hyperprior(np.log(0.24), 0.8, RESIDUAL),
     "bend": Hyperprior(np.log(0.2), 0.5, BEND),
     "rater offset": Hyperprior(np.log(0.4), 0.8, RATER_OFFSET),
     "rater slope": Hyperprior(np.log(0.2), 0.6, RATER_SLOPE),

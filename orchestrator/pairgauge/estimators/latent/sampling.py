@@ -8,20 +8,22 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Bools, Floats, Ints, NamedArrays
+from pairgauge.arrays import Floats, Ints, NamedArrays
 from pairgauge.compiled import in_threads
 from pairgauge.estimators.latent import convergence, kinds
 from pairgauge.estimators.latent.chain import Chain, ChainState, Problem
 from pairgauge.estimators.latent.convergence import Diagnostics
-from pairgauge.estimators.latent.dissent import find_dissenters
-from pairgauge.estimators.latent.draws import Draws, record
-from pairgauge.estimators.latent.observations import Observations
-from pairgauge.items import MAX_ITEMS
+from pairgauge.estimators.latent.draws import Draws, implied_of, record
+from pairgauge.estimators.latent.observations import Observations, observe
+from pairgauge.raters.by_rater import only
 from pairgauge.raters.groups import NO_GROUP, find_groups
 from pairgauge.settings import Population
 
 # Small studies can afford many chains, which between them find more of the posterior's modes.
-CHAINS_UP_TO_ITEMS = ((8, 150), (4, MAX_ITEMS))
+MANY_CHAINS, SOME_CHAINS, FEW_CHAINS = 8, 4, 2
+MOST_ITEMS_FOR_MANY, MOST_ANSWERS_FOR_SOME = 150, 20_000
+# With over twice this many answers an item, chains find their way on this many first.
+SCOUTING_ANSWERS = 60
 COLD_SWEEPS, WARM_SWEEPS, KEPT_SWEEPS = 50, 12, 30
 # Chains that disagree run on for twice as long, up to this many times.
 EXTENSIONS = 2
@@ -34,7 +36,6 @@ STORED_BYTES, FEWEST_DRAWS = 24e6, 32
 FEWEST_ANSWERS_FOR_THREADS = 1500
 # A large study keeps its draws while these shares of all answers, and of any item's, are new.
 FEWEST_TO_KEEP_DRAWS, MOST_UNSEEN, MOST_UNSEEN_OF_AN_ITEM = 20_000, 0.05, 0.25
-JUDGING_SWEEPS = 3
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,6 @@ class Run:
     chains: list[ChainState]
     kind_shares: Floats
     """Kinds by raters: how often the rater was of that kind."""
-    dissenters: Bools
-    """Raters who disagree with most, but agree with each other."""
     groups: Ints
     """As `find_groups` gives them. Members count alike, or the largest would drown the rest."""
 
@@ -73,7 +72,7 @@ class Run:
         )
 
 
-_PLAIN_FIELDS = ("repeated", "n_answers", "kind_shares", "dissenters", "groups")
+_PLAIN_FIELDS = ("repeated", "n_answers", "kind_shares", "groups")
 
 
 def sample(
@@ -85,19 +84,21 @@ def sample(
 ) -> Run:
     """Goes on from `previous`, if any, which is the run for the first part of `answers`."""
     if previous is not None and _is_small_change(seen, previous):
-        return _judge_newcomers(seen, population, previous, rng)
-    dissenters = np.zeros(seen.n_raters, bool)
+        return _with_newcomers(seen, previous)
+    groups = find_groups(answers)
     starts: list[ChainState | None]
     if previous is None:
-        chains = next(chains for chains, most in CHAINS_UP_TO_ITEMS if seen.n_items <= most)
-        starts, warmup = [None] * chains, COLD_SWEEPS
+        starts, warmup = [None] * _chains(seen), COLD_SWEEPS
+        if len(seen) > max(2 * SCOUTING_ANSWERS * seen.n_items, MOST_ANSWERS_FOR_SOME):
+            some = rng.random(len(answers)) < SCOUTING_ANSWERS * seen.n_items / len(seen)
+            scout = _Sampler(observe(only(answers, some), seen.basis), 0, population, groups, rng)
+            starts, warmup = list(scout.warm_up(starts)), WARM_SWEEPS
     else:
-        dissenters[: len(previous.dissenters)] = previous.dissenters
         new_share = 1 - previous.n_answers / len(answers)
         # After a flood of new answers the old fit is little better than none.
         warmup = round(np.interp(new_share, [0, 0.4, 1], [2, WARM_SWEEPS, COLD_SWEEPS]))
-        starts = list(previous.chains)
-    sampler = _Sampler(seen, len(answers), population, find_groups(answers), dissenters, rng)
+        starts = list(previous.chains[: _chains(seen)])
+    sampler = _Sampler(seen, len(answers), population, groups, rng)
     run = sampler.run(starts, warmup, KEPT_SWEEPS)
 
     upright = [chain for chain in run.chains if not kinds.are_backwards(seen, chain.kind)]
@@ -105,10 +106,6 @@ def sample(
         # A chain that took the scale the wrong way round would never find its way back.
         starts = list(islice(cycle(upright or [None]), len(run.chains)))
         run = sampler.run(starts, WARM_SWEEPS if upright else COLD_SWEEPS, KEPT_SWEEPS)
-    if (careless := run.kind_shares[kinds.RANDOM] > 0.5).any():
-        dissenters |= find_dissenters(answers, careless | dissenters, rng)
-        if (dissenters & careless).any():
-            run = sampler.run(list(run.chains), WARM_SWEEPS, KEPT_SWEEPS)
     if previous is not None and run.diagnostics.r_hat > HOPELESS_R_HAT:
         # Earlier answers can leave chains in modes that the later ones rule out.
         fresh = sampler.run([None] * len(starts), COLD_SWEEPS, KEPT_SWEEPS)
@@ -117,6 +114,12 @@ def sample(
         if not run.diagnostics.converged:
             run = sampler.run(list(run.chains), 0, KEPT_SWEEPS * 2**extension)
     return run
+
+
+def _chains(seen: Observations) -> int:
+    if len(seen) > MOST_ANSWERS_FOR_SOME:
+        return FEW_CHAINS
+    return MANY_CHAINS if seen.n_items <= MOST_ITEMS_FOR_MANY else SOME_CHAINS
 
 
 def _is_small_change(seen: Observations, previous: Run) -> bool:
@@ -130,19 +133,16 @@ def _is_small_change(seen: Observations, previous: Run) -> bool:
     )
 
 
-def _judge_newcomers(
-    seen: Observations, population: Population, previous: Run, rng: np.random.Generator
-) -> Run:
+def _with_newcomers(seen: Observations, previous: Run) -> Run:
     """The same draws, with the kinds of new raters. `Posterior` adds the new answers to them."""
-    known = len(previous.groups)
-    groups = np.pad(previous.groups, (0, seen.n_raters - known), constant_values=NO_GROUP)
-    dissenters = np.pad(previous.dissenters, (0, seen.n_raters - known))
-    sampler = _Sampler(seen, previous.n_answers, population, groups, dissenters, rng)
-    shares = sampler.judge(previous.chains[:2])
-    # Those who have answered nothing since keep the verdict of the longer run.
-    idle = np.flatnonzero(seen.per_rater(seen.row >= previous.n_answers)[:known] == 0)
-    shares[:, idle] = previous.kind_shares[:, idle]
-    return replace(previous, kind_shares=shares, dissenters=dissenters, groups=groups)
+    more = 0, seen.n_raters - len(previous.groups)
+    last = Draws._make(array[-1:] for array in previous.draws)
+    fitted = implied_of(last, seen, seen.pairs, previous.repeated).means[0, seen.slot]
+    return replace(
+        previous,
+        kind_shares=kinds.rough_shares(seen, fitted, previous.kind_shares),
+        groups=np.pad(previous.groups, more, constant_values=NO_GROUP),
+    )
 
 
 class _Trace(NamedTuple):
@@ -158,12 +158,11 @@ class _Sampler:
         n_answers: int,
         population: Population,
         groups: Ints,
-        dissenters: Bools,
         rng: np.random.Generator,
     ) -> None:
         self._problem = Problem(seen, equals=groups != NO_GROUP)
         self._n_answers, self._population, self._rng = n_answers, population, rng
-        self._groups, self._dissenters = groups, dissenters
+        self._groups = groups
 
     def run(self, starts: list[ChainState | None], warmup: int, kept: int) -> Run:
         seen = self._problem.seen
@@ -178,13 +177,11 @@ class _Sampler:
             diagnostics=convergence.diagnose(draws, len(starts), seen, self._rng),
             chains=[trace.state for trace in traces],
             kind_shares=_shares(traces),
-            dissenters=self._dissenters.copy(),
             groups=self._groups,
         )
 
-    def judge(self, starts: list[ChainState]) -> Floats:
-        """Kinds by raters: how often each was of that kind in a few more sweeps."""
-        return _shares(self._traces(list(starts), JUDGING_SWEEPS - 1, 1, 0))
+    def warm_up(self, starts: list[ChainState | None]) -> list[ChainState]:
+        return [trace.state for trace in self._traces(starts, COLD_SWEEPS, 0, 0)]
 
     def _traces(
         self, starts: list[ChainState | None], warmup: int, kept: int, draws: int
@@ -205,8 +202,8 @@ class _Sampler:
         rng: np.random.Generator,
     ) -> _Trace:
         chain = Chain(self._problem, start, rng)
-        judged = ~self._dissenters & (self._groups <= 1)
-        judged &= self._problem.per_rater >= kinds.FEWEST_TO_JUDGE
+        # Members of the smaller groups disagree with most raters, and are sincere all the same.
+        judged = (self._groups <= 1) & (self._problem.per_rater >= kinds.FEWEST_TO_JUDGE)
         unjudged = UNJUDGED_SWEEPS if start is None else 0
         for sweep in range(warmup):
             if sweep >= unjudged and (sweep - unjudged) % CORRECTION_EVERY == 0:

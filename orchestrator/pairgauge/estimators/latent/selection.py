@@ -8,7 +8,7 @@ import numpy as np
 
 from pairgauge.arrays import Floats, Ints, largest, pair_items, pair_numbers, slots
 from pairgauge.estimators.even_spread import spread_evenly
-from pairgauge.estimators.latent.near_pairs import choose_near
+from pairgauge.estimators.latent.near_pairs import stakes
 from pairgauge.estimators.latent.posterior import Posterior
 from pairgauge.estimators.latent.repeats import plan_repeats, with_repeats
 from pairgauge.settings import Over
@@ -28,6 +28,8 @@ ITEMS_PER_CHOICE = 4
 GOOD_ENOUGH = 0.3
 # How uncertain an item is, is judged from its pairs with this many others.
 PARTNERS = 24
+# With `over="neighbours"`, how much a pair matters that no draw has among the nearest.
+FAR_STAKE = 0.002
 TINY = 1e-9
 
 
@@ -49,10 +51,7 @@ def choose(
 
     # The draws have not seen the latest answers, so to them those are still to come.
     pending = np.append(pending, seen.pairs[seen.slot[seen.row >= posterior.run.n_answers]])
-    if over == "neighbours" and not seen.exact:
-        chosen = choose_near(posterior, count, pending, copies, rng)
-    else:
-        chosen = _in_blocks(posterior, over, count, pending, copies, rng)
+    chosen = _in_blocks(posterior, over, count, pending, copies, rng)
 
     # An answer that the model did not expect is either noise or news, and a repeat says which.
     surprise = (
@@ -72,8 +71,9 @@ def _in_blocks(
 ) -> Ints:
     seen, chosen, ranks = posterior.seen, np.empty(0, np.int64), []
     blocks = _blocks(posterior, over, count, pending, rng)
+    near = stakes(posterior, rng) if over == "neighbours" else None
     for items, share in zip(blocks, np.array_split(np.arange(count), len(blocks)), strict=True):
-        planner = _Planner(posterior, np.sort(items), over)
+        planner = _Planner(posterior, np.sort(items), over, near)
         planner.expect(pending, 1)
         planner.expect(chosen, copies)
         picks = planner.pick(len(share), copies, rng)
@@ -93,10 +93,14 @@ def _blocks(
     n_items = posterior.seen.n_items
     if n_items <= BLOCK_ITEMS:
         return [np.arange(n_items)]
-    points = rng.choice(posterior.run.draws.points)
-    near = _neighbourhoods(points.astype(float), np.arange(n_items), rng)
+    one, other = rng.choice(posterior.run.draws.points, 2).astype(float)
+    near = _neighbourhoods(one, np.arange(n_items), rng)
     mixed = np.array_split(rng.permutation(n_items), len(near))
-    blocks = [block for k in rng.permutation(len(near)) for block in (near[k], mixed[k])]
+    if over == "neighbours":
+        mixed = _neighbourhoods(other, np.arange(n_items), rng)
+    blocks = [
+        block for k in rng.permutation(len(near)) for block in (near[k], mixed[k % len(mixed)])
+    ]
     blocks = [blocks[k] for k in np.roll(np.arange(len(blocks)), rng.integers(2))]
     blocks.insert(0, np.union1d(_neediest(posterior, over, pending, rng), blocks[-1][::2]))
     return blocks[: max(1, count // FEWEST_PER_BLOCK)]
@@ -128,11 +132,17 @@ def _neighbourhoods(points: Floats, items: Ints, rng: np.random.Generator) -> li
 class _Planner:
     """For each item of a block, the covariance among its pairs with the block's other items."""
 
-    def __init__(self, posterior: Posterior, items: Ints, over: Over) -> None:
+    def __init__(
+        self, posterior: Posterior, items: Ints, over: Over, near: tuple[Ints, Floats] | None
+    ) -> None:
         self._size, self._over = len(items), over
         self._first, self._second = first, second = np.triu_indices(len(items), 1)
         self._pairs = pair_numbers(posterior.seen.n_items, items[first], items[second])
         moments, means = posterior.moments(self._pairs), posterior.deviations(self._pairs)
+        self._stake = np.ones((len(items), len(items)), np.float32)
+        if near is not None:
+            stake = np.append(near[1], 0)[slots(near[0], self._pairs)] + FAR_STAKE
+            self._stake[first, second] = self._stake[second, first] = stake
         self._noise = NOISE_LEFT * moments.noise + TINY
         deviations = np.zeros((len(items), len(items), len(means)), np.float32)
         deviations[first, second] = deviations[second, first] = means.T
@@ -171,12 +181,10 @@ class _Planner:
         first, second, covariance = self._first, self._second, self._covariance
         by_item = np.einsum("ijj->ij", covariance).clip(0)
         variance = np.minimum(by_item[first, second], by_item[second, first]).astype(float)
-        stake = np.ones_like(by_item)
+        stake = self._stake
         if self._over == "max":
             stake[first, second] = stake[second, first] = (variance / (variance.max() + TINY)) ** 4
-            reach = np.einsum("ijk,ijk,ik->ij", covariance, covariance, stake)
-        else:
-            reach = np.einsum("ijk,ijk->ij", covariance, covariance)
+        reach = (covariance**2 @ stake[:, :, None])[:, :, 0]
         others = (reach - stake * by_item**2).clip(0) / (by_item + TINY)
         spill = SPILL * (others[first, second] + others[second, first])
         worth = (stake[first, second] * variance + spill) * variance

@@ -168,5 +168,6 @@ class Motion(NamedTuple):
     velocity: Singles
     step_size: Singles
     gradient: Singles
-    summed_squared_gradient: Singles
+    summed_gradient: Singles
     """Of the log-likelihood by each value, over the last trajectory."""
+    summed_squared_gradient: Singles
