@@ -1,7 +1,7 @@
 """The rows that a study is told: checked, numbered and kept."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
@@ -51,14 +51,14 @@ class AnswerLog:
         """Take a list of ids that begins with the earlier ones."""
         self._position = Positions(item_ids)
 
-    def rows(self, count: int) -> list[Row]:
-        """The first `count` answers, as they were told."""
+    def rows(self, count: int, by: Container[Any] | None = None) -> list[Row]:
+        """The first `count` answers as they were told, or those of them that are `by` some."""
         ids, workers = list(self._position), self.workers
         columns = [[workers[number] for number in self._raters[:count]]]
         columns += [[ids[at] for at in column] for column in self.items[:count].T.tolist()]
         if self._kind.rated:
             columns.append([self._vague.get(at, self._centres[at]) for at in range(count)])
-        return list(zip(*columns, strict=True))
+        return [row for row in zip(*columns, strict=True) if by is None or row[0] in by]
 
     def answered(self, worker: Any = None) -> Ints:
         """The question of each answer, or of each of one worker's."""

@@ -1,12 +1,22 @@
-"""Questions for one person, who should get none twice."""
+"""What `Study.ask` does beside the estimator: checking counts, and sparing a person repeats."""
+
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from pairgauge.arrays import Ints
+from pairgauge.errors import InputError
 from pairgauge.questions.base import QuestionKind
 
 SURPLUS = 2
 """How many times the questions to have an estimator rank, since some will be struck out."""
+
+
+def whole(name: str, number: Any) -> int:
+    if not (isinstance(number, Real) and float(number).is_integer()):
+        raise InputError(f"{name} is {number!r}; give a whole number.")
+    return int(float(number))
 
 
 def unrepeated(

@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ import numpy as np
 from pairgauge.answer_log import AnswerLog, Row
 from pairgauge.answers import Answers
 from pairgauge.arrays import Ints
-from pairgauge.asking import SURPLUS, unrepeated
+from pairgauge.asking import SURPLUS, unrepeated, whole
 from pairgauge.errors import InputError
 from pairgauge.estimators import estimator_type
 from pairgauge.estimators.forecast import ForecastRecord
@@ -138,7 +137,7 @@ class Study:
         Returns:
             Exactly `count` tuples of item ids, such as `(a, b)`, most useful first.
         """
-        count, copies = _whole("count", count), _whole("raters_per_pair", raters_per_pair)
+        count, copies = whole("count", count), whole("raters_per_pair", raters_per_pair)
         if not (0 <= count <= MAX_ASKED and copies >= 1):
             raise InputError(f"Ask for 0 to {MAX_ASKED:,} pairs, and 1 or more raters for each.")
         if not count:
@@ -245,7 +244,7 @@ class Study:
         for members, answers in split(self._answers()):
             workers = [everyone[member] for member in members]
             fit = self._fits.estimator.fit(answers, None, self._fits.rng(len(self._log)))
-            rows = partial(_rows_by, self._log, len(self._log), set(workers))
+            rows = partial(self._log.rows, len(self._log), set(workers))
             found.append(self._estimate(Fitted(answers, fit, ForecastRecord()), workers, rows, 0))
         return found
 
@@ -388,16 +387,6 @@ class Study:
     def _answers(self) -> Answers:
         answers = self._log.answers()
         return replace(answers, correctness=self._correctness.of(self._log.workers, answers))
-
-
-def _rows_by(log: AnswerLog, count: int, workers: set[Any]) -> list[Row]:
-    return [row for row in log.rows(count) if row[0] in workers]
-
-
-def _whole(name: str, number: Any) -> int:
-    if not (isinstance(number, Real) and float(number).is_integer()):
-        raise InputError(f"{name} is {number!r}; give a whole number.")
-    return int(float(number))
 
 
 def _as_features(given: Any, item_ids: list[Any]) -> "Features":

@@ -1,6 +1,7 @@
 """What the report says was done, for each estimator and source of answers."""
 
 import json
+from contextlib import ExitStack
 from itertools import combinations
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from pairgauge import Study, read_results
+from pairgauge.campaign.ledger.tables import raters
 from pairgauge.campaign.quality.exclusion import set_excluded
 from pairgauge.campaign.views.export import export
 from pairgauge.campaign.views.status import current_summary
@@ -15,7 +17,8 @@ from pairgauge.estimators import ESTIMATORS
 from pairgauge_workers.facts import facts
 from tests.support.campaigns import Driver, read_rows, true_distances, write_campaign, write_rows
 from tests.support.command_line import pairgauge
-from tests.support.results import report_text
+from tests.support.results import grouped_points, report_text
+from tests.support.venues import MTurkVenue
 
 NAMED = {
     "latent": "a Bayesian model",
@@ -125,6 +128,36 @@ def test_earlier_simulated_and_excluded_answers_are_counted_apart():
     pairgauge("estimate", "out/answers.csv", *scale, "--out", "again")
     assert json.loads(Path("again/summary.json").read_text())["simulated"]
     assert f"66 given by 1 rater and 100 given by {simulated} simulated" in report_text("again")
+
+
+def test_people_and_simulated_raters_on_an_mturk_endpoint_are_counted_apart():
+    with ExitStack() as stack:
+        driver = Driver(
+            MTurkVenue(".", stack, budget={"answers": 10}, raters={"max_tasks": 1}).path
+        )
+        driver.run_until(lambda: driver.campaign.peek().answers == 10)
+        with driver.campaign.write() as connection:
+            connection.execute(
+                raters.update().filter_by(pseudonym="rater-0001").values(worker="A1")
+            )
+        export(driver.context, driver.out)
+    text = report_text("out")
+    assert (
+        "5 given by 1 rater through a Mechanical Turk endpoint and 5 given by 1 simulated" in text
+    )
+
+
+def test_an_item_that_only_its_features_place_is_on_the_map_and_in_no_cluster():
+    points = grouped_points(9)
+    study = Study(range(9), (0, 3), "different", features=points)
+    study.tell(
+        [("w", a, b, np.linalg.norm(points[a] - points[b])) for a, b in combinations(range(8), 2)]
+    )
+    text = saved(study)
+    assert "placed by its features" in text
+    assert "1 item that nobody rated" in text
+    assert ">8<" in Path("out/map.svg").read_text("utf-8")
+    assert study.estimate().clusters().tolist() == [1, 2, 3, 1, 2, 3, 1, 2, 0]
 
 
 def test_a_panel_that_nobody_joined_claims_no_raters_of_its_own():
