@@ -147,8 +147,8 @@ class Basis:
         known = np.flatnonzero(self.features.known)
         others = known[nearest(self.components[known], np.arange(min(LINKS, len(known) - 1)))]
         ends = known.repeat(others.shape[1]), others.ravel()
-        links = csr_array((np.full(others.size, 0.5, f32), ends), shape=(n_items, n_items))
-        return csr_array(links + links.T, shape=links.shape)
+        both_ways = np.concatenate(ends), np.concatenate(ends[::-1])
+        return csr_array((np.full(2 * others.size, 0.5, f32), both_ways), shape=(n_items, n_items))
 
     def covariates(self, first: Ints | Indices, second: Ints | Indices) -> Singles:
         """Covariates by pairs; 0, which is average, if an item lacks features."""
