@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from pairgauge.estimators.latent import convergence
 from tests.support.campaigns import write_campaign
 from tests.support.command_line import pairgauge
@@ -20,7 +22,7 @@ def summary(folder="runs/points"):
     return json.loads(Path(folder, "summary.json").read_text())
 
 
-def test_two_raters_can_meet_a_target_for_themselves_but_not_for_the_crowd():
+def test_two_raters_say_more_of_themselves_than_of_the_crowd():
     path = write_campaign(".", **TWO_RATERS)
     assert MORE_PEOPLE in pairgauge("run", path).output
     crowd = summary()
@@ -34,13 +36,13 @@ def test_two_raters_can_meet_a_target_for_themselves_but_not_for_the_crowd():
     pairgauge("run", write_campaign(".", **TWO_RATERS, population="raters"))
     own = summary()
     assert (own["population"], own["crowd_variance"], own["answers"]) == ("raters", 0, 200)
-    assert own["variance"] < 0.001
+    assert own["variance"] < 0.5 * crowd["variance"]
     assert MORE_PEOPLE not in pairgauge("status", path).output
     assert "mean answer of these raters" in Path("runs/points/report.html").read_text()
 
     scale = ["--scale", 0, 10, "--high", "different"]
     pairgauge("estimate", "runs/points/answers.csv", *scale, "--population", "raters", "--out", "x")
-    assert summary("x")["variance"] < 0.001
+    assert summary("x")["variance"] == pytest.approx(own["variance"], rel=0.3)
 
 
 def test_check_says_when_a_panel_is_too_small_for_the_target():

@@ -143,7 +143,7 @@ class Basis:
     def graph(self, n_items: int) -> csr_array:
         """Links each item to its nearest in the features. A link that runs both ways weighs 1."""
         if self.features is None:
-            return csr_array((n_items, n_items), dtype=f32)
+            return csr_array((np.empty(0, f32), ([], [])), shape=(n_items, n_items))
         known = np.flatnonzero(self.features.known)
         others = known[nearest(self.components[known], np.arange(min(LINKS, len(known) - 1)))]
         ends = known.repeat(others.shape[1]), others.ravel()
