@@ -65,6 +65,7 @@ def suggested(error, option):
         table("rater,a,b,rating,is_catch", "{w},{a},{b},{r},0", "p1,cat,dog,1,1"),
         "rater,Example: cat vs dog,oak vs elm,oak vs fir,elm vs fir\np1,1,6,2,3\np2,1,7,1,4\n"
         "Std. Dev.,0,1,1,1\n",
+        table("rater,a,b,rating,attention_check", "{w},{a},{b},{r},1"),
         table("rater,pair,rating", "{w},{a}_{b},{r}"),
         table("rater,stimuli,response", '{w},"[""{a}"", ""{b}""]",[{r}]'),
         table("rater,a,b,rating,path", '{w},{a},{b},{r},"[{{""x"":1}},{{""x"":2}}]"'),

@@ -62,8 +62,11 @@ def from_slots(
     blank: list[int] = []
     with_itself: list[int] = []
     own: list[float] = []
+    # With a column for each pair, every slot has the same raters.
+    first = _workers(table, slots[0].worker) if slots else []
     for slot, answers in zip(slots, _answers(table, slots, request), strict=True):
-        workers, items = _workers(table, slot.worker), [_cells(table, i) for i in slot.items]
+        workers = first if slot.worker is slots[0].worker else _workers(table, slot.worker)
+        items = [_cells(table, source) for source in slot.items]
         is_blank = np.array([answer is None for answer in answers], bool)
         blank += [row for row in np.flatnonzero(is_blank).tolist() if items[0][row]]
         items = _ids(table, items, (~is_blank).tolist(), request.roster)
@@ -120,7 +123,8 @@ def _answers(table: Table, slots: Sequence[Slot], request: Request) -> Iterator[
     """For each slot, each row's answer, or None where it has none."""
     scale, columns = request.kind.scale, [slot.answer for slot in slots if slot.answer is not None]
     if not columns or slots[0].is_flag:
-        yield _flags(table, columns[0], request) if columns else [True] * len(table.rows)
+        for _ in slots:
+            yield _flags(table, columns[0], request) if columns else [True] * len(table.rows)
         return
     # Read together, so that the columns agree on what a comma means.
     for at, values in zip(columns, request.ratings(table, columns), strict=True):

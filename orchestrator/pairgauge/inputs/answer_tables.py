@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import compress
+from operator import or_
 
 from pairgauge.errors import InputError
 from pairgauge.inputs import roles
@@ -50,11 +51,12 @@ def read_pairs(table: Table, pattern: str, request: Request, stem: str) -> Readi
 def _summaries(table: Table) -> list[bool]:
     """The rows that are named so, or that alone have no name and mostly fractions."""
     names = table.column(0)
-    is_named = 2 * sum(map(bool, names)) > len(names)
-    fractions = [2 * sum(map(bool, map(_FRACTION, row))) > len(row) for row in table.rows]
-    is_odd = is_named and not any(compress(fractions, names))
-    rows = zip(names, fractions, strict=True)
-    return [bool(_SUMMARY(column_key(name))) or (is_odd and fraction) for name, fraction in rows]
+    marks = [bool(_SUMMARY(column_key(name))) for name in names]
+    if 0 < 2 * names.count("") < len(names):
+        fractions = [2 * sum(map(bool, map(_FRACTION, row))) > len(row) for row in table.rows]
+        if not any(compress(fractions, names)):
+            return list(map(or_, marks, fractions))
+    return marks
 
 
 def _column_pairs(contents: Contents, pattern: str) -> dict[int, Pair]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from pairgauge.inputs.cells import is_gap, is_number, is_value, looks, number_or_nan, whole_number
@@ -9,6 +10,7 @@ from pairgauge.inputs.request import Request
 from pairgauge.inputs.table import Cells, Table
 
 
+@lru_cache(maxsize=1024)
 def loosely(text: str) -> str:
     """Equal for an id and for what R makes of it in a header, such as `red.oak` or `X1`."""
     dotted = re.sub(r"\W", ".", whole_number(looks(text)).casefold())

@@ -13,7 +13,8 @@ from pairgauge.inputs.table import Table
 _DISOWNED = {
     "assignmentstatus": ({"rejected"}, "of rejected work"),
     "(is)?excluded?": (YES, "marked as excluded"),
-    "(is)?(practi[cs]e|catch|attentioncheck)(trial)?": (YES, "of practice or checks"),
+    # A bare `attention_check` may say that the rater passed one.
+    "(is)?practi[cs]e(trial)?|is(catch|attentioncheck)(trial)?": (YES, "of practice or checks"),
     "wascancelled": (YES, "marked as cancelled"),
     "responsetype": ({"survey preview", "survey test", "spam"}, "of previews, tests or spam"),
     "distributionchannel": ({"preview", "test"}, "of previews or tests"),
