@@ -7,9 +7,11 @@ from pathlib import Path
 
 import psycopg
 
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger import tables
+from pairgauge.campaign.ledger.database import Ledger, embedded_url
 from pairgauge.campaign.ledger.visits import visits
-from pairgauge.campaign.records import control
+from pairgauge.campaign.records import control, erasure
 from pairgauge.campaign.views.audit import audit
 from tests.support import sandbox
 from tests.support.campaigns import Driver, read_rows, write_campaign, write_rows
@@ -119,6 +121,33 @@ def test_work_at_every_stage_is_erased_while_the_campaign_runs(tmp_path):
         assert {row["worker"] for row in driver.exported("answers.csv")} == {"rater-0002"}
         driver.settle()
         assert (traces(driver.out, code), audit(driver.context).findings) == (set(), [])
+
+
+def test_late_work_that_waits_for_money_is_still_paid_once_there_is_room(tmp_path):
+    with panel(tmp_path, budget={"answers": 5}) as driver:
+        rater = driver.rater(NAME)
+        rater.start()
+        driver.let_lapse()
+        driver.rater("Bystander Bob").start()
+        rater.submit(rater.answers() | {"comment": COMMENT})
+        assert "Late work worth $0.30" in command(driver, "erase", NAME, "--yes").output
+        driver.change(budget={"answers": 50})
+        driver.platform.prepare()
+        driver.settle()
+        totals = driver.campaign.peek()
+        assert (totals.spent, totals.answers, traces(driver.out, NAME, COMMENT)) == (30, 0, set())
+
+
+def test_a_migrated_ledger_keeps_nothing_in_old_pages_or_in_a_siblings_scores(tmp_path):
+    dump = Path(__file__).parents[1] / "campaign/ledger/ledgers/format-2-memos.sql"
+    with closing(sqlite3.connect(tmp_path / "ledger.sqlite")) as database:
+        database.executescript(dump.read_text(encoding="utf-8"))
+    with closing(Ledger(embedded_url(tmp_path))) as ledger:
+        code = "RC0E-06E9-A5F0"
+        assert found(tmp_path, code)
+        erasure.erase(Campaign.find(ledger, "first"), [code])
+        ledger.purge()
+        assert traces(tmp_path, code) == set()
 
 
 def test_names_are_matched_with_care_and_exclude_takes_them_too(tmp_path):

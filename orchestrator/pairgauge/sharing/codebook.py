@@ -50,6 +50,9 @@ _COLUMNS = {
     "passed": "Whether a check was passed",
     "answers": "The number of answers",
     "weight": "How much each of this rater's answers counts",
+    "offset": "With `slope`, the line that maps the common distances to this rater's answers",
+    "slope": "See `offset`",
+    "noise": "The spread of their answers around that line",
     "agreement": "The correlation of their answers with the other raters' distances",
     "group": "Their group, if the answers show groups with views of their own",
     "flag": "Set if their answers look careless or copied",
@@ -97,12 +100,10 @@ def codebook(
         "## What is left out",
         "",
         "Platform ids, names, codes, link parameters, consent records, payments, dates and times "
-        "of day, links and mail addresses. Those who withdrew have no answers here. "
-        + (
-            "**Raters' free text is included.**"
-            if text
-            else "So are raters' free text, and the texts of the consent form and the debrief."
-        ),
+        "of day, links, mail addresses, and the answers of those who withdrew.",
+        "**Raters' free text is included.**"
+        if text
+        else "Raters' free text, the consent text and the debrief are left out too.",
         "",
         "## Files",
         "",

@@ -14,6 +14,7 @@ from pairgauge.campaign.records import control
 from pairgauge.campaign.views.status import current_summary
 from pairgauge_tasks.mturk.platform import MTurk
 from pairgauge_tasks.sandbox.platform import Sandbox
+from pairgauge_workers.s3 import upload_folder
 from tests.support.campaigns import Driver, read_rows, write_campaign, write_rows
 from tests.support.command_line import pairgauge
 from tests.support.sandbox import check_books, read_books
@@ -122,10 +123,14 @@ def test_export_writes_to_s3(monkeypatch):
         s3 = boto3.client("s3")
         s3.create_bucket(Bucket="results")
         pairgauge("export", FILE, "--to", "s3://results/points/")
+        Path("nested/participants").mkdir(parents=True)
+        Path("nested/participants/survey.csv").touch()
+        upload_folder(Path("nested"), "s3://results/points")
         keys = {entry["Key"] for entry in s3.list_objects_v2(Bucket="results")["Contents"]}
     finally:
         server.stop()
     assert {"points/summary.json", "points/distances.csv", "points/report.html"} <= keys
+    assert "points/participants/survey.csv" in keys
     assert not any("/." in key for key in keys)
 
 

@@ -88,7 +88,7 @@ def groups(
         members.setdefault(group_of[worker], []).append(worker)
     if unknown := [name for name in compare or () if name not in members]:
         raise InputError(f"There is no group {unknown[0]!r}. There are {sorted(members)[:20]}.")
-    can_test = len(members) == 2 and min(map(len, members.values())) > 1
+    can_test = by is not None and len(members) == 2 and min(map(len, members.values())) > 1
     tested = compare or (tuple(sorted(members)) if can_test else ())
     test = compare_groups(estimate, *(members[name] for name in tested)) if tested else None
 
@@ -133,15 +133,16 @@ def _caveat(data: "Dataset") -> list[str]:
 
 def _reliability_in_words(found: "Reliability") -> Iterator[str]:
     for name, half, lack in (
-        ("the matrix", found.matrix, "two raters whose answers vary"),
+        ("the matrix", found.matrix, "a split, and two raters whose answers vary"),
         ("mean ratings", found.raw, "ten pairs that both halves rated"),
     ):
         if half is None:
             yield f"Split-half, of {name}: not measured. It needs {lack}."
         else:
+            spread = f" ({half.lowest:.3f} to {half.highest:.3f} in {half.splits} splits)"
             yield (
-                f"Split-half, of {name}: r = {half.r:.3f} over {half.pairs:,} pairs "
-                f"({half.lowest:.3f} to {half.highest:.3f} in {half.splits} splits), "
+                f"Split-half, of {name}: r = {half.r:.3f} over {half.pairs:,} pairs"
+                f"{spread * (half.splits > 1)}, "
                 f"or {half.corrected:.3f} by Spearman-Brown."
             )
     if (again := found.retest) is None:

@@ -166,8 +166,9 @@ def other_campaigns(campaign: Campaign, person: Person) -> list[str]:
     """The names of the ledger's other campaigns that know somebody with this person's id."""
     knowing = select(raters.c.campaign_id).where(raters.c.worker == person.id)
     visited = select(visits.c.campaign_id).where(visits.c.person == person.id)
+    barring = select(standings.c.campaign_id).where(standings.c.worker.in_(person.workers))
     query = select(campaigns.c.name).where(
-        campaigns.c.id != campaign.id, campaigns.c.id.in_(knowing.union(visited))
+        campaigns.c.id != campaign.id, campaigns.c.id.in_(knowing.union(visited, barring))
     )
     with campaign.ledger.read() as connection:
         return list(connection.scalars(query.order_by(campaigns.c.id)))

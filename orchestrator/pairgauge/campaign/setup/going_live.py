@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import Ledger
+from pairgauge.campaign.ledger.participation import IS_ERASED
 from pairgauge.campaign.ledger.tables import CampaignState, raters, steps
 from pairgauge.campaign.platform import SIMULATED_PREFIX, PlatformType
 from pairgauge.campaign.records import control
@@ -130,6 +131,7 @@ def _has_real_raters(campaign: Campaign) -> bool:
     people = select(raters.c.id).where(
         raters.c.campaign_id == campaign.id,
         ~raters.c.imported,
+        ~IS_ERASED,
         ~raters.c.worker.startswith(SIMULATED_PREFIX),
     )
     with campaign.ledger.read() as connection:

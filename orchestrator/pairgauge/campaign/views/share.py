@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_string_dtype
 from ruamel.yaml import YAML
 
 from pairgauge.campaign.campaign import Campaign
@@ -122,7 +123,8 @@ def _anonymous(given: Features, unlink: Unlinker) -> Features:
 
 
 def _renamed(table: pd.DataFrame, unlink: Unlinker) -> pd.DataFrame:
-    return table.replace(unlink.renamed) if unlink.renamed else table
+    texts = [name for name in table.columns if unlink.renamed and is_string_dtype(table[name])]
+    return table.assign(**{n: table[n].map(unlink.renamed).fillna(table[n]) for n in texts})
 
 
 def _items(campaign: Campaign, unlink: Unlinker) -> pd.DataFrame:
