@@ -14,6 +14,7 @@ from pairgauge.campaign.quality.exclusion import set_excluded
 from pairgauge.campaign.views.export import export
 from pairgauge.campaign.views.status import current_summary
 from pairgauge.estimators import ESTIMATORS
+from pairgauge.results.report.wording import percentage
 from pairgauge_workers.facts import facts
 from tests.support.campaigns import Driver, read_rows, true_distances, write_campaign, write_rows
 from tests.support.command_line import pairgauge
@@ -178,5 +179,17 @@ def test_a_round_counts_the_pay_for_its_answers_before_that_is_sent():
     assert (last["answers"], last["spent"]) == ("40", "1.44")
     text = report_text("out")
     assert "Earned, and still to be paid $1.44" in text
+    assert "The simulated cost was $1.44, including any fees. The campaign had not finished" in text
     assert "The pairs were planned by the estimator in advance." in text
     assert "made-up" not in text
+
+
+def test_only_none_and_all_of_the_pairs_are_0_and_100_per_cent():
+    shares = (0, 1 / 45_000, 0.05, 0.5, 0.9996, 1)
+    assert list(map(percentage, shares)) == ["0%", "0.0022%", "5.0%", "50%", "99.960%", "100%"]
+
+
+def test_people_on_the_sandbox_cost_no_real_money():
+    driver = Driver(write_campaign(".", estimator="tri-exp", crowd={"raters": 0}))
+    export(driver.context, driver.out)
+    assert "No real money" in Path("out/report.html").read_text("utf-8")

@@ -134,7 +134,7 @@ def test_any_pair_gives_its_distance_interval_and_answers(page, folder):
     verdict = choose_pair(page, "Thing 12", "Thing 11")
     expect(verdict).to_contain_text(figures("11", "12"))
     expect(verdict).to_contain_text(f"3 answers: 1.5, {usual} (×2).")  # noqa: RUF001
-    expect(choose_pair(page, "Thing 11", "Thing 13")).to_contain_text("Nobody was asked")
+    expect(choose_pair(page, "Thing 11", "Thing 13")).to_contain_text("has no answer")
 
     side = page.locator(".heat").bounding_box()["width"]
     page.locator(".heat").click(position={"x": side * 40.5 / 45, "y": side * 2.5 / 45})

@@ -65,6 +65,20 @@ def test_nothing_but_the_health_check_answers_without_the_token(driver, url):
     assert driver.campaign.peek().state == "running"
 
 
+def test_files_that_name_people_need_the_token_and_not_just_the_cookie(driver, url):
+    files = f"{url}/campaigns/two words/files"
+    httpx.post(f"{url}/campaigns/two words/export", headers=BEARER, timeout=120)
+    private = {file.name for file in driver.out.glob("*.csv") if not file.stat().st_mode & 0o077}
+    assert "payments.csv" in private
+    with httpx.Client() as signed_in:
+        page = signed_in.get(f"{url}/campaigns/two words?token={TOKEN}").text
+        assert signed_in.get(f"{files}/answers.csv").status_code == 200
+        for name in (*private, "participants/consents.csv"):
+            assert signed_in.get(f"{files}/{name}").status_code == 403
+            assert f"files/{name}" not in page
+    assert httpx.get(f"{files}/payments.csv", headers=BEARER).status_code == 200
+
+
 def test_the_metrics_agree_with_the_ledger(url):
     families = text_string_to_metric_families(httpx.get(f"{url}/metrics", headers=BEARER).text)
     values = {(s.name, s.labels.get("state")): s.value for f in families for s in f.samples}

@@ -20,7 +20,10 @@ from pairgauge_tasks.platforms import platform_type
 # A worker's heartbeat finds a restarted Redis well within this time.
 RECONNECT_SECONDS = 15
 _COMMAND = re.compile(r"`pairgauge (\w+)(.*?)`")
-_IN_RESULTS = ("state", "answers", "excluded", "spent", "items")
+_IN_RESULTS = (
+    *("name", "state", "answers", "excluded", "spent", "items"),
+    *("estimator", "population", "features", "seed"),
+)
 
 
 class LedgerGoneError(PairgaugeError):

@@ -14,6 +14,7 @@ from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.ledger.tables import CampaignRow, campaigns, changes
+from pairgauge.errors import InputError
 from pairgauge.items import Item
 
 _ROW = select(*(column for column in campaigns.c if column.name != "config")).where(
@@ -73,6 +74,18 @@ class Campaign:
         """The folder that `--out` names, of which `folder` may be a subfolder."""
         depth = len(Path(self.peek().subfolder or "").parts)
         return self.folder.parents[depth - 1] if depth else self.folder
+
+    def check_folder(self) -> None:
+        """Raises InputError if the command gave it the folder of another campaign in the ledger."""
+        if not (isinstance(self.ledger, LedgerWithFolder) and self.ledger.name):
+            return
+        own = _stored_folder(self.ledger, self.peek())
+        for other in () if own == self.ledger.folder else self.all(self.ledger):
+            if other.id != self.id and other.folder == self.folder:
+                raise InputError(
+                    f"{self.folder} has the results of the campaign {other.config.name!r}. Leave "
+                    f"out --out to keep this one's in {own}, or give another folder."
+                )
 
     def task_token(self, number: int) -> str:
         return f"{self.key}-{number}"

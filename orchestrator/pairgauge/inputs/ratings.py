@@ -39,6 +39,8 @@ class Ratings:
     """What was left out or assumed."""
     description: str = ""
     """A sentence that says how much was read, and from which columns."""
+    private_notes: Sequence[str] = ()
+    """Those of `notes` that may quote the files' names or cells, and so name raters."""
 
     @cached_property
     def names_raters(self) -> bool:
@@ -84,11 +86,12 @@ def read_ratings(
         others = f", nor do {len(files) - 1:,} other files" * (len(files) > 1)
         raise InputError(" ".join([f"{first} holds no ratings{others}.", *said]))
     description = _describe(rows, readings, request.kind, len(files))
+    private = tuple(said)
     if unnamed := _name_stand_ins(rows, roster.item_ids):
         said.append(f"No rater is named for {unnamed:,} of {len(rows):,} answers.")
     if knows_direction:
         said += _direction(readings, request.kind.scale)
-    return Ratings(rows, roster.item_ids, [*said, *roster.notes()], description)
+    return Ratings(rows, roster.item_ids, [*said, *roster.notes()], description, private)
 
 
 def _request(

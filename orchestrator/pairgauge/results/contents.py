@@ -34,6 +34,8 @@ def unrated_notes(estimate: Estimate) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Results:
+    """What one export writes."""
+
     name: str
     items: Sequence[Item]
     estimate: Estimate | None
@@ -53,6 +55,10 @@ class Results:
     """False if a campaign started from ratings that do not say who gave them."""
     is_made_up: bool = False
     """Whether simulated raters answered from a geometry that has nothing to do with the items."""
+    is_play_money: bool = False
+    """Whether no real money is paid, be the raters people or not."""
+    private_notes: Sequence[str] = ()
+    """Those of the summary's notes that can name raters."""
     read_media: Callable[[str], bytes | None] = read_local_media
 
     @property

@@ -41,6 +41,8 @@ CAMPAIGN_FILES = (
     *(GROUP_FILE.format("*"), GROUPS_FOLDER),
 )
 """Patterns for every result that a campaign may write."""
+PRIVATE_FILES = ("payments.*", UNREADABLE_FILE, LATE_FILE, f"{PARTICIPANTS_FOLDER}/*")
+"""Patterns for those that can name people."""
 ANSWER_COLUMNS = ["worker", "a", "b", "rating", "low", "high", "histogram"]
 PAYMENT_COLUMNS = ["worker", "rater", "kind", "amount", "fee", "state"]
 DECIMALS = 6
@@ -86,7 +88,7 @@ def write_results(folder: Path, results: Results, formats: Sequence[str] = ("csv
                     _write_arrays(folder, estimate)
                 _write_predictor(folder / PREDICTOR_FILE, estimate)
                 _write_report(folder, results, estimate)
-            with replacing(folder / "summary.json") as file:
+            with replacing(folder / "summary.json", bool(results.private_notes)) as file:
                 file.write(json.dumps(results.summary, indent=2).encode() + b"\n")
     except OSError as error:
         raise PairgaugeError(f"Cannot write to {folder}: {error.strerror or error}.") from None

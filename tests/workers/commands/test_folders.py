@@ -7,6 +7,7 @@ import pytest
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import URL_VARIABLE, Ledger, embedded_url, ledger_url
+from pairgauge.errors import InputError
 from pairgauge_tasks.serving import Server
 from pairgauge_workers.commands.common import open_campaign
 from tests.support.campaigns import Driver, read_rows, write_campaign
@@ -74,6 +75,8 @@ def test_campaigns_in_a_named_ledger_keep_their_own_folders_until_launched_elsew
     pairgauge("pause", "one/campaign.yaml", "--out", "elsewhere")
     folders = [campaign.folder.name for campaign in Campaign.all(Ledger(ledger_url(None)))]
     assert folders == ["out-one", "moved"]
+    with pytest.raises(InputError, match="results of the campaign 'one'"):
+        open_campaign(Path("two/campaign.yaml"), Path("out-one"))
 
 
 def test_two_campaigns_with_one_out_keep_their_own_results():

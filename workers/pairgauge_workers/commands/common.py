@@ -72,7 +72,11 @@ def find_campaign(name: str, out: Path | None) -> "Campaign | None":
     from pairgauge.campaign.ledger.database import ledger_url, sqlite_file
 
     file = sqlite_file(ledger_url(out or RUNS / name))
-    return None if file and not file.exists() else Campaign.find(open_ledger(out, name), name)
+    if file and not file.exists():
+        return None
+    if campaign := Campaign.find(open_ledger(out, name), name):
+        campaign.check_folder()
+    return campaign
 
 
 def open_campaign(file: Path, out: Path | None) -> "Campaign":

@@ -27,7 +27,7 @@ class Access:
     def __init__(self, token: str) -> None:
         self._token = token
         # Browsers send a host's cookies to all of its ports, so the cookie is not the token, and
-        # it cannot change anything without the form key from one of our own pages.
+        # opens no file that names people. The form key keeps other sites' forms from acting.
         self.cookie = self._derive("cookie")
         self.cookie_name = f"pairgauge-{self._derive('name')[:8]}"
         self.form_key = self._derive("form")

@@ -92,6 +92,7 @@ class _Site:
             facts=facts,
             headline=headline,
             moment=moment,
+            is_private=files.is_private,
             with_reason_apart=with_reason_apart,
             key=access.form_key,
         )
@@ -126,8 +127,10 @@ class _Site:
         return self._page("raters.html", summary=summary, raters=rows, at=at)
 
     def file(self, request: Request) -> Response:
-        shown = self._named(request)
-        if file := files.listing(shown, self._observe(shown)).get(request.path_params["file"]):
+        shown, name = self._named(request), request.path_params["file"]
+        if files.is_private(name) and not self._access.has_token(request):
+            raise HTTPException(403, "This file can name people. Open it in the campaign's folder.")
+        if file := files.listing(shown, self._observe(shown)).get(name):
             return files.served(file, HEADERS)
         raise HTTPException(404, "There is no such result file.")
 

@@ -1,5 +1,6 @@
 """A campaign's result files, as the dashboard lists, serves and renews them."""
 
+from fnmatch import fnmatch
 from pathlib import Path
 
 from starlette.responses import FileResponse
@@ -22,6 +23,13 @@ def listing(campaign: Campaign, summary: Summary) -> dict[str, Path]:
     found = [path for pattern in CAMPAIGN_FILES for path in campaign.folder.glob(pattern)]
     files = [file for path in found for file in (path, *path.glob("*.csv")) if file.is_file()]
     return {file.relative_to(campaign.folder).as_posix(): file for file in sorted(files)}
+
+
+def is_private(name: str) -> bool:
+    """Whether a file of the listing can name people."""
+    from pairgauge.results.folder import PRIVATE_FILES
+
+    return any(fnmatch(name, pattern) for pattern in PRIVATE_FILES)
 
 
 def served(file: Path, headers: dict[str, str]) -> FileResponse:

@@ -1,6 +1,7 @@
 """The ledger as result files, at any moment of a campaign."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from pairgauge.campaign.records import rounds
 from pairgauge.campaign.views import attention, frames, participation
 from pairgauge.campaign.views.raters import rater_notes, rater_overview
 from pairgauge.campaign.views.status import summarise
+from pairgauge.errors import InputError
 from pairgauge.inputs.ratings import UNNAMED
 from pairgauge.money import to_decimal
 from pairgauge.results.contents import Results
@@ -58,6 +60,7 @@ def export(
                 prompt=campaign.config.question.prompt,
                 names_earlier=_names_earlier(connection, campaign),
                 is_made_up=summary["simulated"] and not (crowd and (crowd.replay or crowd.truth)),
+                is_play_money=summary["simulated"] or _is_play_money(context),
                 estimate=estimate,
                 answers=named_answers(connection, campaign, answers),
                 payments=_payments(connection, campaign),
@@ -91,6 +94,12 @@ def _real_error(context: Context, estimate: Estimate) -> RealError | None:
         "coverage": float(np.mean((low <= truth) & (truth <= high))),
         "share_asked": float(np.mean(estimate.answers.counts() > 0)),
     }
+
+
+def _is_play_money(context: Context) -> bool:
+    with suppress(InputError):  # Settings that a later release refuses must not stop an export.
+        return not context.platform.terms.real_money
+    return False
 
 
 def _names_earlier(connection: Connection, campaign: Campaign) -> bool:

@@ -7,12 +7,13 @@ from importlib.metadata import version
 from pairgauge.results.contents import EARLIER, PERSON, SIMULATED, Results
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.report.provenance import Provenance, Tally
-from pairgauge.results.report.wording import counted, listed, money
+from pairgauge.results.report.wording import counted, listed, money, percentage, unsent_pay
 
 _PAPER = "Rahman, Basu Roy and Das, 2017"
 _ESTIMATORS = {
-    "latent": "a Bayesian model that places the items in a latent space and allows for each "
-    "rater's own use of the scale and noise",
+    "latent": "a Bayesian model, sampled by Markov chain Monte Carlo, that places the items in a "
+    "latent space, gives each pair a residual, and allows for each rater's own use of the scale, "
+    "noise and weights on the dimensions",
     "tri-exp": f"Tri-Exp ({_PAPER})",
     "bl-random": f"the BL-Random baseline ({_PAPER})",
     "ls-maxent-cg": f"LS-MaxEnt-CG ({_PAPER})",
@@ -21,9 +22,10 @@ _ESTIMATORS = {
     "rand-er": "transitive closure of the answers to randomly ordered questions",
 }
 _POPULATIONS = {
-    "crowd": "A distance is the mean answer of the crowd from which the raters came, and its "
-    "standard deviation allows for which of them did.",
-    "raters": "A distance is the mean answer of these raters, and may not hold for other people.",
+    "crowd": "A distance is the mean answer of the crowd from which the raters came, careless "
+    "ones aside, and its standard deviation allows for which of them did.",
+    "raters": "A distance is the mean answer of these raters, careless ones aside, and may not "
+    "hold for other people.",
 }
 _PLATFORMS = {
     "sandbox": " on a local test site",
@@ -70,9 +72,11 @@ class _Methods:
             yield "Each answer says whether two records are the same thing."
         if results.is_made_up and SIMULATED in sources:
             yield "The simulated raters answered from a made-up geometry, unrelated to the items."
-        if Decimal(self.summary["spent"]):
-            cost = "simulated cost" if self.summary["simulated"] else "cost"
-            yield f"The {cost} was {money(results, self.summary['spent'])}, including any fees."
+        if amount := Decimal(self.summary["spent"]) + unsent_pay(results):
+            cost = "simulated cost" if results.is_play_money else "cost"
+            yield f"The {cost} was {money(results, amount)}, including any fees."
+        if self.summary["state"] != "finished":
+            yield "The campaign had not finished."
 
     def selection(self) -> Iterator[str]:
         rounds, settings = self.results.rounds, self.estimate.settings
@@ -111,8 +115,8 @@ class _Methods:
                 "looked random, constant or unrelated to the others'."
             )
         count = self.kind.count(len(self.results.items))
-        share = record.questions / count
-        cover = f"{record.questions:,} of the {count:,} {self.question}s ({share:.1%})"
+        share = percentage(record.questions / count)
+        cover = f"{record.questions:,} of the {count:,} {self.question}s ({share})"
         if record.used.answers == record.total:
             yield f"The {answer}s cover {cover}."
         else:
@@ -150,13 +154,14 @@ class _Methods:
         if (share := estimate.feature_share) is not None:
             yield (
                 f"The model's prior used features of the items from {summary['features']}. It "
-                f"learnt from the answers how far to trust them: they explain {share:.0%} of the "
-                "distances' variance. The estimated distances are therefore not independent of "
-                "these features."
+                f"learnt from the answers how far to trust them, and attributes {share:.0%} of the "
+                "distances' variance to them. The estimated distances are therefore not "
+                "independent of these features."
             )
         if estimate.r_hat is not None:
             yield _POPULATIONS[estimate.settings.population]
-            yield f"The sampler's R-hat was {estimate.r_hat:.2f}."
+            doubt = ", so its chains had not converged" * (not fit.converged)
+            yield f"The sampler's R-hat was {estimate.r_hat:.2f}{doubt}."
         if forecast := estimate.forecast:
             yield (
                 f"The last {counted(forecast.answers, self.answer)}, predicted before the model "

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from functools import partial
+from math import ceil, log10
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -27,10 +29,28 @@ def money(results: Results, amount: Decimal | str, places: int = 2) -> str:
     return f"{results.summary.get('currency') or ''}{Decimal(amount):,.{places}f}"
 
 
+def percentage(share: float) -> str:
+    """With enough decimals that only none is 0% and only all is 100%."""
+    margin = min(share, 1 - share)
+    return f"{share:.{max(0, ceil(-log10(margin)) - 1) if margin else 0}%}"
+
+
+def unsent_pay(results: Results) -> Decimal:
+    """What raters have earned and is not among `spent` yet, with its fees."""
+    return _total(results, ["amount", "fee"], "due", "unfunded")
+
+
+def _total(results: Results, columns: list[str], *states: str) -> Decimal:
+    if (payments := results.payments) is None:
+        return Decimal()
+    cells = payments.loc[payments["state"].isin(states), columns].to_numpy().ravel()
+    return sum(map(Decimal, map(str, cells)), Decimal())
+
+
 def simulation(results: Results, record: Provenance) -> str | None:
-    """A badge, if any rater is or will be simulated."""
+    """A badge, if any rater is or will be simulated, or the money is."""
     if not (results.summary["simulated"] or SIMULATED in record.sources):
-        return None
+        return "No real money" if results.is_play_money else None
     some = (
         "Some simulated" if SIMULATED in record.sources and len(record.sources) > 1 else "Simulated"
     )
@@ -50,9 +70,7 @@ def tiles(results: Results, estimate: Estimate, record: Provenance) -> Iterator[
         )
         if (count := summary[name]) is not None:
             yield f"{count:,}", (name.removesuffix("s") if count == 1 else name) + among_them
-    share = record.questions / kind.count(n_items)
-    places = 0 if 0.1 < share < 0.99 or share in (0, 1) else 1 if share > 0.001 else 3
-    yield f"{share:.{places}%}", f"of {kind.noun}s answered"
+    yield percentage(record.questions / kind.count(n_items)), f"of {kind.noun}s answered"
     if entities is None and record.used.answers:
         yield f"±{estimate.variance() ** 0.5:.3f}", "typical error, by the model"
         if real := summary.get("real"):
@@ -84,7 +102,13 @@ def caveats(results: Results, estimate: Estimate, record: Provenance) -> Iterato
                 "distances between those sets are guesses."
             )
     unrated = unrated_notes(estimate) if estimate.rated.any() else []
-    yield from results.summary.get("notes", [*unrated, *estimate.fit.notes])
+    notes = results.summary.get("notes", [*unrated, *estimate.fit.notes])
+    yield from (note for note in notes if note not in results.private_notes)
+    if count := len(results.private_notes):
+        yield (
+            f"summary.json has {counted(count, 'note')} on what was left out or assumed in reading "
+            "the answers. Such notes can name raters, so this page omits them."
+        )
 
 
 def _unconnected_sets(estimate: Estimate) -> int:
@@ -98,15 +122,10 @@ def _unconnected_sets(estimate: Estimate) -> int:
 
 def bill(results: Results, record: Provenance) -> list[tuple[str, str]]:
     """Lines that say where the money went. There are none for ratings that came from a file."""
-    summary, payments = results.summary, results.payments
-    if payments is None:
+    if results.payments is None:
         return []
-
-    def total(columns: list[str], *states: str) -> Decimal:
-        cells = payments.loc[payments["state"].isin(states), columns].to_numpy().ravel()
-        return sum(map(Decimal, map(str, cells)), Decimal())
-
-    spent, unsent = Decimal(summary["spent"]), total(["amount", "fee"], "due", "unfunded")
+    summary, total = results.summary, partial(_total, results)
+    spent, unsent = Decimal(summary["spent"]), unsent_pay(results)
     amounts = {
         "Spent": spent,
         "Of which fees paid": total(["fee"], "paid"),

@@ -38,7 +38,7 @@ async function lookUp(one, other) {
 }
 
 function answersInWords(ratings) {
-  if (!ratings.length) return "Nobody was asked about this pair, so the figure is inferred.";
+  if (!ratings.length) return "The fit has no answer on this pair, so the figure is inferred.";
   const counts = new Map();
   for (const rating of ratings) {
     const word = data.ofRecords ? (rating < 0.5 ? "same" : "different") : +rating.toFixed(3);
@@ -54,7 +54,7 @@ async function verdict(a, b) {
   const line = (...parts) => element("p", {}, ...parts);
   if (a === b) return [line("An item's distance from itself is 0.")];
   const found = await lookUp(a, b);
-  if (!found) return [line("Nobody was asked about this pair. With so many items, only distances.csv has it.")];
+  if (!found) return [line("The fit has no answer on this pair. With so many items, only distances.csv has it.")];
   const [figure, meaning] = data.ofRecords
     ? [`${100 - found.distance}%`, "chance that they are the same, by the model"]
     : [hundredths(found.distance), `90% interval ${hundredths(found.low)} to ${hundredths(found.high)}`];
