@@ -38,6 +38,8 @@ Rating = float | Range | Histogram
 
 @dataclass(frozen=True)
 class Scale:
+    """The lowest and the highest rating, and what the top of the scale means."""
+
     min: float
     max: float
     high: High = "different"

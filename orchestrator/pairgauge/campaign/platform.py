@@ -214,10 +214,12 @@ class Platform(ABC):
 
     @cached_property
     def terms(self) -> Terms:
+        """The quote for this campaign."""
         return self.quote(self.campaign.config, self.campaign.items)
 
     @classmethod
     def places_per_task(cls, config: Config) -> int:
+        """How many people may do one task."""
         return 1 if cls.on_demand else config.raters_per_pair
 
     @classmethod
@@ -235,7 +237,8 @@ class Platform(ABC):
         """Offer the task, or find it if an earlier attempt did."""
 
     @abstractmethod
-    def collect(self, task: Task) -> Progress: ...
+    def collect(self, task: Task) -> Progress:
+        """The task's finished work, and how it stands."""
 
     @abstractmethod
     def parse(self, raw: str) -> Parsed:

@@ -36,6 +36,7 @@ class Features:
 
     @property
     def is_matrix(self) -> bool:
+        """Whether `values` are distances, not vectors."""
         return self.encoding is None
 
     @property

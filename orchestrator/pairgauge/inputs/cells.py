@@ -61,6 +61,8 @@ def number_or_nan(text: str) -> float:
 
 
 class NumberError(ValueError):
+    """A cell's text cannot be read as a number."""
+
     def __init__(self, text: str, problem: str) -> None:
         super().__init__(f"{text[:40]!r} {problem}")
         self.text = text

@@ -44,6 +44,7 @@ class Ratings:
 
     @cached_property
     def names_raters(self) -> bool:
+        """Whether the files say who gave any of the answers."""
         return not all(row[0].startswith(UNNAMED) for row in self.rows)
 
     def __repr__(self) -> str:

@@ -23,6 +23,8 @@ _NO_OPINION = re.compile(r"(?i)(n.t|not) know|not applicable|no opinion|\bn/a\b"
 
 @dataclass(frozen=True)
 class Request:
+    """What the caller has said about the files that are to be read."""
+
     layout: Layout = field(default_factory=Layout)
     kind: QuestionKind = field(default_factory=RatingKind)
     item_ids: Sequence[str] | None = None

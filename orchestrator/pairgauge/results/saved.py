@@ -41,18 +41,22 @@ class SavedDistances(Distances):
 
     @property
     def matrix(self) -> Floats:
+        """The estimated distance of every pair, as a square."""
         return self._matrix
 
     @property
     def sd(self) -> Floats:
+        """The standard deviation of every distance, as a square."""
         return self._sd
 
     @property
     def entities(self) -> Ints | None:
+        """Each item's entity as a number, or None unless entities were resolved."""
         return self._entities
 
     @property
     def rated(self) -> Bools:
+        """Whether each item is in any answer."""
         return np.ones(len(self._item_ids), np.bool_) if self._rated is None else self._rated
 
     def interval(self, level: float = LEVEL) -> tuple[Floats, Floats]:

@@ -22,6 +22,8 @@ def _no_ints() -> Ints:
 
 @dataclass(frozen=True)
 class Beliefs:
+    """What simulated raters answer from."""
+
     item_ids: Sequence[str]
     recorded_pair: Ints = field(default_factory=_no_ints)
     """Sorted. A pair's number is the lower position times the number of items, plus the higher."""

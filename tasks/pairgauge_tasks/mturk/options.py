@@ -26,6 +26,8 @@ Score = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 
 
 class CustomQualification(Section):
+    """A requirement on a qualification type, by its id."""
+
     id: str = Field(pattern=r"^[A-Z0-9]{1,64}$")
     comparator: Comparator = "Exists"
     values: tuple[Score, ...] = Field(default=(), max_length=15)
@@ -75,6 +77,8 @@ class _Shared(PlatformOptions):
 
 
 class MTurkOptions(_Shared):
+    """The `platform` section for an MTurk endpoint."""
+
     endpoint: Url = AMAZON_SANDBOX
     bucket: str | None = Field(default=None, pattern=r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$")
     """The S3 bucket that local media is copied to. It can stay private."""
@@ -83,6 +87,8 @@ class MTurkOptions(_Shared):
 
 
 class SandboxOptions(_Shared):
+    """The `platform` section for the local sandbox."""
+
     # Not keys: the server is always on this machine, and holds the media itself.
     endpoint: ClassVar[str] = "http://127.0.0.1"
     bucket: ClassVar[None] = None

@@ -20,6 +20,8 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\
 
 @dataclass(frozen=True)
 class Shown:
+    """The questions that a HIT's page holds."""
+
     pairs: Keys
     """Positions, in the task's order."""
     item_ids: Mapping[int, str]

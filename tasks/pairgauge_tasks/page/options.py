@@ -7,6 +7,8 @@ from pairgauge.campaign.config.section import Url
 
 
 class PageOptions(PlatformOptions):
+    """The keys of any platform that serves our own rating page."""
+
     host: str = "127.0.0.1"
     """The address that the rating page binds to."""
     port: int | None = Field(None, ge=1, le=65_535)

@@ -17,6 +17,8 @@ Parameter = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,3
 
 
 class PanelOptions(PageOptions):
+    """The `platform` section for your own panel."""
+
     invitations: list[Name] = Field([], max_length=MAX_INVITATIONS)
     """Names, or how many people. Each gets a personal link, and there is no open one."""
     currency: str = Field("$", max_length=5)

@@ -12,6 +12,8 @@ PROLIFIC_API = "https://api.prolific.com/api/v1"
 
 
 class ProlificOptions(PageOptions):
+    """The `platform` section for Prolific."""
+
     # Prolific fixes the first four on publishing, and the reservations rest on the others.
     FIXED = ("endpoint", "project", "public_url", "filters", "currency", "fee_percent", "overrun")
 

@@ -19,10 +19,14 @@ Moment = Annotated[datetime, AfterValidator(lambda at: at.replace(tzinfo=at.tzin
 
 
 class Identified(BaseModel):
+    """Any reply with an id."""
+
     id: str
 
 
 class Page(BaseModel, Generic[Entry]):
+    """One page of a list."""
+
     results: list[Entry]
     next_link: str | None = Field(None, validation_alias=AliasPath("_links", "next", "href"))
 
@@ -35,15 +39,21 @@ class Failure(BaseModel):
 
 
 class Project(BaseModel):
+    """A project, and the workspace that it is in."""
+
     workspace: str
 
 
 class Balance(BaseModel):
+    """A workspace's funds."""
+
     currency_code: str
     available_balance: Decimal
 
 
 class Quote(BaseModel):
+    """What a study would cost."""
+
     total_cost: Decimal
 
 
@@ -59,14 +69,20 @@ class Cost(BaseModel):
 
 
 class Counts(BaseModel):
+    """How many submissions a study has."""
+
     total: int = Field(validation_alias="TOTAL")
 
 
 class BonusOrder(Identified):
+    """A bulk bonus payment that has been set up."""
+
     total_amount: Decimal
 
 
 class ListedStudy(Identified):
+    """A study as a list gives it."""
+
     internal_name: str | None = None
     status: str | None = None
 
@@ -76,6 +92,8 @@ class ListedStudy(Identified):
 
 
 class Study(ListedStudy):
+    """A study in full."""
+
     status: str
     places: int = Field(validation_alias="total_available_places")
     per_person: int | None = Field(
@@ -93,6 +111,8 @@ class Study(ListedStudy):
 
 
 class Approval(BaseModel):
+    """A submission's status after a request to approve it."""
+
     status: str
 
 

@@ -34,6 +34,8 @@ class Faults(Section):
 
 
 class Crowd(Section):
+    """The simulated raters, and what they answer from."""
+
     replay: FilePath | None = None
     """Recorded ratings, on the question's scale."""
     layout: Layout | None = None

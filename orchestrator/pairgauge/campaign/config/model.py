@@ -23,6 +23,8 @@ SECONDS_TO_READ_INSTRUCTIONS = 20
 
 
 class Pay(Section):
+    """The size of a task, and what it pays."""
+
     per_task: Amount = Decimal(0)
     """What a rater is paid for one task, before the platform's fee."""
     pairs_per_task: int = Field(20, ge=1, le=500)
@@ -70,12 +72,16 @@ class Budget(Section):
 
 
 class Target(Section):
+    """The accuracy at which the campaign stops."""
+
     variance: float = Field(gt=0, le=1)
     """On distances from 0 to 1, so 0.004 is a typical error of 0.063."""
     over: Over = "mean"
 
 
 class Config(Section):
+    """A campaign file."""
+
     # Further keys are the estimator's options, kept as plain values so that it need not be loaded.
     model_config = ConfigDict(extra="allow")
 

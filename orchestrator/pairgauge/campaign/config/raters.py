@@ -9,6 +9,8 @@ from pairgauge.settings import Voting
 
 
 class GoldPair(Section):
+    """A pair whose right answer is known."""
+
     a: str
     b: str
     rating: float
@@ -62,6 +64,8 @@ class Sibling(Section):
 
 
 class Raters(Section):
+    """Limits on raters, and how they are screened and selected."""
+
     max_tasks: int = Field(default=10, ge=1)
     """The most tasks that one person may do on our own page."""
     screening: Screening = Screening()

@@ -13,6 +13,8 @@ Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\r\n
 
 
 class SurveyQuestion(Section):
+    """A question about the rater."""
+
     name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")
     """Its column in participants/survey.csv."""
     ask: str = Field(min_length=1, max_length=1000)

@@ -20,15 +20,21 @@ LONGEST_APPROVAL_DELAY = 2_592_000
 
 
 class Shape(BaseModel):
+    """A structure of the MTurk API, with its names in Pascal case."""
+
     model_config = ConfigDict(alias_generator=to_pascal, extra="forbid")
 
 
 class Locale(Shape):
+    """A country, or a subdivision of one."""
+
     country: str = Field(min_length=2, max_length=2)
     subdivision: str | None = Field(None, min_length=2, max_length=2)
 
 
 class Requirement(Shape):
+    """A HIT's qualification requirement."""
+
     qualification_type_id: str
     comparator: Comparator
     integer_values: list[int] | None = Field(None, max_length=15)
