@@ -51,7 +51,7 @@ class Study:
         features: What the items are like: an array with a row for each item, a DataFrame indexed
             by id, or a square matrix of distances. The model learns how far to trust them.
         over: Whether questions aim to lower the "mean" variance, the "max", or that of each
-            item's ten nearest "neighbours".
+            item's ten nearest "neighbours", which estimators other than "latent" take as "mean".
         population: Whose mean answer a distance is. With "crowd", that of the crowd from which
             the raters come, so its sd allows for who came. With "raters", these people's own.
         selection: "best" asks what would teach most; "random" spreads the questions evenly.

@@ -19,14 +19,14 @@ BLURRED = RNG.normal(POINTS, 0.4)
 RATINGS = RNG.normal(1 + 5 * pdist(POINTS), 0.7, (6, 66)).clip(1, 7).round()
 
 
-def estimated(ratings=RATINGS, high="different"):
+def estimated(ratings=RATINGS, high="different", more=()):
     rows = [
         (f"w{rater}", a, b, rating)
         for rater, given in enumerate(ratings)
         for (a, b), rating in zip(combinations(IDS, 2), given, strict=True)
     ]
     pd.DataFrame(rows, columns=["worker", "a", "b", "rating"]).to_csv("ratings.csv", index=False)
-    options = ["--scale", 1, 7, "--high", high, "--estimator", "tri-exp"]
+    options = ["--scale", 1, 7, "--high", high, "--estimator", "tri-exp", *more]
     pairgauge("estimate", "ratings.csv", *options, "--out", "results")
     return "results"
 
@@ -68,6 +68,9 @@ def test_one_rater_gives_no_ceiling_and_the_command_says_why():
     np.save("points.npy", POINTS)
     pd.DataFrame(BLURRED, IDS).to_csv("blurred.csv", index_label="id")
     command = ["compare", estimated(RATINGS[:1]), "blurred.csv", "points.npy"]
+    assert "points.npy has no ids" in pairgauge(*command, expect=2).errors
+    pd.DataFrame({"id": IDS}).to_csv("items.csv", index=False)
+    estimated(RATINGS[:1], more=["--items", "items.csv"])
     output = pairgauge(*command).output
     assert "There is no noise ceiling" in output
     assert "rows are taken to be the items '007', 'NA', '=1+1'" in output

@@ -83,10 +83,11 @@ def test_pictures_are_read_as_raters_see_them():
 
 # One test, so that only one of the processes that share the suite waits for PyTorch to load.
 @pytest.mark.usefixtures("models")
-def test_real_models_put_like_beside_like():
+def test_real_models_put_like_beside_like(capsys):
     words = [Item("dog"), Item("1", label="lorry"), Item("2", text="a puppy")]
     record = Item("3", fields=(("vehicle", "truck"), ("remarks", "")))
-    assert nearest(embed([*words, record], SMALL_TEXT_MODEL)) == [2, 3, 0, 1]
+    assert nearest(embed([*words, record], SMALL_TEXT_MODEL, progress=False)) == [2, 3, 0, 1]
+    assert "%|" not in capsys.readouterr().err
 
     Path("pictures").mkdir()
     rows, columns = np.indices((64, 64))
@@ -94,6 +95,7 @@ def test_real_models_put_like_beside_like():
     for number, pattern in enumerate(patterns):
         Image.fromarray(pattern % 2 == 0).save(f"pictures/{number}.png")
     assert nearest(embed(read_items("pictures"))) == [2, 3, 0, 1]
+    assert "Loading weights" in capsys.readouterr().err
 
     Path("empty").mkdir()
     with pytest.raises(InputError, match="Cannot load empty as a model for pictures"):

@@ -1,6 +1,7 @@
 """Distances for items that nobody rated."""
 
 import io
+import json
 import shutil
 from pathlib import Path
 
@@ -108,3 +109,40 @@ def test_the_command_refuses_what_it_cannot_answer(here):
     assert "is damaged" in refusal()
     stored.unlink()
     assert "Set `features` in the campaign file" in refusal()
+
+
+def test_estimate_takes_an_array_only_in_an_order_that_was_given(here):
+    lab, truth = here
+    np.save("lab.npy", lab[RATED])
+    options = ["--scale", 0, 1, "--high", "different", "--features", "lab.npy", "--out", "out"]
+    assert "Give --items" in pairgauge("estimate", "ratings.csv", *options, expect=2).errors
+    assert not Path("out").exists()
+    np.save("bare.npy", truth[RATED, RATED])
+    for given in (["ratings.csv", "--items", "rated.csv"], ["bare.npy"]):
+        pairgauge("estimate", *given, *options)
+        assert json.loads(Path("out/summary.json").read_text())["feature_share"] > 0.8
+
+
+def test_a_new_item_with_the_features_of_a_rated_one_is_not_certainly_the_same(world):
+    folder, lab = world[:2]
+    twin = read_results(folder / "results").predict_neighbours(lab[:1].set_axis(["twin"]), 1)
+    assert twin["neighbour"].tolist() == IDS[:1]
+    assert twin["sd"].item() > 0.001
+
+
+def test_odd_input_gives_nothing_or_a_reason(world):
+    saved, lab = read_results(world[0] / "results"), world[1]
+    assert np.shape(saved.predict([], [])) == (2, 0)
+    with pytest.raises(InputError, match=r"features_b, row 2: .* same unit"):
+        saved.predict(lab[:2], lab[:2].mul([1, 1e25], axis=0))
+    with pytest.raises(InputError, match="a whole number"):
+        saved.predict_neighbours(lab[NEW], 2.5)
+
+
+def test_one_added_item_takes_a_flat_vector_even_if_it_is_as_long_as_the_list():
+    vectors = np.random.default_rng(0).normal(size=(3, 4))
+    study = Study("abc", high="different", features=vectors)
+    study.add_items(["d"], vectors[0])
+    features = study.estimate().settings.features
+    assert features.description == "features (4 numbers for 4 items)"
+    assert (features.values[3] == features.values[0]).all()

@@ -169,3 +169,15 @@ def test_a_pickled_array_is_refused():
     np.save("objects.npy", np.array([{}] * 5), allow_pickle=True)
     with pytest.raises(InputError, match="not a whole NumPy array of numbers"):
         read_features("objects.npy", IDS)
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "nan"])
+def test_numbers_mean_the_same_however_the_gaps_are_written(gap):
+    text = f"id,x,y\na,1.250,+2\nb,.5,1e-3\nc,-3.,007\nd,{gap},{gap}\ne\n"
+    features = read_features(written(text))
+    expected = read_features([[1.25, 2], [0.5, 1e-3], [-3, 7]])
+    assert features.known.tolist() == [True] * 3 + [False] * 2
+    assert features.values[:3] == pytest.approx(expected.values)
+    for wrong in ("1_0", "0x10", "inf", "1e999"):
+        with pytest.raises(InputError, match=f"line 3: '{wrong}' is not a number"):
+            read_features(written(text.replace(".5,", f"{wrong},")))

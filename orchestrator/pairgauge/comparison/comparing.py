@@ -20,9 +20,10 @@ from pairgauge.comparison.scores import (
 from pairgauge.errors import InputError
 from pairgauge.features import Metric
 from pairgauge.features.features import Features
-from pairgauge.inputs.features import read_features
+from pairgauge.inputs.features import has_no_ids, read_features
 from pairgauge.inputs.ratings import UNNAMED
 from pairgauge.results.saved import SavedDistances, read_results
+from pairgauge.results.summary import stored_summary
 from pairgauge.settings import check_choice
 from pairgauge.text import guard
 
@@ -60,10 +61,15 @@ def compare(
     if not 0.5 <= level < 1:
         raise InputError(f"level is {level:g}; give a share from 0.5 to below 1, such as 0.95.")
     saved = read_results(results)
-    sets = {
-        name: read_features(source, saved.item_ids, name=name)
-        for name, source in _named(features).items()
-    }
+    sources = _named(features)
+    bare = next(filter(has_no_ids, sources.values()), None)
+    if bare and stored_summary(Path(results)).get("item_order") == "ratings":
+        raise InputError(
+            f"{bare} has no ids, and {results} was estimated with no list of the items, so nothing "
+            "says which item each row is. Save the features as a table with ids, or estimate "
+            "again with --items in the order of its rows."
+        )
+    sets = {name: read_features(each, saved.item_ids, name=name) for name, each in sources.items()}
     every, is_signed = _raw_answers(Path(results, "answers.csv"), saved)
     answers, notes = _covered(every, list(sets.values()))
     distances = {

@@ -1,6 +1,7 @@
 """Pretrained models. Importing this needs the `models` extra."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 from transformers import AutoImageProcessor, AutoModel
+from transformers.utils import logging
 
 from pairgauge.arrays import Floats
 from pairgauge.embedding.pictures import as_shown
@@ -19,7 +21,8 @@ _BATCH = 16
 def embed_texts(texts: Sequence[str], name: str, progress: bool) -> Floats:
     from sentence_transformers import SentenceTransformer
 
-    model = _load(SentenceTransformer, name, "text")
+    with _loading_bars(progress):
+        model = _load(SentenceTransformer, name, "text")
     if not hasattr(getattr(model, "tokenizer", None), "vocab_size"):
         raise InputError(f"{name} is not a model for text. Name a sentence model.")
     vectors = model.encode(list(texts), batch_size=_BATCH, show_progress_bar=progress)
@@ -27,8 +30,9 @@ def embed_texts(texts: Sequence[str], name: str, progress: bool) -> Floats:
 
 
 def embed_pictures(paths: Sequence[str], name: str, progress: bool) -> Floats:
-    processor = _load(AutoImageProcessor.from_pretrained, name, "pictures")
-    model = _load(AutoModel.from_pretrained, name, "pictures").float()
+    with _loading_bars(progress):
+        processor = _load(AutoImageProcessor.from_pretrained, name, "pictures")
+        model = _load(AutoModel.from_pretrained, name, "pictures").float()
     # Raters see the whole picture, so it is scaled to the size that the crop would have had.
     crops = getattr(processor, "do_center_crop", False)
     whole = {"do_center_crop": False, "size": dict(processor.crop_size)} if crops else {}
@@ -53,6 +57,16 @@ def _pooled(model: Any, pixels: Any) -> Any:
     tokens = output.last_hidden_state
     both = torch.stack([tokens[:, 0], tokens[:, 1:].mean(1)], dim=1)
     return torch.nn.functional.normalize(both, dim=2)
+
+
+@contextmanager
+def _loading_bars(shown: bool) -> Iterator[None]:
+    """The libraries have one switch for the whole process, so it is put back."""
+    with ExitStack() as undo:
+        if not shown and logging.is_progress_bar_enabled():
+            logging.disable_progress_bar()
+            undo.callback(logging.enable_progress_bar)
+        yield
 
 
 def _load(load: Callable[..., Any], name: str, content: str) -> Any:

@@ -19,6 +19,8 @@ from pairgauge.items import MIN_ITEMS
 
 MAX_ROWS = 100_000
 MAX_VALUES = 210_000_000
+# In standard deviations. None of MAX_ROWS items can lie this far from their own mean.
+FARTHEST = 1000
 _MOST_NAMED = 10
 
 
@@ -57,12 +59,14 @@ def as_vectors(given: Any, encoding: Encoding, origin: Origin) -> Singles:
         frame = given.to_frame().T.infer_objects()
     else:
         frame = array_table(given, None, origin)
+        if not len(frame):
+            return np.empty((0, encoding.width), np.float32)
         if np.ndim(given) == 1 and len(encoding.columns) > 1:
             frame = frame.T
     table = _columns_of(encoding, typed_table(frame, encoding.categorical, origin), origin)
     if not (filled := filled_rows(table, origin)).all():
         raise origin.error("the row is empty. Leave it out.", int(filled.argmin()))
-    return encoding.encode(table)
+    return _encoded(table, encoding, origin)
 
 
 def check_size(rows: int, columns: int, origin: Origin) -> None:
@@ -130,8 +134,21 @@ def _vectors(
         notes = _unused_columns(table, encoding, origin)
     check_size(len(rows), encoding.width, origin)
     vectors = np.zeros((len(rows), encoding.width), np.float32)
-    vectors[known] = encoding.encode(table)
+    vectors[known] = _encoded(table, encoding, origin)
     return Features(item_ids or list(frame.index), vectors, known, encoding, origin.name, notes)
+
+
+def _encoded(table: pd.DataFrame, encoding: Encoding, origin: Origin) -> Singles:
+    """`table` is indexed by row."""
+    with np.errstate(over="ignore"):
+        vectors = encoding.encode(table)
+    if (far := (abs(vectors) > FARTHEST).any(axis=1)).any():
+        raise origin.error(
+            f"a value is over {FARTHEST:,} times the earlier features' spread from their mean. "
+            "Give it in the same unit.",
+            int(table.index[int(far.argmax())]),
+        )
+    return vectors
 
 
 def _columns_of(encoding: Encoding, table: pd.DataFrame, origin: Origin) -> pd.DataFrame:

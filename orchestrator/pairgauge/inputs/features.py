@@ -2,15 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import filterfalse, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from pairgauge.arrays import Floats
 from pairgauge.errors import InputError
 from pairgauge.features.building import MAX_ROWS, as_features, check_size
 from pairgauge.features.encoding import Encoding
@@ -47,9 +50,14 @@ def read_features(
     return replace(_from_file(Path(source), item_ids, encoding), source=Path(source).name)
 
 
+def has_no_ids(source: Any) -> bool:
+    """Whether this is a file whose rows only the order of the items can name."""
+    return isinstance(source, str | PathLike) and Path(source).suffix.lower() == ".npy"
+
+
 def _from_file(path: Path, item_ids: Sequence[Any] | None, encoding: Encoding | None) -> Features:
     try:
-        if path.suffix.lower() == ".npy":
+        if has_no_ids(path):
             return _from_npy(path, item_ids, encoding)
         if path.suffix.lower() == ".parquet":
             frame, origin = _parquet_frame(path), Origin(str(path))
@@ -134,20 +142,40 @@ def _frame(table: Table, encoding: Encoding | None) -> pd.DataFrame:
     named = [at for at, name in enumerate(table.header) if not _UNNAMED.fullmatch(name)]
     columns = [at for at in named if at != id_at]
     categorical = encoding.categorical if encoding else ()
+    width = len(table.header)
+    grid = np.array([(row + ("",) * width)[:width] for row in table.rows], object)
+    grid = grid.reshape(len(table.rows), width)
+    order = np.random.default_rng(0).permutation(len(grid)).tolist()
     numeric = [
-        at for at in columns if table.header[at] not in categorical and _is_numeric(table, at)
+        at
+        for at in columns
+        if table.header[at] not in categorical and _is_numeric(grid[row, at] for row in order)
     ]
+    plain = _plain_numbers(grid.take(numeric, axis=1))
     # Read together, so that the columns agree on what a comma means.
-    numbers = dict(zip(numeric, table.numbers(numeric), strict=True))
+    values = table.numbers(numeric) if plain is None else plain.T
+    numbers = dict(zip(numeric, values, strict=True))
     cells = {at: numbers[at] if at in numbers else _texts(table, at) for at in columns}
     frame = pd.DataFrame(cells, index=table.texts(id_at))
     return frame.set_axis([table.header[at] for at in columns], axis=1)
 
 
-def _is_numeric(table: Table, at: int) -> bool:
+def _plain_numbers(cells: NDArray[np.object_]) -> Floats | None:
+    """A short cut for an embedding's millions of numbers. None if any cell needs a closer look."""
+    import pyarrow as pa
+
+    gaps = cells == ""
+    try:
+        texts = pa.array(cells.ravel(), pa.large_string(), mask=gaps.ravel())
+        numbers = texts.cast(pa.float64()).to_numpy(zero_copy_only=False).reshape(cells.shape)
+    except pa.ArrowInvalid:
+        return None
+    return np.asarray(numbers) if (np.isfinite(numbers) | gaps).all() else None
+
+
+def _is_numeric(shuffled: Iterable[str]) -> bool:
     """By the majority, so that a mistyped number or a unit is an error and not a category."""
-    filled = [cell for cell in table.column(at) if not is_gap(cell)]
-    sample = filled[:: 1 + len(filled) // _SAMPLED_ROWS]
+    sample = islice(filterfalse(is_gap, shuffled), _SAMPLED_ROWS)
     votes = Counter(is_number(cell) or bool(_WITH_UNIT.fullmatch(cell)) for cell in sample)
     return votes[True] > votes[False]
 

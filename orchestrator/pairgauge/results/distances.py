@@ -138,6 +138,9 @@ class Distances(ABC):
     def predict(self, features_a: Any, features_b: Any) -> tuple[Floats, Floats]:
         """Distances between items that are known only by their features, row by row.
 
+        A row with the features of exactly one of the study's items stands for that item. For two
+        such items, `matrix` and `sd` are better, since they add that pair's own answers.
+
         Args:
             features_a: An array or a DataFrame with the columns that the study's features had.
             features_b: The same for the other item of each pair.

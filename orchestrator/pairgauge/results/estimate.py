@@ -12,7 +12,7 @@ from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, Singles, pair_items
 from pairgauge.estimators.forecast import ForecastCheck
 from pairgauge.estimators.histogram.options import HistogramOptions
-from pairgauge.estimators.nearest import nearest_variance
+from pairgauge.estimators.nearest import nearest_crowd_variance, nearest_variance
 from pairgauge.fit import Fit
 from pairgauge.items import Item
 from pairgauge.questions.base import QuestionKind
@@ -101,7 +101,7 @@ class Estimate(Distances):
         """The variance of the pairs that have no answer (AggrVar), or 0 if there are none.
 
         Args:
-            over: "mean" for their mean, or "max" for the largest.
+            over: "max" for the largest. The other choices give their mean.
         """
         return _aggregate(self.fit.variance[self.answers.counts() == 0], over)
 
@@ -109,8 +109,10 @@ class Estimate(Distances):
         """The part of `variance` that is due to which raters came. Only more raters remove it.
 
         Args:
-            over: "mean" for the mean over all pairs, or "max" for the largest.
+            over: As for `variance`.
         """
+        if over == "neighbours":
+            return nearest_crowd_variance(self.fit, len(self._item_ids))
         return _aggregate(self.fit.crowd_variance(), over)
 
     @property

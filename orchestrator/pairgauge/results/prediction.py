@@ -115,8 +115,8 @@ class Prediction:
 
 def checked_k(k: int, n_new: int, n_old: int) -> int:
     """`k`, or all the other items if there are fewer."""
-    if k < 1:
-        raise InputError(f"k is {k}; ask for 1 or more neighbours.")
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise InputError(f"k is {k!r}; ask for a whole number of neighbours, 1 or more.")
     k = min(k, n_old + n_new - 1)
     if k * n_new > MAX_NEIGHBOURS:
         raise InputError(f"For {n_new:,} items, k can be at most {MAX_NEIGHBOURS // n_new:,}.")

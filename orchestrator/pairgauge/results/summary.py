@@ -108,6 +108,8 @@ class Summary(TypedDict, total=False):
     ledger_format: int
     notes: list[str]
     """Only in an estimate from a file of ratings."""
+    item_order: str
+    """Only there too, as "ratings", if no list of the items gave their order."""
     join_url: str | None
     """Only in `status`, as are `workers` and `results`."""
     workers: list[str] | None

@@ -121,3 +121,16 @@ def test_questions_can_aim_at_neighbours(world):
     real = np.mean(np.take_along_axis(estimate.matrix - world.truth, nearest, axis=1) ** 2)
     assert estimate.variance("neighbours") < 0.6 * before
     assert 0.7 < np.sqrt(real / estimate.variance("neighbours")) < 1.3
+
+
+def test_the_crowd_variance_of_neighbours_is_that_of_the_nearest_pairs():
+    points = np.random.default_rng(0).random((40, 1))
+    study = Study(range(40), high="different", features=points)
+    study.tell([("w", a, b, abs(points[a] - points[b]).item()) for a, b in study.ask(150)])
+    estimate = study.estimate()
+    nearest = np.argsort(estimate.matrix - np.eye(40))[:, 1:11]
+    expected = np.take_along_axis(squareform(estimate.fit.crowd_variance()), nearest, 1).mean()
+    # The draws differ on which pairs are nearest, so the two are only close.
+    assert estimate.crowd_variance("neighbours") == pytest.approx(expected, rel=0.4)
+    assert estimate.crowd_variance("neighbours") < estimate.variance("neighbours")
+    assert estimate.crowd_variance() > 1.6 * expected

@@ -116,3 +116,11 @@ def test_init_asks_for_no_features_that_it_could_not_make():
 def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, pairgauge; print({'scipy', 'pandas', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_init_names_the_model_that_a_run_would_download_and_use(monkeypatch):
+    monkeypatch.setattr("pairgauge.embedding.embed.find_spec", lambda name: True)
+    Path("words.txt").write_text("oak\nelm\nash\n")
+    output = run("init words --items words.txt")
+    assert "all-mpnet-base-v2, which the first run downloads" in output
+    assert "\nfeatures: auto\n" in Path("words/campaign.yaml").read_text()

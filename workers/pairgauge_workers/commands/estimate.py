@@ -1,5 +1,6 @@
 """The `estimate` command: results from ratings that the user already has."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -101,6 +102,7 @@ def estimate(
     """Estimate every distance from ratings that you already have."""
     from pairgauge.estimating import estimate_ratings
     from pairgauge.feature_source import FeatureSource
+    from pairgauge.inputs.features import has_no_ids
     from pairgauge.inputs.items import read_items
     from pairgauge.inputs.ratings import read_ratings
     from pairgauge.inputs.sources import answer_files
@@ -149,6 +151,12 @@ def estimate(
         separator=separator,
     )
     typer.echo(found.description)
+    is_ordered = bool(listed) or _are_row_numbers(found.item_ids)
+    if has_no_ids(features) and not is_ordered:
+        raise InputError(
+            f"{features} has no ids, so nothing says which item each row is. Give --items, which "
+            "lists them in the order of its rows, or save the features as a table with ids."
+        )
     listed = listed or [Item(item_id) for item_id in found.item_ids]
     options: dict[str, Any] = {
         "buckets": buckets,
@@ -172,8 +180,15 @@ def estimate(
         **given,
     )
     results = estimate_ratings(ratings[0].stem or "ratings", study, found, listed, files)
+    if not is_ordered:
+        results.summary["item_order"] = "ratings"
     write_results(out, results, formats or ())
     _announce(results.summary, out)
+
+
+def _are_row_numbers(ids: Sequence[str]) -> bool:
+    """As those of a matrix with no ids are."""
+    return any(list(ids) == [str(first + at) for at in range(len(ids))] for first in (0, 1))
 
 
 def _typed(context: typer.Context) -> dict[str, Any]:

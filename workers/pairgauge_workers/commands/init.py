@@ -103,8 +103,9 @@ def _features(items: Sequence[Item]) -> str:
         embedder.parts(items)
     except PairgaugeError:
         return "none"
+    download = ", which the first run downloads" * (embedder.content != "color")
     typer.echo(
-        f"The file says `features: auto`, so the estimate will use {embedder.model}. For "
+        f"The file says `features: auto`, so the estimate will use {embedder.model}{download}. For "
         "distances from people alone, make that `none`."
     )
     return "auto"

@@ -75,7 +75,8 @@ class Predictor:
 
         n_items = len(self.vectors)
         placed = self._place(np.concatenate([self.vectors, vectors]))
-        placed.item[:n_items] = np.arange(n_items)
+        # A new item with the features of one of the study's is still another item.
+        placed.item[:n_items], placed.item[n_items:] = np.arange(n_items), -1
         space, wanted = self._search_space(placed), min(2 * k + SPARE_CANDIDATES, len(placed.item))
         search = NearestNeighbors(n_neighbors=wanted, algorithm="brute").fit(space)
         candidates = search.kneighbors(space[n_items:], return_distance=False)
