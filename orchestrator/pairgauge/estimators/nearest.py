@@ -6,7 +6,7 @@ from pairgauge.arrays import Floats, Ints, pair_numbers
 from pairgauge.fit import Fit
 from pairgauge.settings import NEIGHBOURS
 
-MOST_PAIRS = 250_000
+MOST_PAIRS, FEWEST_ITEMS = 250_000, 80
 
 
 def nearest_variance(fit: Fit, n_items: int) -> float:
@@ -31,7 +31,7 @@ def nearest_crowd_variance(fit: Fit, n_items: int) -> float:
 
 def _sampled_rows(n_items: int, rng: np.random.Generator) -> Ints:
     """Every pair of each of some items, item after item."""
-    items = rng.permutation(n_items)[: MOST_PAIRS // n_items].repeat(n_items - 1)
+    items = rng.permutation(n_items)[: max(FEWEST_ITEMS, MOST_PAIRS // n_items)].repeat(n_items - 1)
     others = (items + np.resize(np.arange(1, n_items), len(items))) % n_items
     return pair_numbers(n_items, items, others)
 

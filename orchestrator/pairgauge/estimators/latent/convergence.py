@@ -11,7 +11,7 @@ from pairgauge.estimators.latent.observations import Observations
 
 PROBES = 2000
 GOOD_R_HAT = 1.2
-ERROR_LEVEL = 0.95
+ERROR_LEVEL = 0.99
 # The variance includes this many standard errors of what repeats have not yet ruled out.
 UNIDENTIFIED = 0.4
 # Differences in a distance that are smaller than 0.001 do not count as disagreement.

@@ -122,7 +122,9 @@ class Posterior:
         said, part = self._implied(pairs), implied_of(described, seen, pairs, none).means
         whole, part = (means - means.mean(axis=1, keepdims=True) for means in (said.means, part))
         explained = np.mean(whole * part, axis=1).clip(0) ** 2 / (part.var(axis=1) + TINY)
-        return float(np.median(explained / (whole.var(axis=1) + said.residual_by_draw + TINY)))
+        shares = explained / (whole.var(axis=1) + said.residual_by_draw + TINY)
+        # With few answers the typical draw shows only the prior, so this is a cautious figure.
+        return float(np.quantile(shares, 0.1))
 
     def left_out(self, answers: Answers) -> Floats:
         """For each of the study's answers, its pair's mean without that rater's answers to it.
