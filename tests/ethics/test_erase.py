@@ -11,7 +11,7 @@ from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.database import Ledger, embedded_url
 from pairgauge.campaign.ledger.visits import visits
-from pairgauge.campaign.records import control, erasure
+from pairgauge.campaign.records import control, erasure, people
 from pairgauge.campaign.views.audit import audit
 from tests.support import sandbox
 from tests.support.campaigns import Driver, read_rows, write_campaign, write_rows
@@ -163,6 +163,20 @@ def test_names_are_matched_with_care_and_exclude_takes_them_too(tmp_path):
             command(driver, "exclude", code, "grace hopper").output
         )
         assert "Restored rater-0001." in command(driver, "restore", POOL_ID).output
+
+
+def test_a_name_is_found_as_it_was_copied_and_a_pseudonym_in_any_case_comes_first(tmp_path):
+    persian = "علی" + "\u200c" + "رضا"
+    with panel(tmp_path) as driver:
+        for name in ("José", persian, "Rater 0001"):
+            rater = driver.rater(name)
+            rater.url += f"?id=@{name[:3]}"
+            assert rater.work()
+            driver.step("collect")
+        with driver.ledger.read() as connection:
+            for name, number in (("Jose\u0301", 1), (persian, 2), ("RATER-0001", 1), ("'@Jos", 1)):
+                [person] = people.find(connection, driver.campaign, [name])
+                assert person.raters[0].pseudonym == f"rater-000{number}"
 
 
 def test_an_update_brings_back_neither_an_invitee_nor_imported_ratings(tmp_path):

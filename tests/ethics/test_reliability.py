@@ -125,6 +125,8 @@ def test_the_commands_agree_on_a_campaign_and_on_its_shared_folder(finished, mon
     )
     assert (own, own["simulated"], own["retest"]["repeats"] >= 16) == (shared, True, True)
     assert "Spearman-Brown" in pairgauge("reliability", "shared", "--splits", 0).output
+    into_shared = pairgauge("groups", "campaign.yaml", "--parts", 2, "--to", "shared", expect=2)
+    assert "outside the shared one" in into_shared.errors
 
     arms = [(f"Rater-{n:04}", f"=arm {n % 2}") for n in range(1, 9)]
     write_rows("arms.csv", [("My conditions",), ("Worker", "Group"), *arms])

@@ -68,10 +68,11 @@ def groups(
     from pairgauge.replication.group_test import compare_groups
     from pairgauge.replication.subsets import each_estimate
     from pairgauge.results.folder import GROUPS_FOLDER
+    from pairgauge.sharing.dataset import shared_folder
 
     if (by is None) == (parts is None):
         raise InputError("Give either --by or --parts, such as `--by rater`.")
-    if source.is_dir() and to is None:
+    if shared_folder(to) if to else source.is_dir():
         raise InputError("Give --to a folder for the matrices, outside the shared one.")
     data, estimate, folder = _open(source, out)
     workers = estimate.workers

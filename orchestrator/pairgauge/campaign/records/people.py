@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 from sqlalchemy import Connection, select
 
@@ -82,12 +83,15 @@ def everyone(connection: Connection, campaign: Campaign) -> dict[str, Person]:
 
 
 def _by_likeness(people: Sequence[Person], name: str, pseudonyms: Sequence[str]) -> Person:
-    by_id, by_choice = defaultdict(list), defaultdict(list)
+    by_pseudonym, by_id, by_choice = defaultdict(list), defaultdict(list), defaultdict(list)
     for person in people:
+        for rater in person.raters:
+            by_pseudonym[_plain(rater.pseudonym)].append(person)
         by_id[_plain(person.id)].append(person)
         for chosen in {*map(_plain, person.workers | person.typed_names | person.parameters)}:
             by_choice[chosen].append(person)
-    fitting = _plain(name) and (by_id[_plain(name)] or by_choice[_plain(name)])
+    plain = _plain(name)
+    fitting = plain and (by_pseudonym[plain] or by_id[plain] or by_choice[plain])
     if not fitting:
         hint = suggestion(name, pseudonyms)
         raise InputError(
@@ -103,5 +107,9 @@ def _by_likeness(people: Sequence[Person], name: str, pseudonyms: Sequence[str])
 
 
 def _plain(name: str) -> str:
-    """As it may be read out or copied: in any case, and with or without dashes and spaces."""
-    return "".join(name.casefold().replace("-", " ").split())
+    """As it may be read out, or copied from a mail or a result file.
+
+    Case, dashes, spaces, invisible marks and the encoding of accents make no difference.
+    """
+    folded = normalize("NFKC", unguard(name)).casefold()
+    return "".join(each for each in folded if each.isprintable() and each not in "- ")
