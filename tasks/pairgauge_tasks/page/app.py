@@ -27,7 +27,8 @@ from pairgauge_tasks.page.platform import Arrival, PagePlatform, Rater
 from pairgauge_tasks.page.screens import NEWCOMER, Screens, page_headers
 from pairgauge_tasks.page.visits import Visit
 
-MAX_BODY_BYTES = 200_000
+MAX_BODY_BYTES = 1_000_000
+"""A full survey in Chinese takes 380,000, as a form sends nine bytes for each character."""
 MAX_NAME_LENGTH = 100
 COOKIE_SECONDS = 365 * 24 * 3600
 _SECRET = re.compile(r"[\w-]{16,64}", flags=re.ASCII)
@@ -194,10 +195,11 @@ class Handlers:
             visit = self._visit(visit.token)
         rater = self.platform.rater(visit.person)
         if not visit.raw:
-            return self.screens.notice(notices.EXPIRED, rater)
+            return self.screens.notice(notices.EXPIRED, rater, after_work=sent is not None)
         changed = sent is not None and not form.same_answers(sent, visits.fields(visit))
         if visit.state == VisitState.LAPSED:
-            return self.screens.notice(notices.LATE_AGAIN if changed else notices.LATE, rater)
+            late = notices.LATE_AGAIN if changed else notices.LATE
+            return self.screens.notice(late, rater, after_work=True)
         return self.screens.thanks(self.platform.farewell(visit), rater, changed)
 
 

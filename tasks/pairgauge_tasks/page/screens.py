@@ -125,10 +125,19 @@ class Screens:
         )
 
     def notice(
-        self, notice: Notice, rater: Rater | None = None, retry: Mapping[str, str] | None = None
+        self,
+        notice: Notice,
+        rater: Rater | None = None,
+        retry: Mapping[str, str] | None = None,
+        after_work: bool = False,
     ) -> Response:
-        """`retry` is the form to send again, if the rater has already pressed Start."""
-        return self._show("notice.html", notice.status, rater, notice=notice, retry=retry)
+        """`retry` is the form to send again, if the rater has already pressed Start.
+
+        `after_work` offers the debrief, which is owed whether or not the answers count.
+        """
+        return self._show(
+            "notice.html", notice.status, rater, notice=notice, retry=retry, after_work=after_work
+        )
 
     def skippable(self, pairs: Keys) -> Keys:
         """Those questions with media, which can fail to load."""

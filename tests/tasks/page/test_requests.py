@@ -6,6 +6,8 @@ import pytest
 from PIL import Image
 from sqlalchemy import text
 
+from pairgauge.campaign.config.question import MAX_SURVEY_QUESTIONS
+from pairgauge.campaign.config.survey import MAX_TEXT_LENGTH
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.visits import visits
 from tests.support.campaigns import write_rows
@@ -65,10 +67,11 @@ def test_what_was_not_assigned_is_refused(driver, rater):
 
 
 def test_oversized_and_garbled_bodies_are_refused(driver, rater):
-    assert rater.submit(rater.answers() | {"padding": "x" * 210_000}).status_code == 413
+    assert rater.submit(rater.answers() | {"padding": "x" * 1_000_000}).status_code == 413
     assert rater.http.post(rater.task_url, content=b"\xff\xfe").status_code == 400
     assert rater.http.post(rater.task_url, content=b"a=1&" * 6000).status_code == 400
-    assert is_thanks(rater.submit())
+    fullest = {f"survey_{n}": "鳥" * MAX_TEXT_LENGTH for n in range(MAX_SURVEY_QUESTIONS + 1)}
+    assert is_thanks(rater.submit(rater.answers() | fullest))
 
 
 def test_an_incomplete_form_comes_back_with_its_answers(rater):

@@ -99,6 +99,9 @@ def test_every_part_of_a_first_task(stage, route):
         assert_a_second_hit_asks_only_its_pairs(stage, page, remarks)
     else:
         expect(page.get_by_text("about points")).to_be_visible()
+        page.set_viewport_size({"width": 360, "height": 280})  # The debrief no longer fits.
+        page.evaluate("scrollTo(0, 0)")
+        expect(page.get_by_role("link", name="Finish on Prolific")).to_be_in_viewport(ratio=1)
         [agreed] = stage.driver.exported("participants/consents.csv")
         [person] = read_rows(stage.driver.out / "participants/survey.csv")
         assert (person["worker"], person["hand"]) == (agreed["rater"], AWKWARD)

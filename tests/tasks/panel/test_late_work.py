@@ -76,6 +76,16 @@ def test_late_work_with_no_room_is_kept_but_breaks_no_limit(tmp_path, budget):
         assert "1 of the tasks came late" in str(current_summary(driver.campaign))
 
 
+def test_somebody_whose_work_has_no_room_is_debriefed_all_the_same(tmp_path):
+    with hosted(tmp_path, budget={"raters": 1}, **QUICK) as driver:
+        driver.change(question={"debrief": "It was about kinship."})
+        rater = lapsed(driver)
+        driver.rater("Next").start()
+        assert "kinship" not in driver.rater("Turned away").start().text + rater.task().text
+        reply = rater.submit()
+        assert (reply.status_code, "kinship" in reply.text) == (409, True)
+
+
 @pytest.mark.parametrize("event", ["start", "beat", "finish"])
 def test_waiting_work_gets_the_first_room_that_comes_free(tmp_path, event):
     with hosted(tmp_path, budget={"money": 0.30}, **QUICK) as driver:
