@@ -16,6 +16,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from pairgauge import Histogram, InputError, Range, Study, progress, read_ratings, read_results
+from pairgauge.errors import PairgaugeError
 from pairgauge.estimators.latent.estimator import Latent
 from pairgauge.items import Item
 from tests.support.results import grouped_points, report_text
@@ -76,7 +77,7 @@ def test_a_study_in_format_1_opens_whole_and_is_fitted_afresh():
     assert settings.features.encoding.columns == ["shade", "size"]
     study.save("again")
     stored = json.loads(ZipFile("again").read("study.json"))
-    assert stored["pending"] == [["é", 3], ["é", 3]]
+    assert (stored["asked"], stored["pending"]) == ([["é", 3]], [["é", 3], ["é", 3]])
     assert (stored["checks"], stored["rater_correctness"]) == ([["ada", [3, 4]]], [[7, 0.9]])
 
 
@@ -90,6 +91,8 @@ def test_other_files_and_newer_formats_are_refused(fitted):
             Study.load(path)
     with pytest.raises(InputError, match="text, numbers or tuples"):
         Study([date(2000, 1, day) for day in (1, 2, 3)], kind="same").save("whole")
+    with pytest.raises(PairgaugeError, match="Cannot write"):
+        fitted.save(".")
     assert len(Study.load("whole").answers) == len(fitted.answers)
 
 
@@ -133,7 +136,8 @@ def test_questions_that_are_still_out_are_not_handed_out_again_first():
 def test_added_items_join_the_answers_the_features_and_the_questions_that_are_out():
     study = new_study("latent", n_items=9, features=POINTS[:9], selection="random")
     done, before, out = answer(study, 20), study.estimate(), study.ask(10)
-    for wrong in ({"ids": [9, 0]}, {"ids": [9], "features": np.ones((1, 1))}):
+    narrow, wide = ({"ids": [9], "features": np.ones((1, width))} for width in (1, 9))
+    for wrong in ({"ids": [9, 0]}, {"ids": "zebra"}, narrow, wide):
         with pytest.raises(InputError):
             study.add_items(**wrong)
     study.add_items([9, 10], POINTS[9:11])
@@ -145,6 +149,20 @@ def test_added_items_join_the_answers_the_features_and_the_questions_that_are_ou
     assert features.known.tolist() == [True] * 11 + [False]
     assert features.distances([9], [0]) < features.distances([9], [1]) / 3
     assert after.matrix[9, 0] < after.matrix[9, 1]
+
+
+def test_only_answers_to_the_studys_own_questions_count_as_chosen_by_it():
+    study = new_study(n_items=6, progress=False)
+    asked = study.ask(3)
+    own = [pair for pair in combinations(range(6), 2) if pair not in asked][:2]
+    study.expect(own)
+    study.add_items([6])
+    study.save("study")
+    loaded = Study.load("study")
+    loaded.tell([(worker, *pair, 3) for worker in "uv" for pair in asked + own])
+    assert loaded.estimate().told.chosen == 6
+    loaded.save("again")
+    assert json.loads(ZipFile("again").read("study.json"))["settings"]["progress"] is False
 
 
 def test_numbers_as_ids_survive_files_and_whole_floats_count(fitted):

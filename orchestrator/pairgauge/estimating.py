@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pairgauge.inputs.ratings import Ratings
@@ -20,9 +21,10 @@ def estimate_ratings(
     study.tell(ratings.rows)
     estimate = study.estimate()
     simulated = {worker for file in files for worker in _simulated_raters(file, estimate.workers)}
-    return results_of(
+    results = results_of(
         name, estimate, items, ratings.rows, ratings.names_raters, ratings.notes, simulated
     )
+    return replace(results, private_notes=ratings.private_notes)
 
 
 def _simulated_raters(file: Path, everyone: Sequence[str]) -> Sequence[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from pairgauge.answer_log import AnswerLog, Row
 from pairgauge.answers import Answers
 from pairgauge.arrays import Ints
-from pairgauge.asking import SURPLUS, unrepeated, whole
+from pairgauge.asking import SURPLUS, Asked, unrepeated, whole
 from pairgauge.errors import InputError
 from pairgauge.estimators import estimator_type
 from pairgauge.estimators.forecast import ForecastRecord
@@ -110,8 +110,7 @@ class Study:
         )
         self._scale_as_given = {"scale": None if scale is None else list(scale), "high": high}
         self._progress = progress
-        self._pending: Counter[int] = Counter()
-        self._chosen = 0
+        self._asked = Asked()
         self._latest: Estimate | None = None
 
     @property
@@ -142,7 +141,7 @@ class Study:
             raise InputError(f"Ask for 0 to {MAX_ASKED:,} pairs, and 1 or more raters for each.")
         if not count:
             return []
-        pending = self._still_out()
+        pending = self._asked.still_out()
         rng = self._fits.rng(len(self._log), ASKING, len(pending))
         if worker is None:
             chosen = self._choose(count, pending, copies, rng)
@@ -151,7 +150,7 @@ class Study:
             known, n_items = np.sort(np.append(pending, answered)), len(self._item_ids)
             ranked = self._choose(SURPLUS * count, known, copies, rng)
             chosen = unrepeated(self.kind, n_items, ranked, count, answered, pending, rng)
-        self._pending.update(chosen.tolist() * copies)
+        self._asked.add(chosen, copies)
         return self._named(chosen)
 
     def expect(self, pairs: Iterable[Row]) -> None:
@@ -160,7 +159,7 @@ class Study:
         Args:
             pairs: Questions as `ask` gives them, each once for every answer that it awaits.
         """
-        self._pending = Counter(self._log.number(pairs).tolist())
+        self._asked.pending = Counter(self._log.number(pairs).tolist())
 
     def tell(self, rows: "Iterable[Row] | DataFrame") -> None:
         """Take answers: all of them or, if one is wrong, none.
@@ -177,11 +176,7 @@ class Study:
         answered = self._log.add(rows)
         if len(answered):
             self._latest = None
-        for question in filter(self._pending.__contains__, answered.tolist()):
-            self._chosen += 1
-            self._pending[question] -= 1
-            if not self._pending[question]:
-                del self._pending[question]
+        self._asked.receive(answered)
 
     def add_items(
         self, ids: Iterable[Hashable], features: Any = None, texts: Iterable[str] = ()
@@ -197,6 +192,8 @@ class Study:
         Raises:
             InputError: If an id is taken, or the rest does not match. Nothing is then changed.
         """
+        if isinstance(ids, str) or isinstance(texts, str):
+            raise InputError('Give `ids` and `texts` as lists, even for one item: ["zebra"].')
         added, said, old = per_item("ids", ids), per_item("texts", texts), self._settings
         if not added:
             return
@@ -210,10 +207,11 @@ class Study:
             features = extended(old.features, item_ids, len(added), features)
         settings = replace(old, item_ids=list(map(str, item_ids)), texts=said, features=features)
         estimator = type(self._fits.estimator)(settings, self._options())
-        pending = self._named(self._still_out())
+        pending, asked = map(self._named, (self._asked.still_out(), self._asked.ever_chosen()))
         self._log.relist(item_ids)
         self._item_ids, self._settings = item_ids, settings
         self._fits, self._latest = Fits(self.estimator, estimator), None
+        self._asked.chosen = set(self._log.number(asked).tolist())
         self.expect(pending)
 
     def screen(self, results: Mapping[Any, tuple[int, int]]) -> None:
@@ -263,7 +261,7 @@ class Study:
         fits = filter(None, [checkpoint] if latest is checkpoint else [checkpoint, latest])
         StoredStudy(
             item_ids=self._item_ids,
-            settings={"estimator": self.estimator}
+            settings={"estimator": self.estimator, "progress": self._progress}
             | self._scale_as_given
             | settings
             | self._options(),
@@ -271,8 +269,9 @@ class Study:
             rater_correctness=self._correctness.stated_by_worker,
             checks=self._correctness.checks,
             answers=self._log.rows(len(self._log)),
-            chosen=self._chosen,
-            pending=self._named(self._still_out()),
+            asked=self._named(self._asked.ever_chosen()),
+            chosen=self._asked.answers,
+            pending=self._named(self._asked.still_out()),
             fits=[self._fits.pack(fitted, self._log.answers()) for fitted in fits],
         ).write(Path(path))
 
@@ -297,8 +296,8 @@ class Study:
         )
         study.tell(stored.answers)
         study.screen(stored.checks)
+        study._asked = Asked(set(study._log.number(stored.asked).tolist()), answers=stored.chosen)
         study.expect(stored.pending)
-        study._chosen = stored.chosen
         with suppress(InputError):  # NumPy's ids come back as Python's, which may print otherwise.
             if fits := [study._fits.unpack(each, study._answers()) for each in stored.fits]:
                 study._fits.checkpoint, study._fits.latest = fits[0], fits[-1]
@@ -338,7 +337,7 @@ class Study:
             "Features": features and features.description,
             "Answers": len(self._log),
             "Raters": len(self._log.workers),
-            "Questions still out": self._pending.total(),
+            "Questions still out": self._asked.pending.total(),
         }
         return facts_html("Study", facts)
 
@@ -349,9 +348,6 @@ class Study:
         fit = self._current().fit
         with showing("Choosing questions", self._progress):
             return fit.choose(count, pending, copies, rng)
-
-    def _still_out(self) -> Ints:
-        return np.sort(np.fromiter(self._pending.elements(), np.int64))
 
     def _named(self, questions: Ints) -> list[Row]:
         ids = self._item_ids
@@ -367,7 +363,7 @@ class Study:
             with showing(f"Fitting {size:,} answers", self._progress):
                 fitted = self._fits.fit(self._answers())
             rows = partial(self._log.rows, size)
-            self._latest = self._estimate(fitted, self._log.workers, rows, self._chosen)
+            self._latest = self._estimate(fitted, self._log.workers, rows, self._asked.answers)
         return self._latest
 
     def _estimate(

@@ -41,8 +41,10 @@ class StoredStudy:
     rater_correctness: Mapping[Any, float]
     checks: Mapping[Any, tuple[int, int]]
     answers: Sequence[Row]
+    asked: Sequence[Row]
+    """Every question that the study has chosen."""
     chosen: int
-    """How many of the answers are to questions that the study asked."""
+    """How many of the answers came to those."""
     pending: Sequence[Row]
     fits: Sequence[bytes]
 
@@ -55,6 +57,7 @@ class StoredStudy:
             "rater_correctness": list(self.rater_correctness.items()),
             "checks": list(self.checks.items()),
             "answers": self.answers,
+            "asked": self.asked,
             "chosen": self.chosen,
             "pending": self.pending,
             "feature_notes": self.features.notes if self.features else (),
@@ -109,6 +112,7 @@ class StoredStudy:
             rater_correctness=dict(_tuples(contents["rater_correctness"])),
             checks=dict(_tuples(contents["checks"])),
             answers=_tuples(contents["answers"]),
+            asked=_tuples(contents["asked"]),
             chosen=contents["chosen"],
             pending=_tuples(contents["pending"]),
             fits=[archive.read(_FIT.format(number)) for number in usable],

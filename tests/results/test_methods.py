@@ -193,3 +193,15 @@ def test_people_on_the_sandbox_cost_no_real_money():
     driver = Driver(write_campaign(".", estimator="tri-exp", crowd={"raters": 0}))
     export(driver.context, driver.out)
     assert "No real money" in Path("out/report.html").read_text("utf-8")
+
+
+def test_notes_that_name_raters_files_stay_out_of_the_report():
+    Path("given").mkdir()
+    for name, rating in (("ada", 1), ("bob", 2)):
+        rows = [("", *"xyz"), ("x", 0, rating, 3), ("y", 4, 0, 5), ("z", 3, 5, 0)]
+        write_rows(f"given/{name}-lovelace.csv", rows)
+    scale = ["--scale", 0, 7, "--high", "different", "--estimator", "tri-exp"]
+    assert "lovelace" in pairgauge("estimate", "given", *scale, "--out", "out").output
+    assert "summary.json has 1 note" in report_text("out")
+    for file in Path("out").iterdir():
+        assert b"lovelace" not in file.read_bytes() or not file.stat().st_mode & 0o077

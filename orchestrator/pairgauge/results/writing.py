@@ -29,7 +29,7 @@ def replacing(path: Path, private: bool = False) -> Iterator[BinaryIO]:
     Only its owner can read a `private` file, at any moment.
     """
     mode = 0o600 if private else 0o666
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    partial = path.parent / f".{path.name}.{secrets.token_hex(4)}.partial"
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             try:

@@ -153,7 +153,7 @@ class _Methods:
             yield f"No {self.answer} involved {unrated:,} of the items."
         if (share := estimate.feature_share) is not None:
             yield (
-                f"The model's prior used features of the items from {summary['features']}. It "
+                f"The model's prior used features of the items, given as {summary['features']}. It "
                 f"learnt from the answers how far to trust them, and attributes {share:.0%} of the "
                 "distances' variance to them. The estimated distances are therefore not "
                 "independent of these features."

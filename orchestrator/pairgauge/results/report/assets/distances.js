@@ -14,7 +14,8 @@ function neighbourRow([at, distance, chance]) {
   figure.title = "Show this pair";
   const bar = element("span", { className: "bar" });
   bar.style.setProperty("--share", `${chance}%`);
-  const cells = [[name], [figure], [`${chance}%`, bar]];
+  const warning = items[at].unrated ? [" ", element("mark", {}, "in no answer")] : [];
+  const cells = [[name, ...warning], [figure], [`${chance}%`, bar]];
   return element("tr", {}, ...cells.map((content) => element("td", {}, ...content)));
 }
 
