@@ -17,6 +17,8 @@ _MOST_IN_A_ROW, _MOST_CHARACTERS_IN_A_ROW = 12, 30
 
 @dataclass(frozen=True)
 class Choice:
+    """One button."""
+
     value: str
     text: str
     key: str
@@ -25,6 +27,8 @@ class Choice:
 
 @dataclass(frozen=True)
 class Widget:
+    """The controls with which a rater answers."""
+
     choices: Sequence[Choice]
     """The buttons. Empty for a slider."""
     worded: bool = True

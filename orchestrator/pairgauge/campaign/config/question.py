@@ -25,6 +25,8 @@ _COLUMNS_TAKEN = ("worker", "sound_check_tries")
 
 
 class ScaleOptions(Section):
+    """The scale on which raters answer."""
+
     min: float
     max: float
     high: High
@@ -61,6 +63,8 @@ class ScaleOptions(Section):
 
 
 class Question(Section):
+    """What raters are asked."""
+
     prompt: str = Field(min_length=1, max_length=1000)
     kind: str = Field("rating", json_schema_extra=lambda schema: schema.update(enum=[*KINDS]))
     """`same` asks whether two records are the same thing, and needs no scale."""
