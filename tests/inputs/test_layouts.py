@@ -288,7 +288,9 @@ def test_a_ragged_triangle_with_a_value_missing_is_refused():
 def test_a_diagonal_at_the_wrong_end_is_noted(high, is_noted):
     for content in ",a,b,c\na,7,1,2\nb,1,7,3\nc,2,3,7\n", "a,b,rating\nx,x,7\nx,y,2\ny,z,1\n":
         notes = read(content, scale=Scale(1, 7, high)).notes
-        assert any("suggests --high similar" in note for note in notes) == is_noted
+        assert (
+            any(re.match("Warning: .* suggests --high similar", n) for n in notes[:1]) == is_noted
+        )
 
 
 def test_whole_numbers_are_one_id_however_they_are_written():

@@ -112,7 +112,7 @@ def read_long(table: Table, request: Request, stem: str) -> Reading:
         return Reading([], "", notes, [])
     worker = roles.worker_column(contents)
     rater = stem if worker is None else worker
-    signed = ", a rater for each file" * bool(stem)
+    signed = f", a rater for each {'sheet' if table.sheet else 'file'}" * bool(stem)
     signed = signed if worker is None else f", rater from {_names(table, worker)}"
     if kind.rated and given.keys() <= {"worker"} and (sets := numbered_sets(table.header)):
         a, b, first = sets[0]

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from itertools import compress
 
 from pairgauge.errors import InputError
-from pairgauge.inputs.cells import is_gap, is_number, listed
+from pairgauge.inputs.cells import is_gap, is_number, listed, number_or_nan
 from pairgauge.inputs.column_names import by_role, is_bookkeeping, rating_rank, short_key, twins
 from pairgauge.inputs.contents import Contents
+from pairgauge.inputs.edges import is_counting
 from pairgauge.inputs.layout import option
 
 _CONDITION = re.compile(r".*condition(name|id)?|cond|context|dimension|criterion").fullmatch
@@ -18,7 +19,7 @@ _EVENT = re.compile(
 _PERSON = re.compile(
     r"(.*(worker|rater|participant|subject|annotator).*(id|hash|key|name)|.*initials|email|sona.*)"
 ).fullmatch
-_REHEARSAL = re.compile(r"practi[cs]e|training|warm.?up", re.IGNORECASE).search
+_SET_ASIDE = re.compile(r"(?i)practi[cs]e|training|warm.?up|^(rejected|returned|timed.out)$").search
 _MOST_KINDS = 8
 _FEWEST_ROWS = 10
 
@@ -70,12 +71,12 @@ def check_pooling(contents: Contents, answers: Sequence[int], worker: int | None
     for at in dict.fromkeys(kinds + sorted(keys, key=lambda at: -len(contents.counts(at)))):
         label, values = contents.label(at), list(contents.counts(at))
         is_kind = at in kinds or len(values) <= _MOST_KINDS
-        rehearsals = list(filter(_REHEARSAL, values)) if is_kind else []
-        may_be_raters = lacks_raters and at not in kinds and not rehearsals
+        aside = list(filter(_SET_ASIDE, values)) if is_kind else []
+        may_be_raters = lacks_raters and at not in kinds and not aside
         is_mixed = (
             contents.varies(at) if at in kinds else _divides(contents, at, worker, may_be_raters)
         )
-        if not (is_mixed or rehearsals or at in kinds):
+        if not (is_mixed or aside or at in kinds):
             if may_be_raters and worker is None and _could_name_raters(contents, at):
                 notes.append(
                     f"If {table.name(at)} names raters, add {option('worker-column', label)}."
@@ -83,9 +84,9 @@ def check_pooling(contents: Contents, answers: Sequence[int], worker: int | None
             continue
         values = _by_ratings(contents, at, answers)
         pick = " or ".join(option("where", f"{label}={value}") for value in values[:3])
-        pick = " ".join(option("where", f"{label}!={value}") for value in rehearsals) or pick
+        pick = " ".join(option("where", f"{label}!={value}") for value in aside) or pick
         mixed = f"the answers come from several values of {table.name(at)}: {listed(values)}"
-        if is_mixed or rehearsals:
+        if is_mixed or aside:
             rater = f"If those are raters, add {option('worker-column', label)}. " * may_be_raters
             raise InputError(
                 f"{table}: {mixed}. {rater}To pick among them, add {pick}. "
@@ -100,14 +101,23 @@ def _divides(contents: Contents, at: int, worker: int | None, may_be_raters: boo
     name, key = contents.header[at], short_key(contents.header[at])
     if may_be_raters and worker is None and _PERSON(key):
         return True
-    is_routine = is_bookkeeping(name) and not (may_be_raters and key.endswith("id"))
+    # Sessions that are not counted from the start have ids, and may each be a rater's.
+    is_id = key in ("session", "run") and not is_counting(
+        sorted(contents.ids(at), key=number_or_nan)
+    )
+    is_id = is_id or key.endswith("id") or key in ("nr", "no", "number")
+    is_routine = is_bookkeeping(name) and not (may_be_raters and is_id)
     is_free = bool(contents.items) and not (is_routine or _is_answer(name))
     return is_free and contents.tells_apart(at, worker)
 
 
 def _could_name_raters(contents: Contents, at: int) -> bool:
     is_few = 2 * len(contents.counts(at)) <= len(contents.table.rows)
-    return is_few and bool(contents.items) and not contents.is_numeric(at)
+    if not (is_few and contents.items) or not contents.is_numeric(at):
+        return is_few and bool(contents.items)
+    name = contents.header[at]
+    is_free = contents.tells_apart(at) if contents.is_repeated else not is_bookkeeping(name)
+    return is_free and not _is_answer(name) and all(map(str.isdecimal, contents.ids(at)))
 
 
 def _by_ratings(contents: Contents, at: int, answers: Sequence[int]) -> list[str]:

@@ -22,6 +22,8 @@ from pairgauge.questions.base import QuestionKind
 from pairgauge.scale import Scale
 
 UNNAMED = "unnamed-"
+WARNING = "Warning: "
+"""Starts a note that puts the whole result in doubt."""
 _MOST_UNNAMED = 50
 _MOST_NOTES = 12
 _FEWEST_COPIED = 5
@@ -91,7 +93,7 @@ def read_ratings(
     if unnamed := _name_stand_ins(rows, roster.item_ids):
         said.append(f"No rater is named for {unnamed:,} of {len(rows):,} answers.")
     if knows_direction:
-        said += _direction(readings, request.kind.scale)
+        said[:0] = _direction(readings, request.kind.scale)
     return Ratings(rows, roster.item_ids, [*said, *roster.notes()], description, private)
 
 
@@ -218,7 +220,7 @@ def _direction(readings: Sequence[Reading], scale: Scale) -> list[str]:
     if high == scale.high or 0.25 < share < 0.75:
         return []
     return [
-        f"The diagonal, where each item is rated against itself, is at the {end} of the scale "
-        f"({mean:.3g}). That suggests --high {high}, and with {scale.high} every distance would "
-        "be reversed."
+        f"{WARNING}every distance may be reversed. The diagonal, where each item is rated against "
+        f"itself, is at the {end} of the scale ({mean:.3g}). That suggests --high {high}, not "
+        f"{scale.high}."
     ]

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from math import isnan
 from operator import eq
+from statistics import fmean
 
 from pairgauge.errors import InputError
 from pairgauge.inputs import column_names
+from pairgauge.inputs.cells import number_or_nan
 from pairgauge.inputs.column_names import Rank, by_role, rating_rank, short_key
 from pairgauge.inputs.contents import Contents, NoColumnError
 from pairgauge.inputs.layout import option
@@ -13,6 +16,7 @@ from pairgauge.inputs.pair_names import pair_pattern, splits
 
 _FEWEST_ITEMS = 3
 _MOST_COMPARED = 200
+_ROUNDING = 0.051
 
 
 def one(contents: Contents, role: str) -> int:
@@ -181,12 +185,32 @@ def rating_columns(contents: Contents, worker: int | None, is_one_raters: bool) 
         return rivals[:1]
     has_raters = worker is not None or is_one_raters or len(on_scale) > len(raters) > 1
     best = _likeliest(contents, rivals, {at: ranks[at] for at in named}, has_raters)
-    if len(best) == 1 and len(family) < _FEWEST_ITEMS:
+    is_summary = may_be_wide and len(best) == 1 and _is_mean_of_rest(contents, best[0], on_scale)
+    if len(best) == 1 and len(family) < _FEWEST_ITEMS and not is_summary:
         return best
     unnamed = [at for at in raters if at in family or at not in ranks]
     span = ",".join(map(contents.label, unnamed if unnamed[1:] else raters))
     wide = f" For a column for each rater, list just those: {option('rating-column', span)}."
+    if ids := [at for at in rivals if at not in ranks and _numbers_raters(contents, at)]:
+        label = contents.label(ids[0])
+        wide = f" If column {label} names raters, add {option('worker-column', label)}."
     raise _several(contents, "rating", rivals, wide * (may_be_wide and not is_one_raters))
+
+
+def _numbers_raters(contents: Contents, at: int) -> bool:
+    """Whether pairs repeat, but never with the same value in the column."""
+    answers = set(zip(contents.questions, contents.table.column(at), strict=True))
+    return contents.is_repeated and len(answers) == len(contents.questions)
+
+
+def _is_mean_of_rest(contents: Contents, at: int, columns: Sequence[int]) -> bool:
+    """Whether the other columns are raters', whatever their names. The first rows tell."""
+    rest = [contents.table.column(other)[:_MOST_COMPARED] for other in columns if other != at]
+    matches = []
+    for cell, *cells in zip(contents.table.column(at), *rest, strict=False):
+        if len(numbers := [n for n in map(number_or_nan, cells) if not isnan(n)]) > 1:
+            matches.append(abs(fmean(numbers) - number_or_nan(cell)) <= _ROUNDING)
+    return 2 * sum(matches) > len(matches)
 
 
 def _likeliest(

@@ -4,12 +4,14 @@ import os
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
+from statistics import mode
 
 from pairgauge.errors import InputError
 from pairgauge.inputs.answer_rows import Reading, from_grid
 from pairgauge.inputs.answer_tables import read_long, read_pairs
 from pairgauge.inputs.cells import listed
 from pairgauge.inputs.column_names import rating_rank
+from pairgauge.inputs.edges import row_lengths
 from pairgauge.inputs.formats import ARRAYS, HEADER_WITHIN_ROWS, SEPARATORS, SUFFIXES
 from pairgauge.inputs.headers import long_table, names_items, pair_table
 from pairgauge.inputs.layout import option
@@ -61,8 +63,11 @@ def read_file(file: Path, request: Request, stem: str) -> list[Reading]:
         return [_read_sheet(tables[0], request, stem)]
     if layout.sheet is not None:
         wanted = str(layout.sheet)
-        picked = [t for t in tables if t.sheet == wanted or fnmatchcase(t.sheet, wanted)]
-        if not picked:
+        picked = [t for t in tables if t.sheet == wanted] or [
+            t for t in tables if f",{t.sheet}," in f",{wanted}," or fnmatchcase(t.sheet, wanted)
+        ]
+        unknown = set(wanted.split(",")).difference(*(t.sheet.split(",") for t in picked))
+        if not picked or ("," in wanted and unknown):
             raise InputError(f"{file} has no sheet {wanted!r}. It has {names}.")
         raters = [f"{stem} {table.sheet * bool(picked[1:])}".strip() for table in picked]
         return list(map(_read_sheet, picked, [request] * len(picked), raters))
@@ -75,19 +80,41 @@ def read_file(file: Path, request: Request, stem: str) -> list[Reading]:
             )
         table = likely[0]
     else:
-        largest = max(tables, key=lambda table: len(table.rows))
-        table = next((table for table in tables if _is_recognised(table, request)), largest)
+        table = _answer_sheet(file, tables, request)
     note = f"Only {table.sheet!r} was read, of {names}. To read others, add --sheet NAME or '*'."
     reading = _read_sheet(table, request, stem)
     reading.notes.insert(0, note)
     return [reading]
 
 
-def _is_recognised(whole: Table, request: Request) -> bool:
-    """Whether a sheet has the header or the form of any shape, as a cover sheet does not."""
-    return any(names_items(row, request) for row in whole.rows[:HEADER_WITHIN_ROWS]) or bool(
-        pair_table(whole, request) or matched_grid(whole, request) or placed_grid(whole, request)
-    )
+def _answer_sheet(file: Path, tables: list[Table], request: Request) -> Table:
+    """The first sheet of a known shape, or else the largest. Any other like it is refused."""
+    shapes = {table.sheet: _shape(table, request) for table in tables}
+    largest = max(tables, key=lambda table: len(table.rows))
+    table = next((table for table in tables if isinstance(shapes[table.sheet], str)), largest)
+    alike = [name for name, shape in shapes.items() if shape == shapes[table.sheet]]
+    if alike[1:]:
+        every = "*" if len(alike) == len(tables) else ",".join(alike)
+        raise InputError(
+            f"{file} has several sheets of one shape: {listed(alike)}. To read them all, as when "
+            f"each is a rater's, add {option('sheet', every)}. Or pick one, as with "
+            f"{option('sheet', table.sheet)}."
+        )
+    return table
+
+
+def _shape(whole: Table, request: Request) -> str | int:
+    """What a sheet's header or form shows. With neither, as on a cover sheet, its usual width."""
+    try:
+        if matched_grid(whole, request):
+            return "matrix"
+        if any(names_items(row, request) for row in whole.rows[:HEADER_WITHIN_ROWS]):
+            return "long"
+        if pair_table(whole, request):
+            return "pair-columns"
+        return "matrix" if placed_grid(whole, request) else mode(row_lengths(whole, 0))
+    except InputError:  # A matrix with a mistake, which is reported if the sheet is read.
+        return "matrix"
 
 
 def _read_sheet(whole: Table, request: Request, stem: str) -> Reading:

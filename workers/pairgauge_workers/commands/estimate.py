@@ -201,11 +201,13 @@ def _typed(context: typer.Context) -> dict[str, Any]:
 
 
 def _announce(summary: "Summary", out: Path) -> None:
+    from pairgauge.inputs.ratings import WARNING
     from pairgauge.results.summary import features_in_words
 
     error = (summary["variance"] or 0) ** 0.5
     for note in summary["notes"]:
-        typer.echo(f"Note: {note}")
+        if not note.startswith(WARNING):
+            typer.echo(f"Note: {note}")
     if described := features_in_words(summary):
         typer.echo(f"Features: {described}.")
     typer.echo(
@@ -213,3 +215,6 @@ def _announce(summary: "Summary", out: Path) -> None:
         f"ratings. Typical error, by the model: {error:.3f} on a scale of 0 "
         f"to 1.\nOpen {out / 'report.html'}"
     )
+    for note in summary["notes"]:
+        if note.startswith(WARNING):
+            typer.secho(f"\n{note}", fg="red", bold=True)
