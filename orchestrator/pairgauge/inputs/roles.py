@@ -219,6 +219,8 @@ def _likeliest(
     """Names alone mislead: a condition may be called `distance`, and the answer anything."""
     if [short_key(contents.header[at]) for at in ranks] == ["rating"]:
         return list(ranks)
+    if not (ranks or has_raters) and any(_numbers_raters(contents, at) for at in rivals):
+        return rivals
     # What is the same for a pair whoever rates it is a property of the pair, and no answer.
     live = [at for at in rivals if len(contents.counts(at)) > 1]
     live = [at for at in live if contents.varies(at) or not contents.is_repeated] or rivals
