@@ -138,6 +138,8 @@ def test_options_still_apply_and_a_damaged_folder_is_named(study):
 
 def test_free_text_is_asked_for_and_no_other_folder_is_mixed_in(study, monkeypatch):
     assert "holds" in study.command("export", "--share", "--to", study.out, expect=2).errors
+    inside = study.command("export", "--share", "--to", study.out / "shared", expect=2)
+    assert "outside the results" in inside.errors
     assert "needs --to" in study.command("export", "--share", expect=2).errors
     study.command("export", "--share", "--free-text", "--to", "open")
     assert found("open", *TYPED.values(), *INVITED, "://") == set(TYPED.values())

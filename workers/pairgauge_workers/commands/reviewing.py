@@ -75,6 +75,8 @@ def groups(
     if shared_folder(to) if to else source.is_dir():
         raise InputError("Give --to a folder for the matrices, outside the shared one.")
     data, estimate, folder = _open(source, out)
+    if to and to.resolve().is_relative_to(folder.resolve()) and not source.is_dir():
+        raise InputError("Leave out --to, or give a folder outside the results folder.")
     workers = estimate.workers
     if by is None:
         group_of = grouping.at_random(workers, parts or 0, estimate.settings.seed)

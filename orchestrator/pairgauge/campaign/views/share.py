@@ -45,6 +45,8 @@ _ITEM_COLUMNS = ("id", "label", "text", "color")
 def share(campaign: Campaign, folder: Path, free_text: bool = False) -> None:
     """Write the folder, in place of an earlier one. `free_text` adds what raters typed."""
     _check_destination(folder)
+    if folder.resolve().is_relative_to(campaign.folder.resolve()):
+        raise InputError("Give --to a folder outside the results folder, which `erase` must clear.")
     unlink, made = Unlinker(item.id for item in campaign.items), features.read(campaign)
     with campaign.ledger.read() as connection:
         data = _unlinked(dataset(connection, campaign, made, free_text), unlink)
