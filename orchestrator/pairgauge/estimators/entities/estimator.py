@@ -26,6 +26,8 @@ from pairgauge.fit import Fit
 
 
 class EntityFit(Fit):
+    """Records grouped into entities."""
+
     clusters: Ints
 
     def __init__(self, answers: Answers, clusters: Ints, error_rate: float) -> None:
@@ -82,6 +84,8 @@ class TriExpERFit(EntityFit):
 
 
 class TriExpER(Estimator):
+    """Entity resolution that allows for wrong answers."""
+
     kinds = ("same",)
 
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
@@ -126,6 +130,8 @@ class RandERFit(EntityFit):
 
 
 class RandER(Estimator):
+    """The baseline for entity resolution, which asks in a random order."""
+
     kinds = ("same",)
 
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:

@@ -78,6 +78,8 @@ class HistogramFit(Fit):
 
 
 class HistogramEstimator(Estimator):
+    """Gives each pair a histogram: from its answers, or else from the triangle inequality."""
+
     Options = HistogramOptions
     options: HistogramOptions
 
@@ -100,6 +102,8 @@ class HistogramEstimator(Estimator):
 
 
 class TriExp(HistogramEstimator):
+    """Fills in the unasked pairs one triangle at a time, best known first."""
+
     def __init__(self, settings: Settings, options: Mapping[str, Any]) -> None:
         super().__init__(settings, options)
         sizes = range(2, settings.n_items + 1)
@@ -118,6 +122,8 @@ class TriExp(HistogramEstimator):
 
 
 class BLRandom(TriExp):
+    """The baseline that fills them in a random order."""
+
     def _propagator(self, rng: np.random.Generator) -> Propagator:
         settings = self.settings
         order = rng.permutation(pair_count(settings.n_items))
@@ -127,6 +133,8 @@ class BLRandom(TriExp):
 
 
 class LSMaxEntCG(HistogramEstimator):
+    """The joint distribution by least squares and maximum entropy, with conjugate gradients."""
+
     def __init__(self, settings: Settings, options: Mapping[str, Any]) -> None:
         super().__init__(settings, options)
         if too_many_cells(settings.n_items, self.options.buckets, self.options.relaxation):
@@ -147,6 +155,8 @@ class LSMaxEntCG(HistogramEstimator):
 
 
 class MaxEntIPS(LSMaxEntCG):
+    """The joint distribution of maximum entropy, by iterative proportional scaling."""
+
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
         pdfs, known = self._aggregate(answers)
         scaling = max_entropy.IterativeScaling(self._least_squares)

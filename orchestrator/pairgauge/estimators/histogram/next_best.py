@@ -21,6 +21,8 @@ _TIE = 10.0**-_DECIMALS
 
 @dataclass(frozen=True)
 class NextBest:
+    """Chooses the question whose answer would leave the least variance in the unasked pairs."""
+
     estimator: Propagator
     over: Over = "mean"
     time_budget: float = TIME_BUDGET

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
-from scipy.special import expit
 
 from pairgauge.arrays import Bools, Floats, Ints, Singles
 from pairgauge.estimators.latent import density, gibbs, gradient, kinds, prior, workspace
@@ -52,7 +51,7 @@ class Problem:
         """Raters who are `equals` share one slope and one level of noise, so they count alike."""
         self.seen, self.prior = seen, Prior(seen)
         self.incidence = gibbs.Incidence.of(seen)
-        links = seen.basis.graph(seen.n_items)
+        links = seen.basis.graph(seen.n_items) * f32(prior.COUPLING * seen.relevance)
         self.graph = gibbs.Graph(
             links.indptr.astype(np.uint32), links.indices.astype(np.uint32), links.data
         )
@@ -176,11 +175,9 @@ class Chain:
         log_shares = np.log(rng.standard_gamma(sizes) + 1e-30).astype(f32)
         uniforms = rng.random((3, len(cluster)), f32)
         uniforms[1] += 0 if jumps else gibbs.ANSWERS_PER_JUMP + 1
-        trust = expit(model.scaling.shared[prior.TRUST] + prior.COUPLING_BIAS)
-        graph = self.problem.graph._replace(
-            weight=self.problem.graph.weight * f32(prior.COUPLING * trust)
+        moved = gibbs.update_clusters(
+            model, self.problem.incidence, self.problem.graph, log_shares, uniforms
         )
-        moved = gibbs.update_clusters(model, self.problem.incidence, graph, log_shares, uniforms)
         displacements = model.layout.points - model.layout.described - model.values.centres[cluster]
         scales = model.scaling.factors[prior.POINT : prior.POINT + DIMENSIONS]
         if len(model.values.map):

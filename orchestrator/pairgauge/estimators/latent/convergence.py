@@ -19,6 +19,8 @@ NEGLIGIBLE = 1e-6
 
 
 class Diagnostics(NamedTuple):
+    """How far a run's draws can be relied on."""
+
     r_hat: float
     """Split R-hat of the distances: their sd over all draws, against that within half a chain."""
     inflation: float

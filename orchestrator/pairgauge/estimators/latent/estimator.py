@@ -30,6 +30,8 @@ _BLAS = ThreadpoolController()
 
 
 class Latent(Estimator):
+    """Samples the latent-point model by Markov chains."""
+
     @cached_property
     def _basis(self) -> Basis:
         return Basis.of(self.settings.features)
@@ -54,6 +56,8 @@ class Latent(Estimator):
 
 
 class LatentFit(Fit):
+    """The posterior after at least one answer."""
+
     def __init__(self, answers: Answers, seen: Observations, run: Run, settings: Settings) -> None:
         self.run, self._answers, self._over, self._basis = run, answers, settings.over, seen.basis
         self._posterior = Posterior(seen, run, settings.population)

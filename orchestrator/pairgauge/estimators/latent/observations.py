@@ -1,6 +1,7 @@
 """Answers as the model sees them: each one an interval of the rating scale."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,8 @@ CONTINUOUS_STEPS = 256
 FEWEST_TO_SHOW_STEPS = 8
 # A scale may miss this share of the answers, not counting those at the commonest value.
 MOST_OFF_GRID = 0.05
+# Features are fully relevant at this correlation with the answers, beyond so many standard errors.
+RELEVANT_CORRELATION, CHANCE_ERRORS = 0.1, 1.5
 
 # The response curve is linear between these knots, which crowd where ratings pile up.
 _LOWER_KNOTS = np.array([0, 0.003, 0.015, 0.05, 0.11, 0.19, 0.29, 0.395])
@@ -26,6 +29,8 @@ _END_WEIGHT = -np.log(4 * _MIDDLES * (1 - _MIDDLES))
 
 @dataclass(frozen=True)
 class Observations:
+    """A study's answers, without copies, in the arrays that the model reads."""
+
     n_items: int
     n_raters: int
     basis: Basis
@@ -71,6 +76,21 @@ class Observations:
 
     def __len__(self) -> int:
         return len(self.slot)
+
+    @cached_property
+    def relevance(self) -> float:
+        """From 0 to 1: how surely the answers rise with the distance between the features."""
+        if not len(self.covariates):
+            return 0.0
+        means = self.per_rater(self.value) / (self.per_rater() + 1)
+        level = means + self.value.mean() / (self.per_rater() + 1)
+        value, apart = (
+            self.value - level[self.rater],
+            self.covariates[0] - self.covariates[0].mean(),
+        )
+        correlation = value @ apart / (np.sqrt((value @ value) * (apart @ apart)) + 1e-9)
+        beyond_chance = correlation - CHANCE_ERRORS / np.sqrt(len(self.pairs))
+        return float(np.clip(beyond_chance / RELEVANT_CORRELATION, 0, 1))
 
     def per_rater(self, values: Floats | Singles | Bools | None = None) -> Floats:
         """Each rater's sum of `values`, or their number of answers."""

@@ -52,6 +52,8 @@ class Moments(NamedTuple):
 
 
 class EveryPair(NamedTuple):
+    """Moments of all pairs, in condensed order."""
+
     mean: Floats
     variance: Floats
     crowd: Singles
@@ -59,6 +61,8 @@ class EveryPair(NamedTuple):
 
 
 class Posterior:
+    """The mean and variance of any pair's distance."""
+
     def __init__(self, seen: Observations, run: Run, population: Population) -> None:
         self.seen, self.run = seen, run
         self._excess = 0.0

@@ -21,8 +21,11 @@ RESIDUAL_DEGREES_OF_FREEDOM = 4
 # The ratio of the variances of that Student's t and of the standard logistic.
 RESIDUAL_AS_NOISE = 2 / (np.pi**2 / 3)
 ITEMS_PER_CONCENTRATION, CONCENTRATION_LIMITS = 7, (12, 24)
-# At full trust, a link between two items' features adds this to the log odds of one cluster.
-COUPLING, COUPLING_BIAS = 3.0, 0.5
+# With relevant features, a link between two items adds this to the log odds of one cluster.
+COUPLING = 2.4
+# With irrelevant ones the mean of trust is lower by this. The features' map can fit any small
+# study, so its answers would be slow to lower it themselves.
+DISTRUST = 6
 
 # Indices of the shared values. All but LEVEL, STRETCH and TRUST are logarithms.
 LINEAR, EXPONENTIAL, GAUSSIAN, LEVEL, NOISE, STRETCH, TRUST = range(7)
@@ -93,7 +96,7 @@ HYPERPRIORS = {
 GATES = [Gate([RESIDUAL, NOISE], [2, -2], np.log(RESIDUAL_AS_NOISE), [NOISE, RESIDUAL], 0.5)]
 
 FEATURE_HYPERPRIORS = {
-    "trust": Hyperprior(0, 2.5, TRUST),
+    "trust": Hyperprior(0.5, 2.5, TRUST),
     "feature distance": Hyperprior(np.log(0.15), 0.8, COVARIATE),
     "feature likeness": Hyperprior(np.log(0.06), 0.8, COVARIATE + 1),
     "map": Hyperprior(np.log(0.3), 0.6, _MAPS),
@@ -175,6 +178,7 @@ class Prior:
         if seen.basis.features is not None:
             hyperpriors, gates = HYPERPRIORS | FEATURE_HYPERPRIORS, GATES + FEATURE_GATES
         self.links = Links.of(list(hyperpriors.values()), gates)
+        self.links.mean[TRUST] -= DISTRUST * (1 - seen.relevance)
         # Each block after the hyperparameters: its shape, and the index of its (first) log scale.
         scaled = [
             ((len(KNOTS) - 1,), BEND),

@@ -40,6 +40,8 @@ FEWEST_TO_KEEP_DRAWS, MOST_UNSEEN, MOST_UNSEEN_OF_AN_ITEM = 20_000, 0.05, 0.25
 
 @dataclass(frozen=True)
 class Run:
+    """The draws of all chains, and the states from which they can go on."""
+
     draws: Draws
     repeated: Ints
     """The pairs that the draws' residuals belong to."""

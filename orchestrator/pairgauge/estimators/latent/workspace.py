@@ -164,6 +164,8 @@ def _ratings(seen: Observations) -> Ratings:
 
 
 class Motion(NamedTuple):
+    """The state of a trajectory, with an entry for each parameter."""
+
     position: Singles
     velocity: Singles
     step_size: Singles
