@@ -14,6 +14,7 @@ models: $(MODELS)
 # Many tests wait for servers, so three processes keep two cores busy. CI skips no test.
 test: $(INSTALLED) $(if $(CI),$(MODELS))
 	$(BIN)/python -m compileall -q orchestrator tasks workers
+	$(BIN)/python -m tests.support.compile_kernels
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: $(INSTALLED)

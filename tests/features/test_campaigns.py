@@ -51,7 +51,8 @@ def test_items_are_embedded_once_and_an_added_one_starts_from_its_features(monke
     assert first["feature_share"] > 0.7
     trust = f"explain {first['feature_share']:.0%}"
     assert trust in output
-    assert report.count(trust) == 2
+    assert trust in report
+    assert f"attributes {first['feature_share']:.0%}" in report
     real = np.sqrt(np.mean((read_results(OUT).condensed - squareform(TRUTH[:20, :20])) ** 2))
     assert first["real"]["error"] == pytest.approx(real, abs=1e-5)
     assert f"the real error is {real:.3f}" in output

@@ -1,4 +1,4 @@
-"""Set-up that gives the same result every time, done once for the whole session."""
+"""Shortcuts through set-up that most tests need and are not about."""
 
 import sqlite3
 from contextlib import closing
@@ -8,6 +8,16 @@ import botocore.session
 import pytest
 
 from pairgauge.campaign.ledger.database import FILE_NAME, Ledger, embedded_url
+
+_NOT_ABOUT_ACCURACY = {
+    "tasks",
+    "ledger",
+    "test_audit.py",
+    "test_crashes.py",
+    "test_dashboard.py",
+    "test_going_live.py",
+    "test_reading_for_raters.py",
+}
 
 
 @pytest.fixture(scope="session")
@@ -42,3 +52,10 @@ def shared_service_models():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(botocore.session, "create_loader", cache(botocore.session.create_loader))
         yield
+
+
+@pytest.fixture(autouse=True)
+def two_chains(request, monkeypatch):
+    """Tests of platforms, money and pages need a fit, but not the most accurate one."""
+    if _NOT_ABOUT_ACCURACY & {*request.path.parts[-4:]}:
+        monkeypatch.setattr("pairgauge.estimators.latent.sampling.MANY_CHAINS", 2)

@@ -62,8 +62,8 @@ except OperationalError:
 @pytest.fixture
 def ledger(postgres, monkeypatch):
     monkeypatch.setenv("PAIRGAUGE_DATABASE_URL", postgres.new_database())
-    monkeypatch.setattr(transactions, "SILENT_SECONDS", SILENT)
     ledger = Ledger(ledger_url(None))
+    monkeypatch.setattr(transactions, "SILENT_SECONDS", SILENT)
     yield ledger
     ledger.close()
 

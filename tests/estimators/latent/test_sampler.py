@@ -108,12 +108,17 @@ def test_chains_that_disagree_run_longer_and_meet_no_target(monkeypatch):
 
     assert (healthy := estimate()).meets(0.05)
     assert 1 <= healthy.r_hat < 1.2
-    monkeypatch.setattr(sampling, "KEPT_SWEEPS", 4)
-    monkeypatch.setattr("pairgauge.estimators.latent.chain.STEPS", 1)
-    extended = estimate()
-    monkeypatch.setattr(sampling, "EXTENSIONS", 0)
+    lengths, run = [], sampling._Sampler.run
+
+    def counted(sampler, starts, warmup, kept):
+        lengths.append(kept)
+        return run(sampler, starts, warmup, kept)
+
+    monkeypatch.setattr(sampling._Sampler, "run", counted)
+    monkeypatch.setattr(sampling, "KEPT_SWEEPS", 6)
+    monkeypatch.setattr("pairgauge.estimators.latent.convergence.GOOD_R_HAT", 1.0001)
     stuck = estimate()
-    assert stuck.r_hat > max(1.2, extended.r_hat)
+    assert lengths[-3:] == [6, 12, 24]
     assert stuck.variance() < 0.05
     assert not stuck.meets(0.05)
     assert "R-hat" in stuck.fit.notes[0]

@@ -138,6 +138,7 @@ def test_the_result_files_keep_the_contract_and_a_seed_repeats_them():
     payments = Counter((p["amount"], p["fee"], p["state"]) for p in read_rows(OUT / "payments.csv"))
     assert payments == {("0.30", "0.06", "paid"): 10, ("0.10", "0.02", "paid"): 10}
     status = json.loads(pairgauge("status", "campaign.yaml", "--json").output)
+    assert status.pop("results")["is_current"]
     assert status == summary | {"join_url": None}
     assert summary["forecast_error"] > 0
 

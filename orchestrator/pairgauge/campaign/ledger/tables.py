@@ -203,6 +203,8 @@ raters = table(
     "raters",
     RaterRow,
     UniqueConstraint("campaign_id", "worker", "imported", name="one_rater_per_worker"),
+    Index("raters_by_exclusion", "campaign_id", "excluded"),
+    Index("raters_by_import", "campaign_id", "imported"),
 )
 
 

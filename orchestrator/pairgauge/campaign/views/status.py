@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import FORMAT_VERSION
-from pairgauge.campaign.ledger.participation import IS_ERASED
+from pairgauge.campaign.ledger.participation import IS_ERASED, erasures
 from pairgauge.campaign.ledger.tables import (
     UNSENT,
     CampaignState,
@@ -69,7 +69,9 @@ def summarise(
     measures: dict[str, Any] = {name: last and getattr(last, name) for name in rounds.MEASURES}
     if estimate:
         measures = rounds.measure(estimate)
-    n_raters = campaign.count(connection, raters, ~IS_ERASED)
+    aliases = select(erasures.c.alias).filter_by(campaign_id=campaign.id)
+    erased = campaign.count(connection, raters, raters.c.worker.in_(aliases))
+    n_raters = campaign.count(connection, raters) - erased
     needed = projection.raters_needed(config, n_raters, measures["crowd_variance"])
     notes, ahead = list(attention.notes(connection, campaign, last)), None
     if projection.lacks_people(config, n_raters, row.answers, needed):

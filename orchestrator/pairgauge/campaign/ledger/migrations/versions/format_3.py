@@ -44,6 +44,8 @@ def upgrade() -> None:
         sa.Column("description", sa.Text, nullable=False),
         sa.Column("arrays", sa.LargeBinary, nullable=False),
     )
+    op.create_index("raters_by_exclusion", "raters", ["campaign_id", "excluded"])
+    op.create_index("raters_by_import", "raters", ["campaign_id", "imported"])
     _mark_rounds()
     _replace_memos()
     _add_participation()
