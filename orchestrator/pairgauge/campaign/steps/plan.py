@@ -1,7 +1,9 @@
 """The plan step: fit the answers so far, then stop or choose the next questions."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
+import numpy as np
 from sqlalchemy import Connection
 
 from pairgauge.campaign.context import Context
@@ -14,12 +16,15 @@ from pairgauge.campaign.records.screening import without_checks
 from pairgauge.campaign.steps.finish import finish
 from pairgauge.questions.base import Key
 from pairgauge.results.estimate import Estimate
+from pairgauge.settings import MOST_EXCESS
 from pairgauge.study import Study
 
 # The next round does not wait for the slowest fifth of the last.
 STRAGGLER_SHARE = 0.2
 # On demand, the queue must not run empty while the next fit runs.
 ROUNDS_QUEUED_AHEAD = 4
+# A variance within this many times the target is near it.
+NEAR_TARGET = 2
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
     reason = _reason_to_stop(context, estimate, now)
     if reason == "exhausted" and review.lifts_a_bar:
         reason = None
-    chosen = [] if reason or estimate.fit.settled else _choose(context, study, now)
+    chosen = [] if reason or estimate.fit.settled else _choose(context, study, estimate, now)
     snapshot = context.study_cache.snapshot(study)
 
     with lease.write() as connection:
@@ -146,7 +151,7 @@ def _reason_to_stop(context: Context, estimate: Estimate, now: Situation) -> Sto
     return "exhausted" if context.platform.exhausted() else None
 
 
-def _choose(context: Context, study: Study, now: Situation) -> list[Key]:
+def _choose(context: Context, study: Study, estimate: Estimate, now: Situation) -> list[Key]:
     """The questions to add to the queue."""
     campaign, config = context.campaign, context.campaign.config
     on_demand, page = context.platform.on_demand, config.pay.pairs_per_task
@@ -163,9 +168,26 @@ def _choose(context: Context, study: Study, now: Situation) -> list[Key]:
     study.expect(tuple(ids[at] for at in key) for key in expected)
     # A task with one place needs a queue entry for each rater of a pair.
     entries = config.raters_per_pair // _places(context)
-    asked = study.ask(-(-wanted // entries), config.raters_per_pair)
+    count = -(-wanted // entries)
+    repeats = _repeats(context, estimate, count)
+    asked = study.ask(count - len(repeats), config.raters_per_pair)
     position = {item_id: number for number, item_id in enumerate(ids)}
-    return [tuple(map(position.__getitem__, named)) for named in asked for _ in range(entries)]
+    keys = [tuple(map(position.__getitem__, named)) for named in asked]
+    mixed = [key for both in zip_longest(keys, repeats) for key in both if key is not None]
+    return [key for key in mixed for _ in range(entries)]
+
+
+def _repeats(context: Context, estimate: Estimate, count: int) -> list[Key]:
+    """Near a target, pairs to ask again while too few repeats leave the real error in doubt."""
+    config, answers = context.campaign.config, estimate.answers
+    target = config.target
+    if not target or estimate.fit.margin <= MOST_EXCESS or config.raters_per_pair > 1:
+        return []
+    if estimate.variance(target.over) > NEAR_TARGET * target.variance:
+        return []
+    rng = np.random.default_rng([config.seed, len(answers)])
+    pairs = rng.permutation(np.unique(answers.pair))[: count // 2]
+    return [*map(tuple, config.kind.keys(answers.n_items, pairs).tolist())]
 
 
 def _open_tasks(connection: Connection, context: Context, round_size: int) -> int:
