@@ -3,8 +3,6 @@ import os
 import pytest
 
 from pairgauge.estimators import ESTIMATORS
-from pairgauge.questions import KINDS
-from tests.support.nearer import Nearer
 
 pytest_plugins = ["tests.support.services", "tests.support.shortcuts"]
 
@@ -36,9 +34,8 @@ def pytest_addoption(parser):
 
 @pytest.fixture
 def toys(monkeypatch):
-    """A toy estimator and a toy kind of question, each registered by its one line."""
+    """A toy estimator, registered by its one line."""
     monkeypatch.setitem(ESTIMATORS, "tally", "tests.support.tally:Tally")
-    monkeypatch.setitem(KINDS, "nearer", Nearer)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ SERVED = [(name, kind) for name in ESTIMATORS for kind in estimator_type(name).k
 IDS = list("abcd")
 
 
-@pytest.fixture(params=[*SERVED, ("tally", "rating"), ("tally", "nearer")], ids="-".join)
+@pytest.fixture(params=[*SERVED, ("tally", "rating"), ("tally", "triplet")], ids="-".join)
 def new_study(request):
     estimator, kind = request.param
     settings = {"kind": kind, "buckets": 2, "tolerate_conflicts": True}
@@ -55,7 +55,7 @@ def test_a_snapshot_goes_on_exactly_as_its_study(new_study):
     assert np.array_equal(restored.estimate().matrix, original.estimate().matrix)
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("estimator", [name for name in ESTIMATORS if name != "latent"])
 def test_it_refuses_a_kind_that_it_does_not_serve(estimator):
-    with pytest.raises(InputError, match=r"questions, not nearer\. Use 'tally'"):
-        Study(IDS, estimator=estimator, kind="nearer")
+    with pytest.raises(InputError, match=r"questions, not triplet\. Use 'latent'"):
+        Study(IDS, estimator=estimator, kind="triplet")

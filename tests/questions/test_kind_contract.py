@@ -16,7 +16,7 @@ N_ITEMS = 5
 IDS = list("vwxyz")
 
 
-@pytest.fixture(params=[*KINDS, "nearer"])
+@pytest.fixture(params=KINDS)
 def name(request, toys):
     return request.param
 
@@ -27,8 +27,13 @@ def kind(name):
 
 
 @pytest.fixture
-def study(name):
-    return Study(IDS, high="different", kind=name, selection="random")
+def estimator(kind):
+    return None if kind.rated else "tally"
+
+
+@pytest.fixture
+def study(name, estimator):
+    return Study(IDS, high="different", estimator=estimator, kind=name, selection="random")
 
 
 def every_order(kind):
@@ -57,11 +62,21 @@ def test_random_questions_do_not_repeat_while_others_are_left(study, kind):
     assert len({*answered, *study.ask(3), *study.ask(3)}) == 10
 
 
-def test_a_table_is_told_like_its_rows(name, kind):
+@pytest.mark.parametrize("name", ["triplet", "odd-one-out"])
+@pytest.mark.parametrize(("n_items", "count"), [(31, 1), (31, 62), (5000, 10_000)])
+def test_random_choices_give_the_items_equal_shares(kind, n_items, count):
+    rng, asked = np.random.default_rng(0), np.empty(0, np.int64)
+    while len(asked) < 2 * n_items:
+        asked = np.append(asked, kind.least_asked(n_items, count, asked, rng))
+    assert len(set(asked)) == len(asked)
+    assert np.ptp(np.bincount(kind.keys(n_items, asked).ravel(), minlength=n_items)) <= 2
+
+
+def test_a_table_is_told_like_its_rows(name, kind, estimator):
     rows = [("w", *ids, *[1] * kind.rated) for ids in permutations(IDS, kind.size)]
     matrices = []
     for told in (rows, pd.DataFrame(rows, columns=kind.columns()).iloc[:, ::-1]):
-        study = Study(IDS, high="different", kind=name)
+        study = Study(IDS, high="different", estimator=estimator, kind=name)
         study.tell(told)
         matrices.append(study.estimate().matrix)
     assert np.array_equal(*matrices)

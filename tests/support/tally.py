@@ -9,7 +9,7 @@ from pairgauge.questions import kind_type
 
 
 class Tally(Estimator):
-    kinds = ("rating", "nearer")
+    kinds = ("rating", "triplet", "odd-one-out")
 
     def fit(self, answers, previous, rng):
         return TallyFit(answers, kind_type(self.settings.kind)())

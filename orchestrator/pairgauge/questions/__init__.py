@@ -4,11 +4,18 @@ from collections.abc import Sequence
 
 from pairgauge.errors import InputError
 from pairgauge.questions.base import QuestionKind
+from pairgauge.questions.odd_one_out import OddOneOutKind
 from pairgauge.questions.rating import RatingKind
 from pairgauge.questions.same import SameKind
+from pairgauge.questions.triplet import TripletKind
 from pairgauge.settings import High, check_choice
 
-KINDS: dict[str, type[QuestionKind]] = {"rating": RatingKind, "same": SameKind}
+KINDS: dict[str, type[QuestionKind]] = {
+    "rating": RatingKind,
+    "same": SameKind,
+    "triplet": TripletKind,
+    "odd-one-out": OddOneOutKind,
+}
 
 
 def kind_type(name: str) -> type[QuestionKind]:

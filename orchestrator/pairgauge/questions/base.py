@@ -41,6 +41,8 @@ class QuestionKind(ABC):
     """How many of a question's first items have a role of their own. The rest may be shuffled."""
     rated: ClassVar[bool] = False
     """Whether a rating follows the items. Otherwise the answer is a choice."""
+    options: ClassVar[tuple[tuple[int, ...], ...]] = ()
+    """For a choice, the order of the columns in each possible answer, the given one first."""
     of_records: ClassVar[bool] = False
     """Whether the items are records of entities, which the page shows field by field."""
     noun: ClassVar[str] = "set"

@@ -265,7 +265,7 @@ def test_it_is_a_plain_form_without_javascript(stage):
 
 
 def test_a_hit_shuffles_three_items_but_for_their_anchor(stage, toys):
-    question, keys = {"prompt": "Which is nearer?", "kind": "nearer"}, [(5, 0, 1)] * 8
+    question, keys = {"prompt": "Which is nearer?", "kind": "triplet"}, [(5, 0, 1)] * 8
     page = stage.open("hit", question=question, keys=keys)
     page.goto(f"{stage.url}/?assignmentId=A1&turkSubmitTo={stage.url}")
     page.get_by_role("button", name="Begin").click()

@@ -1,0 +1,104 @@
+"""What the kinds share in which a rater chooses among three items."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+from pairgauge.questions.base import Answer, Key, Perceive, QuestionKind
+from pairgauge.questions.widget import Choice, Widget
+from pairgauge.scale import Rating
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from pairgauge.arrays import Floats, Ints
+
+
+class ChoiceKind(QuestionKind):
+    """A question's number is its key as a place in an n by n by n array."""
+
+    default_estimator = "latent"
+    closest: ClassVar[tuple[int, int]]
+    """The two columns that an answer calls most alike."""
+
+    def numbers(self, n_items: int, items: "Ints") -> "Ints":
+        import numpy as np
+
+        keys = np.hstack([items[:, : self.anchors], np.sort(items[:, self.anchors :])])
+        return np.asarray(np.ravel_multi_index(tuple(keys.T), [n_items] * 3), np.int64)
+
+    def keys(self, n_items: int, numbers: "Ints") -> "Ints":
+        import numpy as np
+
+        return np.column_stack(np.unravel_index(numbers, [n_items] * 3))
+
+    def least_asked(self, n_items: int, count: int, asked: "Ints", rng: "Generator") -> "Ints":
+        import numpy as np
+
+        if self.count(n_items) >= 2 * (len(np.unique(asked)) + count):
+            return self._dealt(n_items, count, asked, rng)
+        # Too few are left to find by chance, so they are few enough to list.
+        every = np.unique(self._numbers_if_distinct(n_items, np.indices([n_items] * 3).T))
+        turns = np.bincount(np.searchsorted(every, asked), minlength=len(every))
+        return np.resize(every[np.argsort(turns + rng.random(len(every)))], count)
+
+    def observe(self, n_items: int, items: "Ints", ratings: "Floats") -> tuple["Ints", "Floats"]:
+        """The question alone says which pair, so that a pair's mean estimates its distance."""
+        import numpy as np
+
+        from pairgauge.arrays import pair_numbers
+
+        def closest(rows: "Ints") -> "Ints":
+            return pair_numbers(n_items, *rows[:, self.closest].T)
+
+        orders = np.array(self.options)[items.sum(axis=1) % len(self.options)]
+        keys = self.keys(n_items, self.numbers(n_items, items))
+        pairs = closest(np.take_along_axis(keys, orders, axis=1))
+        return pairs, (pairs != closest(items)).astype(float)
+
+    def widget(
+        self, step: float | None, labels: tuple[str, str] | None, style: str | None
+    ) -> Widget:
+        """Each item that can be chosen is a button, whose value is its place on the screen."""
+        places = map(str, range(1, len(self.options) + 1))
+        return Widget([Choice(place, place, place) for place in places], worded=False)
+
+    def answers(self, shown: tuple[int, ...]) -> list[tuple[int, ...]]:
+        """Each answer that can be given, in the order in which the chosen items are shown."""
+        return [tuple(shown[at] for at in order) for order in self.options]
+
+    def read(self, shown: tuple[int, ...], fields: Mapping[str, str]) -> Answer:
+        by_place = {str(place): items for place, items in enumerate(self.answers(shown), 1)}
+        if fields.get("rating") not in by_place:
+            raise ValueError("nothing was chosen")
+        return by_place[fields["rating"]], None
+
+    def fields(self, rating: Rating | None) -> dict[str, str]:
+        return {"rating": "1"}
+
+    def simulate(self, key: Key, perceive: Perceive) -> Answer | None:
+        distances = {}
+        for items in self.answers(key):
+            if (view := perceive(*(items[at] for at in self.closest))) is None:
+                return None
+            distances[items] = view[0]
+        return min(distances, key=distances.__getitem__), None
+
+    def _dealt(self, n_items: int, count: int, asked: "Ints", rng: "Generator") -> "Ints":
+        """New questions, dealt in threes from shuffled decks so that items get equal shares."""
+        import numpy as np
+
+        shares = np.bincount(self.keys(n_items, asked).ravel(), minlength=n_items)
+        decks = [np.argsort(shares + rng.random(n_items))]
+        found = np.empty(0, np.int64)
+        while len(found) < count:
+            decks += [rng.permutation(n_items) for _ in range(2 + 3 * (count // n_items))]
+            hands = rng.permuted(np.concatenate(decks).reshape(-1, 3), axis=1)
+            dealt = self._numbers_if_distinct(n_items, hands)
+            found = np.append(found, dealt[~np.isin(dealt, asked)])
+            found = found[np.sort(np.unique(found, return_index=True)[1])]
+            decks = [rng.permutation(n_items)]
+        return found[:count]
+
+    def _numbers_if_distinct(self, n_items: int, triples: "Ints") -> "Ints":
+        rows = triples.reshape(-1, 3)
+        return self.numbers(n_items, rows[(rows != rows[:, [1, 2, 0]]).all(axis=1)])
