@@ -1,5 +1,6 @@
 """Array types, the numbering of pairs in SciPy's condensed order, and picking the largest."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ Pair = tuple[int, int]
 NamedArrays = dict[str, NDArray[Any]]
 
 EVERY_PAIR = slice(None)
+PAIRS_AT_ONCE = 500_000
 
 
 def pair_count(n_items: int) -> int:
@@ -46,8 +48,26 @@ def largest(values: Floats | Singles, count: int) -> Ints:
 def least_asked(n_items: int, count: int, asked: Ints, rng: np.random.Generator) -> Ints:
     """Random pairs, none twice before all have been asked."""
     n_pairs = pair_count(n_items)
+    if n_pairs > max(PAIRS_AT_ONCE, 2 * (count + len(asked))):
+        # Most pairs are new, so a few draws find enough of them.
+        found, asked = np.empty(0, np.int64), np.sort(asked)
+        while len(found) < count:
+            drawn = rng.integers(n_pairs, size=count)
+            found = np.union1d(found, drawn[slots(asked, drawn) < 0])
+        return rng.permutation(found)[:count]
     turns = np.bincount(asked, minlength=n_pairs) + rng.random(n_pairs)
     return np.resize(largest(-turns, count), count)
+
+
+def in_pieces(size: int) -> Iterator[Ints]:
+    """The numbers below `size`, few enough at a time to keep memory small."""
+    for start in range(0, size, PAIRS_AT_ONCE):
+        yield np.arange(start, min(start + PAIRS_AT_ONCE, size))
+
+
+def times_among(ascending: Ints, numbers: Ints) -> Ints:
+    """How often each of `numbers` is in `ascending`."""
+    return np.searchsorted(ascending, numbers, side="right") - np.searchsorted(ascending, numbers)
 
 
 def slots(ascending: Ints, numbers: Ints) -> Ints:

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Protocol
+from statistics import NormalDist
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from pairgauge.arrays import EVERY_PAIR, Floats, Ints, NamedArrays, Singles
+from pairgauge.arrays import EVERY_PAIR, Floats, Ints, NamedArrays, Singles, pair_numbers
 
 SAMPLES = 16
 
@@ -19,6 +20,52 @@ class Predicting(Protocol):
     def nearest(self, vectors: Singles, k: int) -> tuple[Ints, Floats, Floats]: ...
 
     def arrays(self) -> NamedArrays: ...
+
+
+class Marginals(NamedTuple):
+    """What is believed of each of some pairs by itself."""
+
+    mean: Floats
+    variance: Floats
+    crowd: Floats | Singles
+    """The part of `variance` that only more raters can remove."""
+
+
+class Model(ABC):
+    """A fit in few enough numbers to store, when a table of all its pairs would be too large."""
+
+    name: ClassVar[str]
+    """What a stored file calls this sort of model."""
+
+    @classmethod
+    @abstractmethod
+    def from_arrays(cls, arrays: NamedArrays) -> Self:
+        """The model that gave `arrays`, in this release or an earlier one."""
+
+    @abstractmethod
+    def arrays(self) -> NamedArrays: ...
+
+    @property
+    @abstractmethod
+    def n_items(self) -> int: ...
+
+    @abstractmethod
+    def moments(self, pairs: Ints) -> tuple[Floats, Floats]:
+        """The mean and the variance of each pair's distance."""
+
+    def interval(self, level: float, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
+        """The bounds of distances with these moments."""
+        return normal_interval(level, mean, sd)
+
+    def ranking(self, items: Ints) -> Floats | Singles:
+        """`items` by all items: scores in nearly the order of the means, and quicker to get."""
+        pairs = pair_numbers(self.n_items, items[:, None], np.arange(self.n_items))
+        return self.moments(pairs.ravel().clip(0))[0].reshape(pairs.shape)
+
+
+def normal_interval(level: float, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
+    reach = NormalDist().inv_cdf(0.5 + level / 2) * sd
+    return (mean - reach).clip(0, 1), (mean + reach).clip(0, 1)
 
 
 class Fit(ABC):
@@ -43,6 +90,8 @@ class Fit(ABC):
     """How many times the mean variance the real mean squared error may well be."""
     feature_share: float | None = None
     """How much of the distances' variance the items' features explain. None if they are unused."""
+    varies_smoothly: bool = False
+    """Whether a sample of the unasked pairs tells their mean variance."""
 
     @abstractmethod
     def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
@@ -67,22 +116,25 @@ class Fit(ABC):
     def rater_table(self) -> NamedArrays:
         """Columns that describe each rater; `weight` is always among them."""
 
+    def marginals(self, pairs: Ints) -> Marginals:
+        """Some fits give these without computing `mean` and `variance` for all pairs."""
+        return Marginals(self.mean[pairs], self.variance[pairs], np.zeros(len(pairs)))
+
     def variance_of(self, pairs: Ints) -> Floats:
-        """`variance[pairs]`, which some fits can give without computing it for all pairs."""
-        return self.variance[pairs]
+        return self.marginals(pairs).variance
+
+    def model(self) -> Model | None:
+        """What a large study's results keep in place of the full tables, if this fit has it."""
+        return None
 
     def sample(self, pairs: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """The means of `pairs`, and `SAMPLES` by pairs of distances that they could really have."""
-        mean, sd = self.mean[pairs], np.sqrt(self.variance[pairs])
-        return mean, rng.normal(mean, sd, (SAMPLES, len(pairs))).clip(0, 1)
+        mean, variance, _ = self.marginals(pairs)
+        return mean, rng.normal(mean, np.sqrt(variance), (SAMPLES, len(pairs))).clip(0, 1)
 
     def predictor(self) -> Predicting | None:
         """What gives distances for new items from their feature vectors, if this fit can."""
         return None
-
-    def crowd_variance(self) -> Floats | Singles:
-        """The part of `variance` that only more raters can remove; empty if there is none."""
-        return np.empty(0)
 
     def left_out(self) -> Floats | None:
         """For each answer, its pair's distance without that rater's answers to it.

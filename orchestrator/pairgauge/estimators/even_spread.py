@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pairgauge.arrays import Ints, pair_count, pair_numbers
+from pairgauge.arrays import Ints, pair_numbers, times_among
 
 
 def spread_evenly(n_items: int, count: int, asked: Ints, rng: np.random.Generator) -> Ints:
@@ -10,7 +10,7 @@ def spread_evenly(n_items: int, count: int, asked: Ints, rng: np.random.Generato
 
     `asked` lists a pair once for each answer that it has or expects.
     """
-    times = np.bincount(asked, minlength=pair_count(n_items))
+    asked = np.sort(asked)
     rounds = []
     fresh = 0
     # The rounds of a round-robin tournament, in random order; an odd item out gets a bye.
@@ -21,8 +21,8 @@ def spread_evenly(n_items: int, count: int, asked: Ints, rng: np.random.Generato
         right[0] = seats[-1]
         playing = np.maximum(left, right) < n_items
         rounds.append(pair_numbers(n_items, left[playing], right[playing]))
-        fresh += int(np.count_nonzero(times[rounds[-1]] == 0))
+        fresh += int(np.count_nonzero(times_among(asked, rounds[-1]) == 0))
         if fresh >= count:
             break
     pairs = np.concatenate(rounds)
-    return np.resize(pairs[np.argsort(times[pairs], kind="stable")], count)
+    return np.resize(pairs[np.argsort(times_among(asked, pairs), kind="stable")], count)

@@ -21,11 +21,9 @@ def nearest_variance(fit: Fit, n_items: int) -> float:
 
 def nearest_crowd_variance(fit: Fit, n_items: int) -> float:
     """The part of `nearest_variance` that is due to which raters came."""
-    if not len(crowd := fit.crowd_variance()):
-        return 0.0
     rng = np.random.default_rng(0)
     _, samples = fit.sample(pairs := _sampled_rows(n_items, rng), rng)
-    in_each = np.tile(np.asarray(crowd[pairs], float), len(samples))
+    in_each = np.tile(np.asarray(fit.marginals(pairs).crowd, float), len(samples))
     return float(np.mean(_at_nearest(in_each, samples, n_items)))
 
 

@@ -1,7 +1,7 @@
 """What a study knows at one moment."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 import numpy as np
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, Singles, pair_items
+from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, pair_items
 from pairgauge.estimators.forecast import ForecastCheck
 from pairgauge.estimators.histogram.options import HistogramOptions
 from pairgauge.estimators.nearest import nearest_crowd_variance, nearest_variance
+from pairgauge.estimators.overall import Overall, largest_variances, mean_variances
 from pairgauge.fit import Fit
 from pairgauge.items import Item
 from pairgauge.questions.base import QuestionKind
@@ -47,6 +48,8 @@ class Estimate(Distances):
     forecast: ForecastCheck | None
     """How well the latest answers were predicted before they were absorbed."""
     told: Told
+    _known: dict[bool, Overall] = field(default_factory=dict)
+    """What `_overall` has found. Copies of an estimate share it."""
 
     @cached_property
     def matrix(self) -> Floats:
@@ -89,13 +92,15 @@ class Estimate(Distances):
     def variance(self, over: Over = "mean") -> float:
         """The variance of all pairs' distances, as one number.
 
+        Above 1,000 items, the mean is from the asked pairs and a fixed sample of the others.
+
         Args:
             over: "mean" for their mean, "max" for the largest, or "neighbours" for the expected
                 squared error of the distances from each item to its ten nearest.
         """
         if over == "neighbours":
             return self._nearest_variance
-        return _aggregate(self.fit.variance, over)
+        return self._overall(over).variance
 
     def unasked_variance(self, over: Over = "mean") -> float:
         """The variance of the pairs that have no answer (AggrVar), or 0 if there are none.
@@ -103,7 +108,7 @@ class Estimate(Distances):
         Args:
             over: "max" for the largest. The other choices give their mean.
         """
-        return _aggregate(self.fit.variance[self.answers.counts() == 0], over)
+        return self._overall(over).unasked
 
     def crowd_variance(self, over: Over = "mean") -> float:
         """The part of `variance` that is due to which raters came. Only more raters remove it.
@@ -113,7 +118,7 @@ class Estimate(Distances):
         """
         if over == "neighbours":
             return nearest_crowd_variance(self.fit, len(self._item_ids))
-        return _aggregate(self.fit.crowd_variance(), over)
+        return self._overall(over).crowd
 
     @property
     def r_hat(self) -> float | None:
@@ -214,14 +219,15 @@ class Estimate(Distances):
 
         return Prediction.of(self.settings.features, self.fit.predictor())
 
+    def _overall(self, over: Over) -> Overall:
+        check_choice("over", over, get_args(Over))
+        if (is_max := over == "max") not in self._known:
+            over_all = largest_variances if is_max else mean_variances
+            asked = np.unique(self.answers.pair)
+            self._known[is_max] = over_all(self.fit, len(self._item_ids), asked)
+        return self._known[is_max]
+
     def _square(self, condensed: Floats) -> Floats:
         from scipy.spatial.distance import squareform
 
         return np.asarray(squareform(condensed, checks=False), dtype=np.float64)
-
-
-def _aggregate(variances: Floats | Singles, over: Over) -> float:
-    check_choice("over", over, get_args(Over))
-    if not len(variances):
-        return 0.0
-    return float(variances.max() if over == "max" else variances.mean())

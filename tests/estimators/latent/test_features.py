@@ -129,7 +129,8 @@ def test_the_crowd_variance_of_neighbours_is_that_of_the_nearest_pairs():
     study.tell([("w", a, b, abs(points[a] - points[b]).item()) for a, b in study.ask(150)])
     estimate = study.estimate()
     nearest = np.argsort(estimate.matrix - np.eye(40))[:, 1:11]
-    expected = np.take_along_axis(squareform(estimate.fit.crowd_variance()), nearest, 1).mean()
+    crowd = estimate.fit.marginals(np.arange(estimate.answers.n_pairs)).crowd
+    expected = np.take_along_axis(squareform(crowd), nearest, 1).mean()
     # The draws differ on which pairs are nearest, so the two are only close.
     assert estimate.crowd_variance("neighbours") == pytest.approx(expected, rel=0.4)
     assert estimate.crowd_variance("neighbours") < estimate.variance("neighbours")

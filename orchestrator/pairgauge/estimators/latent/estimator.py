@@ -3,14 +3,14 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import EVERY_PAIR, Floats, Ints, NamedArrays, Singles, pair_count
+from pairgauge.arrays import EVERY_PAIR, Floats, Ints, NamedArrays, pair_count
 from pairgauge.estimators.base import Estimator
 from pairgauge.estimators.even_spread import spread_evenly
 from pairgauge.estimators.latent.basis import Basis
+from pairgauge.estimators.latent.compact import LatentModel
 from pairgauge.estimators.latent.convergence import GOOD_R_HAT
 from pairgauge.estimators.latent.near_pairs import first_pairs
 from pairgauge.estimators.latent.observations import Observations, observe
@@ -19,7 +19,8 @@ from pairgauge.estimators.latent.predictor import Predictor
 from pairgauge.estimators.latent.repeats import plan_repeats, with_repeats
 from pairgauge.estimators.latent.sampling import Run, sample
 from pairgauge.estimators.latent.selection import choose
-from pairgauge.fit import SAMPLES, Fit
+from pairgauge.estimators.uniform import UniformModel
+from pairgauge.fit import SAMPLES, Fit, Marginals, normal_interval
 from pairgauge.settings import Settings
 
 UNIFORM_VARIANCE = 1 / 12
@@ -58,6 +59,8 @@ class Latent(Estimator):
 class LatentFit(Fit):
     """The posterior after at least one answer."""
 
+    varies_smoothly = True
+
     def __init__(self, answers: Answers, seen: Observations, run: Run, settings: Settings) -> None:
         self.run, self._answers, self._over, self._basis = run, answers, settings.over, seen.basis
         self._posterior = Posterior(seen, run, settings.population)
@@ -77,8 +80,15 @@ class LatentFit(Fit):
     def variance(self) -> Floats:  # type: ignore[override]
         return self._posterior.every_pair.variance
 
-    def crowd_variance(self) -> Floats | Singles:
-        return self._posterior.every_pair.crowd
+    def marginals(self, pairs: Ints) -> Marginals:
+        posterior = self._posterior
+        if len(pairs) >= self._answers.n_pairs or "every_pair" in vars(posterior):
+            return Marginals._make(column[pairs] for column in posterior.every_pair)
+        moments = posterior.moments(pairs)
+        return Marginals(moments.mean, moments.variance, moments.crowd.astype(np.float32))
+
+    def model(self) -> LatentModel:
+        return LatentModel.of(self._posterior)
 
     @cached_property
     def feature_share(self) -> float | None:  # type: ignore[override]
@@ -93,15 +103,14 @@ class LatentFit(Fit):
         rest = np.sqrt(moments.variance - moments.shared) * rng.standard_normal(shared.shape)
         return moments.mean, (moments.mean + shared + rest).clip(0, 1)
 
-    def variance_of(self, pairs: Ints) -> Floats:
-        return self._posterior.moments(pairs).variance
-
     def left_out(self) -> Floats:
         return self._posterior.left_out(self._answers)
 
     def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
-        mean, reach = self.mean[pairs], ndtri(0.5 + level / 2) * np.sqrt(self.variance[pairs])
-        return (mean - reach).clip(0, 1), (mean + reach).clip(0, 1)
+        if isinstance(pairs, slice):
+            return normal_interval(level, self.mean[pairs], np.sqrt(self.variance[pairs]))
+        mean, variance, _ = self.marginals(pairs)
+        return normal_interval(level, mean, np.sqrt(variance))
 
     def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
         moments = self._posterior.moments(pairs)
@@ -122,10 +131,15 @@ class LatentFit(Fit):
 class Unanswered(Fit):
     """Before any answer, every distance could be anything."""
 
+    varies_smoothly = True
+
     def __init__(self, n_items: int, basis: Basis) -> None:
         self._n_items, self._basis = n_items, basis
-        self.mean = np.full(pair_count(n_items), 0.5)
-        self.variance = np.full_like(self.mean, UNIFORM_VARIANCE)
+        self.mean = np.broadcast_to(0.5, pair_count(n_items))
+        self.variance = np.broadcast_to(UNIFORM_VARIANCE, pair_count(n_items))
+
+    def model(self) -> UniformModel:
+        return UniformModel(self._n_items)
 
     def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
         return self.mean[pairs] - level / 2, self.mean[pairs] + level / 2
