@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
@@ -89,19 +90,11 @@ class AnswerLog:
 
     def answers(self) -> Answers:
         """Everything so far, with every rater taken to be correct."""
-        half_widths, items = np.zeros(len(self)), self.items
+        half_widths, raters = np.zeros(len(self)), np.array(self._raters, np.int64)
         half_widths[list(self._half_widths)] = list(self._half_widths.values())
-        pairs, values = self._kind.observe(len(self._position), items, np.array(self._centres))
-        return Answers(
-            n_items=len(self._position),
-            pair=pairs,
-            rater=np.array(self._raters, np.int64),
-            value=values,
-            half_width=half_widths,
-            correctness=np.ones(len(self._rater_number)),
-            histograms=dict(self._histograms),
-            choices=np.empty(0, np.int64) if self._kind.rated else items,
-        )
+        n_items, centres = len(self._position), np.array(self._centres)
+        exact = Answers.of(self._kind, n_items, self.items, centres, raters, len(self.workers))
+        return replace(exact, half_width=half_widths, histograms=dict(self._histograms))
 
     def _read(self, rows: Any) -> _Checked:
         """Checks whole columns, which is quick, and single rows only to name a wrong one."""

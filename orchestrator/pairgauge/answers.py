@@ -1,11 +1,13 @@
 """Answers as the arrays that the mathematics works on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pairgauge.arrays import Floats, Ints, pair_count
+from pairgauge.arrays import Floats, Ints, pair_count, pair_numbers
+from pairgauge.questions.base import QuestionKind
+from pairgauge.questions.choice import ChoiceKind
 
 
 def bucket_centres(buckets: int) -> Floats:
@@ -32,6 +34,21 @@ class Answers:
 
     `pair` and `value` then hold only what each choice suggests about one of its pairs.
     """
+    offered: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """For choices, answers by options: the pair that each calls most alike, the given one first."""
+
+    @classmethod
+    def of(
+        cls, kind: QuestionKind, n_items: int, items: Ints, ratings: Floats, rater: Ints, size: int
+    ) -> "Answers":
+        """Exact answers by `size` raters, all taken to be correct. `items` has a row for each."""
+        pairs, values = kind.observe(n_items, items, ratings)
+        answers = cls(n_items, pairs, rater, values, np.zeros(len(rater)), np.ones(size))
+        if not isinstance(kind, ChoiceKind):
+            return answers
+        first, second = np.array(kind.options)[:, kind.closest].T
+        offered = pair_numbers(n_items, items[:, first], items[:, second])
+        return replace(answers, choices=items, offered=offered)
 
     def __len__(self) -> int:
         return len(self.pair)
@@ -44,6 +61,23 @@ class Answers:
     def n_raters(self) -> int:
         return len(self.correctness)
 
+    @property
+    def are_choices(self) -> bool:
+        return self.offered.ndim == 2
+
+    @property
+    def options(self) -> int:
+        """How many pairs one answer is about."""
+        return self.offered.shape[1] if self.are_choices else 1
+
+    def questions(self) -> Ints:
+        """For each answer, a number that only answers to the same question share."""
+        if not self.are_choices:
+            return self.pair
+        first, second = np.sort(self.offered)[:, :2].T
+        return np.unique(first * self.n_pairs + second, return_inverse=True)[1]
+
     def counts(self) -> Ints:
-        """How many answers each pair has."""
-        return np.bincount(self.pair, minlength=self.n_pairs)
+        """How many answers rated each pair, or could have called it the most alike."""
+        pairs = self.offered.ravel() if self.are_choices else self.pair
+        return np.bincount(pairs, minlength=self.n_pairs)

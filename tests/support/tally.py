@@ -18,7 +18,7 @@ class Tally(Estimator):
 class TallyFit(Fit):
     def __init__(self, answers, kind):
         self.answers, self.kind = answers, kind
-        counts = answers.counts() + 1
+        counts = np.bincount(answers.pair, minlength=answers.n_pairs) + 1
         self.mean = (np.bincount(answers.pair, answers.value, answers.n_pairs) + 0.5) / counts
         self.variance = 1 / 12 / counts
 

@@ -5,7 +5,8 @@ import numpy as np
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats
 from pairgauge.fit import Fit
-from pairgauge.raters.by_rater import Cells, correlations, means, standardise
+from pairgauge.raters.by_rater import Cells, by_option, centred, correlations, means, standardise
+from pairgauge.raters.choice_views import others_view
 
 FEWEST_ANSWERS = 5
 LEAST_SPREAD = 0.02
@@ -19,9 +20,13 @@ def flagged(answers: Answers, fit: Fit) -> Bools:
 def others_estimate(answers: Answers, fit: Fit | None) -> Floats:
     """For each answer, its pair's distance without that rater's answers to it; NaN if unknown.
 
-    It is the mean of the other raters, unless the fit can say more.
+    It is the mean of the other raters, unless the fit can say more. A choice has an entry for each
+    option, as in `by_option`, which says how much less likely it is than the question's average.
     """
-    if fit is not None and (left_out := fit.left_out()) is not None:
+    left_out = None if fit is None else fit.left_out()
+    if answers.are_choices:
+        return -centred(others_view(answers) if left_out is None else left_out).ravel()
+    if left_out is not None:
         return left_out
     cells, cell = Cells.of(answers)
     return cells.others_mean(np.ones(len(cells.value), dtype=bool))[cell]
@@ -34,23 +39,25 @@ def agreement(answers: Answers, fit: Fit | None) -> Floats:
     """
     if fit is not None and "agreement" in (table := fit.rater_table()):
         return np.asarray(table["agreement"])
-    correlation, compared = correlations(
-        answers.rater, answers.value, _reference(answers, fit), answers.n_raters
-    )
-    return np.where(compared >= FEWEST_ANSWERS, correlation, np.nan)
+    rows, reference = _compared(answers, fit)
+    correlation, compared = correlations(rows.rater, rows.value, reference, rows.n_raters)
+    return np.where(compared >= FEWEST_ANSWERS * answers.options, correlation, np.nan)
 
 
 def answer_scores(answers: Answers, fit: Fit | None) -> Floats:
     """Scores whose mean for a rater is (1 + agreement) / 2, so that guessing earns a half."""
-    reference, rater, size = _reference(answers, fit), answers.rater, answers.n_raters
-    given = standardise(rater, np.where(np.isnan(reference), np.nan, answers.value), size)
+    rows, reference = _compared(answers, fit)
+    rater, size = rows.rater, rows.n_raters
+    given = standardise(rater, np.where(np.isnan(reference), np.nan, rows.value), size)
     wanted = standardise(rater, reference, size)
     constant = (means(rater, given**2, size) == 0)[rater] & ~np.isnan(reference)
-    return np.where(constant, 0.5, 1 - (given - wanted) ** 2 / 4)
+    scores = np.where(constant, 0.5, 1 - (given - wanted) ** 2 / 4)
+    return np.asarray(scores.reshape(-1, answers.options).mean(axis=1))
 
 
-def _reference(answers: Answers, fit: Fit | None) -> Floats:
+def _compared(answers: Answers, fit: Fit | None) -> tuple[Answers, Floats]:
     """A rater whose pairs are all alike, as in a page of non-matches, cannot be judged by them."""
-    reference, rater, size = others_estimate(answers, fit), answers.rater, answers.n_raters
+    rows, reference = by_option(answers), others_estimate(answers, fit)
+    rater, size = rows.rater, rows.n_raters
     spread = means(rater, (reference - means(rater, reference, size)[rater]) ** 2, size)
-    return np.where(spread[rater] > LEAST_SPREAD**2, reference, np.nan)
+    return rows, np.where(spread[rater] > LEAST_SPREAD**2, reference, np.nan)

@@ -55,7 +55,34 @@ def only(answers: Answers, kept: Bools) -> Answers:
         value=answers.value[kept],
         half_width=answers.half_width[kept],
         histograms={int(row[old]): pdf for old, pdf in answers.histograms.items() if kept[old]},
+        choices=answers.choices[kept] if answers.are_choices else answers.choices,
+        offered=answers.offered[kept] if answers.are_choices else answers.offered,
     )
+
+
+def by_option(answers: Answers) -> Answers:
+    """Each choice as a rating of every pair that it offered: 0 if chosen, and otherwise 1.
+
+    Ratings stay as they are.
+    """
+    if not answers.are_choices:
+        return answers
+    options = answers.options
+    value = np.tile(1 - np.eye(options)[0], len(answers))
+    pair, rater = answers.offered.ravel(), answers.rater.repeat(options)
+    return Answers(answers.n_items, pair, rater, value, 0 * value, answers.correctness)
+
+
+def distances_by_option(answers: Answers, distances: Floats) -> Floats:
+    """What every pair's distance predicts for the rows of `by_option`, up to a straight line."""
+    if not answers.are_choices:
+        return distances[answers.pair]
+    return centred(distances[answers.offered]).ravel()
+
+
+def centred(options: Floats) -> Floats:
+    """Only the differences between a question's options, along each row, bear on a choice."""
+    return np.asarray(options - options.mean(axis=1, keepdims=True))
 
 
 def means(group: Ints, values: Floats, size: int) -> Floats:

@@ -3,6 +3,8 @@
 Taken as independent, they would agree too well, and make their rater seem free of noise.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array, tril
@@ -16,11 +18,17 @@ ACCIDENT = 1e-6
 MOST_ALIKE = 12
 # Chance does not repeat this many different rows in the same order.
 RUN = 8
+# Choices that are easy get the same answer from every sincere rater.
+LEAST_CHANCE_OF_SAME_CHOICE = 0.85
 
 
 def copied(answers: Answers) -> Bools:
     """Rows that were told again, and the answers of raters who match others beyond chance."""
-    level = np.searchsorted(np.unique(answers.value), answers.value)
+    if answers.are_choices:
+        level = (answers.offered < answers.offered[:, :1]).sum(axis=1)
+        answers = replace(answers, pair=answers.questions())
+    else:
+        level = np.searchsorted(np.unique(answers.value), answers.value)
     copies = _told_again(answers, level)
     if answers.n_raters > 1:
         copies[~copies] = _matching(only(answers, ~copies), level[~copies])
@@ -92,6 +100,7 @@ def _beyond_chance(answers: Answers, level: Ints, compared: Bools, source: Ints)
     _, habit, uses = np.unique(rater * len(level) + level, return_inverse=True, return_counts=True)
     others = compared & ~faithful
     usual = ((others & ~differs).sum() + 0.5) / (others.sum() + 1)
+    usual = max(usual, LEAST_CHANCE_OF_SAME_CHOICE * answers.are_choices)
     chance = np.maximum(uses[habit] / np.bincount(rater)[rater], usual)
     surprise = np.bincount(rater, faithful * np.log(chance), size)
     return np.asarray(faithful & (surprise < np.log(ACCIDENT))[rater])

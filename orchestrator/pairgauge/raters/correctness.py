@@ -49,7 +49,10 @@ class Correctness:
 
     def _estimated(self, workers: Sequence[Any], answers: Answers) -> Floats:
         checks = np.array([self.checks.get(worker, (0, 0)) for worker in workers]).reshape(-1, 2).T
-        agreed = _agreement_with_median(Cells.of(answers)[0].shared())
+        # Raters seldom share a choice, and the estimator weighs them by the choices themselves.
+        agreed = np.zeros(checks.shape)
+        if not answers.are_choices:
+            agreed = _agreement_with_median(Cells.of(answers)[0].shared())
         enough = agreed[1] >= PRIOR_ANSWERS
         right, tried = np.where(checks[1] > 0, checks, np.where(enough, agreed, 0))
         shrunk = PRIOR_CORRECTNESS + (right - PRIOR_CORRECTNESS * tried) / (tried + PRIOR_ANSWERS)

@@ -1,7 +1,7 @@
 """Finding groups of raters who agree among themselves and not with each other.
 
-Clusters of raters count as groups only if each shows a view of its own on pairs that played no
-part in forming it, which clusters of noise do not.
+Clusters of raters count as groups only if each shows a view of its own on questions that played
+no part in forming it, which clusters of noise do not.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,8 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Ints
-from pairgauge.raters.by_rater import Cells, correlations, only, standardise
+from pairgauge.raters.by_rater import Cells, centred, correlations, only, standardise
+from pairgauge.raters.choice_views import Offers, Views
 from pairgauge.raters.copies import copied
 
 NO_GROUP = 0
@@ -25,6 +26,8 @@ FEWEST_ANSWERS = 8
 SAME_VIEW = 0.7
 # The correlation between two members below which a cluster shares no view at all.
 LEAST_COHERENCE = 0.05
+# For choices, the same between a member's choices and the view of the other members.
+LEAST_FOLLOWING = 0.1
 CONFIDENCE = 0.99
 FEWEST_COMPARISONS = 40
 # A pair with this many times the usual raters, as a gold pair has, would drown all the others.
@@ -34,7 +37,13 @@ _FOLDS, _BLOCKS, _RESAMPLES, _REFINEMENTS = 5, 40, 1000, 5
 
 def find_groups(answers: Answers) -> Ints:
     """Each rater's group, from 1 in order of size; NO_GROUP for all if there are no groups."""
-    cells = Cells.of(only(answers, ~copied(answers)))[0].shared()
+    answers = only(answers, ~copied(answers))
+    groups = _by_size(_of_choices(answers) if answers.are_choices else _of_ratings(answers))
+    return groups if groups.max(initial=NO_GROUP) >= 2 else np.full(answers.n_raters, NO_GROUP)
+
+
+def _of_ratings(answers: Answers) -> Ints:
+    cells = Cells.of(answers)[0].shared()
     if len(cells.pair):
         raters = np.bincount(cells.pair)
         cells = cells.where((raters <= MOST_CROWDING * np.median(raters))[cells.pair])
@@ -49,10 +58,82 @@ def find_groups(answers: Answers) -> Ints:
     counts = range(2, directions.shape[1] + 1)
     candidates = (_confirmed(cells, _clusters(cells, directions[:, :n]), rng) for n in counts)
     best = max(candidates, key=lambda groups: int(groups.max()))
-    if best.max() < 2:
-        return nobody
-    groups = _by_size(_refined(cells, best, least_evidence=2))
-    return groups if groups.max() >= 2 else nobody
+    return _refined(cells, best, least_evidence=2) if best.max() >= 2 else nobody
+
+
+def _of_choices(answers: Answers) -> Ints:
+    """Raters seldom share a question, so they are compared by their views of all the items."""
+    informative = np.bincount(answers.rater, minlength=answers.n_raters) >= FEWEST_ANSWERS
+    answers = only(answers, informative[answers.rater])
+    questions, rng = answers.questions(), np.random.default_rng(0)
+    if informative.sum() < 2 * FEWEST_RATERS or questions.max() < FEWEST_COMPARISONS:
+        return np.full(answers.n_raters, NO_GROUP)
+    offers, block = Offers.of(answers), (rng.permutation(questions.max() + 1) % _BLOCKS)[questions]
+    whole = offers.views(np.ones(len(answers), bool))
+    candidates = list(_view_clusters(whole))
+    # For each candidate: blocks by clusters by clusters' views, and the answers behind each row.
+    sums = [np.zeros((_BLOCKS, each.max() + 1, each.max() + 2)) for each in candidates]
+    for held in (block % _FOLDS == fold for fold in range(_FOLDS)):
+        views, rater = offers.views(~held), answers.rater[held]
+        chosen = centred(views.terms[offers.place[held]].astype(float))[:, 0]
+        chosen /= offers.votes[0]
+        for clusters, again, total in zip(candidates, _view_clusters(views), sums, strict=True):
+            again = _renamed(again, clusters)
+            followed = _following(views, again, total.shape[1], chosen, rater)
+            np.add.at(total, (block[held], again[rater]), np.c_[followed, np.ones(len(rater))])
+    confirmed = (
+        _by_size(np.where(np.isin(clusters, _distinct_views(total, rng)), clusters, NO_GROUP))
+        for clusters, total in zip(candidates, sums, strict=True)
+    )
+    return _nearest_view(whole, max(confirmed, key=lambda groups: int(groups.max())), 2)
+
+
+def _view_clusters(views: Views) -> Iterator[Ints]:
+    """Two clusters, then three and so on, in the leading dimensions of the raters' views."""
+    lengths = np.sqrt(views.counts.clip(1))[:, None]
+    # A rater with very many answers is still one rater.
+    points = views.totals / np.maximum(lengths, lengths**2 / np.median(lengths[views.counts > 0]))
+    directions = np.linalg.svd(points, full_matrices=False)[0][:, :MOST_GROUPS]
+    for count in range(2, directions.shape[1] + 1):
+        clusters = _by_direction(directions[:, :count]) * (views.counts > 0)
+        yield _by_size(_nearest_view(views, clusters, 0))
+
+
+def _following(views: Views, groups: Ints, size: int, vectors: Floats, rater: Ints) -> Floats:
+    """Vectors by groups: its length along the group's view, in which its own rater has no part."""
+    members = groups[:, None] == np.arange(size)
+    totals, own, member = members.T @ views.totals, views.totals[rater], members[rater]
+    along = vectors @ totals.T - member * (vectors * own).sum(axis=1, keepdims=True)
+    squares = (totals**2).sum(axis=1) - member * (2 * own @ totals.T - (own**2).sum(1)[:, None])
+    return np.asarray(along / np.sqrt(squares.clip(1e-6)))
+
+
+def _nearest_view(views: Views, groups: Ints, least_evidence: float) -> Ints:
+    """As `_refined`. The evidence is in standard errors."""
+    everyone, vectors = (
+        np.arange(len(groups)),
+        views.totals / np.sqrt(views.counts.clip(1))[:, None],
+    )
+    for _ in range(_REFINEMENTS):
+        evidence = _following(views, groups, groups.max() + 1, vectors, everyone)
+        evidence[:, NO_GROUP] = least_evidence
+        groups = np.argmax(evidence, axis=1)
+    return groups
+
+
+def _distinct_views(sums: Floats, rng: np.random.Generator) -> list[int]:
+    """How two clusters follow each other's views, against their own, is free of their noise.
+
+    The products are taken within folds, since each fold has clusters of its own.
+    """
+    weights = rng.dirichlet(np.ones(_BLOCKS), _RESAMPLES).reshape(_RESAMPLES, -1, _FOLDS)
+    by_fold = np.einsum("rbf,bfgh->rfgh", weights, sums.reshape(-1, _FOLDS, *sums.shape[1:]))
+    followed, own = by_fold[..., :-1], np.diagonal(by_fold, axis1=2, axis2=3)
+    crossed = np.einsum("rfgh,rfhg->rgh", followed, followed)
+    likeness = np.sqrt(abs(crossed) / np.einsum("rfg,rfh->rgh", own, own).clip(1e-9))
+    enough = sums[..., -1].sum(axis=0) >= FEWEST_COMPARISONS
+    following = own.sum(axis=1) / np.where(enough, by_fold[..., -1].sum(axis=1), np.nan)
+    return _unlike(following - LEAST_FOLLOWING, likeness)
 
 
 def _directions(cells: Cells, rng: np.random.Generator) -> Floats:
@@ -70,6 +151,10 @@ def _directions(cells: Cells, rng: np.random.Generator) -> Floats:
 
 
 def _clusters(cells: Cells, points: Floats) -> Ints:
+    return _by_size(_refined(cells, _by_direction(points), least_evidence=0))
+
+
+def _by_direction(points: Floats) -> Ints:
     """As many clusters as dimensions, by direction, seeded from the raters that stand out most."""
     rest, seeds = points, []
     for _ in range(points.shape[1]):
@@ -81,7 +166,7 @@ def _clusters(cells: Cells, points: Floats) -> Ints:
         nearest = np.argmax(points @ centres.T, axis=1)
         centres = np.eye(len(centres))[nearest].T @ points
         centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-12
-    return _by_size(_refined(cells, nearest + 1, least_evidence=0))
+    return np.asarray(nearest + 1)
 
 
 def _refined(cells: Cells, groups: Ints, least_evidence: float) -> Ints:
@@ -112,26 +197,37 @@ def _confirmed(cells: Cells, clusters: Ints, rng: np.random.Generator) -> Ints:
     for held_out in range(_FOLDS):
         rest = cells.where(fold != held_out)
         again = _clusters(rest, _directions(rest, rng)[:, : size - 1])
-        overlap = np.zeros((size, size))
-        np.add.at(overlap, (again, clusters), 1)
-        names = np.append(NO_GROUP, linear_sum_assignment(overlap[1:, 1:], maximize=True)[1] + 1)
-        blind = np.where(fold == held_out, names[again][cells.rater], blind)
+        blind = np.where(fold == held_out, _renamed(again, clusters)[cells.rater], blind)
     return _by_size(
         np.where(np.isin(clusters, _distinct(cells, blind, size, rng)), clusters, NO_GROUP)
     )
 
 
+def _renamed(again: Ints, clusters: Ints) -> Ints:
+    """With the numbers of the `clusters` that they overlap most, or none if they are left over."""
+    overlap = np.zeros((again.max() + 1, clusters.max() + 1))
+    np.add.at(overlap, (again, clusters), 1)
+    old, new = linear_sum_assignment(overlap[1:, 1:], maximize=True)
+    names = np.full(len(overlap), NO_GROUP)
+    names[old + 1] = new + 1
+    return np.asarray(names[again])
+
+
 def _distinct(cells: Cells, cluster: Ints, size: int, rng: np.random.Generator) -> list[int]:
-    """Given each cell's cluster, those that are coherent and unlike every earlier such one."""
+    """`cluster` has that of each cell."""
     covariance = _resampled_covariances(cells, cluster, size, rng)
     coherence = np.diagonal(covariance, axis1=1, axis2=2)
     scale = np.sqrt(np.maximum(coherence, 1e-9))
-    likeness = np.quantile(
-        abs(covariance) / scale[:, :, None] / scale[:, None, :], CONFIDENCE, axis=0
-    )
-    coherent = np.quantile(coherence, 1 - CONFIDENCE, axis=0) > LEAST_COHERENCE
+    likeness = abs(covariance) / scale[:, :, None] / scale[:, None, :]
+    return _unlike(coherence - LEAST_COHERENCE, likeness)
+
+
+def _unlike(spare_coherence: Floats, likeness: Floats) -> list[int]:
+    """From resamples, the clusters that are coherent and unlike every earlier such one."""
+    coherent = np.quantile(spare_coherence, 1 - CONFIDENCE, axis=0) > 0
+    likeness = np.quantile(likeness, CONFIDENCE, axis=0)
     kept: list[int] = []
-    for candidate in range(1, size):
+    for candidate in range(1, len(coherent)):
         if coherent[candidate] and np.all(likeness[candidate, kept] < SAME_VIEW):
             kept.append(candidate)
     return kept

@@ -16,6 +16,7 @@ REASONS = {
     "constant": "gives nearly the same answer to everything",
     "reversed": "seems to use the scale back to front",
 }
+CHOICE_REASONS = REASONS | {"reversed": "seems to choose the opposite of what is asked"}
 
 
 def profile(answers: Answers, fit: Fit | None) -> NamedArrays:
@@ -28,8 +29,14 @@ def profile(answers: Answers, fit: Fit | None) -> NamedArrays:
     flags = np.where(groups > 1, "", table.get("flag", np.full(answers.n_raters, "")))
     counts = np.bincount(answers.rater, minlength=answers.n_raters)
     unrelated = (agreeing < LOW_AGREEMENT) & (counts >= MIN_ANSWERS)
+    if answers.are_choices and unrelated.any():
+        # A choice says little, and chosen questions are hard, so the gap must be beyond chance.
+        error = (counts.clip(1) * (answers.options - 1)) ** -0.5
+        unrelated &= agreeing + 2 * error < np.nanmedian(agreeing)
+    words = CHOICE_REASONS if answers.are_choices else REASONS
+    named = [words.get(flag, str(flag)) for flag in flags]
     copying = 2 * np.bincount(answers.rater, copied(answers), answers.n_raters) >= counts.clip(1)
-    reasons = [_reason(*facts) for facts in zip(flags, groups, unrelated, copying, strict=True)]
+    reasons = [_reason(*facts) for facts in zip(named, groups, unrelated, copying, strict=True)]
     return {"agreement": agreeing, "group": groups, "flag": flags, "reason": np.array(reasons, str)}
 
 
@@ -48,7 +55,7 @@ def _reason(flag: str, group: int, unrelated: bool, copying: bool) -> str:
     if group > 1:
         return f"sees the items as group {group} does"
     if flag:
-        return REASONS.get(flag, str(flag))
+        return flag
     if copying:
         return "repeats answers that were already given"
     return "does not agree with the others" if unrelated else ""

@@ -15,7 +15,7 @@ from pairgauge.campaign.quality.notes import bar_notes
 from pairgauge.campaign.records.screening import PASSED
 from pairgauge.campaign.records.testers import tester_pairs
 from pairgauge.campaign.views import frames
-from pairgauge.raters.by_rater import correlations
+from pairgauge.raters.by_rater import by_option, correlations, distances_by_option
 from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.raters.testers import tester_results
 from pairgauge.results.contents import EARLIER, PERSON, SIMULATED
@@ -93,9 +93,8 @@ def _judged(
     """By pseudonym, what the answers say of each rater."""
     n_items, kind = len(campaign.items), campaign.config.kind
     items = given[list(ITEM_COLUMNS[: kind.size])].to_numpy()
-    pairs, values = kind.observe(n_items, items, given["rating"].to_numpy())
     raters = table.index.get_indexer(pd.Index(given["rater_id"])).astype(np.int64)
-    recorded = Answers(n_items, pairs, raters, values, np.zeros(len(given)), np.ones(len(table)))
+    recorded = Answers.of(kind, n_items, items, given["rating"].to_numpy(), raters, len(table))
     if estimate is None:
         return pd.DataFrame(profile(recorded, None), index=table["worker"])
     judged = pd.DataFrame(profile(estimate.answers, estimate.fit), index=list(estimate.workers))
@@ -104,8 +103,8 @@ def _judged(
         tests = tester_results(estimate.answers, testers, accuracy, campaign.config.raters.voting)
         judged["testers_passed"], judged["testers_asked"] = pd.array(tests[0]), pd.array(tests[1])
     # An excluded rater is not in the fit, so their answers are compared with it directly.
-    fitted = estimate.fit.mean[recorded.pair]
-    direct, _ = correlations(recorded.rater, recorded.value, fitted, len(table))
+    rows, fitted = by_option(recorded), distances_by_option(recorded, estimate.fit.mean)
+    direct, _ = correlations(rows.rater, rows.value, fitted, len(table))
     judged = judged.reindex(table["worker"])
     judged["agreement"] = np.where(table["excluded"], direct, judged["agreement"])
     return judged
