@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from pairgauge.arrays import Floats, Ints, pair_count, pair_numbers
+from pairgauge.arrays import Floats, Ints, pair_count, pair_numbers, times_among
 from pairgauge.questions.base import QuestionKind
 from pairgauge.questions.choice import ChoiceKind
 
@@ -79,5 +80,16 @@ class Answers:
 
     def counts(self) -> Ints:
         """How many answers rated each pair, or could have called it the most alike."""
-        pairs = self.offered.ravel() if self.are_choices else self.pair
-        return np.bincount(pairs, minlength=self.n_pairs)
+        return np.bincount(self._in_order, minlength=self.n_pairs)
+
+    def counts_of(self, pairs: Ints) -> Ints:
+        """`counts()[pairs]`, with no array over all pairs."""
+        return times_among(self._in_order, pairs)
+
+    def asked(self) -> Ints:
+        """The pairs whose count is not 0, in ascending order."""
+        return self._in_order[np.diff(self._in_order, prepend=-1) > 0]
+
+    @cached_property
+    def _in_order(self) -> Ints:
+        return np.sort(self.offered if self.are_choices else self.pair, None)

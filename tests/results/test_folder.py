@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pairgauge import Histogram, InputError, Range, read_items, read_ratings, read_results
+from pairgauge import Histogram, InputError, Range, arrays, read_items, read_ratings, read_results
 from pairgauge.errors import PairgaugeError
 from pairgauge.inputs.matrix import read_matrix
-from pairgauge.results import folder as writer
+from pairgauge.results import tables
 from pairgauge.results.folder import write_results
 from pairgauge.results.writing import from_frame, write_csv
 from tests.support.campaigns import read_rows
@@ -32,8 +32,8 @@ def results():
 
 
 def test_our_files_read_back_unchanged(results, monkeypatch):
-    monkeypatch.setattr(writer, "_PAIRS_AT_ONCE", 5)
-    monkeypatch.setattr(writer, "_MATRIX_ROWS_AT_ONCE", 3)
+    monkeypatch.setattr(arrays, "PAIRS_AT_ONCE", 5)
+    monkeypatch.setattr(tables, "_MATRIX_ROWS_AT_ONCE", 3)
     write_results(OUT, results, ["parquet", "npy"])
     estimate, saved = results.estimate, read_results(OUT)
     for name in ("answers.csv", "answers.parquet"):

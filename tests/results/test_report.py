@@ -16,8 +16,9 @@ from playwright.sync_api import expect
 
 from pairgauge import Study, read_results
 from pairgauge.items import Item
+from pairgauge.results.analysis import lookup
 from pairgauge.results.folder import write_results
-from pairgauge.results.report import media, pairs
+from pairgauge.results.report import media
 from pairgauge.results.report.drawing import cluster_colour
 from tests.support.campaigns import read_rows
 from tests.support.media import SECRET, clip, tagged_picture
@@ -149,14 +150,14 @@ def test_any_pair_gives_its_distance_interval_and_answers(page, folder):
 
 
 def test_a_large_report_holds_the_answered_pairs_and_says_where_the_rest_are(visit, monkeypatch):
-    monkeypatch.setattr(pairs, "MOST_ITEMS", 3)
+    monkeypatch.setattr(lookup, "MOST_SQUARED", 3)
     whole = results_for([f"i{number}" for number in range(21)], workers=["ann"])
     rows = [row for row in whole.estimate.told.rows() if row[1:3] != ("i0", "i1")]
     results = results_from(rows, whole.items, "tri-exp")
     monkeypatch.setattr("pairgauge.results.report.page.LISTED", 0)
     write_results(Path("out"), results)
     page = visit("out")
-    expect(choose_pair(page, "i0", "i1")).to_contain_text("only distances.csv")
+    expect(choose_pair(page, "i0", "i1")).to_contain_text("the page omits it")
     expect(choose_pair(page, "i7", "i20")).to_contain_text(f"{results.estimate.matrix[7, 20]:.2f}")
 
 

@@ -16,6 +16,7 @@ from pairgauge import InputError
 from pairgauge.results.analysis import neighbourhoods, repair
 from pairgauge.results.analysis.clusters import silhouette
 from pairgauge.results.analysis.coordinates import embed
+from pairgauge.results.analysis.lookup import Squares
 from pairgauge.results.folder import write_results
 from pairgauge.results.saved import SavedDistances
 from pairgauge_workers.commands import analysis
@@ -25,7 +26,7 @@ from tests.support.results import grouped_points, results_for
 def distances(condensed, sd=0.0):
     matrix = squareform(np.asarray(condensed, dtype=float))
     spread = squareform(np.broadcast_to(sd, len(condensed)))
-    return SavedDistances([f"i{n}" for n in range(len(matrix))], matrix, spread, None)
+    return SavedDistances([f"i{n}" for n in range(len(matrix))], Squares(matrix, spread), None)
 
 
 def grouped(n_items, groups=3):

@@ -123,11 +123,11 @@ def _raw_answers(path: Path, saved: SavedDistances) -> tuple[RawAnswers, bool]:
     if (wrong := (first < 0) | (second < 0) | ~np.isfinite(values)).any():
         raise InputError(
             f"{path}, line {table.index[wrong.argmax()] + 1}: this is not a rating of two of the "
-            "items in distances.csv. Export or estimate again."
+            "items in these results. Export or estimate again."
         )
     # A folder does not record which end of its scale means "different". The estimate follows its
     # own answers, so the sign of their covariance tells. Nothing else is taken from it.
-    fitted = saved.matrix[first, second]
+    fitted = saved.between(*(np.array(saved.item_ids, object)[end] for end in (first, second)))[0]
     if len(values) > 1 and np.cov(values, fitted)[0, 1] < 0:
         values = -values
     raters, names = pd.factorize(table["worker"])

@@ -1,10 +1,12 @@
 """The variances of all pairs as one number, in memory that does not grow with the pairs."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from pairgauge.arrays import (
+    Floats,
     Ints,
     in_pieces,
     largest,
@@ -53,16 +55,16 @@ def largest_variances(fit: Fit, n_items: int, asked: Ints) -> Overall:
     return Overall(*np.max(found, axis=0).tolist())
 
 
-def least_certain(fit: Fit, n_items: int, count: int) -> Ints:
+def least_certain(variance_of: Callable[[Ints], Floats], n_items: int, count: int) -> Ints:
     """Pairs of large variance, largest first, sought among the items that are least certain."""
     sample = even_sample(n_items)
-    variance, ends = fit.marginals(sample).variance, np.concatenate(pair_items(n_items, sample))
+    variance, ends = variance_of(sample), np.concatenate(pair_items(n_items, sample))
     items = largest(np.bincount(ends, np.tile(variance, 2)).astype(float), SOME_ITEMS)
     few, everyone = items[:FEW_ITEMS, None], np.arange(n_items)
     theirs = pair_numbers(n_items, few, everyone)[few != everyone]
     among = pair_numbers(n_items, *items[np.array(np.triu_indices(len(items), 1))])
     pairs = np.unique(np.concatenate([sample[largest(variance, count)], theirs, among]))
-    return pairs[largest(fit.marginals(pairs).variance, count)]
+    return pairs[largest(variance_of(pairs), count)]
 
 
 def even_sample(n_items: int) -> Ints:

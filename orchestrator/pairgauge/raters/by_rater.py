@@ -6,6 +6,7 @@ import numpy as np
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints
+from pairgauge.fit import Fit
 
 _NO_SPREAD = 1e-9
 
@@ -73,11 +74,12 @@ def by_option(answers: Answers) -> Answers:
     return Answers(answers.n_items, pair, rater, value, 0 * value, answers.correctness)
 
 
-def distances_by_option(answers: Answers, distances: Floats) -> Floats:
-    """What every pair's distance predicts for the rows of `by_option`, up to a straight line."""
+def distances_by_option(answers: Answers, fit: Fit) -> Floats:
+    """What the fit's distances predict for the rows of `by_option`, up to a straight line."""
     if not answers.are_choices:
-        return distances[answers.pair]
-    return centred(distances[answers.offered]).ravel()
+        return fit.marginals(answers.pair).mean
+    distances = fit.marginals(answers.offered.ravel()).mean
+    return centred(distances.reshape(answers.offered.shape)).ravel()
 
 
 def centred(options: Floats) -> Floats:

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from pairgauge.results.estimate import Estimate
-from pairgauge.results.folder import DECIMALS, GROUP_FILES, matrix_pieces
+from pairgauge.results.folder import GROUP_FILES
+from pairgauge.results.tables import DECIMALS, matrix_pieces
 from pairgauge.results.writing import from_frame, write_csv
 
 INDEX_FILE, MATRIX_FILE = GROUP_FILES

@@ -1,14 +1,14 @@
 """The analyses of a distance matrix, labelled with item ids."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pairgauge.arrays import Bools, Floats, Ints
+from pairgauge.arrays import Bools, Floats, Ints, pair_items
 from pairgauge.errors import InputError
 from pairgauge.positions import Positions
 from pairgauge.results.notebook import facts_html
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame, Series
 
+    from pairgauge.results.analysis.lookup import Lookup
     from pairgauge.results.analysis.structure import Structure
     from pairgauge.results.prediction import Prediction
 
@@ -88,6 +89,11 @@ class Distances(ABC):
         """Raises InputError if the fit cannot predict."""
 
     @property
+    @abstractmethod
+    def _lookup(self) -> "Lookup":
+        """Gives some distances without the others, where that is quicker."""
+
+    @property
     def condensed(self) -> Floats:
         """One distance for each pair, as SciPy's `linkage` takes them."""
         from scipy.spatial.distance import squareform
@@ -98,8 +104,33 @@ class Distances(ABC):
         """The matrix, with item ids as index and columns."""
         return self._by_item(self.matrix, self.item_ids)
 
+    def between(self, a: Iterable[Any], b: Iterable[Any]) -> tuple[Floats, Floats]:
+        """The distances of some pairs. In a large study this spares making the matrix.
+
+        Args:
+            a: An item's id for each pair.
+            b: The other item's id for each.
+
+        Returns:
+            Each pair's distance, and its standard deviation.
+
+        Raises:
+            InputError: If there is no such item, or the two lists differ in length.
+        """
+        if not all(isinstance(ids, Iterable) and not isinstance(ids, str) for ids in (a, b)):
+            raise InputError('Give two lists of ids, even for one pair: ["cat"], ["dog"].')
+        position = Positions(self._item_ids)
+        first, second = (np.array([position[each] for each in ids], np.int64) for ids in (a, b))
+        if len(first) != len(second):
+            raise InputError(
+                f"a has {len(first):,} ids and b has {len(second):,}. Give each one for every pair."
+            )
+        return self._lookup.between(first, second)
+
     def neighbours(self, item: Any = None, k: int = 5) -> "DataFrame":
         """The nearest neighbours of one item, or of every item.
+
+        Above 3,000 items, those of every item are picked from a shortlist for each.
 
         Args:
             item: An item's id, or None for every item.
@@ -113,27 +144,14 @@ class Distances(ABC):
         Raises:
             InputError: If there is no such item, or `k` is below 1.
         """
-        import pandas as pd
-
         from pairgauge.results.analysis.neighbours import nearest
 
         if k < 1:
             raise InputError(f"k is {k}; ask for 1 or more neighbours.")
-        ids = pd.Index(self.item_ids, tupleize_cols=False)
-        items = np.arange(len(ids)) if item is None else np.array([Positions(self._item_ids)[item]])
-        k = min(k, len(ids) - 1)
-        found, probability = nearest(self.matrix, self.sd, items, k)
-        a, b = items.repeat(k), found.ravel()
-        return pd.DataFrame(
-            {
-                "item": ids[a],
-                "rank": np.tile(np.arange(1, k + 1), len(items)),
-                "neighbour": ids[b],
-                "distance": self.matrix[a, b],
-                "sd": self.sd[a, b],
-                "probability": probability.ravel(),
-            }
-        )
+        everyone = np.arange(len(self._item_ids))
+        items = everyone if item is None else np.array([Positions(self._item_ids)[item]])
+        near = nearest(self._lookup, items, everyone, min(k, len(everyone) - 1))
+        return near.table(self.item_ids, items)
 
     def predict(self, features_a: Any, features_b: Any) -> tuple[Floats, Floats]:
         """Distances between items that are known only by their features, row by row.
@@ -275,7 +293,7 @@ class Distances(ABC):
         """What the figures show. None if too few items are in any answer to show anything."""
         from pairgauge.results.analysis.structure import Structure
 
-        return Structure.of(self.matrix, self.sd, self.rated, self._predicted)
+        return Structure.of(self._lookup, self.rated, self._predicted)
 
     @property
     def _predicted(self) -> Bools:
@@ -293,14 +311,25 @@ class Distances(ABC):
         return {}
 
     def _repr_html_(self) -> str:
+        import pandas as pd
+
+        from pairgauge.estimators.overall import even_sample
+        from pairgauge.results.analysis.lookup import is_large
+
         n_items = len(self._item_ids)
-        error = np.linalg.norm(self.sd) / (n_items * (n_items - 1)) ** 0.5
+        if is_large(n_items):
+            sd = self._lookup.between(*pair_items(n_items, even_sample(n_items)))[1]
+            error = np.linalg.norm(sd) / len(sd) ** 0.5
+        else:
+            error = np.linalg.norm(self.sd) / (n_items * (n_items - 1)) ** 0.5
         facts = {
             "Items": n_items,
             "Items in no answer": int((~self.rated).sum()) or None,
             "Typical error, by the model": f"{error:.3f}",
         }
-        corner = self.to_frame().to_html(
+        ends = np.unique(np.arange(-_ITEMS_SHOWN, _ITEMS_SHOWN) % n_items)
+        ids = pd.Index(self.item_ids, tupleize_cols=False)[ends]
+        corner = pd.DataFrame(self._lookup.among(ends).matrix, ids.rename("id"), ids).to_html(
             max_rows=_ITEMS_SHOWN, max_cols=_ITEMS_SHOWN, float_format="{:.2f}".format, border=0
         )
         return facts_html("Distances, from 0 to 1", facts | self._facts()) + corner

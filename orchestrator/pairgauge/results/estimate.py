@@ -14,13 +14,14 @@ from pairgauge.estimators.forecast import ForecastCheck
 from pairgauge.estimators.histogram.options import HistogramOptions
 from pairgauge.estimators.nearest import nearest_crowd_variance, nearest_variance
 from pairgauge.estimators.overall import Overall, largest_variances, mean_variances
-from pairgauge.fit import Fit
+from pairgauge.fit import Fit, Model
 from pairgauge.items import Item
 from pairgauge.questions.base import QuestionKind
 from pairgauge.results.distances import LEVEL, Distances, check_level
 from pairgauge.settings import MOST_EXCESS, Over, Settings, check_choice
 
 if TYPE_CHECKING:
+    from pairgauge.results.analysis.lookup import Lookup
     from pairgauge.results.prediction import Prediction
 
 
@@ -73,6 +74,13 @@ class Estimate(Distances):
         rated[np.ravel(pair_items(len(rated), answers.pair))] = True
         rated[answers.choices.ravel()] = True
         return rated
+
+    @cached_property
+    def compact(self) -> Model | None:
+        """What the result files hold in place of the full tables. None up to 3,000 items."""
+        from pairgauge.results.analysis.lookup import is_large
+
+        return self.fit.model() if is_large(len(self._item_ids)) else None
 
     @property
     def workers(self) -> list[Any]:
@@ -176,7 +184,8 @@ class Estimate(Distances):
         Args:
             folder: A new folder, or one that holds an earlier estimate.
             items: What `read_items` gives, for the report's labels and media.
-            formats: Any of "parquet" and "npy", beside CSV.
+            formats: Any of "parquet" and "npy", beside CSV. Above 3,000 items, "full" adds the
+                tables of every pair.
 
         Raises:
             InputError: If files that are not from an earlier estimate would be replaced.
@@ -209,6 +218,12 @@ class Estimate(Distances):
             return super()._predicted
         return features.known & ~self.rated
 
+    @property
+    def _lookup(self) -> "Lookup":
+        from pairgauge.results.analysis.lookup import Modelled, Squares
+
+        return Modelled(self.compact) if self.compact else Squares(self.matrix, self.sd)
+
     @cached_property
     def _nearest_variance(self) -> float:
         return nearest_variance(self.fit, len(self._item_ids))
@@ -223,8 +238,7 @@ class Estimate(Distances):
         check_choice("over", over, get_args(Over))
         if (is_max := over == "max") not in self._known:
             over_all = largest_variances if is_max else mean_variances
-            asked = np.unique(self.answers.pair)
-            self._known[is_max] = over_all(self.fit, len(self._item_ids), asked)
+            self._known[is_max] = over_all(self.fit, len(self._item_ids), self.answers.asked())
         return self._known[is_max]
 
     def _square(self, condensed: Floats) -> Floats:

@@ -1,31 +1,32 @@
 """Writing a results folder."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import shutil
+import sys
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 from filelock import FileLock
 
-from pairgauge.arrays import Floats, Ints, NamedArrays, pair_items
 from pairgauge.errors import InputError, PairgaugeError, suggestion
-from pairgauge.estimators.histogram import convolution
+from pairgauge.results.analysis.lookup import is_large
 from pairgauge.results.contents import Results
-from pairgauge.results.distances import LEVEL
 from pairgauge.results.estimate import Estimate
-from pairgauge.results.writing import from_frame, replacing, write_csv, write_parquet
+from pairgauge.results.model_file import MODEL_FILE, StoredModel
+from pairgauge.results.summary import stored_summary
+from pairgauge.results.tables import COMPACT_TABLES, FULL_TABLES, tables
+from pairgauge.results.writing import replacing, write_csv, write_parquet
 
-FORMATS = ("csv", "parquet", "npy")
-TABLES = ("answers", "payments", "raters", "rounds", "distances", "pdfs", "clusters", "matrix")
+FORMATS = ("csv", "parquet", "npy", "full")
+_OF_THE_ESTIMATE = (*FULL_TABLES, *COMPACT_TABLES, "pdfs", "clusters")
+TABLES = ("answers", "payments", "raters", "rounds", *_OF_THE_ESTIMATE)
 PREDICTOR_FILE = "predictor.npz"
 REPORT_FILE = "report.html"
 FIGURE_FILES = ("map.svg", "heat-map.svg", "dendrogram.svg")
 RESULT_FILES = (
     *(f"{name}.{suffix}" for name in TABLES for suffix in ("csv", "parquet")),
-    *("ids.npy", "matrix.npy", "sd.npy", PREDICTOR_FILE),
+    *("ids.npy", "matrix.npy", "sd.npy", PREDICTOR_FILE, MODEL_FILE),
     *(*FIGURE_FILES, REPORT_FILE, "summary.json"),
 )
 UNREADABLE_FILE = "unreadable.csv"
@@ -43,13 +44,7 @@ CAMPAIGN_FILES = (
 """Patterns for every result that a campaign may write."""
 PRIVATE_FILES = ("payments.*", UNREADABLE_FILE, LATE_FILE, f"{PARTICIPANTS_FOLDER}/*")
 """Patterns for those that can name people."""
-ANSWER_COLUMNS = ["worker", "a", "b", "rating", "low", "high", "histogram"]
-PAYMENT_COLUMNS = ["worker", "rater", "kind", "amount", "fee", "state"]
-DECIMALS = 6
-_PAIRS_AT_ONCE = 250_000
-_MATRIX_ROWS_AT_ONCE = 1_000
-
-Pieces = Callable[[], Iterable[pa.Table]]
+_BYTES_OF_A_PAIR = {"distances": 40, "matrix": 18, "parquet": 16, "npy": 32}
 
 
 def check_formats(formats: Iterable[str]) -> None:
@@ -61,31 +56,31 @@ def check_formats(formats: Iterable[str]) -> None:
             )
 
 
+def formats_in(folder: Path) -> list[str]:
+    """Those that a folder has. It has none if it has no results."""
+    shown_by = {"csv": "answers.csv", "parquet": "answers.parquet", "npy": "matrix.npy"}
+    items = stored_summary(folder).get("items")
+    if isinstance(items, int) and is_large(items):
+        shown_by["full"] = "distances.csv"
+    return [name for name, file in shown_by.items() if (folder / file).exists()]
+
+
 def write_results(folder: Path, results: Results, formats: Sequence[str] = ("csv",)) -> None:
     """Write the raw work, then the estimate and its report, and summary.json last.
 
     CSV is always written. Another format that the folder already has is kept up to date.
     """
     check_formats(formats)
-    parquet = "parquet" in formats or (folder / "answers.parquet").exists()
-    npy = "npy" in formats or (folder / "matrix.npy").exists()
-    # Only a campaign, which has payments, gives its raters pseudonyms.
-    names_people = ("answers", "raters") if results.payments is None else ("payments",)
+    wanted = {*formats, *formats_in(folder)}
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # One export at a time, so that the files of a folder belong together.
         with FileLock(folder / ".export.lock"):
-            for name, pieces in tables(results):
-                private = name in names_people
-                write_csv(folder / f"{name}.csv", pieces(), private)
-                if parquet and name != "matrix":
-                    write_parquet(folder / f"{name}.parquet", pieces(), private)
+            _write_tables(folder, results, wanted)
             if (estimate := results.estimate) is not None:
-                if estimate.entities is None:
-                    for stale in ("clusters.csv", "clusters.parquet"):
-                        (folder / stale).unlink(missing_ok=True)
-                if npy:
+                if "npy" in wanted:
                     _write_arrays(folder, estimate)
+                _write_model(folder / MODEL_FILE, estimate)
                 _write_predictor(folder / PREDICTOR_FILE, estimate)
                 _write_report(folder, results, estimate)
             with replacing(folder / "summary.json", bool(results.private_notes)) as file:
@@ -94,82 +89,44 @@ def write_results(folder: Path, results: Results, formats: Sequence[str] = ("csv
         raise PairgaugeError(f"Cannot write to {folder}: {error.strerror or error}.") from None
 
 
-def matrix_pieces(item_ids: Sequence[Any], matrix: Floats, decimals: int) -> Iterator[pa.Table]:
-    ids = [str(item_id) for item_id in item_ids]
-    for start in range(0, len(ids), _MATRIX_ROWS_AT_ONCE):
-        rows = slice(start, start + _MATRIX_ROWS_AT_ONCE)
-        columns = np.ascontiguousarray(matrix[rows].T).round(decimals)
-        yield pa.table([ids[rows], *columns], names=["id", *ids])
+def _write_tables(folder: Path, results: Results, formats: Collection[str]) -> None:
+    # Only a campaign, which has payments, gives its raters pseudonyms.
+    names_people = ("answers", "raters") if results.payments is None else ("payments",)
+    outdated = set(_OF_THE_ESTIMATE if results.estimate else ())
+    if results.estimate and is_large(len(results.items)):
+        _say_size(folder, results.estimate, formats)
+    for name, pieces in tables(results, "full" in formats):
+        outdated.discard(name)
+        write_csv(folder / f"{name}.csv", pieces(), name in names_people)
+        if "parquet" in formats and name != "matrix":
+            write_parquet(folder / f"{name}.parquet", pieces(), name in names_people)
+    for name in outdated:
+        for suffix in ("csv", "parquet"):
+            (folder / f"{name}.{suffix}").unlink(missing_ok=True)
 
 
-def tables(results: Results) -> Iterator[tuple[str, Pieces]]:
-    """Each table's name, and a function that makes it."""
+def _say_size(folder: Path, estimate: Estimate, formats: Collection[str]) -> None:
+    """Of the files that have every pair, if any will be written."""
+    each, pairs = _BYTES_OF_A_PAIR["npy"] * ("npy" in formats), estimate.answers.n_pairs
+    if "full" in formats or not estimate.compact:
+        each += 2 * len("".join(map(str, estimate.item_ids)).encode()) // len(estimate.item_ids)
+        each += sum(_BYTES_OF_A_PAIR[name] for name in FULL_TABLES)
+        each += _BYTES_OF_A_PAIR["parquet"] * ("parquet" in formats)
+    if each:
+        print(
+            f"Writing all {pairs:,} pairs to {folder} takes about {each * pairs / 1e9:.1f} GB, "
+            f"and {shutil.disk_usage(folder).free / 1e9:,.1f} GB are free.",
+            file=sys.stderr,
+            flush=True,
+        )
 
-    def whole(frame: pd.DataFrame) -> Pieces:
-        return lambda: [from_frame(frame)]
 
-    yield "answers", whole(_answers(results.answers))
-    no_payments = pd.DataFrame(columns=PAYMENT_COLUMNS)
-    yield "payments", whole(no_payments if results.payments is None else results.payments)
-    yield "raters", whole(results.rater_table.round(DECIMALS))
-    if results.rounds is not None:
-        yield "rounds", whole(results.rounds)
-    if results.trials is not None:
-        yield "trials", whole(results.trials)
-    if (estimate := results.estimate) is None:
+def _write_model(path: Path, estimate: Estimate) -> None:
+    if estimate.compact is None:
+        path.unlink(missing_ok=True)
         return
-    yield "distances", lambda: _distances(estimate)
-    yield "matrix", lambda: matrix_pieces(estimate.item_ids, estimate.matrix, DECIMALS)
-    yield "pdfs", lambda: _pdfs(estimate)
-    if estimate.entities is not None:
-        entities = {"id": list(map(str, estimate.item_ids)), "cluster": estimate.entities}
-        yield "clusters", whole(pd.DataFrame(entities))
-
-
-def _answers(answers: pd.DataFrame) -> pd.DataFrame:
-    if "rating" not in answers:
-        return answers
-    extras = [column for column in answers.columns if column not in ANSWER_COLUMNS]
-    table = answers.reindex(columns=ANSWER_COLUMNS + extras)
-    weights = table["histogram"].dropna().map(lambda row: " ".join(str(float(w)) for w in row))
-    return table.assign(histogram=weights.astype("string"))
-
-
-def _by_pair(
-    estimate: Estimate, pairs: Ints, columns: Callable[[slice], NamedArrays]
-) -> Iterator[pa.Table]:
-    """`columns` gives the values of some of the rows, so that memory holds a piece at a time."""
-    ids = pa.array(map(str, estimate.item_ids))
-    for start in range(0, max(len(pairs), 1), _PAIRS_AT_ONCE):
-        rows = slice(start, start + _PAIRS_AT_ONCE)
-        a, b = pair_items(len(ids), pairs[rows])
-        values = {name: column.round(DECIMALS) for name, column in columns(rows).items()}
-        yield pa.table({"a": ids.take(a), "b": ids.take(b), **values})
-
-
-def _distances(estimate: Estimate) -> Iterator[pa.Table]:
-    fit, counts = estimate.fit, estimate.answers.counts()
-
-    def columns(rows: slice) -> NamedArrays:
-        low, high = fit.interval(LEVEL, rows)
-        mean, sd = fit.mean[rows], np.sqrt(fit.variance[rows])
-        return {"distance": mean, "sd": sd, "low": low, "high": high, "answers": counts[rows]}
-
-    return _by_pair(estimate, np.arange(len(counts)), columns)
-
-
-def _pdfs(estimate: Estimate) -> Iterator[pa.Table]:
-    if (every_pdf := estimate.fit.pdfs) is not None:
-        pairs, pdfs = np.arange(len(every_pdf)), every_pdf
-    else:
-        pairs, pdfs = convolution.aggregate(estimate.answers, estimate.options.buckets)
-    known = estimate.answers.counts()[pairs].clip(max=1)
-
-    def columns(rows: slice) -> NamedArrays:
-        buckets = {f"p{number}": column for number, column in enumerate(pdfs[rows].T, 1)}
-        return {"known": known[rows], **buckets}
-
-    return _by_pair(estimate, pairs, columns)
+    with replacing(path) as file:
+        StoredModel(list(map(str, estimate.item_ids)), estimate.rated, estimate.compact).write(file)
 
 
 def _write_arrays(folder: Path, estimate: Estimate) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,8 +13,11 @@ from pyarrow import csv as arrow_csv
 
 from pairgauge.arrays import Bools, Floats, Ints
 from pairgauge.errors import InputError
+from pairgauge.fit import normal_interval
 from pairgauge.items import MAX_ITEMS, MIN_ITEMS
+from pairgauge.results.analysis.lookup import Lookup, Modelled, Squares
 from pairgauge.results.distances import LEVEL, Distances, check_level
+from pairgauge.results.model_file import MODEL_FILE, StoredModel
 from pairgauge.text import unguard
 
 if TYPE_CHECKING:
@@ -33,8 +35,7 @@ class SavedDistances(Distances):
     """The distances of a results folder. Its ids are text."""
 
     _item_ids: Sequence[str]
-    _matrix: Floats
-    _sd: Floats
+    _stored: Lookup
     _entities: Ints | None
     _rated: Bools | None = None
     _folder: Path = Path()
@@ -42,12 +43,12 @@ class SavedDistances(Distances):
     @property
     def matrix(self) -> Floats:
         """The estimated distance of every pair, as a square."""
-        return self._matrix
+        return self._stored.whole.matrix
 
     @property
     def sd(self) -> Floats:
         """The standard deviation of every distance, as a square."""
-        return self._sd
+        return self._stored.whole.sd
 
     @property
     def entities(self) -> Ints | None:
@@ -69,22 +70,28 @@ class SavedDistances(Distances):
             InputError: For a level other than the stored 0.9, unless the intervals are normal.
         """
         check_level(level)
+        if isinstance(self._stored, Modelled):
+            bounds = self._stored.model.interval(level, self.matrix, self.sd)
+            for square in bounds:
+                np.fill_diagonal(square, 0)
+            return bounds
         path = self._folder / _FILE
         _, (matrix, low, high) = _squares(path, _read(path, _pair_types(*_BOUNDS)), _BOUNDS)
-        if not np.array_equal(matrix, self._matrix):
+        if not np.array_equal(matrix, self.matrix):
             raise InputError(f"{path} has changed since it was read. Call `read_results` again.")
         if level == LEVEL:
             return low, high
-        if not np.allclose(self._normal_interval(LEVEL), (low, high), rtol=0, atol=_ROUNDING):
+        normal = normal_interval(LEVEL, self.matrix, self.sd)
+        if not np.allclose(normal, (low, high), rtol=0, atol=_ROUNDING):
             raise InputError(
                 f"{path} has intervals at the level {LEVEL}, and this estimator's others do not "
                 "follow from them. `study.estimate().interval(level)` gives any."
             )
-        return self._normal_interval(level)
+        return normal_interval(level, self.matrix, self.sd)
 
-    def _normal_interval(self, level: float) -> tuple[Floats, Floats]:
-        reach = NormalDist().inv_cdf(0.5 + level / 2) * self._sd
-        return (self._matrix - reach).clip(0, 1), (self._matrix + reach).clip(0, 1)
+    @property
+    def _lookup(self) -> Lookup:
+        return self._stored
 
     @cached_property
     def _prediction(self) -> "Prediction":
@@ -98,7 +105,11 @@ class SavedDistances(Distances):
 
 def read_results(folder: Path | str) -> SavedDistances:
     """The distances that `run`, `export`, `estimate` or `Estimate.save` wrote to a folder."""
-    path = Path(folder) / _FILE
+    path, compact = Path(folder) / _FILE, Path(folder) / MODEL_FILE
+    if compact.is_file():
+        names, rated, model = StoredModel.read(compact)
+        entities = _entities(path.with_name("clusters.csv"), names)
+        return SavedDistances(names, Modelled(model), entities, rated, path.parent.absolute())
     if not path.is_file():
         raise InputError(
             f"{folder} is not a results folder: it has no distances.csv. `pairgauge run`, "
@@ -109,8 +120,8 @@ def read_results(folder: Path | str) -> SavedDistances:
     answered = _ids(table.filter(compute.field("answers") > 0))
     rated = np.asarray(compute.is_in(ids, answered))
     item_ids = list(map(unguard, ids.to_pylist()))
-    entities = _entities(path.with_name("clusters.csv"), ids)
-    return SavedDistances(item_ids, matrix, sd, entities, rated, path.parent.absolute())
+    entities = _entities(path.with_name("clusters.csv"), item_ids)
+    return SavedDistances(item_ids, Squares(matrix, sd), entities, rated, path.parent.absolute())
 
 
 def _pair_types(*columns: str) -> dict[str, pa.DataType]:
@@ -137,11 +148,11 @@ def _squares(path: Path, table: pa.Table, columns: Sequence[str]) -> tuple[pa.Ar
     return ids, squares
 
 
-def _entities(path: Path, ids: pa.Array) -> Ints | None:
+def _entities(path: Path, ids: Sequence[str]) -> Ints | None:
     if not path.is_file() or not path.stat().st_size:
         return None
     table = _read(path, _CLUSTERS)
-    if table["id"].to_pylist() != ids.to_pylist():
+    if list(map(unguard, table["id"].to_pylist())) != ids:
         raise _altered(path)
     return np.asarray(table["cluster"], dtype=np.int64)
 

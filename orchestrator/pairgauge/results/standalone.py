@@ -13,8 +13,9 @@ from pairgauge.items import Item
 from pairgauge.raters.profile import describe_groups, profile
 from pairgauge.results.contents import EARLIER, SIMULATED, Results, unrated_notes
 from pairgauge.results.estimate import Estimate
-from pairgauge.results.folder import PAYMENT_COLUMNS, RESULT_FILES, write_results
+from pairgauge.results.folder import RESULT_FILES, write_results
 from pairgauge.results.summary import build_summary, stored_summary
+from pairgauge.results.tables import PAYMENT_COLUMNS
 
 _NOBODY = "unnamed-1"
 """As the readers of ratings call a rater who has no name."""

@@ -6,7 +6,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -31,7 +31,10 @@ def replacing(path: Path, private: bool = False) -> Iterator[BinaryIO]:
     mode = 0o600 if private else 0o666
     partial = path.parent / f".{path.name}.{secrets.token_hex(4)}.partial"
     try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with (
+            _writing_in(path.parent),
+            open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file,
+        ):
             try:
                 yield file
                 file.flush()
@@ -42,6 +45,22 @@ def replacing(path: Path, private: bool = False) -> Iterator[BinaryIO]:
                 partial.unlink(missing_ok=True)
     except OSError as error:
         raise PairgaugeError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def _writing_in(folder: Path) -> Iterator[None]:
+    """Writers share a lock on the folder. One who finds no other removes what killed ones left."""
+    with ExitStack() as stack:
+        with suppress(OSError):  # Some file systems have no locks, and nothing is removed there.
+            stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+            import fcntl  # Windows lacks it, and cannot open a folder either.
+
+            with suppress(OSError):
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                for abandoned in folder.glob(f".*.{'[0-9a-f]' * 8}.partial"):
+                    abandoned.unlink()
+            fcntl.flock(handle, fcntl.LOCK_SH)
+        yield
 
 
 def from_frame(frame: pd.DataFrame) -> pa.Table:

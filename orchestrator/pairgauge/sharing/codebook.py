@@ -18,6 +18,7 @@ FILES = {
     "items.csv": "The items. Their pictures, sound and video are not included",
     "distances.csv": "Every pair's estimated distance",
     "matrix.csv": "The same distances as a square, with ids as header and first column",
+    "asked-pairs.csv": "The estimated distance of each pair that has an answer",
     "clusters.csv": "Which items are the same entity",
     "campaign.yaml": "The campaign's settings, without its addresses, people and paths",
     "features.npz": "The items' features as the fit used them, in NumPy's format",
@@ -64,9 +65,8 @@ _COLUMNS = {
     "comment": "As typed, without links",
     "sound_check_tries": "How many tries the sound check took",
 }
-_IN_FILE = {
-    "distances.csv": {"low": "From here to `high` is the 90% interval", "high": "See `low`"}
-}
+_INTERVAL = {"low": "From here to `high` is the 90% interval", "high": "See `low`"}
+_IN_FILE = dict.fromkeys(["distances.csv", "asked-pairs.csv"], _INTERVAL)
 _OWN = "A parameter of the estimator's model of this rater"
 
 
@@ -93,7 +93,7 @@ def codebook(
         "",
         f"```sh\n{COMMAND}\n```",
         "",
-        "It repeats the campaign's fits, round by round, and writes `matrix.csv` again. Another "
+        "It repeats the campaign's fits, round by round, and writes the distances again. Another "
         "processor or other versions of the numerical libraries may give slightly different "
         "random draws.",
         "",

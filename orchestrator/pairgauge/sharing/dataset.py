@@ -17,8 +17,8 @@ from pairgauge.estimators import estimator_type
 from pairgauge.features.features import Features
 from pairgauge.items import Item
 from pairgauge.results.contents import Results
-from pairgauge.results.folder import tables
 from pairgauge.results.standalone import results_of
+from pairgauge.results.tables import tables
 from pairgauge.results.writing import from_frame, replacing, write_csv
 from pairgauge.study import Study
 from pairgauge.text import unguard
@@ -28,7 +28,7 @@ STUDY_FILE = "study.json"
 ANSWERS_FILE, CHECKS_FILE, SURVEY_FILE = "answers.csv", "checks.csv", "survey.csv"
 FEATURES_FILE = "features.npz"
 CHECK_COLUMNS = ["worker", "round", "kind", "a", "b", "rating", "passed"]
-_TABLES = ("answers", "raters", "distances", "matrix", "clusters")
+_TABLES = ("answers", "raters", "distances", "matrix", "asked-pairs", "clusters")
 _Reader = Callable[[str], Any]
 _TYPES: dict[str, _Reader] = {
     **dict.fromkeys(["rating", "low", "high"], float),

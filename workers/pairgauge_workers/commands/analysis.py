@@ -64,7 +64,7 @@ def coordinates(
 
 def repair(folder: Folder, out: Out = None) -> None:
     """Write a matrix that satisfies the triangle inequality, and say how far it moved."""
-    from pairgauge.results.folder import matrix_pieces
+    from pairgauge.results.tables import matrix_pieces
 
     distances = _open(folder, out)
     metric = distances.repair()
@@ -94,7 +94,7 @@ def check_out(folder: Path, out: Path | None) -> None:
 
 
 def write_frame(frame: "DataFrame", out: Path | None) -> None:
-    from pairgauge.results.folder import DECIMALS
+    from pairgauge.results.tables import DECIMALS
     from pairgauge.results.writing import from_frame
 
     _write([from_frame(frame.round(DECIMALS))], out)

@@ -55,7 +55,7 @@ def estimate(
     ] = Settings.population,
     seed: int = Settings.seed,
     formats: Annotated[
-        list[str] | None, typer.Option("--format", help="Also write parquet or npy. Repeatable.")
+        list[str] | None, typer.Option("--format", help="Add parquet, npy or full. Repeatable.")
     ] = None,
     worker_column: Column = None,
     a_column: Column = None,

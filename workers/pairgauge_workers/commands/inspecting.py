@@ -51,7 +51,7 @@ def export(
         str | None, typer.Option(help="Write to this folder or s3://bucket/prefix instead.")
     ] = None,
     formats: Annotated[
-        list[str] | None, typer.Option("--format", help="csv, parquet or npy; may be repeated.")
+        list[str] | None, typer.Option("--format", help="Add parquet, npy or full. Repeatable.")
     ] = None,
     share: Annotated[
         bool, typer.Option("--share", help="Write a folder that is safe to publish, at --to.")

@@ -29,8 +29,9 @@ from pairgauge.money import to_decimal
 from pairgauge.results.contents import Results
 from pairgauge.results.distances import LEVEL
 from pairgauge.results.estimate import Estimate
-from pairgauge.results.folder import ANSWER_COLUMNS, UNREADABLE_FILE, write_results
+from pairgauge.results.folder import UNREADABLE_FILE, write_results
 from pairgauge.results.summary import RealError
+from pairgauge.results.tables import ANSWER_COLUMNS
 from pairgauge.results.writing import from_frame, write_csv
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from pairgauge.raters.groups import MOST_GROUPS
 from pairgauge.results.estimate import Estimate
-from pairgauge.results.folder import DECIMALS, GROUP_FILE, matrix_pieces
+from pairgauge.results.folder import GROUP_FILE
+from pairgauge.results.tables import DECIMALS, matrix_pieces
 from pairgauge.results.writing import write_csv
 
 

@@ -103,7 +103,7 @@ def _judged(
         tests = tester_results(estimate.answers, testers, accuracy, campaign.config.raters.voting)
         judged["testers_passed"], judged["testers_asked"] = pd.array(tests[0]), pd.array(tests[1])
     # An excluded rater is not in the fit, so their answers are compared with it directly.
-    rows, fitted = by_option(recorded), distances_by_option(recorded, estimate.fit.mean)
+    rows, fitted = by_option(recorded), distances_by_option(recorded, estimate.fit)
     direct, _ = correlations(rows.rater, rows.value, fitted, len(table))
     judged = judged.reindex(table["worker"])
     judged["agreement"] = np.where(table["excluded"], direct, judged["agreement"])

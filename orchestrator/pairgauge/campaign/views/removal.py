@@ -5,9 +5,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from pairgauge.campaign.views.participation import PARTICIPANT_TABLES
-from pairgauge.results.folder import CAMPAIGN_FILES, GROUP_FILES, GROUPS_FOLDER, PARTICIPANTS_FOLDER
+from pairgauge.results.folder import (
+    CAMPAIGN_FILES,
+    GROUP_FILES,
+    GROUPS_FOLDER,
+    PARTICIPANTS_FOLDER,
+    formats_in,
+)
 
-_FORMAT_SHOWN_BY = {"csv": "answers.csv", "parquet": "answers.parquet", "npy": "matrix.npy"}
 # Named one by one within subfolders, where the user may keep files of their own.
 _FILES = (
     *CAMPAIGN_FILES,
@@ -22,7 +27,7 @@ def remove_results(folder: Path) -> list[str]:
     if not folder.is_dir():
         return []
     with FileLock(folder / ".export.lock"):
-        formats = [name for name, file in _FORMAT_SHOWN_BY.items() if (folder / file).exists()]
+        formats = formats_in(folder)
         for path in filter(Path.is_file, [path for name in _FILES for path in folder.glob(name)]):
             path.unlink(missing_ok=True)
     return formats

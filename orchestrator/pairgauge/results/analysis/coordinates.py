@@ -10,6 +10,7 @@ from pairgauge.arrays import Floats
 
 _MIN_ITERATIONS, _MAX_ITERATIONS = 10, 300
 _MAX_OPERATIONS = 300_000_000
+_PLACING_ITERATIONS = 30
 _TOLERANCE = 1e-5
 _OVERSAMPLING = 20
 _POWER_ITERATIONS = 6
@@ -27,6 +28,17 @@ def embed(matrix: Floats, dimensions: int) -> Floats:
         if np.abs(points - previous).max() < _TOLERANCE:
             break
     return principal_axes(points)
+
+
+def place(distances: Floats, landmarks: Floats) -> Floats:
+    """Coordinates for items with these distances from points that stay where they are."""
+    points = landmarks[distances.argmin(axis=1)]
+    for _ in range(_PLACING_ITERATIONS):
+        ratios = cdist(points, landmarks)
+        np.divide(distances, ratios, out=ratios, where=ratios > 0)
+        pushes = ratios.sum(axis=1, keepdims=True) * points - ratios @ landmarks
+        points = landmarks.mean(axis=0) + pushes / len(landmarks)
+    return np.asarray(points)
 
 
 def iteration_limit(matrix: Floats) -> int:

@@ -30,7 +30,7 @@ _MOST_MARKERS = 30
 
 def heat_map(structure: Structure) -> tuple[str, float]:
     """The picture, and the distance that its lightest shade stands for."""
-    cells = heat_cells(structure.matrix, structure.order)
+    cells = heat_cells(structure)
     levels = cells / (cells.max() or 1) * (len(_SHADES) - 1)
     shaded = Image.fromarray(levels.round().astype(np.uint8))
     shaded.putpalette((_SHADES[:, :3] * 255).round().astype(np.uint8).tobytes())

@@ -11,7 +11,8 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from PIL import Image
 
-from pairgauge.arrays import Floats, Ints
+from pairgauge.arrays import Floats
+from pairgauge.results.analysis.structure import Structure
 
 ACCENT, WARNING, INK, MUTED, RULE = "#2f5fd0", "#d9662b", "#1d2433", "#667085", "#e4e7ec"
 NO_CLUSTER = "#98a2b3"
@@ -33,9 +34,10 @@ def cluster_colour(number: int) -> str:
     return to_hex(colorsys.hls_to_rgb(number * _GOLDEN_TURN % 1, _LIGHTNESSES[number % 2], 0.7))
 
 
-def heat_cells(matrix: Floats, order: Ints) -> Floats:
+def heat_cells(structure: Structure) -> Floats:
     """One cell for each pair, or for each block of pairs in a large matrix."""
-    image = Image.fromarray(matrix.astype(np.float32)[np.ix_(order, order)])
+    order = np.searchsorted(structure.leaves, structure.order)
+    image = Image.fromarray(structure.among_leaves.matrix.astype(np.float32)[np.ix_(order, order)])
     image.thumbnail((MOST_PIXELS, MOST_PIXELS), Image.Resampling.BOX, reducing_gap=None)
     return np.asarray(image, np.float64)
 

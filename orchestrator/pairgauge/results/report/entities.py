@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pairgauge.arrays import Ints, pair_items
+from pairgauge.arrays import Ints, in_pieces, pair_count, pair_items, pair_numbers
 from pairgauge.estimators.entities.evidence import says_same
 from pairgauge.results.estimate import Estimate
 
@@ -53,7 +53,9 @@ class Resolution:
 
         def link(records: list[int]) -> Link:
             a, b = sorted(entities[records[:2]].tolist())
-            mismatch = float(estimate.matrix[records[0], records[1]])
+            mismatch = float(
+                estimate.fit.marginals(pair_numbers(n_items, *np.c_[records[:2]])).mean[0]
+            )
             return Link(records, votes[a, b, True], votes[a, b, False], mismatch)
 
         firsts = np.array([records[0] for records in members.values()])
@@ -61,13 +63,16 @@ class Resolution:
         compared = {(first_of[a], first_of[b]) for a, b, _ in votes if a != b}
         links = [link(list(pair)) for pair in sorted(compared)]
         open_links = [each for each in links if 1 - each.mismatch >= POSSIBLE]
-        may_match = 1 - estimate.matrix[np.ix_(firsts, firsts)] >= POSSIBLE
+        may_match = 0
+        for pairs in in_pieces(pair_count(len(firsts))):
+            of_records = pair_numbers(n_items, *firsts[np.array(pair_items(len(firsts), pairs))])
+            may_match += int(np.sum(1 - estimate.fit.marginals(of_records).mean >= POSSIBLE))
         by_size = sorted(members.items(), key=lambda entity: -len(entity[1]))
         return cls(
             merged={entity: link(records) for entity, records in by_size if len(records) > 1},
             singles=[records[0] for records in members.values() if len(records) == 1],
             possible=sorted((each for each in links if each.same), key=lambda each: each.mismatch),
-            unasked=int(np.triu(may_match, 1).sum()) - len(open_links),
+            unasked=may_match - len(open_links),
         )
 
     @property

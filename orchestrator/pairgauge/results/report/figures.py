@@ -101,7 +101,7 @@ def _spots(points: Floats, names: Sequence[str]) -> Floats:
 
 
 def _draw_heat_map(axes: Axes, structure: Structure, labels: Sequence[str]) -> None:
-    count, cells = len(structure.order), drawing.heat_cells(structure.matrix, structure.order)
+    count, cells = len(structure.order), drawing.heat_cells(structure)
     extent = (-0.5, count - 0.5, count - 0.5, -0.5)
     image = axes.imshow(cells, drawing.HEAT, vmin=0, extent=extent, interpolation="none")
     axes.set(xticks=[], yticks=[])
@@ -113,7 +113,7 @@ def _draw_heat_map(axes: Axes, structure: Structure, labels: Sequence[str]) -> N
         _write(axes, row, count - 0.5 + gap, text, ha="right", fontsize=font, **turned)
     tall = min(1, _SMALLEST_SIDE / side)
     key = axes.inset_axes((1 + _ROW / side, 1 - tall, _ROW / side, tall))
-    axes.figure.colorbar(image, key, label="Distance")
+    axes.figure.colorbar(image, key, label=f"Distance{_sampled(structure)}")
 
 
 def _draw_dendrogram(axes: Axes, structure: Structure, labels: Sequence[str]) -> None:
@@ -125,7 +125,7 @@ def _draw_dendrogram(axes: Axes, structure: Structure, labels: Sequence[str]) ->
         axes.plot(across, down, color=drawing.cluster_colour(cluster), linewidth=width)
     farthest, (width, height) = 1.02 * corners[..., 0].max() or 1, _size(axes)
     axes.set(xlim=(farthest, 0), ylim=(len(structure.order) - 0.5, -0.5), yticks=[])
-    axes.set_xlabel("Mean distance between the merged groups")
+    axes.set_xlabel(f"Mean distance between the merged groups{_sampled(structure)}")
     axes.spines[["left", "right", "top"]].set_visible(False)
     for row, text in _row_labels(structure, labels):
         _write(axes, -3 * farthest / width, row, text, fontsize=_row_font(structure, height))
@@ -136,6 +136,11 @@ _DRAW: dict[str, Callable[[Axes, Structure, Sequence[str]], None]] = {
     "heat-map": _draw_heat_map,
     "dendrogram": _draw_dendrogram,
 }
+
+
+def _sampled(structure: Structure) -> str:
+    count, of = len(structure.leaves), len(structure.rated)
+    return f",\nfor a sample of {count:,} of {of:,} items" * (count < of)
 
 
 def _names_items(structure: Structure) -> bool:

@@ -13,10 +13,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pairgauge.arrays import Floats, Ints, largest, pair_items, pair_numbers
+from pairgauge.estimators.overall import least_certain
 from pairgauge.items import Item
 from pairgauge.results.analysis import neighbourhoods
-from pairgauge.results.analysis.neighbours import nearest
-from pairgauge.results.analysis.structure import Structure, among
+from pairgauge.results.analysis.structure import Structure
 from pairgauge.results.contents import Results
 from pairgauge.results.distances import LEVEL
 from pairgauge.results.estimate import Estimate
@@ -28,7 +28,6 @@ from pairgauge.results.report.pairs import packed, pair_data
 from pairgauge.results.report.provenance import Provenance
 from pairgauge.results.summary import features_in_words
 
-NEIGHBOURS = 5
 LISTED = 8
 _MAP_SHAPE = np.array([4, 3])
 _MAP_FILL = 0.87
@@ -113,29 +112,29 @@ def _of_structure(
     estimate: Estimate, structure: Structure, data: dict[str, Any]
 ) -> tuple[dict[str, Any], Ints]:
     """Adds the map to `data`. Gives the template's values, and the pairs that the page lists."""
-    mapped, n_items = structure.mapped, len(structure.matrix)
-    matrix = among(structure.matrix, mapped)
+    mapped, n_items, near = structure.mapped, len(estimate.item_ids), structure.neighbours
     views = {"Distances": _placed(structure.points)}
-    if _FEWEST_FOR_NEIGHBOURHOODS <= len(mapped) <= neighbourhoods.MAX_ITEMS:
-        laid_out = neighbourhoods.lay_out(matrix, structure.points)
+    if structure.among_mapped and len(mapped) >= _FEWEST_FOR_NEIGHBOURHOODS:
+        laid_out = neighbourhoods.lay_out(structure.among_mapped.matrix, structure.points)
         views = {"Neighbourhoods": _placed(laid_out), **views}
-    top = min(NEIGHBOURS, len(mapped) - 1)
-    near, chance = nearest(matrix, among(estimate.sd, mapped), np.arange(len(mapped)), top)
-    distance = np.take_along_axis(matrix, near, axis=1)
-    rows = np.stack([mapped[near], 100 * distance, 100 * chance], axis=2).round().astype(int)
+    rows = np.stack([near.found, 100 * near.distance, 100 * near.probability], axis=2)
     numbers = range(1, structure.clusters.max() + 1)
     data |= {
         "mapped": mapped.tolist(),
         "views": views,
-        "neighbours": rows.tolist(),
+        "neighbours": rows.round().astype(int).tolist(),
         "order": structure.order.tolist(),
         "clusters": structure.clusters.tolist(),
         "colours": [cluster_colour(number) for number in (0, *numbers)],
     }
-    doubted = largest(estimate.fit.variance, LISTED)
+    if estimate.compact:
+        doubted = least_certain(estimate.fit.variance_of, n_items, LISTED)
+    else:
+        doubted = largest(estimate.fit.variance, LISTED)
     heat_map, farthest = charts.heat_map(structure)
     values = {
         "structure": structure,
+        "is_searched": bool(estimate.compact),
         "heat_map": heat_map,
         "heat_scale": charts.HEAT_SCALE,
         "farthest": farthest,
@@ -144,7 +143,7 @@ def _of_structure(
         "unrated": np.flatnonzero(~estimate.rated).tolist(),
         "uncertain": _described(estimate, doubted),
     }
-    return values, np.append(doubted, pair_numbers(n_items, mapped[:, None], mapped[near]))
+    return values, np.append(doubted, pair_numbers(n_items, mapped[:, None], near.found))
 
 
 def _placed(points: Floats) -> Any:
@@ -155,9 +154,9 @@ def _placed(points: Floats) -> Any:
 
 def _described(estimate: Estimate, pairs: Ints) -> list[dict[str, Any]]:
     a, b = pair_items(len(estimate.item_ids), pairs)
-    low, high = estimate.fit.interval(LEVEL, pairs)
-    columns = {"a": a, "b": b, "distance": estimate.fit.mean[pairs], "low": low, "high": high}
-    columns["answers"] = estimate.answers.counts()[pairs]
+    mean, (low, high) = estimate.fit.marginals(pairs).mean, estimate.fit.interval(LEVEL, pairs)
+    columns = {"a": a, "b": b, "distance": mean, "low": low, "high": high}
+    columns["answers"] = estimate.answers.counts_of(pairs)
     return [{name: column[row] for name, column in columns.items()} for row in range(len(pairs))]
 
 

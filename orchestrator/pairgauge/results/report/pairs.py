@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from pairgauge.arrays import Ints, pair_count
+from pairgauge.results.analysis.lookup import is_large
 from pairgauge.results.distances import LEVEL
 from pairgauge.results.estimate import Estimate
-
-MOST_ITEMS = 3_000
-"""With more, the page holds only the pairs that were answered or that it lists."""
 
 
 def packed(content: bytes) -> str:
@@ -19,13 +17,18 @@ def packed(content: bytes) -> str:
 
 
 def pair_data(estimate: Estimate, listed: Ints) -> dict[str, Any]:
-    """Distances are in hundredths, and the bounds are given by how far they lie from them."""
+    """Distances are in hundredths, and the bounds are given by how far they lie from them.
+
+    A large study's page holds only the pairs that were answered, and those that are `listed`.
+    """
     answers, fit, kind = estimate.answers, estimate.fit, estimate.told.kind
-    is_whole = answers.n_items <= MOST_ITEMS
-    held = np.arange(pair_count(answers.n_items)) if is_whole else np.union1d(answers.pair, listed)
+    is_whole = not is_large(answers.n_items)
+    held = (
+        np.arange(pair_count(answers.n_items)) if is_whole else np.union1d(answers.asked(), listed)
+    )
     mean, low, high = (
         np.rint(100 * column).astype(np.int8)
-        for column in (fit.mean[held], *fit.interval(LEVEL, held))
+        for column in (fit.marginals(held).mean, *fit.interval(LEVEL, held))
     )
     order = np.lexsort((answers.value, answers.pair))
     scale, value = kind.scale, answers.value[order]

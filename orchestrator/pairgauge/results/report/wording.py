@@ -10,7 +10,6 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from pairgauge.arrays import pair_items
-from pairgauge.results.analysis.structure import among
 from pairgauge.results.contents import SIMULATED, Results, unrated_notes
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.report.provenance import Provenance
@@ -87,10 +86,7 @@ def caveats(results: Results, estimate: Estimate, record: Provenance) -> Iterato
             "drawn from them here, say nothing about your items."
         )
     if estimate.entities is None and (structure := estimate.structure):
-        rated = among(estimate.matrix, structure.rated)
-        pairs = len(rated) * (len(rated) - 1)
-        spread = (np.vdot(rated, rated) / pairs - (rated.sum() / pairs) ** 2).clip(0) ** 0.5
-        if structure.error > spread:
+        if structure.error > (spread := structure.spread):
             yield (
                 f"The distances differ from each other (sd {spread:.3f}) by less than their "
                 f"typical error ({structure.error:.3f}), so the map and the neighbours may be "

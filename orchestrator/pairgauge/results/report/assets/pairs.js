@@ -54,7 +54,7 @@ async function verdict(a, b) {
   const line = (...parts) => element("p", {}, ...parts);
   if (a === b) return [line("An item's distance from itself is 0.")];
   const found = await lookUp(a, b);
-  if (!found) return [line("The fit has no answer on this pair. With so many items, only distances.csv has it.")];
+  if (!found) return [line("The fit has no answer on this pair. With so many items the page omits it, and pairgauge.read_results(folder).between gives it.")];
   const [figure, meaning] = data.ofRecords
     ? [`${100 - found.distance}%`, "chance that they are the same, by the model"]
     : [hundredths(found.distance), `90% interval ${hundredths(found.low)} to ${hundredths(found.high)}`];
