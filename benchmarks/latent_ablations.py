@@ -15,7 +15,8 @@ import numpy as np
 from benchmarks.latent_shapes import simulate
 from benchmarks.recording import Recording
 from pairgauge import Study
-from pairgauge.estimators.latent import convergence, posterior
+from pairgauge.estimators.latent import convergence
+from pairgauge.estimators.latent.ratings import posterior
 
 SEEDS = range(3)
 

@@ -21,9 +21,10 @@ from pairgauge import Study
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints, pair_count
 from pairgauge.estimators.latent import chain, density, gradient, kinds, prior, sampling
-from pairgauge.estimators.latent.chain import Chain, Problem
-from pairgauge.estimators.latent.observations import Observations, observe
+from pairgauge.estimators.latent.chain import Problem
 from pairgauge.estimators.latent.prior import Prior
+from pairgauge.estimators.latent.ratings.chain import RatingChain
+from pairgauge.estimators.latent.ratings.observations import Rated, observe
 
 ITEMS, ANSWERS, RATERS, STEPS = 20, 300, 10, 6
 QUANTITIES = (
@@ -35,7 +36,7 @@ QUANTITIES = (
 )
 
 
-def quantities(seen: Observations, position: Floats, cluster: Ints) -> Floats:
+def quantities(seen: Rated, position: Floats, cluster: Ints) -> Floats:
     shared, values = density.scaled(seen, position)
     location = density.perception(seen, shared, values, cluster).location
     slope = np.exp(values.rater_log_slopes)[seen.rater]
@@ -44,7 +45,7 @@ def quantities(seen: Observations, position: Floats, cluster: Ints) -> Floats:
     return np.array([separation[0], separation.std(), *scales])
 
 
-def from_the_prior(rng: np.random.Generator) -> tuple[Observations, Floats]:
+def from_the_prior(rng: np.random.Generator) -> tuple[Rated, Floats]:
     """Answers drawn from the model, and the true `quantities`. The base curve is held fixed."""
     pair, rater = rng.integers(pair_count(ITEMS), size=ANSWERS), np.arange(ANSWERS) % RATERS
     value = rng.integers(STEPS + 1, size=ANSWERS) / STEPS
@@ -68,7 +69,7 @@ def ranks(seed: int) -> Floats:
     seen, truth = from_the_prior(rng)
     problem, draws = Problem(seen, np.zeros(RATERS, bool)), []
     for _ in range(sampling.MANY_CHAINS):
-        one = Chain(problem, None, rng)
+        one = RatingChain(problem, None, rng)
         for _ in range(sampling.COLD_SWEEPS):
             one.sweep(sampling.WARMUP_ADAPTATION, None)
         for sweep in range(sampling.KEPT_SWEEPS):
@@ -92,7 +93,7 @@ def calibration(args: argparse.Namespace) -> None:
         )
 
 
-class ExactChain(Chain):
+class ExactChain(RatingChain):
     """After the warm-up, step sizes are fixed and every update leaves the posterior invariant."""
 
     accepted: list[bool] = []  # noqa: RUF012
@@ -142,8 +143,8 @@ def long(args: argparse.Namespace) -> None:
         pairs = rng.integers(len(data.truth), size=count)
         rows, fits = (pairs, *data.answer(pairs, rng)), {}
         for name, changes in {
-            "exact": {"Chain": ExactChain, "KEPT_SWEEPS": args.sweeps, "EXTENSIONS": 0},
-            "default": {"Chain": Chain},
+            "exact": {"RatingChain": ExactChain, "KEPT_SWEEPS": args.sweeps, "EXTENSIONS": 0},
+            "default": {"RatingChain": RatingChain},
             "six times the warm-up": {"COLD_SWEEPS": 6 * sampling.COLD_SWEEPS},
         }.items():
             study = Study(range(n_items), high="different", population="raters")

@@ -19,7 +19,7 @@ from benchmarks.latent_shapes import SHAPES, simulate
 from benchmarks.recording import load, load_ratings
 from pairgauge import Study
 from pairgauge.arrays import Floats, pair_items
-from pairgauge.estimators.latent import posterior
+from pairgauge.estimators.latent.ratings import posterior
 
 BUDGETS = (2, 4, 10, 20, 40, 80)
 FALSE_STOP, NEIGHBOURS, GROUP = 1.2, 10, 5

@@ -88,6 +88,23 @@ class AnswerLog:
         self._centres.extend(compress(centres, kept))
         return self._kind.numbers(len(self._position), items)
 
+    def choices_in(self, rows: Any) -> Ints:
+        """The positions in answers that need name no worker. They are checked, and not kept."""
+        if self._kind.rated:
+            raise InputError("Only choices have a probability. For ratings, use `matrix` and `sd`.")
+        if hasattr(rows, "columns"):
+            rows = rows.assign(worker=0)
+        else:
+            rows = [(None, *row) for row in rows]
+            for number, (_, *row) in enumerate(rows, 1):
+                if len(row) != self._kind.size:
+                    wanted = ", ".join(self._kind.item_columns)
+                    raise InputError(f"Row {number} is {tuple(row)!r}; give ({wanted}).")
+        items = np.array(self._read(rows)[1], np.int64).T
+        if not (differ := _all_differ(items)).all():
+            raise InputError(f"Row {differ.argmin() + 1} has an item twice; give three items.")
+        return items
+
     def answers(self) -> Answers:
         """Everything so far, with every rater taken to be correct."""
         half_widths, raters = np.zeros(len(self)), np.array(self._raters, np.int64)

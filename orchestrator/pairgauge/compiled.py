@@ -18,13 +18,17 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def compiled(**options: Any) -> Callable[[Function], Function]:
-    """Serial, because Numba's own threads abort a forked Celery worker. Ours can share the work."""
+def compiled(sources: Path | None = None, **options: Any) -> Callable[[Function], Function]:
+    """Serial, because Numba's own threads abort a forked Celery worker. Ours can share the work.
+
+    `sources` is the folder of all that the function calls, if that is not just its own.
+    """
     jit = numba.njit(cache=True, nogil=True, **options)
 
     def decorate(function: Function) -> Function:
         # Numba's cache watches only the function's own file, but is keyed by this name.
-        function.__qualname__ += f"_{_digest_of_folder(Path(inspect.getfile(function)).parent)}"
+        folder = sources or Path(inspect.getfile(function)).parent
+        function.__qualname__ += f"_{_digest_of_folder(folder)}"
         try:
             return cast("Function", jit(function))
         except RuntimeError:  # Numba can write neither beside the package nor in the user's home.
@@ -46,7 +50,7 @@ def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Resul
 @cache
 def _digest_of_folder(folder: Path) -> str:
     """A compiled function holds copies of the functions and constants that it takes from there."""
-    sources = b"".join(file.read_bytes() for file in sorted(folder.glob("*.py")))
+    sources = b"".join(file.read_bytes() for file in sorted(folder.rglob("*.py")))
     return hashlib.sha256(sources).hexdigest()[:8]
 
 

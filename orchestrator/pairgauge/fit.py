@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from pairgauge.answers import Answers
 from pairgauge.arrays import EVERY_PAIR, Floats, Ints, NamedArrays, Singles, pair_numbers
 
 SAMPLES = 16
@@ -119,6 +120,16 @@ class Fit(ABC):
     def marginals(self, pairs: Ints) -> Marginals:
         """Some fits give these without computing `mean` and `variance` for all pairs."""
         return Marginals(self.mean[pairs], self.variance[pairs], np.zeros(len(pairs)))
+
+    def probability(self, rows: Ints, raters: Ints | None = None) -> Floats:
+        """For choices, the chance of each of these answers, from these raters or a new one."""
+        raise NotImplementedError
+
+    def misses(self, answers: Answers, unseen: slice) -> tuple[Floats, Floats, Floats]:
+        """For answers that it has not seen: the squared error, its own variance, and the noise."""
+        pairs = answers.pair[unseen]
+        predicted, noise = self.predict(pairs, answers.rater[unseen])
+        return (answers.value[unseen] - predicted) ** 2, self.variance_of(pairs), noise
 
     def variance_of(self, pairs: Ints) -> Floats:
         return self.marginals(pairs).variance

@@ -58,9 +58,7 @@ class ForecastRecord:
         if seen == len(answers):
             return self
         unseen = slice(max(seen, len(answers) - LONGEST_RECORD), None)
-        pairs, raters, values = answers.pair[unseen], answers.rater[unseen], answers.value[unseen]
-        predicted, noise = fit.predict(pairs, raters)
-        fresh = np.column_stack([(values - predicted) ** 2, fit.variance_of(pairs), noise, raters])
+        fresh = np.column_stack([*fit.misses(answers, unseen), answers.rater[unseen]])
         return ForecastRecord(np.concatenate([self.rows, fresh])[-LONGEST_RECORD:])
 
     def check(self) -> ForecastCheck | None:

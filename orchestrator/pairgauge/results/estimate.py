@@ -1,6 +1,6 @@
 """What a study knows at one moment."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 
+from pairgauge.answer_log import AnswerLog
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, pair_items
 from pairgauge.estimators.forecast import ForecastCheck
@@ -21,6 +22,8 @@ from pairgauge.results.distances import LEVEL, Distances, check_level
 from pairgauge.settings import MOST_EXCESS, Over, Settings, check_choice
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from pairgauge.results.analysis.lookup import Lookup
     from pairgauge.results.prediction import Prediction
 
@@ -96,6 +99,18 @@ class Estimate(Distances):
         check_level(level)
         low, high = self.fit.interval(level)
         return self._square(low), self._square(high)
+
+    def probability(self, rows: "Iterable[Sequence[Any]] | DataFrame") -> Floats:
+        """For choices, the chance that a new rater would give each of these answers.
+
+        Args:
+            rows: Answers as `Study.tell` takes them but without the worker, or a DataFrame with
+                those columns.
+
+        Raises:
+            InputError: If the answers are ratings, or a row is not three different items' ids.
+        """
+        return self.fit.probability(AnswerLog(self._item_ids, self.told.kind).choices_in(rows))
 
     def variance(self, over: Over = "mean") -> float:
         """The variance of all pairs' distances, as one number.

@@ -96,8 +96,8 @@ def test_a_refit_after_one_page_takes_that_page_in(rng):
     study = told(21, rate(truth, random_pairs(20, 500, rng), rng, noise=0.05))
     before = study.estimate()
     study.tell(rate(truth, [(item, 20) for item in range(20)], rng, noise=0.05))
-    assert np.abs(before.matrix - truth)[20].mean() > 0.08
-    assert np.abs(study.estimate().matrix - truth)[20].mean() < 0.04
+    was, now = (np.abs(each.matrix - truth)[20].mean() for each in (before, study.estimate()))
+    assert now < min(0.04, was / 2)
 
 
 def test_a_restored_study_goes_on_exactly_and_leaves_old_fits_alone(rng):

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 from pairgauge import InputError, Study
-from pairgauge.estimators.latent.observations import observe
+from pairgauge.estimators.latent.ratings.observations import observe
 from pairgauge.raters.agreement import agreement
 from pairgauge.raters.copies import copied
 from tests.support.latent import plane, random_pairs, rate, rmse, told

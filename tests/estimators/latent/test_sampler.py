@@ -7,8 +7,10 @@ from scipy.special import softmax
 from pairgauge import Study
 from pairgauge.estimators.latent import density, gibbs, gradient, kinds, prior, sampling
 from pairgauge.estimators.latent.basis import Basis
-from pairgauge.estimators.latent.chain import Chain, Problem
-from pairgauge.estimators.latent.observations import observe
+from pairgauge.estimators.latent.chain import Problem
+from pairgauge.estimators.latent.ratings.chain import RatingChain
+from pairgauge.estimators.latent.ratings.likelihood import read_both_ways
+from pairgauge.estimators.latent.ratings.observations import observe
 from pairgauge.features.building import as_features
 from pairgauge.scale import Range
 from tests.support.latent import plane, random_pairs, rate, told
@@ -23,7 +25,7 @@ def chain_for(steps, answers=130, features=None):
     rows = [(w, a, b, round(v * steps) / steps) for w, a, b, v in rows]
     study = told(N_ITEMS, [*rows, (0, 0, 1, Range(0.2, 0.7)), (1, 2, 3, 0.377)], "tri-exp")
     seen = observe(study.estimate().answers, Basis.of(features))
-    chain = Chain(Problem(seen, np.zeros(N_RATERS, bool)), None, rng)
+    chain = RatingChain(Problem(seen, np.zeros(N_RATERS, bool)), None, rng)
     chain.set_kinds(np.array([0, 0, 0, kinds.RANDOM, kinds.CONSTANT, kinds.REVERSED]))
     for _ in range(4):
         chain.sweep(0.3, None)
@@ -55,7 +57,7 @@ def test_the_fast_gradient_is_that_of_the_log_density(steps, answers, width):
 def test_raters_are_judged_by_the_log_density():
     chain = chain_for(6)
     seen, position = chain.problem.seen, chain.motion.position.astype(float)
-    offsets, evidence = gibbs.read_both_ways(
+    offsets, evidence = read_both_ways(
         chain.model, seen.lower, seen.upper, chain.kind == kinds.REVERSED
     )
     standard = offsets[:, 0] / chain.model.scaling.factors[prior.RATER_OFFSET]

@@ -6,6 +6,7 @@ points where gradients are, which are exact for a Gaussian. `benchmarks.latent_e
 what that costs.
 """
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,11 @@ from scipy.linalg import null_space
 from pairgauge.arrays import Bools, Floats, Ints, Singles
 from pairgauge.estimators.latent import density, gibbs, gradient, kinds, prior, workspace
 from pairgauge.estimators.latent.basis import squared_gaps
+from pairgauge.estimators.latent.draws import Draws
 from pairgauge.estimators.latent.observations import Observations
 from pairgauge.estimators.latent.prior import CLUSTERS, DIMENSIONS, HYPERPRIORS, N_SHARED, Prior
 from pairgauge.estimators.latent.simd import Indices, f32
+from pairgauge.settings import Population
 
 STEPS = 24
 STEP_SIZE, STEP_JITTER = 0.3, (0.7, 1.1)
@@ -28,8 +31,6 @@ FIRST_CURVATURE, FIRST_SPREAD = 1.0, 0.3
 # A dimension would shrink before its points had found their places, and be slow to grow again.
 # So a new chain holds the space's scales for a while, with the decay this many prior sds low.
 UNFOLDING_SWEEPS, FIRST_DECAY = 22, -1.5
-
-_LEVEL, _DECAY = map(list(HYPERPRIORS).index, ("level", "decay"))
 
 
 class ChainState(NamedTuple):
@@ -55,17 +56,17 @@ class Problem:
         self.graph = gibbs.Graph(
             links.indptr.astype(np.uint32), links.indices.astype(np.uint32), links.data
         )
-        self.careless_evidence = kinds.careless_evidence(seen)
         self.per_rater = per_rater = seen.per_rater()
 
         self.free, self.mass, self.answers = np.ones((3, self.prior.size), f32)
         free, mass, answers = map(self.prior.split, (self.free, self.mass, self.answers))
-        free.rater_log_slopes[equals] = free.rater_log_noises[equals] = 0
+        for block in filter(len, (free.rater_log_slopes, free.rater_log_noises)):
+            block[equals] = 0
         mass.hyper[:] = mass.bends[:] = SHARED_MASS
         mass.centres[:] = mass.map[:] = CENTRE_MASS
         for block in (answers.hyper, answers.bends, answers.centres, answers.map):
             block += len(seen)
-        for block in (*answers[2:5], answers.tastes.T):
+        for block in filter(len, (*answers[2:5], answers.tastes.T)):
             block += per_rater
         for block in (answers.item_offsets, answers.displacements.T):
             block += seen.per_item()
@@ -87,7 +88,7 @@ class Problem:
         return np.asarray(np.bincount(self.scale_indices, terms, N_SHARED), float)
 
 
-class Chain:
+class Chain(ABC):
     """After each sweep, `model` holds the values of a draw and `kind` the raters' kinds."""
 
     def __init__(
@@ -95,12 +96,11 @@ class Chain:
     ) -> None:
         self.problem, self._rng = problem, rng
         seen, size = problem.seen, problem.prior.size
-        self.model = workspace.build_model(seen, problem.prior)
+        self.model = self._with_likelihood(workspace.build_model(seen, problem.prior))
         self.motion = workspace.Motion(*np.zeros((6, size), f32))
         self.kind = np.full(seen.n_raters, kinds.SINCERE)
         self._position = problem.prior.split(self.motion.position)
         self._curvature = np.full(size, FIRST_CURVATURE, f32)
-        self._evidence = problem.careless_evidence.copy()
         self._sweeps, self._unfolding_sweeps = 0, UNFOLDING_SWEEPS * (start is None)
         self.motion.position[:] = rng.standard_normal(size, f32)
         if start is None:
@@ -108,7 +108,7 @@ class Chain:
             for block in self._position[:5]:
                 block *= FIRST_SPREAD
             self._position.hyper[problem.of_space] = 0
-            self._position.hyper[_DECAY] = FIRST_DECAY
+            self._position.hyper[problem.prior.names.index("decay")] = FIRST_DECAY
         else:
             self._resume(start)
         self.motion.position[:] *= problem.free
@@ -184,7 +184,8 @@ class Chain:
             displacements = self._update_map(displacements, scales)
         self._position.displacements[:] = displacements / scales
         # The level is the mean separation, so it follows the items that jumped.
-        self._position.hyper[_LEVEL] += moved / HYPERPRIORS["level"].sd
+        if "level" in (names := self.problem.prior.names):
+            self._position.hyper[names.index("level")] += moved / HYPERPRIORS["level"].sd
 
     def _update_map(self, displacements: Singles, scales: Singles) -> Singles:
         """Draws the features' map with the points fixed. Gives the displacements that remain."""
@@ -197,38 +198,40 @@ class Chain:
         self._position.map[:] = drawn / map_scales
         return np.asarray(displacements - functions @ (drawn - before))
 
+    @abstractmethod
     def update_kinds(self, judged: Bools) -> None:
-        seen, evidence, position = self.problem.seen, self._evidence, self._position
-        ways = [kinds.SINCERE, kinds.REVERSED]
-        offsets: Floats = np.empty_like(evidence)
-        offsets[ways], evidence[ways] = gibbs.read_both_ways(
-            self.model, seen.lower, seen.upper, self.kind == kinds.REVERSED
-        )
-        offsets[[kinds.RANDOM, kinds.CONSTANT]] = offsets[kinds.SINCERE]
-        offsets /= self.model.scaling.factors[prior.RATER_OFFSET]
-        kind = kinds.draw_kinds(evidence - offsets**2 / 2, self.kind, judged, self._rng)
-        position.rater_offsets[:] = np.choose(kind, offsets)
-        if not np.array_equal(kind, self.kind):
-            self.set_kinds(kind)
+        """Draws the kinds of the `judged` raters."""
 
+    @abstractmethod
     def correct_kinds(self, judged: Bools) -> None:
         """Settles the plain cases among the `judged`. It is no Markov step, so only for warm-up."""
-        seen, model, position = self.problem.seen, self.model, self._position
-        # Without tastes, or a reversed rater could agree with dimensions that are theirs alone.
-        points = model.layout.points * np.sqrt(model.geometry.weights.mean(axis=0))
-        apart = np.sqrt(squared_gaps(points, seen.first, seen.second))
-        separation = density.link(model.scaling.shared, apart)
-        plain = kinds.plain_cases(seen, self._evidence, separation, self.kind)
-        if (changed := (plain != self.kind) & judged).any():
-            for block in (*position[2:5], position.tastes):
-                block[changed] = 0
-            self.set_kinds(np.where(changed, plain, self.kind))
-            gradient.evaluate(self.model, self.motion.position, self.motion.gradient)
 
+    @abstractmethod
     def set_kinds(self, kind: Ints) -> None:
         """Mirrors the answers of reversed raters, and makes those of careless ones say nothing."""
-        self.kind, ratings = kind, self.model.ratings
-        ratings.lower[:], ratings.upper[:] = kinds.meant_edges(self.problem.seen, kind)
+
+    @abstractmethod
+    def record(self, population: Population) -> Draws:
+        """The present draw."""
+
+    @abstractmethod
+    def _with_likelihood(self, model: workspace.Model) -> workspace.Model:
+        """With the arrays for this sort of answer, and every rater sincere."""
+
+    def _common_separation(self) -> Floats:
+        """Without tastes, or a reversed rater could agree with dimensions that are theirs alone."""
+        seen, model = self.problem.seen, self.model
+        points = model.layout.points * np.sqrt(model.geometry.weights.mean(axis=0))
+        apart = np.sqrt(squared_gaps(points, seen.first, seen.second))
+        return density.link(model.scaling.shared, apart)
+
+    def _settle(self, kind: Ints, judged: Bools) -> None:
+        """Gives the `judged` these kinds. Those who change start afresh."""
+        if (changed := (kind != self.kind) & judged).any():
+            for block in filter(len, (*self._position[2:5], self._position.tastes)):
+                block[changed] = 0
+            self.set_kinds(np.where(changed, kind, self.kind))
+            gradient.evaluate(self.model, self.motion.position, self.motion.gradient)
 
     def _resume(self, start: ChainState) -> None:
         """New raters and newly repeated pairs keep their draws from the prior."""

@@ -10,9 +10,9 @@ from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, Singles, pair_ite
 from pairgauge.compiled import in_threads
 from pairgauge.estimators.latent import prior
 from pairgauge.estimators.latent.basis import Projection, squared_distances, squared_gaps
-from pairgauge.estimators.latent.draws import Draws, implied
+from pairgauge.estimators.latent.draws import Draws, implied, stored_draws
 from pairgauge.estimators.latent.gradient import link
-from pairgauge.estimators.latent.posterior import CHUNK, Posterior
+from pairgauge.estimators.latent.posterior import Posterior
 from pairgauge.estimators.latent.simd import ZERO, f32, kernel
 from pairgauge.fit import Model
 
@@ -53,10 +53,12 @@ class LatentModel(Model):
         moments, given = posterior.moments(seen.pairs), seen.basis.features
         return cls(
             draws._replace(residuals=draws.residuals[:, :0]),
-            np.array([shared, 1, not seen.exact or seen.n_raters == 1, noise]),
+            np.array([shared, 1, posterior.has_crowd, noise]),
             _Asked(seen.pairs, moments.mean, moments.variance),
-            _Described(given.values, given.known, np.array(given.is_matrix)) if given else None,
-            seen.basis.projection,
+            _Described(given.values, given.known, np.array(given.is_matrix))
+            if given and len(seen.covariates)
+            else None,
+            seen.basis.projection if len(seen.covariates) else None,
         )
 
     @classmethod
@@ -66,7 +68,7 @@ class LatentModel(Model):
             return {k.removeprefix(start): v for k, v in arrays.items() if k.startswith(start)}
 
         return cls(
-            Draws(**part("draws")),
+            stored_draws(part("draws")),
             arrays["weights"],
             _Asked(**part("asked")),
             _Described(**part("features")) if part("features") else None,
@@ -88,7 +90,7 @@ class LatentModel(Model):
         mean, variance = np.empty((2, len(pairs)))
 
         def fill(start: int) -> None:
-            part = slice(start, start + CHUNK)
+            part = slice(start, start + Posterior.chunk)
             first, second = pair_items(self.n_items, pairs[part])
             unasked = np.full(len(first), -1)
             said = implied(self.draws, first, second, unasked, self._covariates(first, second))
@@ -96,7 +98,7 @@ class LatentModel(Model):
             parts = [said.means.var(axis=0), said.residual, said.crowd, said.noise]
             variance[part] = self.weights @ parts
 
-        in_threads(fill, range(0, len(pairs), CHUNK))
+        in_threads(fill, range(0, len(pairs), Posterior.chunk))
         is_asked = (slot := slots(self.asked.pairs, pairs)) >= 0
         mean[is_asked] = self.asked.mean[slot[is_asked]]
         variance[is_asked] = self.asked.variance[slot[is_asked]]

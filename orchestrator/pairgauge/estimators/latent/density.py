@@ -6,12 +6,15 @@ To change the model, change it here and in `gradient`. A test compares the two.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_expit
+from scipy.special import expit, log_expit, softmax
 
 from pairgauge.arrays import Floats, Ints, Singles
-from pairgauge.estimators.latent import kinds, prior
-from pairgauge.estimators.latent.observations import KNOTS, Observations
-from pairgauge.estimators.latent.prior import Blocks, Prior
+from pairgauge.estimators.latent import prior
+from pairgauge.estimators.latent.kinds import DIRECTIONS
+from pairgauge.estimators.latent.observations import Observations
+from pairgauge.estimators.latent.prior import KNOTS, Blocks, Prior
+from pairgauge.estimators.latent.ratings.kinds import meant_edges
+from pairgauge.estimators.latent.ratings.observations import Rated
 
 _FREEDOM = prior.RESIDUAL_DEGREES_OF_FREEDOM
 
@@ -30,12 +33,38 @@ def log_density(seen: Observations, position: Floats, cluster: Ints, kind: Ints)
     log_prior -= (_FREEDOM + 1) / 2 * np.log1p(standard.residuals**2 / _FREEDOM).sum()
 
     shared, values = scaled(seen, position)
+    if isinstance(seen, Rated):
+        return float(log_prior + of_ratings(seen, shared, values, cluster, kind).sum())
+    return float(log_prior + of_choices(seen, shared, values, cluster, kind).sum())
+
+
+def of_ratings(seen: Rated, shared: Floats, values: Blocks, cluster: Ints, kind: Ints) -> Floats:
+    """Each rating's log-likelihood."""
     location, scale = perception(seen, shared, values, cluster)
-    lower, upper = thresholds(seen, shared, values)[np.array(kinds.meant_edges(seen, kind))]
+    lower, upper = thresholds(seen, shared, values)[np.array(meant_edges(seen, kind))]
     low, high = (lower - location) / scale, (upper - location) / scale
     # log(expit(high) - expit(low)), without the cancellation.
-    log_likelihood = log_expit(high) + log_expit(-low) + np.log(-np.expm1(low - high))
-    return float(log_prior + log_likelihood.sum())
+    return np.asarray(log_expit(high) + log_expit(-low) + np.log(-np.expm1(low - high)))
+
+
+def of_choices(
+    seen: Observations, shared: Floats, values: Blocks, cluster: Ints, kind: Ints
+) -> Floats:
+    """Each choice's log-likelihood."""
+    rater = seen.rater[: len(seen)]
+    precision = DIRECTIONS[kind] * np.exp(values.rater_log_slopes)
+    lapse = expit(shared[prior.LAPSE] + values.rater_offsets)
+    by_option = separations(seen, shared, values, cluster).reshape(seen.options, -1)
+    return np.asarray(np.log(chances(by_option, precision[rater], lapse[rater])[0]))
+
+
+def chances(
+    separation: Floats | Singles, precision: Floats | Singles, lapse: Floats | Singles
+) -> Floats:
+    """The chance of each option, along the first axis, given the separation of its closest pair."""
+    return np.asarray(
+        (1 - lapse) * softmax(-precision * separation, axis=0) + lapse / len(separation)
+    )
 
 
 def scaled(seen: Observations, position: Floats) -> tuple[Floats, Blocks]:
@@ -66,7 +95,8 @@ def described(seen: Observations, shared: Floats, values: Blocks) -> Floats:
     return np.asarray(part)
 
 
-def perception(seen: Observations, shared: Floats, values: Blocks, cluster: Ints) -> Perception:
+def separations(seen: Observations, shared: Floats, values: Blocks, cluster: Ints) -> Floats:
+    """For each comparison, how different its two items seem to its rater."""
     points = values.centres[cluster] + values.displacements + described(seen, shared, values)
     gap = points[seen.first] - points[seen.second]
     distance = np.sqrt(((1 + np.tanh(values.tastes))[seen.rater] * gap**2).sum(axis=1))
@@ -75,7 +105,11 @@ def perception(seen: Observations, shared: Floats, values: Blocks, cluster: Ints
     separation += np.exp(shared[prior.COVARIATE :][: len(seen.covariates)]) @ seen.covariates
     separation += shared[prior.LEVEL] - separation.mean()
     separation[seen.repeats] += values.residuals[seen.residual_of_repeat]
+    return np.asarray(separation)
 
+
+def perception(seen: Rated, shared: Floats, values: Blocks, cluster: Ints) -> Perception:
+    separation = separations(seen, shared, values, cluster)
     slope = np.exp(values.rater_log_slopes)[seen.rater]
     noise = np.exp(shared[prior.NOISE] + values.rater_log_noises)[seen.rater]
     # The residual of a pair with one answer is not a parameter: it adds to that answer's noise.
@@ -86,7 +120,7 @@ def perception(seen: Observations, shared: Floats, values: Blocks, cluster: Ints
     )
 
 
-def thresholds(seen: Observations, shared: Floats, values: Blocks) -> Floats:
+def thresholds(seen: Rated, shared: Floats, values: Blocks) -> Floats:
     """Where the response curve puts each of `seen.edges`. The two ends are infinite."""
     rises = seen.base_rise * np.exp(values.bends + shared[prior.STRETCH] * seen.stretch)
     knots = np.append(0, rises.cumsum()) - rises @ seen.centring

@@ -1,237 +1,31 @@
-"""Posterior draws in a compact form, and the mean ratings that they imply for any pair.
+"""Posterior draws of either sort, and the distances that they imply for any pair."""
 
-A draw keeps the points, and a table of what a panel of raters would say at each separation.
-"""
+from typing import Any
 
-from typing import Any, NamedTuple
+from pairgauge.arrays import Ints, NamedArrays, Singles, pair_items, slots
+from pairgauge.estimators.latent.choices.draws import ChoiceDraws
+from pairgauge.estimators.latent.implied import Implied
+from pairgauge.estimators.latent.observations import Observations
+from pairgauge.estimators.latent.ratings.draws import RatingDraws
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy.special import logit, stdtrit
-
-from pairgauge.arrays import Floats, Ints, Singles, pair_items, slots
-from pairgauge.estimators.latent import kinds, prior
-from pairgauge.estimators.latent.chain import Chain
-from pairgauge.estimators.latent.gradient import link
-from pairgauge.estimators.latent.observations import CONTINUOUS_STEPS, KNOTS, Observations
-from pairgauge.estimators.latent.simd import (
-    HALF,
-    ONE,
-    ZERO,
-    Indices,
-    exp,
-    f32,
-    inlined,
-    kernel,
-    row,
-    total,
-)
-from pairgauge.settings import Population
-
-GRID, CURVE_SAMPLES = 64, 512
-EXAMPLES, NEAREST = 128, 12
-# A table's columns. MEAN is at a known separation, and BLURRED averages over an unknown residual.
-# The rest are variances: of one answer, of this panel about its crowd, and from that residual.
-MEAN, BLURRED, NOISE, CROWD, RESIDUAL = range(5)
-
-# A Fibonacci lattice pairs a panel of raters with noise more evenly than chance would.
-PANEL, PANEL_STEP = 233, 144
-_QUANTILES = (np.arange(PANEL) + 0.5) / PANEL
-_NOISE = np.tile(logit(_QUANTILES)[np.arange(PANEL) * PANEL_STEP % PANEL].astype(f32), 2)
-# Widened to make up for the tails that so few quantiles miss.
-_RESIDUALS = 1.1 * stdtrit(prior.RESIDUAL_DEGREES_OF_FREEDOM, (np.arange(24) + 0.5) / 24).astype(
-    f32
-)
+Draws = RatingDraws | ChoiceDraws
 
 
-class Draws(NamedTuple):
-    """One draw, or several stacked on a first axis."""
-
-    points: Singles
-    """Stretched by the panel's mean tastes, as are `map` and the components' `factors`."""
-    map: Singles
-    offsets: Singles
-    factors: Singles
-    """exp of the shared values."""
-    residuals: NDArray[np.float16]
-    span: Singles
-    """The separations at the two ends of `table`."""
-    table: Singles
+def stored_draws(arrays: NamedArrays, prefix: str = "") -> Draws:
+    """The draws whose fields are among `arrays`, each with `prefix` before its name."""
+    sort = RatingDraws if f"{prefix}table" in arrays else ChoiceDraws
+    return sort(*(arrays[prefix + name] for name in sort._fields))
 
 
-class _Panel(NamedTuple):
-    """Raters who stand for the population, in units of places along `ratings`."""
-
-    offset: Singles
-    slope: Singles
-    noise: Singles
-    weights: Singles
-    ratings: Singles
-    """The rating that each perception gives, from the bottom of the response curve to its top."""
-    errors: Singles
-    """The sds of the crowd's offset, log slope and log noise about the panel's."""
-
-
-def record(chain: Chain, population: Population, rng: np.random.Generator) -> Draws:
-    """The chain's present draw."""
-    model = chain.model
-    geometry, values, factors = model.geometry, model.values, model.scaling.factors.copy()
-    layout, share = model.layout, _shares(chain, population)
-    mean_weights = share.astype(f32) @ geometry.weights
-    panel = _panel(chain, share, population, rng)
-    some = rng.integers(len(geometry.first), size=EXAMPLES)
-    squares = (layout.points[geometry.first[some]] - layout.points[geometry.second[some]]) ** 2
-    distances = squares @ mean_weights
-    order = np.argsort(distances)
-    span = np.array([geometry.separation.min() - 1, geometry.separation.max() + 1], f32)
-    shift = geometry.shift[0]
-    table = _tabulate(panel, span, shift, factors, squares[order], distances[order])
-    stretch = np.sqrt(mean_weights)
-    factors[prior.COMPONENT :] *= stretch
-    return Draws(
-        points=layout.points * stretch,
-        map=values.map * stretch,
-        offsets=values.item_offsets + shift / 2,
-        factors=factors,
-        residuals=values.residuals.astype(np.float16),
-        span=span,
-        table=table,
-    )
-
-
-def _panel(chain: Chain, share: Floats, population: Population, rng: np.random.Generator) -> _Panel:
-    model, steps = chain.model, chain.problem.seen.steps
-    knots = model.curve.knots
-    spacing = (knots[-1] - knots[0]) / f32(CURVE_SAMPLES - 1)
-    ratings = np.interp(np.arange(CURVE_SAMPLES), (knots - knots[0]) / spacing, KNOTS)
-    if steps < CONTINUOUS_STEPS:
-        ratings = np.rint(ratings * steps) / steps
-    order = np.argsort(model.values.rater_offsets)
-    members = order[np.searchsorted(share[order].cumsum(), _QUANTILES)]
-    offset, slope, precision = model.ratings.channels[2 * members].T
-    # A crowd's mean differs from its raters' by their spread over the root of their number.
-    errors = model.scaling.factors[[prior.RATER_OFFSET, prior.RATER_SLOPE, prior.RATER_NOISE]]
-    errors *= f32(np.sqrt(share @ share) * (population == "crowd") * (-1) ** rng.integers(2))
-    errors[0] /= spacing
-    return _Panel(
-        offset=(offset - knots[0]) / spacing,
-        slope=slope / spacing,
-        noise=_NOISE[rng.integers(PANEL) :][:PANEL] / (precision * spacing),
-        weights=model.geometry.weights[members],
-        ratings=ratings.astype(f32),
-        errors=errors,
-    )
-
-
-def _shares(chain: Chain, population: Population) -> Floats:
-    """How much each rater counts. They sum to one."""
-    counts = chain.problem.per_rater
-    weight = (counts > 0).astype(float)
-    if population == "raters":
-        # Those who answer more count for more, but only beyond what chance explains.
-        uneven = max(0, 1 - counts.mean() / (counts.var() + 1e-9))
-        weight *= counts.mean() + uneven * (counts - counts.mean())
-    weight[(chain.kind == kinds.RANDOM) | (chain.kind == kinds.CONSTANT)] *= 1e-9
-    return np.asarray(weight / weight.sum())
-
-
-@inlined
-def _interpolate(values: Singles, place: Any) -> Any:
-    place = min(max(place, ZERO), f32(len(values)) - f32(1.001))
-    cell = np.uint32(place)
-    return values[cell] + (place - f32(cell)) * (values[cell + 1] - values[cell])
-
-
-@inlined
-def _poll(
-    panel: _Panel, separations: Singles, offset: Any, steepness: Any, noisiness: Any
-) -> tuple[float, float]:
-    """The mean and variance of the panel's ratings, if each member sees that separation."""
-    summed = squares = 0.0
-    for m in range(PANEL):
-        place = offset + panel.offset[m] + steepness * panel.slope[m] * separations[m]
-        rating = np.float64(_interpolate(panel.ratings, place + noisiness * panel.noise[m]))
-        summed += rating
-        squares += rating * rating
-    return summed / PANEL, max(squares / PANEL - (summed / PANEL) ** 2, 0)
-
-
-@kernel
-def _tabulate(
-    panel: _Panel, span: Singles, shift: float, factors: Singles, squares: Singles, squared: Singles
-) -> Singles:
-    """`squares` are the squared gaps of example pairs, in order of `squared` distance.
-
-    At each separation, a member's tastes make the difference that they do to one of the examples
-    that lie nearest to it.
-    """
-    table, own, usual = np.zeros((GRID, 5), f32), np.empty(PANEL, f32), np.empty(PANEL, f32)
-    separations, step = np.empty(PANEL, f32), (span[1] - span[0]) / f32(GRID - 1)
-    nearest, lowest = 0, -1
-    for g in range(GRID):
-        separation = span[0] + f32(g) * step
-        while nearest < EXAMPLES - 1 and shift + link(squared[nearest], factors) < separation:
-            nearest += 1
-        if lowest != min(max(nearest - NEAREST // 2, 0), EXAMPLES - NEAREST):
-            lowest = min(max(nearest - NEAREST // 2, 0), EXAMPLES - NEAREST)
-            for m in range(PANEL):
-                example = lowest + m % NEAREST
-                own[m], usual[m] = (
-                    total(row(panel.weights, m) * row(squares, example)),
-                    squared[example],
-                )
-            for m in range(PANEL):
-                own[m] = link(own[m], factors) - link(usual[m], factors)
-        for m in range(PANEL):
-            separations[m] = separation + own[m]
-        mean, table[g, NOISE] = _poll(panel, separations, ZERO, ONE, ONE)
-        table[g, MEAN] = mean
-        for e in range(3 if panel.errors[0] else 0):
-            offset, steeper = panel.errors[0] * f32(e == 0), exp(panel.errors[1] * f32(e == 1))
-            moved, _ = _poll(
-                panel, separations, offset, steeper, exp(panel.errors[2] * f32(e == 2))
-            )
-            table[g, CROWD] += (moved - mean) ** 2
-
-    for g in range(GRID):
-        summed = second_moment = 0.0
-        for residual in _RESIDUALS:
-            rating = _interpolate(
-                table[:, MEAN], f32(g) + residual * factors[prior.RESIDUAL] / step
-            )
-            summed += rating
-            second_moment += rating * np.float64(rating)
-        table[g, BLURRED] = summed / len(_RESIDUALS)
-        table[g, RESIDUAL] = max(
-            second_moment / len(_RESIDUALS) - (summed / len(_RESIDUALS)) ** 2, 0
-        )
-    return table
-
-
-class Implied(NamedTuple):
-    """What some draws say of some pairs."""
-
-    means: Singles
-    """Draws by pairs of the panel's mean rating."""
-    noise: Singles
-    crowd: Singles
-    residual: Singles
-    """For each pair, those three variances averaged over the draws."""
-    residual_by_draw: Singles
-    """The last of them averaged over the pairs."""
+def part_of(draws: Draws, which: int | slice | None) -> Draws:
+    """`draws[which]`: one of several, some of them, or with None a stack of just this one."""
+    arrays: list[Any] = [array[which] for array in draws]
+    return type(draws)(*arrays)
 
 
 def implied(draws: Draws, first: Ints, second: Ints, slot: Ints, covariates: Singles) -> Implied:
     """`slot` is each pair's place among the residuals, or -1 if its residual is averaged over."""
-    drawn = np.flatnonzero(slot >= 0)
-    means = draws.factors[:, prior.COVARIATE :][:, : len(covariates)] @ covariates
-    means[:, drawn] += draws.residuals[:, slot[drawn]]
-    variances, by_draw = np.zeros((len(slot), 3), f32), np.zeros(len(means), f32)
-    ends = first.astype(np.uint32), second.astype(np.uint32)
-    geometry = draws.points, draws.offsets, draws.factors, draws.span, draws.table
-    _look_up(*geometry, *ends, (slot < 0).astype(np.uint32), means, variances, by_draw)
-    noise, crowd, residual = variances.T / f32(len(means))
-    return Implied(means, noise, crowd, residual, by_draw / f32(len(slot)))
+    return draws.implied(first, second, slot, covariates)
 
 
 def implied_of(draws: Draws, seen: Observations, pairs: Ints, repeated: Ints) -> Implied:
@@ -239,41 +33,3 @@ def implied_of(draws: Draws, seen: Observations, pairs: Ints, repeated: Ints) ->
     first, second = pair_items(seen.n_items, pairs)
     covariates = seen.basis.covariates(first, second)
     return implied(draws, first, second, slots(repeated, pairs), covariates)
-
-
-@kernel
-def _look_up(
-    points: Singles,
-    offsets: Singles,
-    factors: Singles,
-    spans: Singles,
-    tables: Singles,
-    first: Indices,
-    second: Indices,
-    blurred: Indices,
-    means: Singles,
-    variances: Singles,
-    by_draw: Singles,
-) -> None:
-    """`means` holds residuals and covariates' effects, and gets the mean ratings."""
-    squared = np.empty(len(first), f32)
-    for d in range(len(means)):
-        place, table, own, offset, weights = means[d], tables[d], points[d], offsets[d], factors[d]
-        for p in range(len(first)):
-            gap = row(own, first[p]) - row(own, second[p])
-            squared[p] = total(gap * gap)
-            place[p] += offset[first[p]] + offset[second[p]]
-        start, scale, summed = spans[d, 0], f32(GRID - 1) / (spans[d, 1] - spans[d, 0]), ZERO
-        for p in range(len(first)):
-            separation = place[p] + link(squared[p], weights)
-            place[p] = min(max((separation - start) * scale, ZERO), f32(GRID - 1.001))
-        for p in range(len(first)):
-            cell, nearest, column = np.uint32(place[p]), np.uint32(place[p] + HALF), blurred[p]
-            below, above = table[cell, column], table[cell + 1, column]
-            place[p] = below + (place[p] - f32(cell)) * (above - below)
-            residual = table[nearest, RESIDUAL] * f32(column)
-            variances[p, 0] += table[nearest, NOISE]
-            variances[p, 1] += table[nearest, CROWD]
-            variances[p, 2] += residual
-            summed += residual
-        by_draw[d] = summed

@@ -1,14 +1,16 @@
-"""Updates that a trajectory makes slowly or not at all: scales, clusters and raters' kinds."""
+"""Updates that a trajectory makes slowly or not at all: scales and clusters."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pairgauge.arrays import Bools, Floats, Ints, Singles
+from pairgauge.arrays import Floats, Ints, Singles
 from pairgauge.estimators.latent import prior
+from pairgauge.estimators.latent.choices.likelihood import weigh_choices
 from pairgauge.estimators.latent.gradient import link
 from pairgauge.estimators.latent.observations import Observations
 from pairgauge.estimators.latent.prior import CLUSTERS, DIMENSIONS, N_SHARED
+from pairgauge.estimators.latent.ratings.likelihood import weigh_ratings
 from pairgauge.estimators.latent.simd import (
     HALF,
     LANES,
@@ -19,7 +21,6 @@ from pairgauge.estimators.latent.simd import (
     f32,
     inlined,
     kernel,
-    log,
     row,
     set_row,
     splat,
@@ -69,20 +70,21 @@ class Graph(NamedTuple):
 
 
 class Incidence(NamedTuple):
-    """The answers that involve each item, in compressed rows."""
+    """The comparisons that involve each item, in compressed rows, answer by answer."""
 
     starts: Indices
-    answer: Indices
+    comparison: Indices
     partner: Indices
     most: int
-    """The most answers that any item has."""
+    """The most comparisons that any item has."""
 
     @classmethod
     def of(cls, seen: Observations) -> "Incidence":
-        ends = np.concatenate([seen.first, seen.second])
+        by_answer = np.arange(len(seen.first)).reshape(seen.options, -1).T.ravel()
+        ends = np.column_stack([seen.first[by_answer], seen.second[by_answer]]).ravel()
         order = np.argsort(ends.astype(np.uint16), kind="stable")  # A radix sort, at 16 bits.
         starts = np.append(0, np.bincount(ends, minlength=seen.n_items).cumsum())
-        columns = starts, order % len(seen), np.roll(ends, len(seen))[order]
+        columns = starts, by_answer[order // 2], ends[order ^ 1]
         return cls._make([*(c.astype(np.uint32) for c in columns), int(np.diff(starts).max())])
 
 
@@ -122,10 +124,9 @@ def update_clusters(
     The second draw jumps gaps that a trajectory would seldom cross. `model` must be evaluated, and
     its points, clusters and separations are kept up to date. Returns the change in their mean.
     """
-    geometry, ratings, thresholds = model.geometry, model.ratings, model.curve.thresholds
+    geometry, factors = model.geometry, model.scaling.factors
     cluster, points, described = model.layout.cluster, model.layout.points, model.layout.described
     centres, separation = model.values.centres, geometry.separation
-    factors, channels = model.scaling.factors, ratings.channels
     columns, precisions = np.empty((DIMENSIONS, CLUSTERS), f32), np.empty(DIMENSIONS, f32)
     for k in range(DIMENSIONS):
         precisions[k] = ONE / factors[prior.POINT + k] ** 2
@@ -151,69 +152,25 @@ def update_clusters(
         displacement = row(points, item) - row(centres, old)
         for c in range(CLUSTERS):
             log_odds[c] = log_prior[c]
-        for k, a in enumerate(incidence.answer[start:stop]):
+        for k, a in enumerate(incidence.comparison[start:stop]):
             set_row(target, 0, row(points, incidence.partner[start + k]) - displacement)
             _squared_distances(columns, target, geometry.weights[geometry.rater[a]], squared)
             for c in range(CLUSTERS):
                 links[k, c] = link(squared[c], factors)
-            offset, slope, precision = channels[ratings.channel[a]]
-            rest = offset + slope * (separation[a] - links[k, old])
-            lower, upper = thresholds[ratings.lower[a]] - rest, thresholds[ratings.upper[a]] - rest
+        for k in range(stop - start):
+            present = links[k, old]
             for c in range(CLUSTERS):
-                under = (lower - slope * links[k, c]) * precision
-                over = (slope * links[k, c] - upper) * precision
-                tails = (ONE + exp(-abs(under))) * (ONE + exp(-abs(over)))
-                log_odds[c] -= log(tails) + max(under, ZERO) + max(over, ZERO)
+                links[k, c] -= present
+        compared = incidence.comparison[start:stop]
+        if len(model.choices.chances):
+            weigh_choices(model.choices, geometry, compared, links, log_odds)
+        else:
+            weigh_ratings(
+                model.ratings, model.curve.thresholds, separation, compared, links, log_odds
+            )
         new = cluster[item] = _draw(log_odds, uniforms[2, item])
         set_row(points, item, row(centres, new) + displacement)
-        for k, a in enumerate(incidence.answer[start:stop]):
-            separation[a] += links[k, new] - links[k, old]
-            moved += links[k, new] - links[k, old]
+        for k, a in enumerate(incidence.comparison[start:stop]):
+            separation[a] += links[k, new]
+            moved += links[k, new]
     return moved / len(separation)
-
-
-@kernel
-def read_both_ways(
-    model: Model, lower: Indices, upper: Indices, is_reversed: Bools
-) -> tuple[Floats, Floats]:
-    """Each rater's offset and log-likelihood, as sincere (row 0) and as reversed (row 1).
-
-    Mirroring answers moves their average, so the reading that is not the present one is tried
-    with an offset that has moved as far.
-    """
-    ratings, thresholds, separation = (
-        model.ratings,
-        model.curve.thresholds,
-        model.geometry.separation,
-    )
-    rater, last, n_raters = model.geometry.rater, len(thresholds) - 1, len(is_reversed)
-    finite = thresholds.copy()
-    finite[0], finite[last] = model.curve.knots[0], model.curve.knots[-1]
-    gap, count = np.zeros(n_raters), np.zeros(n_raters)
-    for a, r in enumerate(rater):
-        mirrored = finite[last - lower[a]] + finite[last - upper[a]]
-        gap[r] += HALF * (mirrored - finite[lower[a]] - finite[upper[a]])
-        count[r] += 1
-    offsets, evidence = np.zeros((2, n_raters)), np.zeros((2, n_raters))
-    for r in range(n_raters):
-        move = gap[r] / max(count[r], 1)
-        offsets[0, r] = model.values.rater_offsets[r] - move * is_reversed[r]
-        offsets[1, r] = offsets[0, r] + move
-    low, high = np.empty(len(rater), f32), np.empty(len(rater), f32)
-    for way in range(2):
-        for a, r in enumerate(rater):
-            _, slope, precision = ratings.channels[ratings.channel[a]]
-            location = f32(offsets[way, r]) + slope * separation[a]
-            low[a] = (thresholds[last - upper[a] if way else lower[a]] - location) * precision
-            high[a] = (thresholds[last - lower[a] if way else upper[a]] - location) * precision
-        for a in range(len(rater)):
-            between = max(ONE - exp(low[a] - high[a]), f32(1e-6))
-            low[a] = log(between) - _softplus(low[a]) - _softplus(-high[a])
-        for a, r in enumerate(rater):
-            evidence[way, r] += low[a]
-    return offsets, evidence
-
-
-@inlined
-def _softplus(x: Any) -> Any:
-    return max(x, ZERO) + log(ONE + exp(-abs(x)))

@@ -5,7 +5,7 @@ It goes forward through four stages and back through them in reverse:
     position -> values        `_scale`     the prior's scales
     values -> points          `_place`     clusters, displacements and features
     points -> separations     `_separate`  tastes, the link, offsets, covariates and residuals
-    separations -> answers    `_rate`      raters, the response curve and the likelihood
+    separations -> answers    `rate`       raters and the likelihood; `choose` for choices
 """
 
 from typing import Any
@@ -14,7 +14,9 @@ import numpy as np
 
 from pairgauge.arrays import Singles
 from pairgauge.estimators.latent import prior
+from pairgauge.estimators.latent.choices.likelihood import choose
 from pairgauge.estimators.latent.prior import DIMENSIONS, N_SHARED, Blocks
+from pairgauge.estimators.latent.ratings.likelihood import rate
 from pairgauge.estimators.latent.simd import (
     HALF,
     ONE,
@@ -31,22 +33,11 @@ from pairgauge.estimators.latent.simd import (
     splat,
     total,
 )
-from pairgauge.estimators.latent.workspace import (
-    BATCH,
-    Curve,
-    Geometry,
-    Layout,
-    Model,
-    Motion,
-    Ratings,
-    Scaling,
-)
+from pairgauge.estimators.latent.workspace import Geometry, Layout, Model, Motion, Scaling
 
-# Stands for infinity at the two ends of the scale.
-FAR = f32(1e6)
 # These keep a chain finite when answers, such as identical ones, favour infinities.
-MAX_VELOCITY, MAX_POSITION, MAX_LOG_FACTOR = np.array([5, 15, 5], f32)
-_FREEDOM, _RESIDUAL_AS_NOISE = f32(prior.RESIDUAL_DEGREES_OF_FREEDOM), f32(prior.RESIDUAL_AS_NOISE)
+MAX_VELOCITY, MAX_POSITION = np.array([5, 15], f32)
+_FREEDOM = f32(prior.RESIDUAL_DEGREES_OF_FREEDOM)
 
 
 @inlined
@@ -56,11 +47,6 @@ def link(squared_distance: Any, factors: Singles) -> Any:
     exponential = factors[prior.EXPONENTIAL] * exp(-distance)
     gaussian = factors[prior.GAUSSIAN] * exp(-squared_distance)
     return factors[prior.LINEAR] * distance - exponential - gaussian
-
-
-@inlined
-def _factor(logarithm: Any) -> Any:
-    return exp(clip(logarithm, MAX_LOG_FACTOR))
 
 
 @inlined
@@ -229,119 +215,17 @@ def _separate_backward(
         set_row(d_tastes, r, row(d_tastes, r) * (splat(TWO) - row(geometry.weights, r)))
 
 
-@inlined
-def _bend(curve: Curve, shared: Singles, bends: Singles) -> None:
-    rises, knots, thresholds = curve.rises, curve.knots, curve.thresholds
-    knots[0] = curve.d_knots[0] = ZERO
-    for k in range(len(bends)):
-        rises[k] = curve.base_rise[k] * _factor(bends[k] + shared[prior.STRETCH] * curve.stretch[k])
-        knots[0] -= rises[k] * curve.centring[k]
-    for k in range(len(bends)):
-        knots[k + 1], curve.d_knots[k + 1] = knots[k] + rises[k], ZERO
-    for e, segment in enumerate(curve.segment):
-        thresholds[e] = knots[segment] + curve.fraction[e] * rises[segment]
-        curve.d_thresholds[e] = ZERO
-    thresholds[0], thresholds[-1] = -FAR, FAR
-
-
-@inlined
-def _bend_backward(curve: Curve, d_shared: Singles, d_bends: Singles) -> None:
-    d_all = d_later = ZERO
-    for e in range(1, len(curve.segment) - 1):
-        d_threshold = curve.d_thresholds[e]
-        curve.d_knots[curve.segment[e]] += d_threshold * (ONE - curve.fraction[e])
-        curve.d_knots[curve.segment[e] + 1] += d_threshold * curve.fraction[e]
-        d_all += d_threshold
-    for k in range(len(d_bends) - 1, -1, -1):
-        d_later += curve.d_knots[k + 1]
-        if curve.rises[k] < curve.base_rise[k] * exp(MAX_LOG_FACTOR - f32(0.01)):
-            d_bends[k] = curve.rises[k] * (d_later - d_all * curve.centring[k])
-            d_shared[prior.STRETCH] += d_bends[k] * curve.stretch[k]
-
-
-@inlined
-def _tune(ratings: Ratings, factors: Singles, values: Blocks) -> None:
-    channels, residual = ratings.channels, factors[prior.RESIDUAL]
-    for r in range(len(values.rater_offsets)):
-        slope = _factor(values.rater_log_slopes[r])
-        noise = factors[prior.NOISE] * _factor(values.rater_log_noises[r])
-        variance_alone = noise * noise + _RESIDUAL_AS_NOISE * (slope * residual) ** 2
-        for c, precision in ((2 * r, ONE / noise), (2 * r + 1, ONE / np.sqrt(variance_alone))):
-            channels[c, 0], channels[c, 1], channels[c, 2] = (
-                values.rater_offsets[r],
-                slope,
-                precision,
-            )
-            ratings.d_channels[c, 0] = ratings.d_channels[c, 1] = ratings.d_channels[c, 2] = ZERO
-
-
-@inlined
-def _tune_backward(ratings: Ratings, d_shared: Singles, d_values: Blocks) -> None:
-    channels, d_channels = ratings.channels, ratings.d_channels
-    d_noise = d_residual = ZERO
-    for r in range(len(d_values.rater_offsets)):
-        repeated, alone = 2 * r, 2 * r + 1
-        noise_share = (channels[alone, 2] / channels[repeated, 2]) ** 2
-        through_residual = -d_channels[alone, 2] * (ONE - noise_share)
-        through_noise = -d_channels[repeated, 2] - d_channels[alone, 2] * noise_share
-        d_values.rater_offsets[r] = d_channels[repeated, 0] + d_channels[alone, 0]
-        d_values.rater_log_slopes[r] = (
-            d_channels[repeated, 1] + d_channels[alone, 1] + through_residual
-        )
-        d_values.rater_log_noises[r] = through_noise
-        d_noise += through_noise
-        d_residual += through_residual
-    d_shared[prior.NOISE], d_shared[prior.RESIDUAL] = d_noise, d_residual
-
-
-@inlined
-def _rate(ratings: Ratings, curve: Curve, separation: Singles, d_separation: Singles) -> None:
-    """The derivatives of each answer's log(expit(high) - expit(low))."""
-    channels, d_channels, batch = ratings.channels, ratings.d_channels, ratings.batch
-    thresholds, d_thresholds = curve.thresholds, curve.d_thresholds
-    low, high, d_low, d_high, d_log_precision = batch[0], batch[1], batch[2], batch[3], batch[4]
-    for start in range(0, len(separation), BATCH):
-        channel, lower, upper = (
-            ratings.channel[start:],
-            ratings.lower[start:],
-            ratings.upper[start:],
-        )
-        part, d_part = separation[start : start + BATCH], d_separation[start:]
-        for a in range(len(part)):
-            c = channel[a]
-            location = channels[c, 0] + channels[c, 1] * part[a]
-            low[a] = (thresholds[lower[a]] - location) * channels[c, 2]
-            high[a] = (thresholds[upper[a]] - location) * channels[c, 2]
-        for a in range(len(part)):
-            width = high[a] - low[a]
-            expm1 = width * (ONE + HALF * width) + TINY if width < f32(0.02) else exp(width) - ONE
-            d_width = ONE / expm1
-            below, above = ONE / (ONE + exp(-low[a])), ONE / (ONE + exp(high[a]))
-            d_low[a], d_high[a] = -below - d_width, above + d_width
-            d_log_precision[a] = above * high[a] - below * low[a] + d_width * width
-        for a in range(len(part)):
-            c = channel[a]
-            d_lower, d_upper = d_low[a] * channels[c, 2], d_high[a] * channels[c, 2]
-            d_part[a] = d_own = -(d_lower + d_upper) * channels[c, 1]
-            d_channels[c, 0] -= d_lower + d_upper
-            d_channels[c, 1] += d_own * part[a]
-            d_channels[c, 2] += d_log_precision[a]
-            d_thresholds[lower[a]] += d_lower
-            d_thresholds[upper[a]] += d_upper
-
-
 @kernel
 def evaluate(model: Model, position: Singles, gradient: Singles) -> None:
     """Brings all of `model` to `position`, and writes the log density's gradient there."""
-    scaling, values, d_values, layout, geometry, curve, ratings = model
+    scaling, values, d_values, layout, geometry, curve, ratings, choices = model
     _scale(scaling, position)
     _place(layout, scaling.factors, values)
     _separate(geometry, layout.points, scaling, values)
-    _bend(curve, scaling.shared, values.bends)
-    _tune(ratings, scaling.factors, values)
-    _rate(ratings, curve, geometry.separation, geometry.d_separation)
-    _tune_backward(ratings, scaling.d_shared, d_values)
-    _bend_backward(curve, scaling.d_shared, d_values.bends)
+    if len(choices.chances):
+        choose(choices, geometry, scaling, values, d_values)
+    else:
+        rate(ratings, curve, geometry, scaling, values, d_values)
     _separate_backward(geometry, layout.points, scaling, d_values)
     _place_backward(layout, scaling, d_values)
     _scale_backward(scaling)

@@ -10,7 +10,7 @@ import numpy as np
 from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, Singles
 from pairgauge.estimators.latent import prior
 from pairgauge.estimators.latent.basis import Basis, Projection, squared_distances, squared_gaps
-from pairgauge.estimators.latent.draws import Draws, implied
+from pairgauge.estimators.latent.draws import Draws, implied, part_of, stored_draws
 from pairgauge.estimators.latent.simd import f32
 
 MOST_DRAWS, ROWS_AT_ONCE = 64, 20_000
@@ -49,7 +49,7 @@ class Predictor:
         if features is None or basis.projection is None or features.is_matrix:
             return None
         step = -(-len(draws.points) // MOST_DRAWS)
-        kept = Draws._make(array[::step] for array in draws)
+        kept = part_of(draws, slice(None, None, step))
         kept = kept._replace(residuals=kept.residuals[:, :0])
         return cls(
             kept,
@@ -96,7 +96,7 @@ class Predictor:
     @classmethod
     def from_arrays(cls, arrays: NamedArrays) -> "Predictor":
         """The predictor that gave `arrays`."""
-        draws = Draws(*(arrays[name] for name in Draws._fields))
+        draws = stored_draws(arrays)
         projection = Projection(*(arrays[name] for name in Projection._fields))
         return cls(draws, projection, *(arrays[name] for name in _PLAIN_FIELDS))
 
@@ -131,11 +131,12 @@ class Predictor:
         return np.asarray(components * weights + functions @ self.draws.map[draw])
 
     def _points(self, placed: _Placed) -> Iterator[Draws]:
-        """For each draw, the items placed twice over, with independent unknown parts."""
+        """For each draw, the study's items and then these twice, with independent unknowns."""
         rng, rated = np.random.default_rng(0), np.flatnonzero(placed.item >= 0)
         known = np.flatnonzero(self.known)
         theirs = self._project(self.vectors[known])[:2]
-        for draw, whole in enumerate(map(Draws, *self.draws)):
+        for draw in range(len(self.draws.points)):
+            whole = part_of(self.draws, draw)
             donors = rng.choice(len(known), 2, replace=False)
             own = whole.points[known[donors]] - self._described(draw, *(t[donors] for t in theirs))
             spreads = [
@@ -148,17 +149,21 @@ class Predictor:
             offsets = np.repeat(whole.offsets[known[donors], None], len(placed.item), axis=1)
             points[:, rated] = whole.points[placed.item[rated]]
             offsets[:, rated] = whole.offsets[placed.item[rated]]
-            one = whole._replace(points=np.concatenate(points), offsets=offsets.ravel())
-            yield Draws._make(array[None] for array in one)
+            one = whole._replace(
+                points=np.concatenate([whole.points, *points]),
+                offsets=np.append(whole.offsets, offsets),
+            )
+            yield part_of(one, None)
 
     def _score(self, placed: _Placed, first: Ints, second: Ints) -> tuple[Floats, Floats]:
         squared = squared_gaps(placed.vectors, first.astype(np.uint32), second.astype(np.uint32))
         described = np.append(self.known, True)[placed.item]
         covariates = self.projection.covariates(squared) * (described[first] & described[second])
         size, unasked, sums = len(placed.item), np.full(len(first), -1), np.zeros((3, len(first)))
+        one, other = first + len(self.vectors), second + len(self.vectors)
         for draws in self._points(placed):
             # Both ways round, so that the order of the two items makes no difference.
-            for ends in ((first, second + size), (first + size, second)):
+            for ends in ((one, other + size), (one + size, other)):
                 said = implied(draws, *ends, unasked, covariates)
                 sums[0] += said.means[0]
                 sums[1] += np.square(said.means[0], dtype=float)

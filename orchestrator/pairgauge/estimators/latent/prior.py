@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pairgauge.arrays import Floats, Ints
 from pairgauge.estimators.latent.basis import N_COVARIATES
-from pairgauge.estimators.latent.observations import KNOTS, Observations
+from pairgauge.estimators.latent.observations import Observations
 from pairgauge.estimators.latent.simd import LANES, f32
 
 DIMENSIONS = LANES
@@ -27,9 +27,13 @@ COUPLING = 2.4
 # study, so its answers would be slow to lower it themselves.
 DISTRUST = 6
 
-# Indices of the shared values. All but LEVEL, STRETCH and TRUST are logarithms.
-LINEAR, EXPONENTIAL, GAUSSIAN, LEVEL, NOISE, STRETCH, TRUST = range(7)
-RESIDUAL, BEND, RATER_OFFSET, RATER_SLOPE, RATER_NOISE, TASTE, ITEM_OFFSET = range(7, 14)
+# The response curve is linear between these knots, which crowd where ratings pile up.
+_LOWER_KNOTS = np.array([0, 0.003, 0.015, 0.05, 0.11, 0.19, 0.29, 0.395])
+KNOTS = np.concatenate([_LOWER_KNOTS, [0.5], 1 - _LOWER_KNOTS[::-1]])
+
+# Indices of the shared values. All but LEVEL, STRETCH, TRUST and LAPSE are logarithms.
+LINEAR, EXPONENTIAL, GAUSSIAN, LEVEL, NOISE, STRETCH, TRUST, LAPSE = range(8)
+RESIDUAL, BEND, RATER_OFFSET, RATER_SLOPE, RATER_NOISE, TASTE, ITEM_OFFSET = range(8, 15)
 COVARIATE = ITEM_OFFSET + 1
 # Each of these is the first of a value for every dimension.
 CENTRE, POINT, MAP, UNDESCRIBED, COMPONENT, N_SHARED = range(
@@ -95,6 +99,20 @@ HYPERPRIORS = {
 # Noise and residual divide one total, since most answers tell only of their sum.
 GATES = [Gate([RESIDUAL, NOISE], [2, -2], np.log(RESIDUAL_AS_NOISE), [NOISE, RESIDUAL], 0.5)]
 
+# A choice has no scale, level or noise of its own: its unit is one logit of a typical rater's.
+CHOICE_HYPERPRIORS = {
+    name: hyperprior
+    for name, hyperprior in HYPERPRIORS.items()
+    if name not in ("level", "noise", "stretch", "bend", "rater noise")
+} | {
+    "amplitude": Hyperprior(np.log(3.0), 0.6, [LINEAR, EXPONENTIAL, GAUSSIAN]),
+    "residual": Hyperprior(np.log(0.2), 0.6, RESIDUAL),
+    "lapse": Hyperprior(-2.7, 1, LAPSE),
+    "rater offset": Hyperprior(np.log(0.8), 0.5, RATER_OFFSET),
+    "rater slope": Hyperprior(np.log(0.3), 0.5, RATER_SLOPE),
+    "item offset": Hyperprior(np.log(0.15), 0.6, ITEM_OFFSET),
+}
+
 FEATURE_HYPERPRIORS = {
     "trust": Hyperprior(0.5, 2.5, TRUST),
     "feature distance": Hyperprior(np.log(0.15), 0.8, COVARIATE),
@@ -117,6 +135,7 @@ class Blocks(NamedTuple):
     hyper: NDArray[Any]
     bends: NDArray[Any]
     rater_offsets: NDArray[Any]
+    """On the scale or, for choices, on the log odds of a lapse."""
     rater_log_slopes: NDArray[Any]
     rater_log_noises: NDArray[Any]
     item_offsets: NDArray[Any]
@@ -174,17 +193,19 @@ class Prior:
         self, seen: Observations, raters: int | None = None, repeated: int | None = None
     ) -> None:
         raters = seen.n_raters if raters is None else raters
-        hyperpriors, gates = HYPERPRIORS, GATES
+        rated = seen.options == 1
+        hyperpriors, gates = (HYPERPRIORS, GATES) if rated else (CHOICE_HYPERPRIORS, [])
         if seen.basis.features is not None:
-            hyperpriors, gates = HYPERPRIORS | FEATURE_HYPERPRIORS, GATES + FEATURE_GATES
+            hyperpriors, gates = hyperpriors | FEATURE_HYPERPRIORS, gates + FEATURE_GATES
+        self.names = list(hyperpriors)
         self.links = Links.of(list(hyperpriors.values()), gates)
         self.links.mean[TRUST] -= DISTRUST * (1 - seen.relevance)
         # Each block after the hyperparameters: its shape, and the index of its (first) log scale.
         scaled = [
-            ((len(KNOTS) - 1,), BEND),
+            (((len(KNOTS) - 1) * rated,), BEND),
             ((raters,), RATER_OFFSET),
             ((raters,), RATER_SLOPE),
-            ((raters,), RATER_NOISE),
+            ((raters * rated,), RATER_NOISE),
             ((seen.n_items,), ITEM_OFFSET),
             ((raters, DIMENSIONS), TASTE),
             ((CLUSTERS, DIMENSIONS), CENTRE),

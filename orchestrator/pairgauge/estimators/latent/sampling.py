@@ -1,5 +1,6 @@
 """Running the chains: how many, for how long, and which of their draws to keep."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, islice, starmap
@@ -12,9 +13,13 @@ from pairgauge.arrays import Floats, Ints, NamedArrays
 from pairgauge.compiled import in_threads
 from pairgauge.estimators.latent import convergence, kinds
 from pairgauge.estimators.latent.chain import Chain, ChainState, Problem
+from pairgauge.estimators.latent.choices.chain import ChoiceChain
 from pairgauge.estimators.latent.convergence import Diagnostics
-from pairgauge.estimators.latent.draws import Draws, implied_of, record
-from pairgauge.estimators.latent.observations import Observations, observe
+from pairgauge.estimators.latent.draws import Draws, implied_of, part_of, stored_draws
+from pairgauge.estimators.latent.observations import Observations
+from pairgauge.estimators.latent.ratings.chain import RatingChain
+from pairgauge.estimators.latent.ratings.kinds import rough_shares
+from pairgauge.estimators.latent.ratings.observations import Rated
 from pairgauge.raters.by_rater import only
 from pairgauge.raters.groups import NO_GROUP, find_groups
 from pairgauge.settings import Population
@@ -65,7 +70,7 @@ class Run:
     def from_arrays(cls, arrays: NamedArrays) -> "Run":
         plain: dict[str, Any] = {name: arrays[name][()] for name in _PLAIN_FIELDS}
         return cls(
-            draws=Draws(*(arrays[f"draws.{name}"] for name in Draws._fields)),
+            draws=stored_draws(arrays, "draws."),
             chains=list(
                 map(ChainState, *(arrays[f"chains.{name}"] for name in ChainState._fields))
             ),
@@ -79,13 +84,17 @@ _PLAIN_FIELDS = ("repeated", "n_answers", "kind_shares", "groups")
 
 def sample(
     answers: Answers,
+    observe: Callable[[Answers], Observations],
     seen: Observations,
     population: Population,
     previous: Run | None,
     rng: np.random.Generator,
 ) -> Run:
-    """Goes on from `previous`, if any, which is the run for the first part of `answers`."""
-    if previous is not None and _is_small_change(seen, previous):
+    """Goes on from `previous`, if any, which is the run for the first part of `answers`.
+
+    `seen` is what `observe` makes of all the answers.
+    """
+    if previous is not None and isinstance(seen, Rated) and _is_small_change(seen, previous):
         return _with_newcomers(seen, previous)
     groups = find_groups(answers)
     starts: list[ChainState | None]
@@ -93,7 +102,7 @@ def sample(
         starts, warmup = [None] * _chains(seen), COLD_SWEEPS
         if len(seen) > max(2 * SCOUTING_ANSWERS * seen.n_items, MOST_ANSWERS_FOR_SOME):
             some = rng.random(len(answers)) < SCOUTING_ANSWERS * seen.n_items / len(seen)
-            scout = _Sampler(observe(only(answers, some), seen.basis), 0, population, groups, rng)
+            scout = _Sampler(observe(only(answers, some)), 0, population, groups, rng)
             starts, warmup = list(scout.warm_up(starts)), WARM_SWEEPS
     else:
         new_share = 1 - previous.n_answers / len(answers)
@@ -135,14 +144,14 @@ def _is_small_change(seen: Observations, previous: Run) -> bool:
     )
 
 
-def _with_newcomers(seen: Observations, previous: Run) -> Run:
+def _with_newcomers(seen: Rated, previous: Run) -> Run:
     """The same draws, with the kinds of new raters. `Posterior` adds the new answers to them."""
     more = 0, seen.n_raters - len(previous.groups)
-    last = Draws._make(array[-1:] for array in previous.draws)
+    last = part_of(previous.draws, slice(-1, None))
     fitted = implied_of(last, seen, seen.pairs, previous.repeated).means[0, seen.slot]
     return replace(
         previous,
-        kind_shares=kinds.rough_shares(seen, fitted, previous.kind_shares),
+        kind_shares=rough_shares(seen, fitted, previous.kind_shares),
         groups=np.pad(previous.groups, more, constant_values=NO_GROUP),
     )
 
@@ -190,7 +199,7 @@ class _Sampler:
     ) -> list[_Trace]:
         trace = partial(self._trace, warmup, kept, draws)
         jobs = list(zip(starts, self._rng.spawn(len(starts)), strict=True))
-        worthwhile = len(self._problem.seen) >= FEWEST_ANSWERS_FOR_THREADS
+        worthwhile = len(self._problem.seen.slot) >= FEWEST_ANSWERS_FOR_THREADS
         return (
             in_threads(lambda job: trace(*job), jobs) if worthwhile else list(starmap(trace, jobs))
         )
@@ -203,7 +212,8 @@ class _Sampler:
         start: ChainState | None,
         rng: np.random.Generator,
     ) -> _Trace:
-        chain = Chain(self._problem, start, rng)
+        sort = RatingChain if isinstance(self._problem.seen, Rated) else ChoiceChain
+        chain: Chain = sort(self._problem, start, rng)
         # Members of the smaller groups disagree with most raters, and are sincere all the same.
         judged = (self._groups <= 1) & (self._problem.per_rater >= kinds.FEWEST_TO_JUDGE)
         unjudged = UNJUDGED_SWEEPS if start is None else 0
@@ -217,7 +227,7 @@ class _Sampler:
             chain.sweep(STEADY_ADAPTATION, judged)
             verdicts.append(chain.kind)
             if sweep in recorded:
-                draws.append(record(chain, self._population, rng))
+                draws.append(chain.record(self._population))
         return _Trace(draws, verdicts, chain.state())
 
 
@@ -226,7 +236,7 @@ def _shares(traces: list[_Trace]) -> Floats:
     return np.array([(verdicts == kind).mean(axis=0) for kind in range(len(kinds.FLAGS))])
 
 
-Stackable = TypeVar("Stackable", Draws, ChainState)
+Stackable = TypeVar("Stackable", bound=Draws | ChainState)
 
 
 def _stack(records: list[Stackable]) -> Stackable:

@@ -6,6 +6,7 @@ leaves a loop over 16 coordinates scalar, at three times the cost, hence the `Ve
 
 import operator
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -21,10 +22,13 @@ f32 = np.float32
 LANES = 16
 ZERO, HALF, ONE, TWO, TINY = np.array([0, 0.5, 1, 2, 1e-8], f32)
 
+# Keeps a chain finite when answers, such as identical ones, favour infinities.
+MAX_LOG_FACTOR = f32(5)
+
 _FAST: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 _numba: Any = extending
-kernel = compiled(**_FAST)
+kernel = compiled(Path(__file__).parent, **_FAST)
 
 
 def inlined(function: Function) -> Function:
@@ -37,7 +41,7 @@ def _intrinsic(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Vector(types.Type):
-    """`LANES` floats. Vectors can be added, subtracted and multiplied."""
+    """`LANES` floats. Vectors can be added, subtracted, multiplied and divided."""
 
 
 _VECTOR = cast("Any", _Vector)("Vector")
@@ -57,6 +61,7 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -122,6 +127,12 @@ def exp(x: Any) -> Any:
     tail = f32(0.2402212) + r * (f32(0.05550713) + r * (f32(0.00967554) + r * f32(0.00132765)))
     power_of_two = np.int32((np.int32(whole) + 127) << 23).view(f32)
     return (ONE + r * (f32(0.693147) + r * tail)) * power_of_two
+
+
+@inlined
+def factor(logarithm: Any) -> Any:
+    """The exponential of a parameter."""
+    return exp(clip(logarithm, MAX_LOG_FACTOR))
 
 
 @inlined

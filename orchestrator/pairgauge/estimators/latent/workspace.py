@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pairgauge.arrays import Ints, Singles
-from pairgauge.estimators.latent.observations import KNOTS, Observations
+from pairgauge.estimators.latent.observations import Observations
 from pairgauge.estimators.latent.prior import DIMENSIONS, N_SHARED, Blocks, Links, Prior
 from pairgauge.estimators.latent.simd import Indices, f32
 
@@ -93,8 +93,23 @@ class Ratings(NamedTuple):
     batch: Singles
 
 
+class Choices(NamedTuple):
+    """What the likelihood of choices needs."""
+
+    direction: Singles
+    """By rater: 1 if they pick the closest pair, -1 if the furthest, and 0 if any."""
+    raters: Singles
+    """Raters by precision, which has the sign of the direction, and the chance of a lapse."""
+    chances: Singles
+    """Options by answers: the softmax, before any lapse."""
+    batch: Singles
+
+
 class Model(NamedTuple):
-    """A study's answers, and room for all that one evaluation of the gradient computes."""
+    """A study's answers, and room for all that one evaluation of the gradient computes.
+
+    Either `curve` and `ratings` are empty, or `choices` is.
+    """
 
     scaling: Scaling
     values: Blocks
@@ -103,6 +118,7 @@ class Model(NamedTuple):
     geometry: Geometry
     curve: Curve
     ratings: Ratings
+    choices: Choices
 
 
 def aligned(*shape: int) -> Singles:
@@ -114,7 +130,7 @@ def aligned(*shape: int) -> Singles:
 
 
 def build_model(seen: Observations, model_prior: Prior) -> Model:
-    """With every item in the first cluster, and every rater sincere."""
+    """With every item in the first cluster, and no likelihood yet."""
     basis, gates = seen.basis, len(model_prior.links.gate_biases)
     scaling = Scaling._make(
         [
@@ -141,26 +157,10 @@ def build_model(seen: Observations, model_prior: Prior) -> Model:
         ]
     )
     values, d_values = map(model_prior.split, (scaling.values, scaling.d_values))
-    return Model(scaling, values, d_values, layout, geometry, _curve(seen), _ratings(seen))
-
-
-def _curve(seen: Observations) -> Curve:
-    place = np.interp(seen.edges, KNOTS, np.arange(len(KNOTS)))
-    segment = np.minimum(place.astype(np.uint32), len(KNOTS) - 2)
-    return Curve._make(
-        [
-            *np.array([seen.base_rise, seen.stretch, seen.centring], f32),
-            *(segment, (place - segment).astype(f32)),
-            *np.zeros((3, len(KNOTS)), f32),
-            *np.zeros((2, len(place)), f32),
-        ]
-    )
-
-
-def _ratings(seen: Observations) -> Ratings:
-    channels, d_channels = np.zeros((2, 2 * seen.n_raters, 3), f32)
-    channel, batch = 2 * seen.rater + seen.alone, np.zeros((5, BATCH), f32)
-    return Ratings(channel, seen.lower.copy(), seen.upper.copy(), channels, d_channels, batch)
+    vector, table, indices = np.zeros(0, f32), np.zeros((0, 0), f32), np.zeros(0, np.uint32)
+    curve = Curve._make([*[vector] * 3, indices, *[vector] * 6])
+    ratings, choices = Ratings._make([indices] * 3 + [table] * 3), Choices(vector, *[table] * 3)
+    return Model(scaling, values, d_values, layout, geometry, curve, ratings, choices)
 
 
 class Motion(NamedTuple):

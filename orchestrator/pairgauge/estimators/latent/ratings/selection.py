@@ -9,8 +9,8 @@ import numpy as np
 from pairgauge.arrays import Floats, Ints, largest, pair_items, pair_numbers, slots
 from pairgauge.estimators.even_spread import spread_evenly
 from pairgauge.estimators.latent.near_pairs import stakes
-from pairgauge.estimators.latent.posterior import Posterior
-from pairgauge.estimators.latent.repeats import plan_repeats, with_repeats
+from pairgauge.estimators.latent.ratings.posterior import RatingPosterior
+from pairgauge.estimators.latent.ratings.repeats import plan_repeats, with_repeats
 from pairgauge.settings import Over
 
 # Covariances take memory cubic in the items, so large studies are planned a block at a time.
@@ -34,7 +34,7 @@ TINY = 1e-9
 
 
 def choose(
-    posterior: Posterior,
+    posterior: RatingPosterior,
     over: Over,
     count: int,
     pending: Ints,
@@ -62,7 +62,7 @@ def choose(
 
 
 def _in_blocks(
-    posterior: Posterior,
+    posterior: RatingPosterior,
     over: Over,
     count: int,
     pending: Ints,
@@ -87,7 +87,7 @@ def _in_blocks(
 
 
 def _blocks(
-    posterior: Posterior, over: Over, count: int, pending: Ints, rng: np.random.Generator
+    posterior: RatingPosterior, over: Over, count: int, pending: Ints, rng: np.random.Generator
 ) -> list[Ints]:
     """Sets of items to plan within: those in most need, then neighbourhoods and random sets."""
     n_items = posterior.seen.n_items
@@ -106,7 +106,9 @@ def _blocks(
     return blocks[: max(1, count // FEWEST_PER_BLOCK)]
 
 
-def _neediest(posterior: Posterior, over: Over, pending: Ints, rng: np.random.Generator) -> Ints:
+def _neediest(
+    posterior: RatingPosterior, over: Over, pending: Ints, rng: np.random.Generator
+) -> Ints:
     """The items with the fewest answers, and those with the most uncertain pairs."""
     n_items, some = posterior.seen.n_items, BLOCK_ITEMS // 4
     answered = posterior.seen.per_item()
@@ -133,7 +135,7 @@ class _Planner:
     """For each item of a block, the covariance among its pairs with the block's other items."""
 
     def __init__(
-        self, posterior: Posterior, items: Ints, over: Over, near: tuple[Ints, Floats] | None
+        self, posterior: RatingPosterior, items: Ints, over: Over, near: tuple[Ints, Floats] | None
     ) -> None:
         self._size, self._over = len(items), over
         self._first, self._second = first, second = np.triu_indices(len(items), 1)

@@ -3,12 +3,11 @@
 import numpy as np
 
 from pairgauge.arrays import Floats, Ints, NamedArrays
-from pairgauge.estimators.latent.kinds import FLAGS, SINCERE
-from pairgauge.estimators.latent.observations import Observations
+from pairgauge.estimators.latent.kinds import SINCERE, flags
+from pairgauge.estimators.latent.ratings.observations import Rated
 from pairgauge.estimators.latent.sampling import Run
 from pairgauge.raters.groups import NO_GROUP
 
-FLAG_ABOVE = 0.75
 PRIOR_ANSWERS = 5
 LEAST_OFFSET_SPREAD, LEAST_SLOPE_SPREAD = 0.03, 0.2
 LEAST_KEPT = 0.1
@@ -18,7 +17,7 @@ TINY = 1e-9
 class RaterEffects:
     """A line through each rater's answers against the estimate, shrunk towards the crowd's."""
 
-    def __init__(self, seen: Observations, fitted: Floats, noise: Floats, run: Run) -> None:
+    def __init__(self, seen: Rated, fitted: Floats, noise: Floats, run: Run) -> None:
         """`fitted` and `noise` are the model's mean and variance for each answer."""
         self._kind_shares, self._equals = run.kind_shares, run.groups != NO_GROUP
         self._originality = seen.originality
@@ -70,13 +69,12 @@ class RaterEffects:
         if self._equals.any():
             information[self._equals] = information[self._equals].mean()
         typical = np.average(information, weights=self.sincerity + TINY) + TINY
-        suspicion = 1 + np.argmax(self._kind_shares[1:], axis=0)
         return {
             "weight": self.sincerity * self._originality * information / typical,
             "offset": self._offset,
             "slope": slope,
             "noise": np.sqrt(self._variance),
-            "flag": np.array(FLAGS)[np.where(1 - self.sincerity > FLAG_ABOVE, suspicion, SINCERE)],
+            "flag": flags(self._kind_shares),
         }
 
     def _shrunk(

@@ -1,0 +1,58 @@
+"""A chain over choices."""
+
+import numpy as np
+
+from pairgauge.arrays import Bools, Ints
+from pairgauge.estimators.latent import density, kinds
+from pairgauge.estimators.latent.chain import Chain
+from pairgauge.estimators.latent.choices.draws import ChoiceDraws, record
+from pairgauge.estimators.latent.prior import CLUSTERS
+from pairgauge.estimators.latent.simd import f32
+from pairgauge.estimators.latent.workspace import Choices, Model
+from pairgauge.settings import Population
+
+# A rater plainly agrees or disagrees with the others at this many standard errors.
+PLAIN_SCORE = 2.5
+
+
+class ChoiceChain(Chain):
+    """Positions on a screen are shuffled, so a rater who never varies is a random one."""
+
+    def update_kinds(self, judged: Bools) -> None:
+        seen, model = self.problem.seen, self.model
+        separation = model.geometry.separation.reshape(seen.options, -1)
+        rater = seen.rater[: len(seen)]
+        precision = np.exp(model.values.rater_log_slopes)[rater]
+        evidence = np.full((len(kinds.FLAGS), seen.n_raters), -np.inf)
+        evidence[kinds.RANDOM] = -np.log(seen.options) * self.problem.per_rater
+        for kind in (kinds.SINCERE, kinds.REVERSED):
+            signed = kinds.DIRECTIONS[kind] * precision
+            chances = density.chances(separation, signed, model.choices.raters[rater, 1])
+            evidence[kind] = seen.per_rater(np.log(chances[0]))
+        self.set_kinds(kinds.draw_kinds(evidence, self.kind, judged, self._rng))
+
+    def correct_kinds(self, judged: Bools) -> None:
+        seen = self.problem.seen
+        separation = self._common_separation().reshape(seen.options, -1)
+        lead = separation.mean(axis=0) - separation[0]
+        score = seen.per_rater(lead) / np.sqrt(seen.per_rater(separation.var(axis=0)) + 1e-9)
+        cases = [score < -PLAIN_SCORE, score > PLAIN_SCORE]
+        self._settle(np.select(cases, [kinds.REVERSED, kinds.SINCERE], self.kind), judged)
+
+    def set_kinds(self, kind: Ints) -> None:
+        self.kind = kind
+        self.model.choices.direction[:] = kinds.DIRECTIONS[kind]
+
+    def record(self, population: Population) -> ChoiceDraws:
+        share = kinds.shares(self.problem.per_rater, self.kind, population)
+        return record(self.model, share, population, self._rng)
+
+    def _with_likelihood(self, model: Model) -> Model:
+        seen = self.problem.seen
+        choices = Choices(
+            direction=np.ones(seen.n_raters, f32),
+            raters=np.zeros((seen.n_raters, 2), f32),
+            chances=np.zeros((seen.options, len(seen)), f32),
+            batch=np.zeros((6, max(len(seen), CLUSTERS)), f32),
+        )
+        return model._replace(choices=choices)
