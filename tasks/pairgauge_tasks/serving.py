@@ -4,6 +4,7 @@ import asyncio
 import socket
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import structlog
@@ -14,6 +15,24 @@ from pairgauge.errors import InputError
 from pairgauge_tasks.connections import Connection, make_room
 
 log = structlog.get_logger()
+
+
+class _PromptServer(uvicorn.Server):
+    """Ends at once when it has nothing to finish. Uvicorn's own polls for the end, and sleeps."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.ending = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        while not await self.on_tick(0):  # Sets the Date header.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.ending.wait(), 1)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        state = self.server_state
+        if state.tasks or any(each.transport.get_write_buffer_size() for each in state.connections):
+            await super().shutdown(sockets)
 
 
 class Server:
@@ -48,10 +67,9 @@ class Server:
             proxy_headers=bool(proxies),
             forwarded_allow_ips=list(proxies),
         )
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(
-            target=asyncio.run, args=(self._serve(listener),), daemon=True
-        )
+        self._server = _PromptServer(config)
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._run, args=(listener,), daemon=True)
         self._thread.start()
 
     def wait(self) -> None:
@@ -59,6 +77,8 @@ class Server:
 
     def close(self) -> None:
         self._server.should_exit = True
+        with suppress(RuntimeError):  # The loop has ended already.
+            self._loop.call_soon_threadsafe(self._server.ending.set)
         self._thread.join()
 
     def __enter__(self) -> "Server":
@@ -66,6 +86,10 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _run(self, listener: socket.socket) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._serve(listener))
 
     async def _serve(self, listener: socket.socket) -> None:
         # Uvicorn gets no socket, because it would accept connections until the files ran out.

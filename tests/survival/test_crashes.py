@@ -1,19 +1,26 @@
 """The loop dies after each commit and each platform call in turn, and is started again.
 
-A call that only reads is passed over: dying after it leaves all as dying before it does.
+Two sorts are passed over, since dying after them leaves all as an earlier death did: a call that
+only reads, and a commit that brings the ledger back to how it was, apart from times and leases'
+tokens, with no other call since.
 """
 
+import copy
+import sqlite3
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from unittest import mock
 
 import httpx
 import pytest
 from botocore.client import BaseClient
 
+from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.records import queue
+from pairgauge.campaign.steps.executor import Executor
 from pairgauge.campaign.throttle import Throttle
 from pairgauge_tasks.hosting import host_page
+from pairgauge_tasks.platforms import platform_type
 from tests.support.campaigns import Driver
 from tests.support.sabotage import without
 from tests.support.venues import VENUES
@@ -23,19 +30,46 @@ class Crash(BaseException):
     pass
 
 
+def without_chance(column, value):
+    """Of a time or a lease, only whether it is set."""
+    return bool(value) if column == "lease" or isinstance(value, float) else value
+
+
 class Fuse:
     """Once it has blown, the process is dead: nothing more is committed or sent."""
 
-    def __init__(self, events):
-        self.left = events
+    def __init__(self, events, file):
+        self.left, self.seen = events, set()
+        self.database = sqlite3.connect(file, check_same_thread=False)
+        tables = self.database.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
+        self.tables = [name for (name,) in tables]
+
+    def close(self):
+        self.database.close()
+
+    def is_new_ledger(self):
+        """Whether it holds anything that it has not held since the last call."""
+        contents = []
+        for table in self.tables:
+            rows = self.database.execute(f"SELECT * FROM {table}")
+            names = [column[0] for column in rows.description]
+            contents += [(table, *map(without_chance, names, row)) for row in rows]
+        before = len(self.seen)
+        self.seen.add(tuple(contents))
+        return len(self.seen) > before
+
+    def is_change(self, reads):
+        if not reads:
+            self.seen.clear()
+        return not reads
 
     @contextmanager
-    def guarding(self, counts=True):
+    def guarding(self, counts):
         self._check()
         try:
             yield
         finally:
-            self.left -= counts
+            self.left -= counts()
             self._check()
 
     @contextmanager
@@ -44,14 +78,14 @@ class Fuse:
 
         @contextmanager
         def fused_write(lock=None):
-            with self.guarding(), write(lock) as connection:
+            with self.guarding(self.is_new_ledger), write(lock) as connection:
                 yield connection
 
         def fused(owner, name, reads):
             call = getattr(owner, name)
 
             def fused_call(*arguments, **options):
-                with self.guarding(counts=not reads(arguments[1])):
+                with self.guarding(lambda: self.is_change(reads(arguments[1]))):
                     return call(*arguments, **options)
 
             return mock.patch.object(owner, name, fused_call)
@@ -68,11 +102,11 @@ class Fuse:
             raise Crash
 
 
-def drive(driver, venue, fuse):
+def drive(driver, venue, armed=nullcontext):
     deadline = time.monotonic() + 60
     while driver.campaign.peek().state != "finished":
         assert time.monotonic() < deadline, "the campaign is stuck"
-        with fuse.armed(driver.ledger):
+        with armed(driver.ledger):
             ran = driver.step()
         if not ran:
             venue.send_rater(driver.campaign)
@@ -84,18 +118,21 @@ def survives_every_crash(kind, folder):
     for boundary in range(1, 200):
         with ExitStack() as stack:
             venue = VENUES[kind](folder / str(boundary), stack, n_items=4, budget={"answers": 5})
-            doomed, heir = Driver(venue.path), Driver(venue.path)
+            heir = copy.copy(doomed := Driver(venue.path))
+            heir.ledger = Ledger(doomed.ledger.url)
+            heir.executor = Executor(heir.ledger, platform_type)
+            fuse = stack.enter_context(closing(Fuse(boundary, doomed.ledger.file)))
             for driver in (doomed, heir):
                 stack.callback(driver.ledger.close)
             if page := host_page(heir.campaign):
                 stack.enter_context(page)
             try:
-                drive(doomed, venue, Fuse(boundary))
+                drive(doomed, venue, fuse.armed)
             except Crash:
                 with heir.campaign.write() as connection:
                     queue.break_leases(connection, heir.campaign)
                 with mock.patch.object(queue, "LEASE_SECONDS", 2):
-                    drive(heir, venue, Fuse(float("inf")))
+                    drive(heir, venue)
                 assert venue.check(heir.campaign) == 1, "work was bought twice"
                 assert heir.campaign.peek().answers == 5
             else:

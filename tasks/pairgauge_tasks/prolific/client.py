@@ -4,6 +4,7 @@ import copy
 import hashlib
 import os
 from collections.abc import Callable, Iterator
+from functools import cache
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import parse_qsl
@@ -22,6 +23,7 @@ TOKEN_VARIABLE = "PROLIFIC_API_TOKEN"
 PAGE_SIZE = 100
 TIMEOUT_SECONDS = 10
 Json = dict[str, Any]
+_certificates = cache(httpx.create_ssl_context)
 
 
 class InvalidError(DeclinedError):
@@ -47,6 +49,7 @@ class Client:
             base_url=options.endpoint,
             headers={"Authorization": f"Token {token}"},
             timeout=TIMEOUT_SECONDS,
+            verify=_certificates(),
         )
 
     def unthrottled(self) -> "Client":
