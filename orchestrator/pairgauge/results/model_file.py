@@ -15,7 +15,11 @@ from pairgauge.fit import Model
 
 MODEL_FILE = "model.npz"
 VERSION = 1
-MODELS = {"latent": ("latent.compact", "LatentModel"), "uniform": ("uniform", "UniformModel")}
+MODELS = {
+    "latent": ("latent.compact", "LatentModel"),
+    "uniform": ("uniform", "UniformModel"),
+    "entities": ("entities.compact", "EntityModel"),
+}
 """By `Model.name`, its module among the estimators and its class."""
 
 

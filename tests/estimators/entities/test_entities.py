@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import combinations
 
 import numpy as np
@@ -7,6 +8,13 @@ from pairgauge import Study
 from tests.support.records import pairwise_f1, people, products, resolve
 
 ESTIMATORS = ["tri-exp-er", "rand-er"]
+
+
+@pytest.fixture
+def short_lists(monkeypatch):
+    """As with thousands of records, most pairs of clusters are no candidates."""
+    monkeypatch.setattr("pairgauge.estimators.entities.merges.MOST_LISTED", 100)
+    monkeypatch.setattr("pairgauge.estimators.entities.similarity.NEIGHBOURS", 2)
 
 
 def answer(study, pairs, truth):
@@ -51,7 +59,7 @@ def test_careless_raters_cost_more_questions_not_accuracy(seed):
     assert careful.questions < careless.questions <= 3 * careful.questions
 
 
-def test_large_entities_survive_wrong_answers():
+def test_large_entities_survive_wrong_answers(short_lists):
     texts, truth = people(4, np.random.default_rng(0))
     assert resolve(texts * 30, np.tile(truth, 30), error_rate=0.1, batch=50).f1 >= 0.98
 
@@ -62,15 +70,30 @@ def test_a_list_without_duplicates_is_soon_settled():
     assert resolve(distinct, range(200), batch=100).questions <= 3 * 200
 
 
-def test_misleading_text_is_found_out():
+def test_misleading_text_is_found_out(short_lists):
     texts, truth = people(30, np.random.default_rng(0))
     shuffled = np.random.default_rng(1).permutation(texts).tolist()
     assert resolve(shuffled, truth, batch=50).f1 >= 0.95
 
 
-def test_a_record_with_no_text_still_finds_its_entity():
+def test_a_record_with_no_text_still_finds_its_entity(short_lists):
     texts, truth = people(20, np.random.default_rng(0))
     assert resolve([*texts, " - "], [*truth, truth[0]], batch=10).f1 == 1
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_a_round_keeps_nothing_for_each_pair(estimator):
+    resolve(["a", "b", "a"], [0, 1, 0], estimator)  # Loads what a round needs.
+    texts, truth = people(2_500, np.random.default_rng(0))
+    study = Study(range(len(truth)), estimator=estimator, texts=texts)
+    tracemalloc.start()
+    try:
+        answer(study, study.ask(20), truth)
+        assert 0 < study.estimate().variance() <= 0.25
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 4 * len(truth) * (len(truth) - 1) / 2
 
 
 def test_one_wrong_answer_does_not_fuse_two_entities():

@@ -1,16 +1,19 @@
 """Correlation clustering of the answers. Each fit starts afresh, so a merge can be undone."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from pairgauge.arrays import Floats, Ints
+from pairgauge.arrays import Floats, Ints, pair_numbers
 from pairgauge.estimators.entities.evidence import Cuts, Evidence, Links
 from pairgauge.estimators.entities.match_model import MatchModel
 
 _PASSES = 2
+# Error rates assume at least this many matches per record, so a list with none still finishes.
+_MIN_MATCHES_PER_RECORD = 0.2
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,24 @@ class Resolution:
         cuts = Cuts.within(clusters, asked, model.log_odds(asked.evidence))
         model = MatchModel.fit([links.evidence, cuts.disjoint], int(clusters.max()) + 1)
         return cls(clusters, links, cuts, model)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.clusters)
+
+    @cached_property
+    def linked(self) -> Ints:
+        """The numbers of the pairs of clusters in `links`."""
+        return pair_numbers(len(self.sizes), self.links.first, self.links.second)
+
+    def stake(self, pairs: Ints) -> Floats:
+        """The share of the result that a correction changes, if it joins or parts so many pairs.
+
+        It is the mean of its share of the matching pairs and its share of the merges.
+        """
+        fewest = _MIN_MATCHES_PER_RECORD * len(self.clusters)
+        matching, merges = float(self.sizes @ (self.sizes - 1) / 2), len(self.cuts.start)
+        return pairs / (2 * max(matching, fewest)) + 1 / (2 * max(merges, fewest))
 
 
 def resolve(n_items: int, asked: Links) -> Resolution:

@@ -4,31 +4,37 @@ from abc import abstractmethod
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import squareform
+from scipy.special import expit
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import (
     EVERY_PAIR,
-    Bools,
     Floats,
     Ints,
     NamedArrays,
-    Singles,
+    in_pieces,
+    pair_count,
     pair_items,
     pair_numbers,
 )
 from pairgauge.estimators.base import Estimator
+from pairgauge.estimators.entities import merges
 from pairgauge.estimators.entities.clustering import resolve, transitive_closure
+from pairgauge.estimators.entities.compact import EntityModel
 from pairgauge.estimators.entities.evidence import Links, says_same
+from pairgauge.estimators.entities.merges import Merges
 from pairgauge.estimators.entities.selection import Corrections
-from pairgauge.estimators.entities.similarity import text_similarities
-from pairgauge.fit import Fit
+from pairgauge.estimators.entities.similarity import TextIndex
+from pairgauge.fit import Fit, Marginals
+
+_UNLISTED_SAMPLE = 5_000
 
 
 class EntityFit(Fit):
     """Records grouped into entities."""
 
     clusters: Ints
+    varies_smoothly = True
 
     def __init__(self, answers: Answers, clusters: Ints, error_rate: float) -> None:
         self.clusters = clusters
@@ -36,28 +42,28 @@ class EntityFit(Fit):
         self._error_rate = error_rate
 
     @abstractmethod
-    def _mismatch_probabilities(self) -> Floats:
-        """A matrix over the clusters; the diagonal is for two records of one cluster."""
+    def model(self) -> EntityModel: ...
 
     @cached_property
     def mean(self) -> Floats:  # type: ignore[override]
-        chances = self._mismatch_probabilities()
-        rows = [chances[own][self.clusters[item + 1 :]] for item, own in enumerate(self.clusters)]
-        return np.concatenate(rows, dtype=np.float64)
+        pieces = in_pieces(self._answers.n_pairs)
+        return np.concatenate([self.marginals(pairs).mean for pairs in pieces])
 
     @cached_property
     def variance(self) -> Floats:  # type: ignore[override]
         return self.mean * (1 - self.mean)
 
+    def marginals(self, pairs: Ints) -> Marginals:
+        return Marginals(*self.model().moments(pairs), np.zeros(len(pairs)))
+
     def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
-        """The truth is 0 or 1, so the interval extends to each that is likelier than the tail."""
-        mean, tail = self.mean[pairs], (1 - level) / 2
-        return np.where(mean < 1 - tail, 0, mean), np.where(mean > tail, 1, mean)
+        mean = self.mean[pairs] if isinstance(pairs, slice) else self.marginals(pairs).mean
+        return self.model().interval(level, mean, np.sqrt(mean * (1 - mean)))
 
     def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
-        error = self._error_rate
-        expected = error + (1 - 2 * error) * self.mean[pairs]
-        return expected, np.maximum(expected * (1 - expected) - self.variance[pairs], 0)
+        error, (mean, variance, _) = self._error_rate, self.marginals(pairs)
+        expected = error + (1 - 2 * error) * mean
+        return expected, np.maximum(expected * (1 - expected) - variance, 0)
 
     def rater_table(self) -> NamedArrays:
         answers = self._answers
@@ -68,19 +74,45 @@ class EntityFit(Fit):
 
 
 class TriExpERFit(EntityFit):
-    def __init__(self, answers: Answers, similarities: Singles) -> None:
-        resolution = resolve(answers.n_items, Links.of_records(answers, similarities))
+    """Among many clusters, it looks beyond the records' neighbours only when those run out."""
+
+    def __init__(self, answers: Answers, index: TextIndex) -> None:
+        resolution = resolve(answers.n_items, Links.of_records(answers, index))
         super().__init__(answers, resolution.clusters, resolution.model.error_rate)
-        self._corrections = Corrections(resolution, similarities)
+        self._resolution, self._index = resolution, index
+        near = None
+        if pair_count(len(resolution.sizes)) > merges.MOST_LISTED:
+            near = Corrections(resolution, index, Merges.of_neighbours(resolution, index))
+        self._corrections = near if near and near.unresolved.any() else self._among_all
         self.settled = not self._corrections.unresolved.any()
 
     def choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
-        return self._corrections.questions(count, self._answers.pair, pending, rng)
+        are_enough = self._corrections.unresolved.sum() >= count + len(pending)
+        corrections = self._corrections if are_enough else self._among_all
+        return corrections.questions(count, self._answers.pair, pending, rng)
 
-    def _mismatch_probabilities(self) -> Floats:
-        chances: Floats = squareform(1 - self._corrections.p_match)
-        np.fill_diagonal(chances, self._corrections.mismatch_within)
-        return chances
+    def model(self) -> EntityModel:
+        return self._model
+
+    @cached_property
+    def _among_all(self) -> Corrections:
+        resolution, index = self._resolution, self._index
+        return Corrections(resolution, index, Merges.riskiest(resolution, index))
+
+    @cached_property
+    def _model(self) -> EntityModel:
+        known = self._corrections
+        between = 1 - np.append(known.p_match, self._unlisted_match())
+        return EntityModel(self.clusters, known.mismatch_within, known.merges.pairs, between)
+
+    def _unlisted_match(self) -> float:
+        """The mean chance of a match among the pairs that are no candidates, from a sample."""
+        ends = np.random.default_rng(0).integers(len(self.clusters), size=(2, _UNLISTED_SAMPLE))
+        a, b = self.clusters[ends]
+        places = self._corrections.merges.places(pair_numbers(len(self._resolution.sizes), a, b))
+        similarity = self._index.of_pairs(*ends[:, (a != b) & (places < 0)])
+        chances = expit(self._resolution.model.text_log_odds(similarity))
+        return float(chances.sum() / max(len(chances), 1))
 
 
 class TriExpER(Estimator):
@@ -89,11 +121,11 @@ class TriExpER(Estimator):
     kinds = ("same",)
 
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
-        return TriExpERFit(answers, self._similarities)
+        return TriExpERFit(answers, self._index)
 
     @cached_property
-    def _similarities(self) -> Singles:
-        return text_similarities(self.settings.texts or [""] * self.settings.n_items)
+    def _index(self) -> TextIndex:
+        return TextIndex(self.settings.texts or [""] * self.settings.n_items)
 
 
 class RandERFit(EntityFit):
@@ -106,12 +138,14 @@ class RandERFit(EntityFit):
         same = says_same(answers)
         clusters = transitive_closure(answers.n_items, rank[first[same]], rank[second[same]])[rank]
         super().__init__(answers, clusters, error_rate=0)
-        self._open = self._without(~np.eye(clusters.max() + 1, dtype=np.bool_), answers.pair)
-        self.settled = not self._open.any()
+        self._count = int(clusters.max()) + 1
+        self._compared = self._across(answers.pair)
+        self.settled = len(self._compared) == pair_count(self._count)
 
     def choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
-        still_open = squareform(self._without(self._open, pending), checks=False)
-        a, b = pair_items(len(self._open), np.flatnonzero(still_open)[:count])
+        closed = np.union1d(self._compared, self._across(pending))
+        earliest = np.arange(min(count + len(closed), pair_count(self._count)))
+        a, b = pair_items(self._count, np.setdiff1d(earliest, closed)[:count])
         representatives = self.order[np.unique(self.clusters[self.order], return_index=True)[1]]
         needed = pair_numbers(len(self.order), representatives[a], representatives[b])
         return np.append(needed, rng.integers(self._answers.n_pairs, size=count - len(needed)))
@@ -119,14 +153,14 @@ class RandERFit(EntityFit):
     def state(self) -> NamedArrays:
         return {"order": self.order}
 
-    def _without(self, still_open: Bools, pairs: Ints) -> Bools:
-        a, b = self.clusters[np.array(pair_items(len(self.order), pairs))]
-        still_open = still_open.copy()
-        still_open[a, b] = still_open[b, a] = False
-        return still_open
+    def model(self) -> EntityModel:
+        between = np.append(np.ones(len(self._compared)), 0.5)
+        return EntityModel(self.clusters, np.zeros(self._count), self._compared, between)
 
-    def _mismatch_probabilities(self) -> Floats:
-        return 1 - self._open / 2 - np.eye(len(self._open))
+    def _across(self, pairs: Ints) -> Ints:
+        """The pairs of clusters that these pairs of records lie between, each once."""
+        a, b = self.clusters[np.array(pair_items(len(self.order), pairs))]
+        return np.unique(pair_numbers(self._count, a, b)[a != b])
 
 
 class RandER(Estimator):

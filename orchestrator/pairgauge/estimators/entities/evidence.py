@@ -7,9 +7,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Bools, Floats, Ints, Singles, pair_items
+from pairgauge.arrays import Bools, Floats, Ints, pair_items
 from pairgauge.compiled import compiled
-from pairgauge.estimators.entities.similarity import NO_TEXT
+from pairgauge.estimators.entities.similarity import NO_TEXT, TextIndex
 
 _ROOT_EDGE_COST = 1e12
 
@@ -40,12 +40,10 @@ class Links:
     evidence: Evidence
 
     @classmethod
-    def of_records(cls, answers: Answers, similarities: Singles) -> "Links":
+    def of_records(cls, answers: Answers, index: TextIndex) -> "Links":
         first, second = pair_items(answers.n_items, answers.pair)
         same = says_same(answers).astype(float)
-        each = cls(
-            first, second, Evidence(similarities[first, second].astype(float), same, 1 - same)
-        )
+        each = cls(first, second, Evidence(index.of_pairs(first, second), same, 1 - same))
         return each.between(np.arange(answers.n_items))
 
     def between(self, clusters: Ints) -> "Links":

@@ -6,24 +6,21 @@ from itertools import chain, islice
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
-from scipy.spatial.distance import squareform
 from scipy.special import expit
 
-from pairgauge.arrays import Ints, Pair, Singles, largest, pair_count, pair_items, pair_numbers
+from pairgauge.arrays import Floats, Ints, Pair, largest, pair_items, pair_numbers
 from pairgauge.estimators.entities.clustering import Resolution
-from pairgauge.estimators.entities.similarity import cluster_similarities
+from pairgauge.estimators.entities.merges import Merges
+from pairgauge.estimators.entities.similarity import TextIndex
 
 TOLERANCE = 0.01
 """The expected share of mistakes, among matching pairs and among merges, at which to stop."""
 
 _MAX_ACCEPTED_RISK = TOLERANCE / 20
-# Error rates assume at least this many matches per record, so a list with none still finishes.
-_MIN_MATCHES_PER_RECORD = 0.2
 # A merge that has answers is disputed while a match is at least this likely.
 _DISPUTED = 0.05
 # The most merges that one batch skips because pending answers should imply them.
 _MAX_SKIPPED = 50_000
-_CHUNK_SIZE = 100_000
 
 
 class Corrections:
@@ -31,19 +28,20 @@ class Corrections:
 
     A candidate's risk is the probability that it is needed, times the share of the result that it
     would change. The smallest risks are accepted, up to `TOLERANCE` in total, and the rest are
-    `unresolved`. Merges are numbered as pairs of clusters, and the cuts follow them.
+    `unresolved`. Candidates are numbered as the `merges` are listed, and the cuts follow them.
     """
 
-    def __init__(self, resolution: Resolution, similarities: Singles) -> None:
+    def __init__(self, resolution: Resolution, index: TextIndex, merges: Merges) -> None:
         self._clusters, self._cuts = clusters, cuts = resolution.clusters, resolution.cuts
-        self._similarities = similarities
-        model, links = resolution.model, resolution.links
-        sizes = np.bincount(clusters)
+        self._index, self.merges, self._n_merges = index, merges, len(merges.pairs)
+        model, sizes = resolution.model, resolution.sizes
         self._members = np.split(np.argsort(clusters, kind="stable"), np.cumsum(sizes)[:-1])
-        self._n_merges = pair_count(len(sizes))
+        self._first, self._second = pair_items(len(sizes), merges.pairs)
 
-        self._linked = pair_numbers(len(sizes), links.first, links.second)
-        self.p_match, nearest = _match_probabilities(resolution, similarities, self._linked)
+        self._linked = merges.places(resolution.linked)
+        odds = model.text_log_odds(merges.similarity)
+        odds[self._linked] += model.answer_weight * resolution.links.evidence.margin
+        self.p_match: Floats = expit(odds)
         p_split = expit(-model.log_odds(cuts.evidence))
 
         owners = clusters[cuts.records[cuts.start]]
@@ -52,17 +50,11 @@ class Corrections:
         wrong_pairs = np.bincount(owners, p_split * cut_pairs, len(sizes))
         self.mismatch_within = np.minimum(wrong_pairs / np.maximum(inner_pairs, 1), 0.5)
 
-        weights = sizes.astype(np.float32)
-        merge_pairs = (weight * weights[at + 1 :] for at, weight in enumerate(weights))
-        loss = np.concatenate([*merge_pairs, cut_pairs], dtype=np.float32)
-        min_matches = _MIN_MATCHES_PER_RECORD * len(clusters)
-        loss /= max(float(inner_pairs.sum()), min_matches)
-        loss += 1 / max(len(owners), min_matches)
-        loss *= np.concatenate([self.p_match, p_split], dtype=np.float32)
-        self._risk = risk = np.divide(loss, 2, out=loss)
-        self.unresolved = (risk >= _risk_threshold(risk)) | (risk > _MAX_ACCEPTED_RISK)
+        stakes = resolution.stake(np.append(sizes[self._first] * sizes[self._second], cut_pairs))
+        self._risk = risk = stakes * np.append(self.p_match, p_split)
+        self.unresolved = (risk >= _risk_threshold(risk, merges)) | (risk > _MAX_ACCEPTED_RISK)
         # Compare every cluster with its most similar one, to test the text's calibration.
-        self.unresolved[np.setdiff1d(nearest, self._linked)] = True
+        self.unresolved[np.setdiff1d(merges.nearest(len(sizes)), self._linked)] = True
 
     def questions(self, count: int, asked: Ints, pending: Ints, rng: np.random.Generator) -> Ints:
         """Exactly `count` pairs of records. `asked` and `pending` list a pair for each answer."""
@@ -101,7 +93,7 @@ class Corrections:
 
     def _unimplied(self, merges: Ints, batch: "_Batch") -> Iterator[int]:
         """The merges that pending answers are not expected to decide by transitivity."""
-        first, second = pair_items(len(self._members), merges)
+        first, second = self._first[merges], self._second[merges]
         for candidate, a, b in zip(merges.tolist(), first.tolist(), second.tolist(), strict=True):
             if not batch.implies(a, b):
                 yield candidate
@@ -116,7 +108,9 @@ class Corrections:
         ends = self._clusters[[a, b]]
         if ends[0] == ends[1]:
             return True
-        return bool(self.p_match[pair_numbers(len(self._members), *ends)] > 0.5)
+        pair = pair_numbers(len(self._members), *ends)
+        place = np.searchsorted(self.merges.pairs, pair)
+        return bool(pair in self.merges.pairs[place : place + 1] and self.p_match[place] > 0.5)
 
     def _pair_to_ask(self, candidate: int, batch: "_Batch", rng: np.random.Generator) -> Pair:
         """The pair of records that tests a candidate, one that has not been asked if possible.
@@ -125,14 +119,13 @@ class Corrections:
         pair, which also tests the other cuts on the tree's path between the two.
         """
         if candidate < self._n_merges:
-            a, b = pair_items(len(self._members), np.array([candidate]))
-            left, right = self._members[a[0]], self._members[b[0]]
-            score = self._similarities[np.ix_(left, right)]
+            left, right = (self._members[ends[candidate]] for ends in (self._first, self._second))
+            score = self._index.block(left, right)
         else:
             left = self._cuts.subtree(candidate - self._n_merges)
             right = np.setdiff1d(self._members[self._clusters[left[0]]], left)
             score = rng.random((len(left), len(right)), np.float32)
-        times = batch.times_asked[np.ix_(left, right)].astype(np.int64)
+        times = batch.times_asked(left, right)
         # Prefer records not yet asked about here: one that was may be in the wrong cluster.
         used = times.sum(axis=0) + times.sum(axis=1, keepdims=True) + times
         row, column = np.unravel_index((score - 3 * used).argmax(), used.shape)
@@ -143,10 +136,9 @@ class _Batch:
     """The pending questions, and what their expected answers imply."""
 
     def __init__(self, clusters: Ints, records: Ints, asked: Ints) -> None:
-        n_items = len(clusters)
-        self.times_asked = np.zeros((n_items, n_items), np.int32)
-        first, second = pair_items(n_items, asked)
-        np.add.at(self.times_asked, (np.append(first, second), np.append(second, first)), 1)
+        self._partners: defaultdict[int, list[int]] = defaultdict(list)
+        for a, b in np.column_stack(pair_items(len(clusters), asked)).tolist():
+            self._count(a, b)
         self._clusters = clusters.tolist()
         self._position = np.argsort(records)
         self._inner: list[tuple[int, int]] = []
@@ -154,7 +146,7 @@ class _Batch:
         self._apart: defaultdict[int, set[int]] = defaultdict(set)
 
     def add(self, a: int, b: int, likely_same: bool) -> None:
-        self.times_asked[[a, b], [b, a]] += 1
+        self._count(a, b)
         first, second = self._clusters[a], self._clusters[b]
         if first == second:
             self._inner.append((self._position[a], self._position[b]))
@@ -163,6 +155,18 @@ class _Batch:
         else:
             self._apart[self._groups[first]].add(self._groups[second])
             self._apart[self._groups[second]].add(self._groups[first])
+
+    def times_asked(self, left: Ints, right: Ints) -> Ints:
+        times = np.zeros((len(left), len(right)), np.int64)
+        columns = {record: column for column, record in enumerate(right.tolist())}
+        for row, record in enumerate(left.tolist()):
+            for other in filter(columns.__contains__, self._partners[record]):
+                times[row, columns[other]] += 1
+        return times
+
+    def _count(self, a: int, b: int) -> None:
+        self._partners[a].append(b)
+        self._partners[b].append(a)
 
     def implies(self, first: int, second: int) -> bool:
         first, second = self._groups[first], self._groups[second]
@@ -174,30 +178,10 @@ class _Batch:
         )
 
 
-def _risk_threshold(risk: Singles) -> float:
+def _risk_threshold(risk: Floats, merges: Merges) -> float:
     """The risk at which the cumulative sum, from the smallest up, reaches `TOLERANCE`."""
-    total = 0.0
-    for chunk in _chunks(np.sort(risk)):
-        totals = total + np.cumsum(chunk, dtype=np.float64)
-        if (total := totals[-1]) >= TOLERANCE:
-            return float(chunk[np.searchsorted(totals, TOLERANCE)])
-    return np.inf
-
-
-def _match_probabilities(
-    resolution: Resolution, similarities: Singles, linked: Ints
-) -> tuple[Singles, Ints]:
-    """The probability that each two clusters match, and each cluster's pair with its nearest."""
-    model, closest = resolution.model, cluster_similarities(similarities, resolution.clusters)
-    np.fill_diagonal(closest, -np.inf)
-    each, nearest = np.arange(len(closest)), closest.argmax(axis=1)
-    odds: Singles = squareform(closest, checks=False)
-    for chunk in _chunks(odds):
-        chunk[:] = model.text_log_odds(chunk)
-    odds[linked] += model.answer_weight * resolution.links.evidence.margin
-    return expit(odds, out=odds), pair_numbers(len(each), each, nearest)[each != nearest]
-
-
-def _chunks(values: Singles) -> list[Singles]:
-    """Views to work on in turn, because 10,000 records have fifty million pairs."""
-    return np.array_split(values, 1 + len(values) // _CHUNK_SIZE)
+    if merges.unlisted_risk >= TOLERANCE:
+        return merges.cutoff * (1 - 1e-3)  # The cutoff was computed in single precision.
+    ascending = np.sort(risk)
+    reached = np.searchsorted(merges.unlisted_risk + np.cumsum(ascending), TOLERANCE)
+    return float(np.append(ascending, np.inf)[reached])
