@@ -71,6 +71,7 @@ class FakeProlific:
     def __init__(self, funds=1_000_000, fee="0.428", currency="GBP", faults=None, seed=0):
         self.market, self.faults = Market(funds, fee, currency), faults or Faults()
         self.script, self.calls, self.outage = [], [], None
+        self.error_headers = {}
         self.lock, self._draw = threading.RLock(), random.Random(seed)
         methods = ["GET", "POST", "PATCH", "DELETE"]
         self._app = Starlette(routes=[Route("/api/v1/{path:path}", self._serve, methods=methods)])
@@ -137,7 +138,9 @@ class FakeProlific:
                 fields = {"status": error.status, "error_code": 0, "title": "Error"}
                 fields["detail"] = str(error)
                 bare = error.status == 400 and BARE_ERRORS.fullmatch(call)
-                return JSONResponse(fields if bare else {"error": fields}, error.status)
+                return JSONResponse(
+                    fields if bare else {"error": fields}, error.status, self.error_headers
+                )
             return JSONResponse(reply, 202 if call.endswith("/pay/") else 200)
 
     def _fault(self, call):
@@ -183,6 +186,9 @@ class FakeProlific:
             case ["GET", "submissions"]:
                 study = _find(market.studies, request.query_params.get("study"))
                 shown = [s for s in market.sessions.values() if s.visible_at <= time.time()]
+                ordering = request.query_params.get("ordering", "started_at")
+                require(ordering in ("started_at", "-started_at"), "No such ordering.")
+                shown.sort(key=lambda s: s.started, reverse=ordering.startswith("-"))
                 return _page([s.listed() for s in shown if s.study is study], request)
             case ["GET", "submissions", key]:
                 require(re.fullmatch("[0-9a-f]{24}", key), "That is not an id.")  # A guess.

@@ -11,12 +11,14 @@ from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.tables import (
     UNSENT,
+    PaymentKind,
     PaymentRow,
     PaymentState,
     TaskRow,
     TaskState,
     payments,
 )
+from pairgauge.campaign.ledger.visits import VisitState, visits
 from pairgauge.campaign.platform import Listing, Paid
 from pairgauge.campaign.records import budget, control, intake, payroll, queue, tasks
 from pairgauge.campaign.records.budget import Charge
@@ -64,7 +66,9 @@ def reconcile(context: Context) -> None:
                 _book(connection, context, rows, paid)
             # A payment that was made while the books were being read is missing from them.
             elif paid.exact and rows == before.get(payee):
-                _recover(connection, context, rows, unbooked)
+                for_work = [row for row in _ordinary(rows) if row.kind != "bonus"]
+                adjustment = paid.reward - total(for_work, PaymentState.PAID)
+                _recover(connection, context, rows, unbooked, adjustment)
         _cut_to_budget(connection, campaign, listings)
 
 
@@ -74,11 +78,22 @@ def take_in(context: Context, listing: Listing) -> None:
     with campaign.write() as connection:
         row = _adopt(connection, context, listing)
         work = {row.id: listing.progress.submissions}
-        intake.store(connection, campaign, context.platform.terms, work)
+        intake.store(
+            connection, campaign, context.platform.terms, work, _at_work(connection, row, listing)
+        )
         queue.wake(connection, campaign, "collect", [row.id])
         control.finish_again(connection, campaign)
     if listing.on_offer and not row.unfilled:
         context.platform.close(listing.task)
+
+
+def _at_work(connection: Connection, task: TaskRow, listing: Listing) -> int:
+    """How many people hold a place in the task on our own page, beside the listing's work."""
+    done = {each.external_id for each in listing.progress.submissions}
+    held = select(visits.c.external_id).where(
+        visits.c.task_id == task.id, visits.c.state != VisitState.LAPSED
+    )
+    return sum(name not in done for name in connection.scalars(held))
 
 
 def _adopt(connection: Connection, context: Context, listing: Listing) -> TaskRow:
@@ -111,9 +126,9 @@ def _adopt(connection: Connection, context: Context, listing: Listing) -> TaskRo
 
 def _book(connection: Connection, context: Context, rows: Sequence[PaymentRow], paid: Paid) -> None:
     """Set what the platform has sent against the payments that may explain it. Recover the rest."""
-    campaign, recovered = context.campaign, _recovered(rows)
+    campaign, adjustment = context.campaign, 0
     unbooked = paid.total - total(rows, PaymentState.PAID)
-    for sent, candidates, approved in _channels([r for r in rows if r is not recovered], paid):
+    for sent, candidates, approved in _channels(_ordinary(rows), paid):
         unexplained = sent - total(candidates, PaymentState.PAID)
         for row in candidates:
             if row.state in UNSENT and 0 < row.amount <= min(unexplained, unbooked):
@@ -125,9 +140,13 @@ def _book(connection: Connection, context: Context, rows: Sequence[PaymentRow], 
                     queue.wake(connection, campaign, "pay", [row.id])
         # Reward money can be for nothing but these debts. A bonus must match them exactly.
         if approved or unexplained == total(candidates, PaymentState.OWED):
-            unbooked -= _hand_over(connection, campaign, candidates, unexplained)
+            handed_over = _hand_over(connection, campaign, candidates, unexplained)
+            unbooked -= handed_over
+            adjustment += approved * (unexplained - handed_over)
+    if not paid.exact:  # The books may not show an adjustment that they showed before.
+        adjustment = sum(row.amount for row in _recovered(rows) if row.kind == "top-up")
     if unbooked:
-        _recover(connection, context, rows, unbooked)
+        _recover(connection, context, rows, unbooked, adjustment)
 
 
 def _channels(
@@ -156,29 +175,35 @@ def _hand_over(
     return max(0, min(cents, counted))
 
 
-def _recovered(rows: Sequence[PaymentRow]) -> PaymentRow | None:
-    token = payroll.recovered_token(rows[0].submission_id)
-    return next((row for row in rows if row.token == token), None)
+def _recovered(rows: Sequence[PaymentRow]) -> list[PaymentRow]:
+    return [row for row in rows if row.token in payroll.recovered_tokens(row.submission_id)]
+
+
+def _ordinary(rows: Sequence[PaymentRow]) -> list[PaymentRow]:
+    return [row for row in rows if row.token not in payroll.recovered_tokens(row.submission_id)]
 
 
 def _recover(
-    connection: Connection, context: Context, rows: Sequence[PaymentRow], more: int
+    connection: Connection, context: Context, rows: Sequence[PaymentRow], more: int, adjustment: int
 ) -> None:
-    """Change the submission's recovered payment, which stands for all that no other explains.
+    """Change the submission's recovered payments, which stand for all that no other explains.
 
-    It shrinks when the ledger learns what the money was: the same bonus is granted again, say.
+    Up to `adjustment` of that is a top-up, and the rest a bonus. They shrink when the ledger
+    learns what the money was: the same bonus is granted again, say.
     """
     campaign, old = context.campaign, _recovered(rows)
-    if old is None and more < 0:
+    if not old and more < 0:
         return  # The ledger has more than the platform, which the audit reports.
-    amount = max(0, more + (old.amount if old else 0))
-    fee = context.platform.terms.fee("bonus", amount, 1) if amount else 0
-    charge = Charge("bonus", amount, fee)
-    if old:
-        connection.execute(payments.delete().where(payments.c.id == old.id))
-    if amount:
-        payroll.enter_recovered(connection, campaign, rows[0].submission_id, charge)
-    change = charge.total - (old.amount + old.fee if old else 0)
+    amount = max(0, more + total(old, PaymentState.PAID))
+    top_up = min(amount, max(0, adjustment))
+    parts: dict[PaymentKind, int] = {"top-up": top_up, "bonus": amount - top_up}
+    connection.execute(payments.delete().where(payments.c.id.in_([row.id for row in old])))
+    change = -sum(row.amount + row.fee for row in old)
+    for kind, cents in parts.items():
+        if cents:
+            charge = Charge(kind, cents, context.platform.terms.fee(kind, cents, 1))
+            payroll.enter_recovered(connection, campaign, rows[0].submission_id, charge)
+            change += charge.total
     budget.overdraw(connection, campaign, spent=change)
     campaign.record_change(connection, f"booked from the platform's books: {to_decimal(change)}")
     control.finish_again(connection, campaign)

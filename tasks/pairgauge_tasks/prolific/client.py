@@ -3,7 +3,9 @@
 import copy
 import hashlib
 import os
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from http import HTTPStatus
 from typing import Any
@@ -11,6 +13,8 @@ from urllib.parse import parse_qsl
 
 import httpx
 from pydantic import ValidationError
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
 from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.platform import DeclinedError, PlatformError, RefusedError, WaitError
@@ -22,6 +26,7 @@ from pairgauge_tasks.prolific.replies import Entry, Failure, Page
 TOKEN_VARIABLE = "PROLIFIC_API_TOKEN"
 PAGE_SIZE = 100
 TIMEOUT_SECONDS = 10
+LONGEST_RETRY_AFTER = 600
 Json = dict[str, Any]
 _certificates = cache(httpx.create_ssl_context)
 
@@ -45,6 +50,7 @@ class Client:
         account = hashlib.sha256(f"{options.endpoint} {token}".encode()).hexdigest()[:16]
         self._throttle = Throttle(ledger, f"prolific {account}", options.calls_per_second)
         self._throttled = True
+        self._quiet_until = 0.0
         self._http = httpx.Client(
             base_url=options.endpoint,
             headers={"Authorization": f"Token {token}"},
@@ -62,14 +68,19 @@ class Client:
         return parse(kind, self.call("GET", path, query=query))
 
     def each(self, kind: type[Entry], path: str, **query: Any) -> Iterator[Entry]:
-        """Every entry of a list. Only the next link says whether there is another page."""
+        """Every entry of a list."""
+        for page in self.pages(kind, path, **query):
+            yield from page.results
+
+    def pages(self, kind: type[Entry], path: str, **query: Any) -> Iterator[Page[Entry]]:
+        """Only the next link says whether there is another page."""
         pages = Page[kind]  # type: ignore[valid-type]
         page = self.get(pages, path, page_size=PAGE_SIZE, **query)
-        yield from page.results
+        yield page
         while page.next_link:
             # The link's query alone is used, so that the token goes to no other host.
             page = self.get(pages, path, **dict(parse_qsl(page.next_link.partition("?")[2])))
-            yield from page.results
+            yield page
 
     def call(
         self,
@@ -83,6 +94,8 @@ class Client:
             self._throttle.wait()
         if just_before:
             just_before()
+        if self._throttled and (wait := self._quiet_until - time.monotonic()) > 0:
+            raise DeclinedError(f"Prolific asked for no calls in the next {wait:.0f} s.")
         try:
             response = self._http.request(method, path, json=body, params=query)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -90,6 +103,10 @@ class Client:
         except httpx.HTTPError as error:
             raise PlatformError(f"Prolific did not answer {method} {path}: {error}") from None
         if not response.is_success:
+            with suppress(InvalidHeader):
+                wait = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+                until = time.monotonic() + min(wait, LONGEST_RETRY_AFTER)
+                self._quiet_until = max(self._quiet_until, until)
             raise _failure(response, f"{method} {path}")
         return response.content
 

@@ -41,6 +41,7 @@ from pairgauge_tasks.prolific.closing import pause_before_closing
 from pairgauge_tasks.prolific.description import URL_PARAMETERS
 from pairgauge_tasks.prolific.options import ProlificOptions
 from pairgauge_tasks.prolific.payments import Outcome, Payer
+from pairgauge_tasks.prolific.register import Register
 from pairgauge_tasks.prolific.replies import COMPLETE, LIVE
 from pairgauge_tasks.prolific.seating import Seating
 from pairgauge_tasks.prolific.steering import Steering
@@ -98,6 +99,10 @@ class Prolific(PagePlatform):
     @cached_property
     def _submissions(self) -> Submissions:
         return Submissions(self.campaign, self._client)
+
+    @cached_property
+    def _register(self) -> Register:
+        return Register(self._submissions)
 
     def prepare(self) -> int:
         super().prepare()
@@ -165,6 +170,7 @@ class Prolific(PagePlatform):
             self._client.call("POST" if barred else "DELETE", path, {"participant_ids": [worker]})
 
     def books(self) -> Sequence[Listing]:
+        self._register = Register(self._submissions)  # The ledger may have been restored.
         return listings(self, self._studies, with_pay=True)
 
     def unfinished(self) -> Sequence[Listing]:
@@ -229,7 +235,7 @@ class Prolific(PagePlatform):
             return last[2]
         failure = None
         try:
-            Steering(self, self._studies).run()
+            Steering(self, self._studies, self._register).run()
         except queue.LeaseLostError:
             return None
         except PlatformError as error:

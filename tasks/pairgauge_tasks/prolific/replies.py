@@ -5,12 +5,14 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import AfterValidator, AliasChoices, AliasPath, BaseModel, Field
+from pydantic import AfterValidator, AliasChoices, AliasPath, BaseModel, ConfigDict, Field
 
 LIVE = ("RESERVED", "ACTIVE")
 COMPLETE = ("AWAITING REVIEW", "PROCESSING", "APPROVED", "PARTIALLY APPROVED")
 HOLDING = LIVE + COMPLETE
 """In any other state, a submission's place is open to somebody else."""
+SETTLED = ("APPROVED", "PARTIALLY APPROVED", "REJECTED", "RETURNED", "SCREENED OUT", "TIMED-OUT")
+"""States that a submission seldom or never leaves."""
 OVERDUE = "OVERDUE"
 """Our own status for a live submission whose time is up. Prolific may never time it out."""
 
@@ -69,9 +71,15 @@ class Cost(BaseModel):
 
 
 class Counts(BaseModel):
-    """How many submissions a study has."""
+    """How many submissions a study has, in all and in each state."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, int | None]
 
     total: int = Field(validation_alias="TOTAL")
+
+    def of(self, status: str) -> int:
+        return self.__pydantic_extra__.get(status) or 0
 
 
 class BonusOrder(Identified):

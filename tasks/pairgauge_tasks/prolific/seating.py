@@ -10,11 +10,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, func, select
 
 from pairgauge.campaign.ledger import visits as tables
-from pairgauge.campaign.ledger.platforms import prolific_state
-from pairgauge.campaign.ledger.tables import TaskRow, TaskState, submissions, withdrawals
+from pairgauge.campaign.ledger.platforms import ProlificState, prolific_state
+from pairgauge.campaign.ledger.tables import TaskRow, TaskState, raters, submissions, withdrawals
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.records import queue, tasks
 from pairgauge.campaign.records.aliases import Aliases
@@ -26,6 +26,18 @@ from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.replies import COMPLETE, HOLDING, LIVE, OVERDUE, Submission
 
 TIME_OUT_WARNING_SECONDS = 60
+_HOLDING = tables.visits.c.state != VisitState.LAPSED
+_SEAT = (
+    select(tables.visits.c.task_id)
+    .filter_by(campaign_id=bindparam("campaign"), person=bindparam("person"))
+    .where(_HOLDING, tables.visits.c.external_id == bindparam("work"))
+)
+_COLLECTED = (
+    select(submissions.c.task_id)
+    .join(raters)
+    .where(raters.c.campaign_id == bindparam("campaign"), raters.c.worker == bindparam("person"))
+    .where(submissions.c.external_id == bindparam("work"))
+)
 
 
 @dataclass(frozen=True)
@@ -56,15 +68,18 @@ class Seating:
             for task in tasks.in_flight(self.connection, campaign)
             if task.state == TaskState.OPEN and task.number not in closed
         ]
-        held = select(column, func.count()).where(
-            visits.holding(campaign), column.in_([task.id for task in rows])
-        )
+        held = select(column, func.count()).where(_HOLDING, column.in_([task.id for task in rows]))
         taken = dict(self.connection.execute(held.group_by(column)).all())
-        return [(task, min(task.unfilled, task.places - taken.get(task.id, 0))) for task in rows]
+        # Recovered work can give a task more visits than places.
+        left = {task.id: max(0, task.places - taken.get(task.id, 0)) for task in rows}
+        return [(task, min(task.unfilled, left[task.id])) for task in rows]
+
+    def state(self) -> ProlificState:
+        return prolific_state.read(self.connection, self.platform.campaign.id)
 
     def closed(self) -> set[int]:
         """The numbers of tasks that can get no more work, and that the core has yet to end."""
-        return set(prolific_state.read(self.connection, self.platform.campaign.id).closed_tasks)
+        return set(self.state().closed_tasks)
 
     def seat(self, submission: Submission) -> None:
         """Give the submission a visit, unless it has one, may not, or no seat can be reserved."""
@@ -110,9 +125,10 @@ class Seating:
 
     def capped(self) -> list[str]:
         """The people who have as many tasks as one person may."""
-        most = self.platform.campaign.config.raters.max_tasks
-        taken = Counter(visit.person for visit in self._held() if visit.person not in self._erased)
-        return sorted(person for person, count in taken.items() if count >= most)
+        campaign, person = self.platform.campaign, tables.visits.c.person
+        query = select(person).where(visits.holding(campaign)).group_by(person)
+        full = query.having(func.count() >= campaign.config.raters.max_tasks)
+        return sorted(name for name in self.connection.scalars(full) if name not in self._erased)
 
     def add_seat(self, avoid: set[Key]) -> int | None:
         """Reserve a task beyond the planner's, if the budget has room. Gives its id."""
@@ -126,25 +142,28 @@ class Seating:
         avoid = avoid if dealing.has_fresh_page(campaign, avoid) else set()
         return dealing.open_task(self.connection, campaign, terms, avoid)
 
-    def follow(self, listed: Mapping[str, Submission]) -> None:
-        """Bring the visits in line with Prolific's submissions, which are given by id."""
-        campaign, held = self.platform.campaign, self._held()
-        # Work that was recovered from Prolific's books has used its seat, and no answers will come.
-        stored = select(submissions.c.external_id, submissions.c.task_id)
-        collected = dict(self.connection.execute(stored.filter_by(campaign_id=campaign.id)).all())
-        for visit in visits.in_state(held, VisitState.OPEN):
-            if visit.external_id in collected:
+    def follow_open_visits(self, listed: Mapping[str, Submission]) -> None:
+        """Bring them in line with Prolific's submissions, which are given by id."""
+        campaign = self.platform.campaign
+        is_open = tables.visits.c.state == VisitState.OPEN
+        for visit in self._visits(tables.visits.c.campaign_id == campaign.id, is_open):
+            # Work that was recovered from Prolific's books has used its seat, and has no answers.
+            if self._collected_with(visit.person, visit.external_id) is not None:
                 visits.submit(self.connection, campaign, visit, b"")
             elif visit.external_id in listed:
                 self._follow(visit, listed[visit.external_id])
-        seated = {visit.external_id for visit in held}
-        for submission in listed.values():
-            if submission.id in seated:
-                continue
-            if submission.id in collected:
-                self._add_visit(submission, collected[submission.id], state=VisitState.SUBMITTED)
-            elif submission.status in HOLDING:
-                self.seat(submission)
+
+    def follow(self, submission: Submission) -> bool:
+        """Give the submission the visit that it lacks. Gives False if it may yet need one."""
+        person = self._erased.mask(submission.participant)
+        if self._is_seated(person, submission):
+            return True
+        if (task_id := self._collected_with(person, submission.id)) is not None:
+            self._add_visit(submission, task_id, state=VisitState.SUBMITTED)
+        elif submission.status in HOLDING:
+            self.seat(submission)
+            return self._is_seated(person, submission)
+        return True
 
     def tally(self, listed: Mapping[str, Submission], study_id: str | None) -> Tally:
         campaign, held = self.platform.campaign, self._held()
@@ -154,9 +173,9 @@ class Seating:
         pending = sum(visit.state == VisitState.OPEN and bool(visit.expires_at) for visit in held)
         for submission in listed.values():
             if submission.study_id == study_id and submission.status in HOLDING:
-                late = quoting.seconds_late(campaign.config, submission)
                 doubtful = submission.status in LIVE and (
-                    submission.id not in seated or late > -TIME_OUT_WARNING_SECONDS
+                    submission.id not in seated
+                    or quoting.seconds_late(campaign.config, submission) > -TIME_OUT_WARNING_SECONDS
                 )
                 pending += doubtful
                 firm += not doubtful
@@ -196,9 +215,25 @@ class Seating:
         visits.add(self.connection, self.platform.campaign, **who, **where, **more)
 
     def _held(self) -> Sequence[Visit]:
+        """The visits that hold a place in a task in flight. Every other is listed, and over."""
+        flying = [task.id for task in tasks.in_flight(self.connection, self.platform.campaign)]
+        return self._visits(tables.visits.c.task_id.in_(flying), _HOLDING)
+
+    def _visits(self, *where: ColumnElement[bool]) -> Sequence[Visit]:
         columns = [column for column in tables.visits.c if column.name != "raw"]
-        query = select(*columns).where(visits.holding(self.platform.campaign))
-        return self.connection.execute(query).all()
+        return self.connection.execute(select(*columns).where(*where)).all()
+
+    def _is_seated(self, person: str, submission: Submission) -> bool:
+        return self._look_up(_SEAT, person, submission.id) is not None
+
+    def _collected_with(self, person: str, external_id: str) -> int | None:
+        """The id of the task with which this work is stored."""
+        return self._look_up(_COLLECTED, person, external_id)
+
+    def _look_up(self, query: Executable, person: str, external_id: str) -> int | None:
+        which = {"campaign": self.platform.campaign.id, "person": person, "work": external_id}
+        task_id: int | None = self.connection.scalar(query, which)
+        return task_id
 
     def _follow(self, visit: Visit, submission: Submission) -> None:
         status, grace = submission.status, self.platform.grace_seconds

@@ -20,6 +20,7 @@ from pairgauge.campaign.platform import WaitError
 from pairgauge.campaign.records import control, queue
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific import quoting
+from pairgauge_tasks.prolific.register import Register
 from pairgauge_tasks.prolific.replies import COMPLETE, LIVE, OVERDUE, Study, Submission
 from pairgauge_tasks.prolific.seating import Seating
 from pairgauge_tasks.prolific.studies import Studies, read_state, write_state
@@ -31,11 +32,12 @@ PAGE_SILENCE_SECONDS = 45
 class Steering:
     """One look at Prolific, and what follows from it. Only one process steers at a time."""
 
-    def __init__(self, platform: PagePlatform, studies: Studies) -> None:
+    def __init__(self, platform: PagePlatform, studies: Studies, register: Register) -> None:
         self._platform = platform
         self._campaign = platform.campaign
         self._studies = replace(studies, before_change=self._renew_lease)
         self._submissions = Submissions(platform.campaign, studies.client)
+        self._register = register
         self._token = secrets.token_hex(8)
         self._began = False
 
@@ -60,9 +62,12 @@ class Steering:
             study if running and served and study.id == current_id else studies.hold(study)
             for study in studies.read()
         ]
-        listed = {submission.id: submission for submission in self._submissions.of(known)}
+        listed = self._register.poll(known)
         with self._leased() as connection:
-            Seating(self._platform, connection).follow(listed)
+            seating = Seating(self._platform, connection)
+            seating.follow_open_visits(listed)
+            followed = list(filter(seating.follow, self._register.to_follow(listed)))
+        self._register.mark_followed(followed)
         for study in known:
             at_work = any(each.status in LIVE for each in _of(study, listed))
             if study.id != current_id and not at_work:
@@ -113,7 +118,7 @@ class Steering:
                 write_state(self._campaign, held=True)
             else:
                 what = "paused"
-        if what and len(listed) < self._submissions.count(study):
+        if what and len(listed) < self._submissions.counts(study).total:
             raise WaitError(f"Prolific has yet to list every submission to study {study.id}.")
         if undone != accounted_for:
             write_state(self._campaign, undone=undone)
@@ -129,7 +134,9 @@ class Steering:
             while uncovered > 0 and may_add and seating.add_seat(set()):
                 uncovered -= 1
                 tally = replace(tally, free=tally.free + 1)
-            done = seating.capped()
+            # Prolific itself limits a person's tasks within one study.
+            is_first = study is not None and len(seating.state().studies) == 1
+            done = [] if is_first else seating.capped()
         if study is None:
             # A study that a restored ledger had forgotten is counted before it is touched.
             if tally.free and (created := self._studies.create(tally.free)).draft:

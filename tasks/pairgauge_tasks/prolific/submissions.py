@@ -1,6 +1,6 @@
 """Reading submissions. Every read comes through here, so that no return goes unnoticed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pairgauge.campaign.campaign import Campaign
@@ -21,23 +21,31 @@ class Submissions:
 
     def of(self, studies: Sequence[Study]) -> list[Submission]:
         """Every submission to these studies."""
-        found = [
-            submission.model_copy(update={"study_id": study.id})
+        return [
+            submission
             for study in studies
-            if not study.draft
-            for submission in self.client.each(
-                Submission, "submissions/", study=study.id, ordering="started_at"
-            )
+            for page, _ in self.pages(study, "started_at")
+            for submission in page
         ]
-        return self._take_in(found)
+
+    def pages(self, study: Study, ordering: str) -> Iterator[tuple[list[Submission], bool]]:
+        """Each page of the study's list, and whether it is the last."""
+        if study.draft:
+            return
+        for page in self.client.pages(
+            Submission, "submissions/", study=study.id, ordering=ordering
+        ):
+            for submission in page.results:
+                submission.study_id = study.id
+            yield self._take_in(page.results), not page.next_link
 
     def read(self, submission_id: str) -> Submission:
         """One submission, with its bonuses."""
         return self._take_in([self.client.get(Submission, f"submissions/{submission_id}/")])[0]
 
-    def count(self, study: Study) -> int:
-        """How many a whole list would have."""
-        return self.client.get(Counts, f"studies/{study.id}/submissions/counts/").total
+    def counts(self, study: Study) -> Counts:
+        """What a whole list would have."""
+        return self.client.get(Counts, f"studies/{study.id}/submissions/counts/")
 
     def _take_in(self, found: list[Submission]) -> list[Submission]:
         # Returning a submission is how a participant takes back their consent.

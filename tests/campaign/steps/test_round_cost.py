@@ -1,11 +1,9 @@
 """A round's work in the database, counted in SQLite's own instructions and so never timed."""
 
-from itertools import count
-
 import pytest
-from sqlalchemy import Engine, event
 
 from pairgauge.campaign.views import status
+from tests.support.instructions import counting_instructions
 from tests.support.page import hosted
 
 ROUNDS = 15
@@ -15,14 +13,8 @@ INSTRUCTIONS_FOR_AN_EARLIER_ROUND = 20
 
 @pytest.fixture
 def instructions():
-    executed = count()
-
-    def watch(connection, _record):
-        connection.set_progress_handler(lambda: next(executed) < 0, 1)
-
-    event.listen(Engine, "connect", watch)
-    yield executed
-    event.remove(Engine, "connect", watch)
+    with counting_instructions() as executed:
+        yield executed
 
 
 @pytest.mark.parametrize("kind", ["sandbox", "panel"])

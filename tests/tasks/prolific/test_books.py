@@ -6,12 +6,15 @@ from contextlib import closing
 import pytest
 
 from pairgauge.campaign.ledger.tables import payments
+from pairgauge.campaign.reconciliation import reconcile
 from pairgauge.campaign.records import control, payroll
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge.campaign.views.audit import audit, repair
 from pairgauge.campaign.views.status import current_summary
 from pairgauge_tasks.platforms import platform_type
+from tests.support.page import PageRater, is_thanks
 from tests.support.prolific import Crowd, Faults, the_study, to_the_end
+from tests.support.prolific_market import Session, new_id
 
 
 def sent(driver):
@@ -97,6 +100,30 @@ def test_a_recovered_bonus_is_not_taken_for_a_top_up(launch, fake, bonus):
     driver.finish()
     expected = [("bonus", bonus, "paid"), ("reward", 30, "paid"), ("top-up", 5, "owed")]
     assert entries(driver) == expected
+
+
+def test_a_recovered_adjustment_is_a_top_up_beside_a_recovered_bonus(launch, fake):
+    driver = launch(budget={"answers": 10})
+    session = Crowd(fake).send_one()
+    driver.finish()
+    fake.market.adjust(the_study(fake), 7)
+    repair(driver.context, audit(driver.context))
+    assert entries(driver) == [("reward", 30, "paid"), ("top-up", 7, "paid")]
+    session.bonuses.append((9, 0))
+    repair(driver.context, audit(driver.context))
+    assert entries(driver) == [("bonus", 9, "paid"), ("reward", 30, "paid"), ("top-up", 7, "paid")]
+
+
+def test_recovered_work_leaves_a_working_rater_their_reservation(launch, fake):
+    driver = launch(budget={"money": 0.43})
+    rater = PageRater((working := fake.take_place()).url)
+    rater.start()
+    lost = Session(working.study, new_id(), 0, status="APPROVED")
+    fake.market.sessions[lost.id] = lost
+    reconcile(driver.context)
+    assert is_thanks(rater.submit())
+    fake.complete(working)
+    driver.run_until(lambda: working.paid, seconds=5)
 
 
 def test_approval_by_hand_settles_the_reward_and_no_other_debt(launch, fake):

@@ -43,8 +43,12 @@ def store(
     campaign: Campaign,
     terms: Terms,
     work: Mapping[int, Sequence[Submission]],
+    spoken_for: int = 0,
 ) -> None:
-    """Keep the submissions that are new, by task id, and enter the pay for them."""
+    """Keep the submissions that are new, by task id, and enter the pay for them.
+
+    In each task, the reservations for `spoken_for` places are left to other people.
+    """
     listed = [(task_id, found) for task_id, group in work.items() for found in group]
     aliases = Aliases.read(connection, campaign)
     names = {found.worker: aliases.mask(found.worker) for _, found in listed}
@@ -79,7 +83,7 @@ def store(
     arrivals = [
         (row.id, *new[row.external_id, row.rater_id]) for row in sorted(inserted, key=tuple)
     ]
-    _owe(connection, campaign, terms, arrivals)
+    _owe(connection, campaign, terms, arrivals, spoken_for)
 
 
 def _contents(found: Submission, is_erased: bool) -> dict[str, Any]:
@@ -95,6 +99,7 @@ def _owe(
     campaign: Campaign,
     terms: Terms,
     arrivals: Sequence[tuple[int, int, Submission]],
+    spoken_for: int,
 ) -> None:
     """Pass each place's reservation on to the payments for it."""
     query = select(tasks.c.id, tasks.c.places, tasks.c.unfilled, tasks.c.place_cost)
@@ -104,7 +109,7 @@ def _owe(
     entries = []
     for submission_id, task_id, found in arrivals:
         funded, cost = True, rows[task_id].place_cost
-        if unfilled[task_id]:
+        if unfilled[task_id] > spoken_for:
             unfilled[task_id] -= 1
         else:  # More work than was offered. The person is still owed for it.
             funded = budget.has_room(campaign.row(connection), cost)

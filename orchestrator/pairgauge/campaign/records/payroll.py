@@ -73,8 +73,9 @@ def enter_recovered(
     connection: Connection, campaign: Campaign, submission_id: int, charge: Charge
 ) -> None:
     """Enter money that was sent by hand, or after the backup from which the ledger was restored."""
+    of_bonus, of_top_up = recovered_tokens(submission_id)
     row = entry(campaign, submission_id, charge) | {
-        "token": recovered_token(submission_id),
+        "token": of_bonus if charge.kind == "bonus" else of_top_up,
         "reason": "Found in the platform's books.",
         "state": PaymentState.PAID,
         "settled_at": time.time(),
@@ -82,9 +83,9 @@ def enter_recovered(
     connection.execute(payments.insert().values(row))
 
 
-def recovered_token(submission_id: int) -> str:
-    """A submission has at most one recovered payment."""
-    return f"{_RECOVERED}{submission_id}"
+def recovered_tokens(submission_id: int) -> tuple[str, str]:
+    """A submission has at most one recovered bonus, and one recovered top-up."""
+    return f"{_RECOVERED}{submission_id}", f"{_RECOVERED}{submission_id}-top-up"
 
 
 def set_state(connection: Connection, ids: Sequence[int], state: PaymentState) -> None:

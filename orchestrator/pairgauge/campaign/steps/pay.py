@@ -55,7 +55,9 @@ def pay(context: Context, lease: queue.Lease) -> None:
 
 def _beside_recovered(connection: Connection, payment_ids: list[int]) -> bool:
     work = select(payments.c.submission_id).where(payments.c.id.in_(payment_ids))
-    tokens = [payroll.recovered_token(each) for each in connection.scalars(work)]
+    tokens = [
+        token for each in connection.scalars(work) for token in payroll.recovered_tokens(each)
+    ]
     return bool(connection.scalar(select(payments.c.id).where(payments.c.token.in_(tokens))))
 
 
