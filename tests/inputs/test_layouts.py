@@ -16,9 +16,9 @@ import pytest
 from pyarrow import parquet
 from scipy.io import savemat
 
-from pairgauge import Histogram, InputError, read_ratings
-from pairgauge.questions.rating import RatingKind
+from pairgauge import Histogram, InputError, read_ratings, read_results
 from pairgauge.scale import Scale
+from tests.support.command_line import pairgauge
 
 PAIRS = [("oak", "elm"), ("oak", "fir"), ("elm", "fir")]
 ROWS = [
@@ -284,13 +284,26 @@ def test_a_ragged_triangle_with_a_value_missing_is_refused():
         read(",a,b,c,d,e\na,1,2,3,4\nb,5,6\nc,1,2\nd,3\n")
 
 
-@pytest.mark.parametrize(("high", "is_noted"), [("similar", False), ("different", True)])
-def test_a_diagonal_at_the_wrong_end_is_noted(high, is_noted):
-    for content in ",a,b,c\na,7,1,2\nb,1,7,3\nc,2,3,7\n", "a,b,rating\nx,x,7\nx,y,2\ny,z,1\n":
-        notes = read(content, scale=Scale(1, 7, high)).notes
-        assert (
-            any(re.match("Warning: .* suggests --high similar", n) for n in notes[:1]) == is_noted
-        )
+@pytest.mark.parametrize(
+    ("own", "high", "wrong"), [(7, "similar", "different"), (1, "different", "similar")]
+)
+def test_a_diagonal_at_the_wrong_end_is_refused(own, high, wrong):
+    for form in (
+        ",a,b,c\na,*,4,2\nb,4,*,3\nc,2,3,*",
+        "a,b,rating\nx,x,*\ny,y,*\nz,z,*\nx,y,2\ny,z,1",
+    ):
+        rows = read(form.replace("*", str(own)), scale=Scale(1, 7, high)).rows
+        with pytest.raises(InputError, match=f"suggests --high {high}.*--ignore diagonal"):
+            read_ratings("r.csv", Scale(1, 7, wrong))
+        assert read_ratings("r.csv", Scale(1, 7, wrong), ignore="diagonal").rows == rows
+
+
+def test_the_command_follows_a_diagonal_at_the_top_of_the_scale(toys):
+    Path("r.csv").write_text(",a,b,c\na,7,7,1\nb,7,7,3\nc,1,3,7\n")
+    options = ["--scale", "1", "7", "--high", "different", "--estimator", "tally", "--out", "out"]
+    assert "read with --high similar" in pairgauge("estimate", "r.csv", *options).output
+    near, far = read_results("out").matrix[0, 1:]
+    assert near < far
 
 
 def test_whole_numbers_are_one_id_however_they_are_written():
@@ -368,21 +381,7 @@ def test_a_damaged_array_is_refused(name):
         read("[" * 1000, name)
 
 
-class Triplets(RatingKind):
-    item_columns = ("anchor", "chosen", "other")
-    rated = False
-
-
 def test_the_roles_are_those_of_the_kind():
-    found = read(
-        "head,loser,winner,puid\nx,z,y,u\nx,x,y,u\n", kind=Triplets(), columns={"worker": 4}
-    )
-    assert found.rows == [("u", "x", "y", "z")]
-    assert "anchor from 'head', chosen from 'winner', other from 'loser'" in found.description
-    with pytest.raises(InputError, match="--anchor-column 1 --chosen-column 2"):
-        read("3 1 2\n", kind=Triplets())
-    found = read("3 1 2\n", kind=Triplets(), columns={"anchor": 3, "chosen": 1, "other": 2})
-    assert found.rows == [("unnamed-1", "2", "3", "1")]
     same = read("worker,a,b,is_same\nw,x,y,TRUE\nw,x,z,no\n", scale=None, kind="same")
     assert [row[3] for row in same.rows] == [1, 0]
 

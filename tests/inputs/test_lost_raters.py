@@ -52,10 +52,12 @@ def test_numbered_raters_under_a_counters_name_are_not_pooled(tmp_path, name, id
     assert raters(path, columns={"worker": refusal(path, "worker-column")}) == ids
 
 
-def test_numbered_raters_who_share_no_pair_get_a_note(tmp_path):
-    rows = [(101 + at // 2, *row) for at, row in enumerate(RATINGS)]
+def test_numbered_raters_who_share_no_pair_are_not_pooled(tmp_path):
+    rows = [(101 + at % 2, *row) for at, row in enumerate(RATINGS)]
     path = write(tmp_path, ("vp", "a", "b", "rating"), *rows)
-    assert "add --worker-column vp" in read_ratings(path, SCALE).notes[0]
+    assert raters(path, columns={"worker": refusal(path, "worker-column")}) == {"101", "102"}
+    by_item = [(len(set(row[0]) & {"o"}), *row) for row in RATINGS]
+    assert raters(write(tmp_path, ("hardwood", "a", "b", "rating"), *by_item)) == {"unnamed-1"}
 
 
 def test_raters_columns_are_not_passed_over_for_their_mean(tmp_path):

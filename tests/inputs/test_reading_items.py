@@ -123,3 +123,13 @@ def test_ids_that_name_existing_media_are_that_media(name, form, tmp_path):
         read(form, name)
     Path("c.wav").write_bytes(b"content")
     assert read(form, name)[0].audio == str(tmp_path / "a.wav")
+
+
+def test_records_need_no_usual_name_beside_an_id_of_their_own(tmp_path):
+    path = tmp_path / "people.csv"
+    path.write_text("given,rec_id,surname\nAda,r1,King\nAda,r2,Byron\nBen,r3,Lee\n")
+    first = read_items(path, records=True)[0]
+    assert (first.id, first.fields) == ("r1", (("given", "Ada"), ("surname", "King")))
+    path.write_text(path.read_text().replace("rec_id", "ref"))
+    with pytest.raises(InputError, match="no column is headed id"):
+        read_items(path, records=True)

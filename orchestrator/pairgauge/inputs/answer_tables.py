@@ -10,7 +10,8 @@ from pairgauge.errors import InputError
 from pairgauge.inputs import roles
 from pairgauge.inputs.answer_rows import Reading, Slot, from_slots
 from pairgauge.inputs.cells import column_key
-from pairgauge.inputs.column_names import numbered_sets
+from pairgauge.inputs.choices import chosen_items
+from pairgauge.inputs.column_names import is_side, numbered_sets
 from pairgauge.inputs.contents import Contents
 from pairgauge.inputs.layout import option
 from pairgauge.inputs.other_columns import check_pooling, refuse_further_item
@@ -114,16 +115,16 @@ def read_long(table: Table, request: Request, stem: str) -> Reading:
     rater = stem if worker is None else worker
     signed = f", a rater for each {'sheet' if table.sheet else 'file'}" * bool(stem)
     signed = signed if worker is None else f", rater from {_names(table, worker)}"
-    if kind.rated and given.keys() <= {"worker"} and (sets := numbered_sets(table.header)):
+    if not kind.rated:
+        return _read_choices(contents, worker, rater, signed, notes)
+    if given.keys() <= {"worker"} and (sets := numbered_sets(table.header)):
         a, b, first = sets[0]
         words = f"{len(sets)} pairs in each row, the first pair from {_names(table, a, b)}"
         words += f", rating from {_names(table, first)}{signed}"
         slots = [Slot(rater, (a, b), at) for a, b, at in sets]
         return from_slots(table, slots, request, words, notes)
     items = roles.item_columns(contents)
-    parts = zip(kind.item_columns, items, strict=True)
-    words = ", ".join(f"{role} from {_names(table, at)}" for role, at in parts)
-    words = f"pair from {_names(table, *items)}" if kind.size == 2 else words
+    words = f"pair from {_names(table, *items)}"
     table = spread_lists(table, items)
     # Instructions, consent and the like have no items.
     is_other = [not any(cells) for cells in zip(*map(table.column, items), strict=True)]
@@ -134,19 +135,35 @@ def read_long(table: Table, request: Request, stem: str) -> Reading:
     if not given.keys() >= set(kind.item_columns):
         refuse_further_item(contents)
     flag = roles.flag_column(contents)
-    answers = [] if flag is None else [flag]
-    if kind.rated and flag is None:
-        answers = roles.rating_columns(contents, worker, bool(stem))
+    answers = roles.rating_columns(contents, worker, bool(stem)) if flag is None else [flag]
     notes += said + check_pooling(contents, answers, worker)
-    notes += _unread(contents, answers) if answers and rater == "" else []
+    notes += _unread(contents, answers) if rater == "" else []
     if len(answers) > 1:
         slots = [Slot(table.header[at] or str(at + 1), items, at) for at in answers]
         words += f", a column for each rater from {_names(table, answers[0])}"
         words += f" to {_names(table, answers[-1])}"
     else:
-        slots = [Slot(rater, items, answers[0] if answers else None, flag is not None)]
-        words += f", rating from {_names(table, *answers)}" * len(answers) + signed
+        slots = [Slot(rater, items, answers[0], flag is not None)]
+        words += f", rating from {_names(table, *answers)}{signed}"
     return from_slots(table, slots, request, words, notes)
+
+
+def _read_choices(
+    contents: Contents, worker: int | None, rater: int | str, signed: str, notes: Sequence[str]
+) -> Reading:
+    table, request, chosen = contents.table, contents.request, chosen_items(contents)
+    items = range(len(table.header), len(table.header) + len(chosen.cells))
+    # Columns that only repeat the items, or where they stood, do not divide the rows.
+    columns = [
+        (name, table.column(None if at in chosen.read or is_side(name) else at))
+        for at, name in enumerate(table.header)
+    ]
+    table = table.with_columns([*columns, *(("", cells) for cells in chosen.cells)])
+    is_blank = [not any(row[items[0] :]) for row in table.rows]
+    table, said = without(table, is_blank, "with no choice")
+    said += check_pooling(Contents(table, request, items), [], worker)
+    slots, words = [Slot(rater, items, None)], chosen.description + signed
+    return from_slots(table, slots, request, words, [*notes, *chosen.notes, *said])
 
 
 def _split_pairs(table: Table, at: int, request: Request) -> tuple[Table, list[int]]:
@@ -174,5 +191,4 @@ def _unread(contents: Contents, taken: Sequence[int | None]) -> list[str]:
 
 
 def _names(table: Table, *columns: int) -> str:
-    names = dict.fromkeys(map(table.name, columns))
-    return " and ".join(f"column {name}" if name.isdecimal() else name for name in names)
+    return " and ".join(dict.fromkeys(map(table.title, columns)))

@@ -16,16 +16,16 @@ _PEOPLE = (
 _ID_WORDS = ("", "id", "privateid", "publicid", "code", "number", "num", "nr", "no", "name")
 WORKERS = (
     *(person + ending for ending in _ID_WORDS[:2] for person in _PEOPLE[:8]),
-    *("prolificpid", "prolificid", "pid", "completedby", "completedbyid"),
+    *("prolificpid", "prolificid", "pid", "completedby", "completedbyid", "puid"),
     *(person + ending for ending in _ID_WORDS for person in _PEOPLE),
     *("runid", "studyresultid"),
 )
 """Likeliest first."""
 _OTHER_NAMES = {
-    "anchor": ("head", "reference", "ref", "target"),
-    "chosen": ("winner",),
-    "other": ("loser",),
-    "odd": ("oddoneout",),
+    "anchor": ("head", "reference", "ref", "query", "target", "center", "centre"),
+    "chosen": ("winner", "positive", "near", "close"),
+    "other": ("loser", "negative", "far"),
+    "odd": ("oddoneout", "oddone", "odditem"),
 }
 """For the roles of items that are not interchangeable."""
 _ANSWERS = ("rating", "response", "resp", "answer", "keys", "ratings", "responses")
@@ -101,6 +101,11 @@ def is_bookkeeping(name: str) -> bool:
     """Such as `slider.rt`, `trials.thisN` or a column of row numbers with no name."""
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+", name)
     return bool(_BOOKKEEPING.fullmatch(" ".join(words).lower()))
+
+
+def is_side(name: str) -> bool:
+    """Such as `left` or `right_html`: where on the screen an item stood."""
+    return bool(re.match(r"(?i)(left|right)(\W|_|$)", name))
 
 
 def is_mean(name: str) -> bool:

@@ -6,6 +6,7 @@ from itertools import chain
 
 from pairgauge.inputs import column_names
 from pairgauge.inputs.cells import is_number
+from pairgauge.inputs.choice_columns import has_choices
 from pairgauge.inputs.contents import Contents
 from pairgauge.inputs.formats import HEADER_WITHIN_ROWS
 from pairgauge.inputs.pair_names import pair_pattern, splits
@@ -18,11 +19,11 @@ _MOST_POINTS = 11
 def names_items(row: Cells, request: Request) -> bool:
     """Whether the row is a header that says which columns hold the items."""
     kind, given = request.kind, request.layout.columns.values()
-    names = [name for name in given if not str(name).isdecimal()]
+    names = [name for name in given if str(name).strip("0123456789,:")]
     if names and all(column_names.select(row, name) for name in names):
         return sum(map(bool, row)) > 1
     if kind.size > 2:
-        return all(column_names.by_role(row, role) is not None for role in kind.item_columns)
+        return has_choices(row, kind)
     # Ids such as `s1` and `s2` are twins too, but they stand beside ratings. A header has numbers
     # only where it counts raters.
     numbers = [cell for cell in row if is_number(cell)]

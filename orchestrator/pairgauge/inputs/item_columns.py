@@ -69,6 +69,8 @@ class ItemColumns:
         """With `records`, a table of several fields gives its items all of them."""
         found = {part: find_column(table.header, names) for part, names in _PARTS.items()}
         parts = {part: at for part, at in found.items() if at is not None}
+        if not parts:
+            parts["id"] = own_id_column(table.header) or 0
         if finds_media and parts.keys().isdisjoint(_MEDIA_PARTS):
             # Beside a label or a text, a further column of files may be about anything.
             is_described = not parts.keys().isdisjoint(("label", "text", "color"))
@@ -125,6 +127,12 @@ class ItemColumns:
         """Media is shown as itself, and never by its file's name."""
         is_media = at == self.parts.get("media")
         return ["" if is_media and media_kind(cell) else cell for cell in self.table.texts(at)]
+
+
+def own_id_column(header: Sequence[str]) -> int | None:
+    """The first named like `rec_id`, which is the id if no column has a usual name."""
+    ids = (at for at, name in enumerate(header) if re.fullmatch(r"\w+([_ .][iI][dD]|Id|ID)", name))
+    return next((at for at in ids if not _TRUTH.fullmatch(column_key(header[at]))), None)
 
 
 def names_media(cells: Sequence[str], folder: Path) -> bool:

@@ -10,7 +10,14 @@ from urllib.parse import urlsplit
 
 from pairgauge.errors import InputError
 from pairgauge.inputs.cells import column_key, looks
-from pairgauge.inputs.item_columns import HEX_COLOUR, KNOWN_COLUMNS, Entry, ItemColumns, names_media
+from pairgauge.inputs.item_columns import (
+    HEX_COLOUR,
+    KNOWN_COLUMNS,
+    Entry,
+    ItemColumns,
+    names_media,
+    own_id_column,
+)
 from pairgauge.inputs.table import Cells, Table, find_column, read_tables
 from pairgauge.items import MAX_ITEMS, MEDIA_KINDS, MIN_ITEMS, Item, is_url
 from pairgauge.media.suffixes import can_hold, known_suffixes, media_kind
@@ -142,12 +149,13 @@ def _entries(
             return lines, _listed(lines, finds_media), []
     whole = _items_sheet(list(read_tables(path, most_rows=most)))
     table = whole.under_header(_header_test(whole))
+    table = table or whole.under_header(lambda row: any(row[1:]) and own_id_column(row) is not None)
     if table is None:
         if any(any(row[1:]) for row in whole.rows):
             raise whole.error(
                 0,
-                "no header was found. Name the columns: id, and any of label, text, color, "
-                "image, audio and video. A plain list goes in a .txt file.",
+                "no column is headed id, label, text, color, image, audio or video. Give one of "
+                "those names in a header. A plain list goes in a .txt file.",
             )
         return whole, _listed(whole, finds_media), []
     table.refuse_long_rows()

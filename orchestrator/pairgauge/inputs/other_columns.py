@@ -11,6 +11,7 @@ from pairgauge.inputs.column_names import by_role, is_bookkeeping, rating_rank, 
 from pairgauge.inputs.contents import Contents
 from pairgauge.inputs.edges import is_counting
 from pairgauge.inputs.layout import option
+from pairgauge.inputs.roles import FOR_CHOICES
 
 _CONDITION = re.compile(r".*condition(name|id)?|cond|context|dimension|criterion").fullmatch
 _EVENT = re.compile(
@@ -44,8 +45,8 @@ def refuse_further_item(contents: Contents) -> None:
         if thirds == len(table.rows) or (2 * thirds > len(table.rows) and not is_chance):
             raise InputError(
                 f"{table}: {contents.listed([*items, at])} all hold items, so these are not "
-                f"ratings of pairs. If {table.name(at)} played no part in the question, add "
-                f"{option('ignore', contents.label(at))}."
+                f"ratings of pairs. {FOR_CHOICES} If {table.name(at)} played no part in the "
+                f"question, add {option('ignore', contents.label(at))}."
             )
 
 
@@ -76,8 +77,10 @@ def check_pooling(contents: Contents, answers: Sequence[int], worker: int | None
         is_mixed = (
             contents.varies(at) if at in kinds else _divides(contents, at, worker, may_be_raters)
         )
+        could_name = may_be_raters and worker is None and _could_name_raters(contents, at)
+        is_mixed |= could_name and _is_unexplained_number(contents, at)
         if not (is_mixed or aside or at in kinds):
-            if may_be_raters and worker is None and _could_name_raters(contents, at):
+            if could_name:
                 notes.append(
                     f"If {table.name(at)} names raters, add {option('worker-column', label)}."
                 )
@@ -118,6 +121,15 @@ def _could_name_raters(contents: Contents, at: int) -> bool:
     name = contents.header[at]
     is_free = contents.tells_apart(at) if contents.is_repeated else not is_bookkeeping(name)
     return is_free and not _is_answer(name) and all(map(str.isdecimal, contents.ids(at)))
+
+
+def _is_unexplained_number(contents: Contents, at: int) -> bool:
+    """Whether it is neither a counter nor a property of one of the items."""
+    if is_bookkeeping(contents.header[at]) or not contents.is_numeric(at):
+        return False
+    cells = contents.table.column(at)
+    columns = (contents.table.column(item) for item in contents.items)
+    return all(len(set(zip(ids, cells, strict=True))) > len(set(ids)) for ids in columns)
 
 
 def _by_ratings(contents: Contents, at: int, answers: Sequence[int]) -> list[str]:

@@ -1,6 +1,7 @@
 """Reading answers from the files that a user has, whatever their layout."""
 
 import os
+import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -12,22 +13,30 @@ from typing import Any
 
 from pairgauge.errors import InputError, suggestion
 from pairgauge.inputs.answer_rows import Reading, Row
+from pairgauge.inputs.choice_columns import CHOICE, SHOWN
 from pairgauge.inputs.contents import NoColumnError
 from pairgauge.inputs.layout import Layout, option
 from pairgauge.inputs.request import Request
-from pairgauge.inputs.sources import answer_files, read_file
+from pairgauge.inputs.sources import answer_files, named_kind, read_file
 from pairgauge.inputs.table import EmptyError
-from pairgauge.questions import kind_type
+from pairgauge.items import MIN_ITEMS
+from pairgauge.questions import KINDS, kind_type
 from pairgauge.questions.base import QuestionKind
 from pairgauge.scale import Scale
 
 UNNAMED = "unnamed-"
-WARNING = "Warning: "
-"""Starts a note that puts the whole result in doubt."""
 _MOST_UNNAMED = 50
 _MOST_NOTES = 12
 _FEWEST_COPIED = 5
 _NONE_FOUND = "No ratings were found."
+
+
+class NoScaleError(InputError):
+    """Neither a scale nor a kind of question is given, and the header names no kind."""
+
+
+class TopDiagonalError(InputError):
+    """Items are rated against themselves at the top of a scale that is said to mean different."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +52,8 @@ class Ratings:
     """A sentence that says how much was read, and from which columns."""
     private_notes: Sequence[str] = ()
     """Those of `notes` that may quote the files' names or cells, and so name raters."""
+    kind: str = "rating"
+    """The kind of question, for `Study`."""
 
     @cached_property
     def names_raters(self) -> bool:
@@ -50,7 +61,7 @@ class Ratings:
         return not all(row[0].startswith(UNNAMED) for row in self.rows)
 
     def __repr__(self) -> str:
-        return f"<{self.description or f'{len(self.rows)} ratings'}>"
+        return f"<{self.description or f'{len(self.rows)} answers'}>"
 
 
 def read_ratings(
@@ -59,7 +70,7 @@ def read_ratings(
     item_ids: Sequence[str] | None = None,
     columns: Mapping[str, str | int] | None = None,
     *,
-    kind: str | QuestionKind = "rating",
+    kind: str | QuestionKind | None = None,
     **layout: Any,
 ) -> Ratings:
     """Read every usable answer.
@@ -69,16 +80,19 @@ def read_ratings(
         scale: The lowest and the highest rating. Other kinds of question need none.
         item_ids: The items. By default, those that the files name.
         columns: By role, the name or the position of a column, as in `{"a": "cue"}`.
-        kind: The kind of question, which says what the roles are.
+        kind: The kind of question, which says what the roles are. By default ratings or, with no
+            scale, the kind of choice that the header names.
         **layout: The other keys of a layout, such as `where` and `missing`.
 
     Raises:
         InputError: If a file is wrong, or can be read in more than one way.
     """
-    knows_direction = isinstance(scale, Scale) or not isinstance(kind, str)
-    request = _request(kind, scale, item_ids, {"columns": columns or {}, **layout})
+    knows_direction = isinstance(scale, Scale) or isinstance(kind, QuestionKind)
     files = answer_files([path] if isinstance(path, str | os.PathLike) else path)
-    roster, first = request.roster, next(iter(files.values()))
+    first, given = next(iter(files.values())), _layout({"columns": columns or {}, **layout})
+    kind = kind or (None if scale else named_kind(first, given)) or "rating"
+    request = _request(kind, scale, item_ids, given)
+    roster, are_rated = request.roster, request.kind.rated
     if len(files) == 1:
         readings = read_file(first, request, "")
         said = [note for reading in readings for note in reading.notes]
@@ -87,33 +101,45 @@ def read_ratings(
     rows = [row for reading in readings for row in reading.rows]
     if not rows:
         others = f", nor do {len(files) - 1:,} other files" * (len(files) > 1)
-        raise InputError(" ".join([f"{first} holds no ratings{others}.", *said]))
+        raise InputError(" ".join([f"{first} holds no {_noun(request.kind)}s{others}.", *said]))
     description = _describe(rows, readings, request.kind, len(files))
     private = tuple(said)
-    if unnamed := _name_stand_ins(rows, roster.item_ids):
+    if unnamed := _name_stand_ins(rows, roster.item_ids) if are_rated else _deal_choices(rows):
         said.append(f"No rater is named for {unnamed:,} of {len(rows):,} answers.")
     if knows_direction:
-        said[:0] = _direction(readings, request.kind.scale)
-    return Ratings(rows, roster.item_ids, [*said, *roster.notes()], description, private)
+        _check_direction(first, readings, request)
+    ids = roster.item_ids
+    if not are_rated and item_ids is None and all(map(str.isdecimal, ids)):
+        ids = sorted(ids, key=int)  # They number the rows of some list.
+    name = next(name for name, each in reversed(KINDS.items()) if isinstance(request.kind, each))
+    return Ratings(rows, ids, [*said, *roster.notes()], description, private, name)
+
+
+def _layout(keys: Mapping[str, Any]) -> Layout:
+    known = [field.name for field in fields(Layout)]
+    for key in keys.keys() - known:
+        raise InputError(f"A layout has no key {key!r}.{suggestion(key, known)}")
+    return Layout(**keys)
 
 
 def _request(
     kind: str | QuestionKind,
     scale: Scale | tuple[float, float] | None,
     item_ids: Sequence[str] | None,
-    keys: Mapping[str, Any],
+    layout: Layout,
 ) -> Request:
     if isinstance(kind, str):
         if scale is None and kind == "rating":
-            raise InputError("Give the scale of the ratings, such as (1, 7).")
+            raise NoScaleError(
+                'Give the scale of the ratings, such as (1, 7), or for choices kind="triplet" or '
+                'kind="odd-one-out".'
+            )
         ends = scale if scale is None or isinstance(scale, Scale) else Scale(*scale)
         kind = kind_type(kind)(ends) if ends else kind_type(kind).on(None, None)
-    known = [field.name for field in fields(Layout)]
-    for key in keys.keys() - known:
-        raise InputError(f"A layout has no key {key!r}.{suggestion(key, known)}")
-    layout, roles = Layout(**keys), {*kind.columns(), *kind.columns(keys["columns"])}
-    for role in layout.columns.keys() - roles - {"rating" if kind.rated else ""}:
-        raise InputError(f"columns has {role!r}; the roles are {', '.join(kind.columns())}.")
+    roles = kind.columns() if kind.rated else [*kind.columns(), SHOWN, CHOICE]
+    known = {*roles, *kind.columns(layout.columns), *["rating"] * kind.rated}
+    for role in layout.columns.keys() - known:
+        raise InputError(f"columns has {role!r}; the roles are {', '.join(roles)}.")
     largest = max(abs(kind.scale.min), abs(kind.scale.max))
     return Request(layout, kind, item_ids, largest, takes_options=True)
 
@@ -173,6 +199,10 @@ def _check_together(read: Sequence[tuple[str, Reading]], request: Request) -> No
         )
 
 
+def _noun(kind: QuestionKind) -> str:
+    return "rating" if kind.rated else "choice"
+
+
 def _describe(rows: list[Row], readings: list[Reading], kind: QuestionKind, files: int) -> str:
     def counted(count: int, noun: str) -> str:
         return f"{count:,} {noun}{'s' * (count != 1)}"
@@ -180,7 +210,7 @@ def _describe(rows: list[Row], readings: list[Reading], kind: QuestionKind, file
     raters = len({row[0] for row in rows} - {""})
     ways = Counter(reading.description for reading in readings if reading.rows)
     return (
-        f"Read {counted(len(rows), 'rating' if kind.rated else 'answer')}"
+        f"Read {counted(len(rows), _noun(kind))}"
         + f" by {counted(raters, 'rater')}" * bool(raters)
         + f" from {files:,} files" * (files > 1)
         + f": {'; or '.join(ways)}."
@@ -207,20 +237,30 @@ def _name_stand_ins(rows: list[Row], item_ids: Sequence[str]) -> int:
     return unsigned
 
 
-def _direction(readings: Sequence[Reading], scale: Scale) -> list[str]:
-    """A warning if items are rated as less like themselves than like the others."""
+def _deal_choices(rows: list[Row]) -> int:
+    """At random, since files often list a question's votes with the majority's first."""
+    unsigned = [at for at, row in enumerate(rows) if not row[0]]
+    names = [f"{UNNAMED}{number + 1}" for number in range(_MOST_UNNAMED)]
+    for at, name in zip(unsigned, random.Random(0).choices(names, k=len(unsigned)), strict=True):
+        rows[at] = (name, *rows[at][1:])
+    return len(unsigned)
+
+
+def _check_direction(file: Path, readings: Sequence[Reading], request: Request) -> None:
+    """Refuse ratings by which items are less like themselves than like the others."""
+    scale = request.kind.scale
     own = [
         rating for reading in readings for rating in reading.own if scale.min <= rating <= scale.max
     ]
-    if not own:
-        return []
+    if len(own) < MIN_ITEMS or "diagonal" in request.layout.ignore:
+        return
     mean = sum(own) / len(own)
     share = (mean - scale.min) / (scale.max - scale.min)
     end, high = ("top", "similar") if share > 0.5 else ("bottom", "different")
     if high == scale.high or 0.25 < share < 0.75:
-        return []
-    return [
-        f"{WARNING}every distance may be reversed. The diagonal, where each item is rated against "
-        f"itself, is at the {end} of the scale ({mean:.3g}). That suggests --high {high}, not "
-        f"{scale.high}."
-    ]
+        return
+    raise (TopDiagonalError if end == "top" else InputError)(
+        f"{file}: the diagonal, where each item is rated against itself, is at the {end} of the "
+        f"scale ({mean:.3g}). That suggests --high {high}, not {scale.high}. If it is only a "
+        "filler, add --ignore diagonal."
+    )

@@ -14,6 +14,7 @@ from pairgauge.inputs.contents import Contents, NoColumnError
 from pairgauge.inputs.layout import option
 from pairgauge.inputs.pair_names import pair_pattern, splits
 
+FOR_CHOICES = "For choices among three items, give --kind triplet or --kind odd-one-out."
 _FEWEST_ITEMS = 3
 _MOST_COMPARED = 200
 _ROUNDING = 0.051
@@ -24,11 +25,11 @@ def one(contents: Contents, role: str) -> int:
     found = contents.named(contents.request.layout.columns[role])
     filled = [at for at in found if contents.counts(at)] or found[:1]
     if len(filled) > 1:
-        raise _several(contents, role, filled)
+        raise several(contents, role, filled)
     return filled[0]
 
 
-def _several(contents: Contents, role: str, columns: Sequence[int], more: str = "") -> InputError:
+def several(contents: Contents, role: str, columns: Sequence[int], more: str = "") -> InputError:
     names = {contents.header[at] for at in columns}
     problem = f"{contents.listed(columns)} could each hold the {role}"
     if len(names) == 1:
@@ -38,18 +39,13 @@ def _several(contents: Contents, role: str, columns: Sequence[int], more: str = 
 
 
 def item_columns(contents: Contents) -> list[int]:
-    """A column for each item of a question, in the order of the kind's roles."""
+    """The columns of the two items."""
     kind, given = contents.request.kind, contents.request.layout.columns
     roles = kind.item_columns
     found = {role: one(contents, role) for role in roles if role in given}
     if len(found) == len(roles):
         return list(found.values())
-    if kind.size == 2:
-        readings = [pair for pair in _pairs(contents) if set(found.values()) <= set(pair)]
-    else:
-        # The order of a choice's items is the answer, so only their names can tell it.
-        named = [found.get(role, by_role(contents.header, role)) for role in roles]
-        readings = [] if None in named else [[at for at in named if at is not None]]
+    readings = [pair for pair in _pairs(contents) if set(found.values()) <= set(pair)]
     if len(readings) == 1:
         rest = (at for at in readings[0] if at not in found.values())
         return [found[role] if role in found else next(rest) for role in roles]
@@ -61,7 +57,9 @@ def item_columns(contents: Contents) -> list[int]:
     ]
     remedy = f"Add {', or '.join(choices)}." if choices else _remedy(contents, missing)
     if len(readings) == len({at for pair in readings for at in pair}) == 3:
-        remedy = f"Three hold items, and triplets are not ratings of pairs. Otherwise: {remedy}"
+        remedy = f"Three hold items. {FOR_CHOICES} Otherwise: {remedy}"
+    elif len(contents.header) == _FEWEST_ITEMS and not contents.is_headed:
+        remedy += f" {FOR_CHOICES}"
     raise NoColumnError(
         contents.table,
         f": cannot tell which columns hold {what}, among {contents.listed()}. {remedy}",
@@ -139,7 +137,7 @@ def worker_column(contents: Contents, further: Sequence[str] = ()) -> int | None
     for name in (*column_names.WORKERS, *further):
         if found := [at for at, key in keys.items() if key == name and contents.counts(at)]:
             if len({contents.header[at] for at in found}) < len(found):
-                raise _several(contents, "worker", found)
+                raise several(contents, "worker", found)
             return found[0]
     return None
 
@@ -148,7 +146,7 @@ def flag_column(contents: Contents) -> int | None:
     """A column of true and false, such as `is_same`, if the kind takes one in place of ratings."""
     kind, given = contents.request.kind, contents.request.layout.columns
     role = kind.columns([*given, *map(str.lower, contents.header)])[-1]
-    if not kind.rated or role == "rating" or "rating" in given:
+    if role == "rating" or "rating" in given:
         return None
     return one(contents, role) if role in given else by_role(contents.header, role)
 
@@ -194,7 +192,7 @@ def rating_columns(contents: Contents, worker: int | None, is_one_raters: bool) 
     if ids := [at for at in rivals if at not in ranks and _numbers_raters(contents, at)]:
         label = contents.label(ids[0])
         wide = f" If column {label} names raters, add {option('worker-column', label)}."
-    raise _several(contents, "rating", rivals, wide * (may_be_wide and not is_one_raters))
+    raise several(contents, "rating", rivals, wide * (may_be_wide and not is_one_raters))
 
 
 def _numbers_raters(contents: Contents, at: int) -> bool:

@@ -10,14 +10,16 @@ from pairgauge.errors import InputError
 from pairgauge.inputs.answer_rows import Reading, from_grid
 from pairgauge.inputs.answer_tables import read_long, read_pairs
 from pairgauge.inputs.cells import listed
+from pairgauge.inputs.choice_columns import plain_kind
 from pairgauge.inputs.column_names import rating_rank
 from pairgauge.inputs.edges import row_lengths
 from pairgauge.inputs.formats import ARRAYS, HEADER_WITHIN_ROWS, SEPARATORS, SUFFIXES
 from pairgauge.inputs.headers import long_table, names_items, pair_table
-from pairgauge.inputs.layout import option
+from pairgauge.inputs.layout import Layout, option
 from pairgauge.inputs.matrix import matched_grid, placed_grid
 from pairgauge.inputs.request import Request
 from pairgauge.inputs.table import Table, read_tables
+from pairgauge.questions import KINDS
 
 
 def answer_files(paths: Iterable[Path | str]) -> dict[str, Path]:
@@ -52,6 +54,17 @@ def _inside(folder: Path) -> Iterator[Path]:
 
 def _is_data(file: Path) -> bool:
     return file.suffix.lower() in SUFFIXES and file.stem.lower() not in ("readme", "metadata")
+
+
+def named_kind(file: Path, layout: Layout) -> str | None:
+    """The kind of choice that the layout's roles or the file's header make plain, if any."""
+    named = [
+        n for n, kind in KINDS.items() if kind.options and kind.item_columns[0] in layout.columns
+    ]
+    if named or file.suffix.lower() in ARRAYS:
+        return named[0] if named else None
+    tables = read_tables(file, separators=layout.delimiter or f"{SEPARATORS} ")
+    return plain_kind(row for table in tables for row in table.rows[:HEADER_WITHIN_ROWS])
 
 
 def read_file(file: Path, request: Request, stem: str) -> list[Reading]:
@@ -126,9 +139,11 @@ def _read_sheet(whole: Table, request: Request, stem: str) -> Reading:
             raise InputError(
                 f"{whole} ends before line {layout.header}, which is to be the header."
             )
+    if not request.kind.rated:
+        return read_long(long_table(whole, request), request, stem)
     is_matrix = layout.says_matrix
     says_table = layout.shape or layout.columns or layout.where or layout.pairs
-    may_be_matrix = request.kind.rated and (is_matrix or not says_table)
+    may_be_matrix = is_matrix or not says_table
     if may_be_matrix and (grid := matched_grid(whole, request)):
         return from_grid(grid, request, stem)
     pairs = None if is_matrix else pair_table(whole, request)

@@ -75,6 +75,11 @@ class Table:
         name = self.header[at] if at < len(self.header) else ""
         return repr(name[:_LONGEST_NAME]) if name and name != str(at + 1) else str(at + 1)
 
+    def title(self, at: int) -> str:
+        """As `name`, for a sentence in which a bare number would be unclear."""
+        name = self.name(at)
+        return f"column {name}" if name.isdecimal() else name
+
     def column(self, at: int | None) -> list[str]:
         """A column's cells, empty where a row is short or there is no such column."""
         if at is None:

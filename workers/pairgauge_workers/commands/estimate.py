@@ -1,6 +1,7 @@
 """The `estimate` command: results from ratings that the user already has."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,15 +9,19 @@ import typer
 
 from pairgauge.errors import InputError
 from pairgauge.estimators import DEFAULT_ESTIMATOR, ESTIMATORS, check_estimator
-from pairgauge.inputs.layout import Columns, Half, Ids, Shape
+from pairgauge.inputs.layout import Half, Ids, Shape
 from pairgauge.items import Item
+from pairgauge.questions import KINDS, kind_type
 from pairgauge.settings import High, Population, Settings
 
 if TYPE_CHECKING:
-    from pairgauge.results.summary import Summary
+    from pairgauge.inputs.ratings import Ratings
+    from pairgauge.results.contents import Results
 
 # With any other option, a shared folder's answers are read as any table is.
-_REPLAYED = {"scale", "high", "seed", "estimator", "population"}
+_REPLAYED = {"kind", "scale", "high", "seed", "estimator", "population"}
+_WARNING = "Warning: "
+_ROLES = ("worker", "a", "b", "rating", "anchor", "chosen", "other", "odd", "shown", "choice")
 
 
 def _layout(text: str, metavar: str | None = None) -> Any:
@@ -35,6 +40,10 @@ def estimate(
         ),
     ],
     out: Annotated[Path, typer.Option(help="The folder for the results.", metavar="DIR")],
+    kind: Annotated[
+        str | None,
+        typer.Option(help=", ".join(KINDS), show_default="rating, or as the header says"),
+    ] = None,
     scale: Annotated[
         tuple[float, float] | None,
         typer.Option(help="The ends of the rating scale.", metavar="MIN MAX"),
@@ -48,7 +57,9 @@ def estimate(
         str,
         typer.Option(help="A file, or auto to embed the items.", metavar="none|auto|FILE"),
     ] = "none",
-    estimator: Annotated[str, typer.Option(help=", ".join(ESTIMATORS))] = DEFAULT_ESTIMATOR,
+    estimator: Annotated[
+        str | None, typer.Option(help=", ".join(ESTIMATORS), show_default=DEFAULT_ESTIMATOR)
+    ] = None,
     population: Annotated[
         Population,
         typer.Option(help="Estimate for the crowd that the raters come from, or for them alone."),
@@ -61,6 +72,16 @@ def estimate(
     a_column: Column = None,
     b_column: Column = None,
     rating_column: Column = None,
+    anchor_column: Column = None,
+    chosen_column: Column = None,
+    other_column: Column = None,
+    odd_column: Column = None,
+    shown_column: Annotated[
+        str | None, _layout("The items of a choice as shown, any anchor first.", "X,Y,Z")
+    ] = None,
+    choice_column: Annotated[
+        str | None, _layout("Which of them was chosen: its id or its place.", "NAME")
+    ] = None,
     shape: Annotated[Shape | None, _layout("How the answers are arranged.")] = None,
     header: Annotated[int | None, _layout("The header's line, or 0 for none.", "LINE")] = None,
     pairs: Annotated[
@@ -99,7 +120,7 @@ def estimate(
         float | None, typer.Option(help="The λ of ls-maxent-cg.")
     ] = None,
 ) -> None:
-    """Estimate every distance from ratings that you already have."""
+    """Estimate every distance from ratings or choices that you already have."""
     from pairgauge.estimating import estimate_ratings
     from pairgauge.feature_source import FeatureSource
     from pairgauge.inputs.features import has_no_ids
@@ -108,11 +129,10 @@ def estimate(
     from pairgauge.inputs.sources import answer_files
     from pairgauge.results.folder import check_formats, write_results
     from pairgauge.results.standalone import check_folder
-    from pairgauge.scale import Scale
     from pairgauge.sharing.dataset import ANSWERS_FILE, Dataset, shared_folder
     from pairgauge.study import Study
 
-    check_estimator(estimator)
+    check_estimator(estimator or DEFAULT_ESTIMATOR)
     check_formats(formats or ())
     typed = _typed(context)
     if len(ratings) == 1 and (shared := shared_folder(ratings[0])) and typed.keys() <= _REPLAYED:
@@ -120,23 +140,19 @@ def estimate(
         results = Dataset.read(shared).with_settings(typed).results()
         typer.echo(f"Repeated the rounds of {results.name!r}, as {shared} records them.")
         write_results(out, results, formats or ())
-        _announce(results.summary, out)
+        _announce(results, out)
         return
-    if scale is None or high is None:
-        raise InputError(
-            f"{'--scale' if scale is None else '--high'} is missing. Give the ends of the scale "
-            "and what its top means, as in `--scale 1 7 --high similar`."
-        )
-    bounds = Scale(*scale, high=high)
+    _check_scale(kind, scale, high)
     ratings = [(folder / ANSWERS_FILE) if (folder := shared_folder(p)) else p for p in ratings]
     files = answer_files(ratings).values()
     check_folder(out, [*files, *filter(None, [items]), Path(features)])
     listed = read_items(items) if items else []
-    found = read_ratings(
+    read = partial(
+        read_ratings,
         ratings,
-        bounds,
-        [item.id for item in listed] or None,
-        Columns(worker_column, a_column, b_column, rating_column),
+        item_ids=[item.id for item in listed] or None,
+        columns={role: name for role in _ROLES if (name := context.params[f"{role}_column"])},
+        kind=kind,
         shape=shape,
         header=header,
         pairs=pairs,
@@ -150,6 +166,7 @@ def estimate(
         sheet=sheet,
         separator=separator,
     )
+    found, high = _on_scale(read, scale, high)
     typer.echo(found.description)
     is_ordered = bool(listed) or _are_row_numbers(found.item_ids)
     if has_no_ids(features) and not is_ordered:
@@ -174,6 +191,7 @@ def estimate(
         high,
         estimator,
         seed,
+        kind=found.kind,
         population=population,
         features=made,
         texts=texts,
@@ -183,7 +201,50 @@ def estimate(
     if not is_ordered:
         results.summary["item_order"] = "ratings"
     write_results(out, results, formats or ())
-    _announce(results.summary, out)
+    _announce(results, out)
+
+
+def _check_scale(kind: str | None, scale: tuple[float, float] | None, high: High | None) -> None:
+    if kind_type(kind or "rating").rated:
+        if (scale is None) != (high is None):
+            raise _missing("--scale" if scale is None else "--high")
+    elif scale or high:
+        raise InputError(
+            f"--kind {kind} has no scale. Leave out --scale and --high or, for ratings, --kind."
+        )
+
+
+def _missing(option: str, more: str = "") -> InputError:
+    return InputError(
+        f"{option} is missing. Give the ends of the scale and what its top means, as in "
+        f"`--scale 1 7 --high similar`.{more}"
+    )
+
+
+def _on_scale(
+    read: Callable[..., "Ratings"], scale: tuple[float, float] | None, high: High | None
+) -> tuple["Ratings", High | None]:
+    """The answers, and what the top of their scale means.
+
+    Programs fill an empty diagonal with the bottom of a scale. At the top, it was meant.
+    """
+    from pairgauge.inputs.ratings import NoScaleError, TopDiagonalError
+    from pairgauge.inputs.roles import FOR_CHOICES
+    from pairgauge.scale import Scale
+
+    try:
+        return read(Scale(*scale, high=high) if scale and high else None), high
+    except NoScaleError:
+        raise _missing("--scale", f" {FOR_CHOICES}") from None
+    except TopDiagonalError:
+        found, high = _on_scale(read, scale, "similar")
+        found.notes.insert(
+            0,
+            f"{_WARNING}the ratings were read with --high similar, not different, because the "
+            "diagonal, where each item is rated against itself, is at the top of the scale. If it "
+            "is only a filler, add --ignore diagonal.",
+        )
+        return found, high
 
 
 def _are_row_numbers(ids: Sequence[str]) -> bool:
@@ -200,21 +261,21 @@ def _typed(context: typer.Context) -> dict[str, Any]:
     }
 
 
-def _announce(summary: "Summary", out: Path) -> None:
-    from pairgauge.inputs.ratings import WARNING
+def _announce(results: "Results", out: Path) -> None:
     from pairgauge.results.summary import features_in_words
 
+    summary, noun = results.summary, "ratings" if "rating" in results.answers else "answers"
     error = (summary["variance"] or 0) ** 0.5
     for note in summary["notes"]:
-        if not note.startswith(WARNING):
+        if not note.startswith(_WARNING):
             typer.echo(f"Note: {note}")
     if described := features_in_words(summary):
         typer.echo(f"Features: {described}.")
     typer.echo(
         f"Estimated the distances among {summary['items']:,} items from {summary['answers']:,} "
-        f"ratings. Typical error, by the model: {error:.3f} on a scale of 0 "
+        f"{noun}. Typical error, by the model: {error:.3f} on distances from 0 "
         f"to 1.\nOpen {out / 'report.html'}"
     )
     for note in summary["notes"]:
-        if note.startswith(WARNING):
+        if note.startswith(_WARNING):
             typer.secho(f"\n{note}", fg="red", bold=True)
