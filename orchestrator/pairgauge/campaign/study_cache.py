@@ -1,11 +1,10 @@
 """A campaign's Study, kept in step with the answers in the ledger."""
 
 import hashlib
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from pairgauge.answer_log import Row
 from pairgauge.campaign.campaign import Campaign
@@ -16,6 +15,14 @@ from pairgauge.items import Item
 from pairgauge.scale import Histogram, Range, Rating
 from pairgauge.source_digest import source_digest
 from pairgauge.study import Study
+
+TOLD_COLUMNS = ("id", "rating", "low", "high", "histogram")
+TOLD_AT_ONCE = 50_000
+Reader = Callable[[int, int], Sequence[Sequence[Any]]]
+"""Gives the next answers after one id and up to another, but for those of excluded raters.
+
+A row has the rater's pseudonym, `TOLD_COLUMNS` and the items.
+"""
 
 
 def study_arguments(config: Config, items: Sequence[Item]) -> dict[str, Any]:
@@ -55,32 +62,38 @@ class StudyCache:
         inputs = repr((source_digest(), digest, self._arguments, left_out))
         self._signature = hashlib.sha256(inputs.encode()).hexdigest()
 
-    def study(self) -> Study:
-        """The study, told every answer so far. New answers are predicted before they are fitted."""
+    def blank(self) -> Study:
+        """A study with the campaign's settings and no answers."""
+        return Study(**self._arguments, features=self._features, progress=False)
+
+    def study(self, known: Reader | None = None) -> Study:
+        """The study, told every answer so far. New answers are predicted before they are fitted.
+
+        `known` gives the first answers, if the caller has already read them from the ledger.
+        """
+        own = {"campaign_id": self._campaign.id}
         usable = (fits.c.campaign_id == self._campaign.id) & (fits.c.signature == self._signature)
         study, self._study = self._study, None  # Stays unset if catching up fails half-way.
         with self._campaign.ledger.read() as connection:
             saved_id = connection.scalar(select(fits.c.last_answer_id).where(usable))
             if study is None or (saved_id or 0) < self._last_answer_id:
-                study = Study(**self._arguments, features=self._features, progress=False)
-                self._last_answer_id, self._saved_answer_id = 0, None
-            snapshot, fitted = None, []
+                study, self._last_answer_id, self._saved_answer_id = self.blank(), 0, None
+            snapshot = None
             if saved_id is not None and saved_id != self._saved_answer_id:
                 snapshot = connection.scalar(select(fits.c.snapshot).where(usable))
-                fitted = self._read(connection, up_to=saved_id)
             ends = rounds.last_answer_ids(connection, self._campaign, after=saved_id or 0)
-            batches = [(self._read(connection, up_to=end), self._last_answer_id) for end in ends]
-            fresh = self._read(connection)
+            newest = connection.scalar(select(func.max(answers.c.id)).filter_by(**own)) or 0
+        readers = [*filter(None, [known]), self._read]
         if snapshot is not None:
-            study.tell(fitted)
+            self._tell(study, readers, up_to=saved_id or 0)
             study.screen(screening.results(self._campaign, saved_id))
             study.restore(snapshot)
-        for batch, last_id in batches:
-            study.tell(batch)
+        for end in ends:
+            self._tell(study, readers, up_to=end)
             if study.is_checkpoint_due:
-                study.screen(screening.results(self._campaign, last_id))
+                study.screen(screening.results(self._campaign, self._last_answer_id))
                 study.estimate()
-        study.tell(fresh)
+        self._tell(study, readers, up_to=newest)
         study.screen(screening.results(self._campaign, self._last_answer_id))
         self._study, self._saved_answer_id = study, saved_id
         return study
@@ -99,24 +112,30 @@ class StudyCache:
         connection.execute(fits.insert(), snapshot)
         self._saved_answer_id = snapshot["last_answer_id"]
 
-    def _read(self, connection: Connection, up_to: int | None = None) -> list[Row]:
+    def _tell(self, study: Study, readers: Sequence[Reader], up_to: int) -> None:
+        """A piece at a time, since a row takes far more memory than it does in the study."""
+        id_at = self._arguments["item_ids"].__getitem__
+        for read in readers:
+            while self._last_answer_id < up_to and (piece := read(self._last_answer_id, up_to)):
+                rows: list[Row] = []
+                for pseudonym, _, centre, low, high, weights, *items in piece:
+                    row = (pseudonym, *map(id_at, items))
+                    rows.append(
+                        row if centre is None else (*row, _rating(centre, low, high, weights))
+                    )
+                study.tell(rows)
+                self._last_answer_id = piece[-1][1]
+
+    def _read(self, after: int, up_to: int) -> Sequence[Sequence[Any]]:
         size = self._campaign.config.kind.size
-        columns = answers.c["id", "rating", "low", "high", "histogram", *ITEM_COLUMNS[:size]]
         query = (
-            select(raters.c.pseudonym, *columns)
+            select(raters.c.pseudonym, *answers.c[*TOLD_COLUMNS, *ITEM_COLUMNS[:size]])
             .select_from(answers.join(raters))
             .where(answers.c.campaign_id == self._campaign.id, ~raters.c.excluded)
-            .where(answers.c.id > self._last_answer_id)
-            .order_by(answers.c.id)
+            .where(answers.c.id > after, answers.c.id <= up_to)
         )
-        if up_to is not None:
-            query = query.where(answers.c.id <= up_to)
-        id_at, rows = self._arguments["item_ids"].__getitem__, []
-        for pseudonym, answer_id, centre, low, high, weights, *items in connection.execute(query):
-            self._last_answer_id = answer_id
-            row = (sys.intern(pseudonym), *map(id_at, items))
-            rows.append(row if centre is None else (*row, _rating(centre, low, high, weights)))
-        return rows
+        with self._campaign.ledger.read() as connection:
+            return connection.execute(query.order_by(answers.c.id).limit(TOLD_AT_ONCE)).all()
 
 
 def _rating(centre: float, low: float | None, high: float, weights: list[float] | None) -> Rating:

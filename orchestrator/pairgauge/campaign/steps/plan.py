@@ -25,6 +25,8 @@ STRAGGLER_SHARE = 0.2
 ROUNDS_QUEUED_AHEAD = 4
 # A variance within this many times the target is near it.
 NEAR_TARGET = 2
+# An offline plan is made this many questions at a time, as the queue runs out.
+PLANNED_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -163,12 +165,15 @@ def _choose(context: Context, study: Study, estimate: Estimate, now: Situation) 
             if now.queued >= wanted:
                 return []
             expected += questions.queued(connection, campaign) * _places(context)
-            wanted = page * now.affordable - now.queued
-    ids = study.item_ids
-    study.expect(tuple(ids[at] for at in key) for key in expected)
+            wanted = min(page * now.affordable - now.queued, max(wanted, PLANNED_AT_ONCE))
     # A task with one place needs a queue entry for each rater of a pair.
     entries = config.raters_per_pair // _places(context)
     count = -(-wanted // entries)
+    if config.mode == "offline" and now.last_round is not None:
+        keys = _blind(context, estimate, expected, count)
+        return [key for key in keys for _ in range(entries)]
+    ids = study.item_ids
+    study.expect(tuple(ids[at] for at in key) for key in expected)
     repeats = _repeats(context, estimate, count)
     asked = study.ask(count - len(repeats), config.raters_per_pair)
     position = {item_id: number for number, item_id in enumerate(ids)}
@@ -188,6 +193,22 @@ def _repeats(context: Context, estimate: Estimate, count: int) -> list[Key]:
     rng = np.random.default_rng([config.seed, len(answers)])
     pairs = rng.permutation(np.unique(answers.pair))[: count // 2]
     return [*map(tuple, config.kind.keys(answers.n_items, pairs).tolist())]
+
+
+def _blind(context: Context, estimate: Estimate, expected: list[Key], count: int) -> list[Key]:
+    """More of an offline plan. It depends on which questions were asked, and on no answer."""
+    config, answers = context.campaign.config, estimate.answers
+    kind, n_items = config.kind, answers.n_items
+    answered = answers.pair if kind.rated else kind.numbers(n_items, answers.choices)
+    to_come = kind.numbers(n_items, np.array(expected, np.int64).reshape(-1, kind.size))
+    asked = np.sort(np.append(answered, to_come))
+    rng = np.random.default_rng([config.seed, len(asked)])
+    if config.selection == "random":
+        chosen = kind.least_asked(n_items, count, asked, rng)
+    else:
+        unanswered = context.study_cache.blank().estimate().fit
+        chosen = unanswered.choose(count, asked, config.raters_per_pair, rng)
+    return [*map(tuple, kind.keys(n_items, chosen).tolist())]
 
 
 def _open_tasks(connection: Connection, context: Context, round_size: int) -> int:

@@ -43,12 +43,16 @@ def export(
     If the fit fails, the answers and payments are written all the same.
     """
     campaign, estimate, crowd = context.campaign, None, context.campaign.config.crowd
+    with campaign.ledger.read() as connection:
+        answers = frames.every_answer(connection, campaign)
+        known = frames.reader(connection, campaign, answers)
     try:
-        estimate = context.study_cache.study().estimate()
+        estimate = context.study_cache.study(known).estimate()
     finally:
         items, real = campaign.items, _real_error(context, estimate) if estimate else None
         with campaign.ledger.read() as connection:
-            answers = frames.every_answer(connection, campaign)
+            if not frames.is_current(connection, campaign, answers):
+                answers = frames.every_answer(connection, campaign)
             overview = rater_overview(connection, campaign, answers, estimate)
             notes = rater_notes(connection, campaign, overview)
             summary = summarise(connection, campaign, finishing, estimate)
