@@ -56,7 +56,9 @@ def largest_variances(fit: Fit, n_items: int, asked: Ints) -> Overall:
 
 
 def least_certain(variance_of: Callable[[Ints], Floats], n_items: int, count: int) -> Ints:
-    """Pairs of large variance, largest first, sought among the items that are least certain."""
+    """Pairs of large variance, largest first. Of many, only the least certain items' are tried."""
+    if pair_count(n_items) <= MOST_AVERAGED:
+        return largest(variance_of(np.arange(pair_count(n_items))), count)
     sample = even_sample(n_items)
     variance, ends = variance_of(sample), np.concatenate(pair_items(n_items, sample))
     items = largest(np.bincount(ends, np.tile(variance, 2)).astype(float), SOME_ITEMS)

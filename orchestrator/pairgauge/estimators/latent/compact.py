@@ -11,12 +11,13 @@ from pairgauge.compiled import in_threads
 from pairgauge.estimators.latent import prior
 from pairgauge.estimators.latent.basis import Projection, squared_distances, squared_gaps
 from pairgauge.estimators.latent.draws import Draws, implied, stored_draws
-from pairgauge.estimators.latent.gradient import link
 from pairgauge.estimators.latent.posterior import Posterior
-from pairgauge.estimators.latent.simd import ZERO, f32, kernel
+from pairgauge.estimators.latent.ranking import separations
+from pairgauge.estimators.latent.simd import f32
 from pairgauge.fit import Model
 
-RANKING_DRAWS = 32
+# `ranking` puts up to this many of an item's asked pairs first.
+FAVOURED = 10
 
 
 class _Asked(NamedTuple):
@@ -105,22 +106,28 @@ class LatentModel(Model):
         return mean, variance
 
     def ranking(self, items: Ints) -> Singles:
-        """The separation at each pair's mean squared gap, which one matrix product gives."""
-        points, factors = self._points, self.draws.factors.mean(axis=0)
-        lengths, scores = np.einsum("ij,ij->i", points, points), points[items] @ points.T
-        _separate(scores, items, lengths, self.draws.offsets.mean(axis=0), factors)
+        scores, factors = separations(self.draws, items), self.draws.factors.mean(axis=0)
         if self.features and self.projection:
             values, known, is_matrix = self.features
             squared = values[items] ** 2 if is_matrix else squared_distances(values[items], values)
             covariates = self.projection.covariates(squared.ravel())
             effect = factors[prior.COVARIATE :][: len(covariates)] @ covariates
             scores += effect.reshape(scores.shape) * (known[items, None] & known)
+        # Their own answers may have moved these far from where the draws have them.
+        scores[np.arange(len(items))[:, None], self._nearest_asked[items]] = -np.inf
         return scores
 
     @cached_property
-    def _points(self) -> Singles:
-        some = self.draws.points[:: -(-len(self.draws.points) // RANKING_DRAWS)]
-        return np.asarray(np.concatenate(some, axis=1) / f32(len(some) ** 0.5))
+    def _nearest_asked(self) -> Ints:
+        """For each item, those with which it was asked, nearest first, and then itself."""
+        first, second = pair_items(self.n_items, self.asked.pairs)
+        item, partner = np.append(first, second), np.append(second, first)
+        order = np.lexsort((np.tile(self.asked.mean, 2), item))
+        item, partner = item[order], partner[order]
+        rank = np.arange(len(item)) - np.searchsorted(item, item)
+        nearest, kept = np.arange(self.n_items)[:, None].repeat(FAVOURED, axis=1), rank < FAVOURED
+        nearest[item[kept], rank[kept]] = partner[kept]
+        return nearest
 
     def _covariates(self, first: Ints, second: Ints) -> Singles:
         if not (self.features and self.projection):
@@ -129,15 +136,3 @@ class LatentModel(Model):
         ends = first.astype(np.uint32), second.astype(np.uint32)
         squared = values[ends] ** 2 if is_matrix else squared_gaps(values, *ends)
         return np.asarray(self.projection.covariates(squared) * (known[first] & known[second]))
-
-
-@kernel
-def _separate(
-    products: Singles, items: Ints, lengths: Singles, offsets: Singles, factors: Singles
-) -> None:
-    """Turns the inner products of `items` with all items into separations."""
-    for at in range(len(items)):
-        scores, length, offset = products[at], lengths[items[at]], offsets[items[at]]
-        for other in range(len(scores)):
-            squared = max(length + lengths[other] - scores[other] - scores[other], ZERO)
-            scores[other] = link(squared, factors) + offset + offsets[other]

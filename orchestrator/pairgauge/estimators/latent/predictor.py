@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from pairgauge.estimators.latent.basis import Basis, Projection, squared_distanc
 from pairgauge.estimators.latent.draws import Draws, implied, part_of, stored_draws
 from pairgauge.estimators.latent.simd import f32
 
-MOST_DRAWS, ROWS_AT_ONCE = 64, 20_000
+MOST_DRAWS, ROWS_AT_ONCE, PAIRS_AT_ONCE = 64, 5_000, 32_768
 # `nearest` scores this many candidates beyond twice those wanted, found in this many dimensions.
 SPARE_CANDIDATES, SEARCH_DIMENSIONS = 20, 24
 
@@ -81,8 +82,11 @@ class Predictor:
         search = NearestNeighbors(n_neighbors=wanted, algorithm="brute").fit(space)
         candidates = search.kneighbors(space[n_items:], return_distance=False)
         rows = np.arange(n_items, len(space)).repeat(wanted)
-        scores = self._score(placed, rows, candidates.ravel())
-        mean, sd = (column.reshape(candidates.shape) for column in scores)
+        # Near items are often each other's candidates, and such a pair is scored once.
+        ends = np.sort([rows, candidates.ravel()], axis=0)
+        pairs, place = np.unique(ends[0] * len(space) + ends[1], return_inverse=True)
+        scores = self._score(placed, *np.divmod(pairs, len(space)))
+        mean, sd = (column[place].reshape(candidates.shape) for column in scores)
         ranked = np.where(candidates == rows.reshape(candidates.shape), np.inf, mean)
         order = np.argsort(ranked, axis=1, kind="stable")[:, :k]
         best = np.arange(len(order))[:, None], order
@@ -159,15 +163,22 @@ class Predictor:
         squared = squared_gaps(placed.vectors, first.astype(np.uint32), second.astype(np.uint32))
         described = np.append(self.known, True)[placed.item]
         covariates = self.projection.covariates(squared) * (described[first] & described[second])
-        size, unasked, sums = len(placed.item), np.full(len(first), -1), np.zeros((3, len(first)))
+        size, unasked, sums = (
+            len(placed.item),
+            np.full(PAIRS_AT_ONCE, -1),
+            np.zeros((3, len(first))),
+        )
+        starts = range(0, len(first), PAIRS_AT_ONCE)
         one, other = first + len(self.vectors), second + len(self.vectors)
         for draws in self._points(placed):
             # Both ways round, so that the order of the two items makes no difference.
-            for ends in ((one, other + size), (one + size, other)):
-                said = implied(draws, *ends, unasked, covariates)
-                sums[0] += said.means[0]
-                sums[1] += np.square(said.means[0], dtype=float)
-                sums[2] += said.residual + said.crowd + self.widening[1] * said.noise
+            for start, (left, right) in product(starts, [(0, size), (size, 0)]):
+                part = slice(start, start + PAIRS_AT_ONCE)
+                ends = one[part] + left, other[part] + right
+                said = implied(draws, *ends, unasked[: len(ends[0])], covariates[:, part])
+                sums[0, part] += said.means[0]
+                sums[1, part] += np.square(said.means[0], dtype=float)
+                sums[2, part] += said.residual + said.crowd + f32(self.widening[1]) * said.noise
         mean, second_moment, rest = sums / (2 * len(self.draws.points))
         sd = np.sqrt(self.widening[0] * (second_moment - mean**2).clip(0) + rest)
         distinct = (placed.item[first] != placed.item[second]) | (placed.item[first] < 0)

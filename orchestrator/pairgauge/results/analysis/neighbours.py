@@ -13,7 +13,7 @@ _MIN_DRAWS, _MAX_DRAWS = 200, 2_000
 _MAX_OPERATIONS = 500_000_000
 _EXTRA_CANDIDATES = 30
 # Among many items, this many beyond twice `k` are shortlisted, and the rest fall into strata.
-_SHORTLIST, _STRATA = 100, 60
+_SHORTLIST, _STRATA = 50, 40
 _ROWS_AT_ONCE = 500
 
 

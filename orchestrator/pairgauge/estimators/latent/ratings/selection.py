@@ -11,6 +11,7 @@ from pairgauge.estimators.even_spread import spread_evenly
 from pairgauge.estimators.latent.near_pairs import stakes
 from pairgauge.estimators.latent.ratings.posterior import RatingPosterior
 from pairgauge.estimators.latent.ratings.repeats import plan_repeats, with_repeats
+from pairgauge.estimators.overall import least_certain
 from pairgauge.settings import Over
 
 # Covariances take memory cubic in the items, so large studies are planned a block at a time.
@@ -115,7 +116,8 @@ def _neediest(
     expected = answered + np.bincount(np.append(*pair_items(n_items, pending)), minlength=n_items)
     fewest = largest(rng.random(n_items) - expected, some)
     if over == "max":
-        return np.union1d(fewest, pair_items(n_items, largest(posterior.every_pair.variance, some)))
+        doubted = least_certain(lambda pairs: posterior.moments(pairs).variance, n_items, some)
+        return np.union1d(fewest, pair_items(n_items, doubted))
     items = np.arange(n_items).repeat(PARTNERS)
     partners = (items + rng.integers(1, n_items, len(items))) % n_items
     variance = posterior.moments(pair_numbers(n_items, items, partners)).shared
