@@ -16,7 +16,7 @@ _LAUNCHER = """
 import os, sys, time
 began = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(f"\\n{time.perf_counter() - began} {usage.ru_maxrss / 1024}")
+print(f"\\n{time.perf_counter() - began} {usage.ru_maxrss / 1024} {sum(usage[:2])}")
 sys.exit(bool(status))
 """
 
@@ -25,6 +25,7 @@ sys.exit(bool(status))
 class Cost:
     seconds: float
     megabytes: float
+    cpu_seconds: float | None = None
 
     def __str__(self) -> str:
         took = f"{self.seconds * 1000:.0f} ms" if self.seconds < 0.1 else f"{self.seconds:.3g} s"
@@ -39,7 +40,7 @@ def measure(program: str, *arguments: object) -> Cost:
     command = [sys.executable, "-S", "-c", _LAUNCHER, PROGRAMS / program, *map(str, arguments)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert not done.returncode, done.stdout + done.stderr
-    return Cost(*map(float, done.stdout.split()[-2:]))
+    return Cost(*map(float, done.stdout.split()[-3:]))
 
 
 def peak_megabytes(pid: int | str = "self") -> float:

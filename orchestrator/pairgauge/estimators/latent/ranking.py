@@ -20,7 +20,7 @@ def separations(draws: Draws, items: Ints) -> Singles:
     padded = np.pad(points, ((0, 0), (0, -n_items % (BLOCK * LANES)), (0, 0)))
     across = padded.reshape(len(points), -1, BLOCK, LANES, DIMENSIONS).transpose(1, 0, 2, 4, 3)
     summed = np.zeros((len(across), len(items), BLOCK * LANES), f32)
-    _add_links(*map(np.ascontiguousarray, (points[:, items], across, factors)), summed)
+    _add_links(points.take(items, axis=1), across.copy(), factors.copy(), summed)
     links, offset = np.hstack(list(summed))[:, :n_items] / f32(len(points)), offsets.mean(axis=0)
     return np.asarray(links + offset + offset[items, None])
 
