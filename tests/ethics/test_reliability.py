@@ -149,3 +149,14 @@ def test_the_rsatoolbox_guide_runs_as_it_is_written(finished, monkeypatch):
     assert (names["data"].n_rdm, names["data"].n_cond) == (4, N_ITEMS)
     assert 0.5 < names["lower"] < names["upper"] < 1
     assert names["result"].get_means()[0] > names["lower"] - 0.02
+
+
+def test_an_error_of_the_fit_that_noise_dilutes_in_one_group_is_no_difference():
+    rng, labels, p_values = np.random.default_rng(3), np.arange(20) < 6, []
+    fitted = TRUTH + rng.normal(0, 0.1, len(PAIRS))
+    for _ in range(40):
+        study = pg.Study(range(N_ITEMS), **QUICK)
+        study.tell(r for w in range(20) for r in rows_of(w, TRUTH, 0.03 + 0.2 * labels[w], rng, 40))
+        residuals = Residuals.of(study._answers(), fitted, np.arange(20))
+        p_values.append(residuals.compare(labels, rng, 99).p_value)
+    assert np.mean(np.array(p_values) <= 0.05) <= 0.15

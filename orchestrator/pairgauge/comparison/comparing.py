@@ -10,18 +10,16 @@ import numpy as np
 import pandas as pd
 
 from pairgauge.answer_frames import numbered_columns
-from pairgauge.comparison.scores import (
-    MIN_REPEATED_PAIRS,
-    Ceiling,
-    RawAnswers,
-    noise_ceiling,
-    score_table,
-)
+from pairgauge.comparison.choice_scores import RawChoices
+from pairgauge.comparison.scores import MIN_REPEATED, Ceiling, RawAnswers
 from pairgauge.errors import InputError
 from pairgauge.features import Metric
 from pairgauge.features.features import Features
 from pairgauge.inputs.features import has_no_ids, read_features
 from pairgauge.inputs.ratings import UNNAMED
+from pairgauge.questions import KINDS
+from pairgauge.questions.base import QuestionKind
+from pairgauge.questions.choice import ChoiceKind
 from pairgauge.results.saved import SavedDistances, read_results
 from pairgauge.results.summary import stored_summary
 from pairgauge.settings import check_choice
@@ -30,7 +28,7 @@ from pairgauge.text import guard
 MIN_ITEMS_SCORED = 8
 MIN_PAIRS_SCORED = 20
 FEW_RATERS = 5
-_COLUMNS = ("worker", "a", "b", "rating")
+_Raw = RawAnswers | RawChoices
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +45,8 @@ class Comparison:
     raters: int | None
     """None if the answers do not name them."""
     notes: Sequence[str]
+    chance: float | None = None
+    """For choices, whose score is the share that is predicted, the score of guessing."""
 
 
 def compare(
@@ -72,16 +72,14 @@ def compare(
     sets = {name: read_features(each, saved.item_ids, name=name) for name, each in sources.items()}
     every, is_signed = _raw_answers(Path(results, "answers.csv"), saved)
     answers, notes = _covered(every, list(sets.values()))
-    distances = {
-        name: each.distances(answers.first, answers.second, metric) for name, each in sets.items()
-    }
+    distances = {name: each.distances(*answers.ends, metric) for name, each in sets.items()}
     for name, apart in distances.items():
         if not np.ptp(apart):
             raise InputError(f"{name} puts every rated pair equally far apart. Leave it out.")
-    ceiling = noise_ceiling(answers, level)
+    ceiling = answers.ceiling(level)
     if ceiling is None:
         notes.append(
-            f"There is no noise ceiling, because fewer than {MIN_REPEATED_PAIRS} pairs were "
+            f"There is no noise ceiling, because fewer than {MIN_REPEATED} {_noun(answers)} were "
             "answered by two different raters. To get one, set raters_per_pair to 2."
         )
     raters = len(np.unique(answers.raters)) if is_signed else None
@@ -90,14 +88,19 @@ def compare(
         notes.append(f"The raters {why}, so the intervals may not hold for other people.")
     scored = answers if is_signed else replace(answers, raters=np.zeros_like(answers.raters))
     return Comparison(
-        score_table(scored, distances, level),
+        scored.scores(distances, level),
         ceiling,
         level,
-        len(answers.values),
-        len(np.union1d(answers.first, answers.second)),
+        len(answers.raters),
+        len(np.unique(answers.items)),
         raters,
         [*(note for each in sets.values() for note in each.notes), *notes],
+        1 / len(answers.kind.options) if isinstance(answers, RawChoices) else None,
     )
+
+
+def _noun(answers: _Raw) -> str:
+    return "questions" if isinstance(answers, RawChoices) else "pairs"
 
 
 def _named(features: Any) -> dict[str, Any]:
@@ -114,51 +117,59 @@ def _named(features: Any) -> dict[str, Any]:
     return named
 
 
-def _raw_answers(path: Path, saved: SavedDistances) -> tuple[RawAnswers, bool]:
+def _raw_answers(path: Path, saved: SavedDistances) -> tuple[_Raw, bool]:
     """The answers that are not excluded, and whether they name their raters."""
-    table = _rating_table(path)
+    table, kind = _answer_table(path)
     ids = pd.Index([guard(item_id) for item_id in saved.item_ids])
-    first, second = (ids.get_indexer(pd.Index(table[end])) for end in "ab")
-    values = pd.to_numeric(table["rating"], errors="coerce").to_numpy(float)
-    if (wrong := (first < 0) | (second < 0) | ~np.isfinite(values)).any():
+    items = np.column_stack([ids.get_indexer(pd.Index(table[end])) for end in kind.item_columns])
+    values = np.zeros(len(table))
+    if kind.rated:
+        values = pd.to_numeric(table["rating"], errors="coerce").to_numpy(float)
+    if (wrong := (items < 0).any(axis=1) | ~np.isfinite(values)).any():
         raise InputError(
-            f"{path}, line {table.index[wrong.argmax()] + 1}: this is not a rating of two of the "
+            f"{path}, line {table.index[int(wrong.argmax())] + 1}: this is not an answer about the "
             "items in these results. Export or estimate again."
         )
+    raters, names = pd.factorize(table["worker"])
+    is_signed = not all(name.startswith(UNNAMED) for name in names)
+    if isinstance(kind, ChoiceKind):
+        return RawChoices(kind, raters, items), is_signed
+    first, second = items.T
     # A folder does not record which end of its scale means "different". The estimate follows its
     # own answers, so the sign of their covariance tells. Nothing else is taken from it.
     fitted = saved.between(*(np.array(saved.item_ids, object)[end] for end in (first, second)))[0]
     if len(values) > 1 and np.cov(values, fitted)[0, 1] < 0:
         values = -values
-    raters, names = pd.factorize(table["worker"])
-    is_signed = not all(name.startswith(UNNAMED) for name in names)
     return RawAnswers(raters, first, second, values), is_signed
 
 
-def _rating_table(path: Path) -> pd.DataFrame:
+def _answer_table(path: Path) -> tuple[pd.DataFrame, QuestionKind]:
     """As text, under each row's number. A range or a histogram counts as its centre."""
     try:
         frame = pd.read_csv(path, dtype=str, keep_default_na=False)
-        numbers, columns = numbered_columns(frame.filter([*_COLUMNS, "excluded"]), _COLUMNS)
+        kinds = [each() for each in KINDS.values()]
+        kind = next((each for each in kinds if set(each.columns()) <= set(frame)), kinds[0])
+        names = kind.columns()
+        numbers, columns = numbered_columns(frame.filter([*names, "excluded"]), names)
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read ratings of pairs from {path}. {error}") from None
-    return pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True)), list(numbers))
+        raise InputError(f"Cannot read ratings or choices from {path}. {error}") from None
+    return pd.DataFrame(dict(zip(names, columns, strict=True)), list(numbers)), kind
 
 
-def _covered(every: RawAnswers, sets: Sequence[Features]) -> tuple[RawAnswers, list[str]]:
+def _covered(every: _Raw, sets: Sequence[Features]) -> tuple[_Raw, list[str]]:
     """The answers that every set can predict, so that all are scored on the same ones."""
     known = np.logical_and.reduce([each.known for each in sets])
-    answers = every.where(known[every.first] & known[every.second])
-    items = len(np.union1d(answers.first, answers.second))
-    pairs = int(answers.pairs.max()) + 1 if items else 0
+    answers = every.where(known[every.items].all(axis=1))
+    items, noun = len(np.unique(answers.items)), _noun(answers)
+    pairs = int(answers.questions.max()) + 1 if items else 0
     if items < MIN_ITEMS_SCORED or pairs < MIN_PAIRS_SCORED:
         raise InputError(
-            f"The answers cover {pairs} pairs of {items} items that have features in every set. "
-            f"A comparison needs {MIN_PAIRS_SCORED} pairs of {MIN_ITEMS_SCORED} items."
+            f"The answers cover {pairs} {noun} of {items} items that have features in every set. "
+            f"A comparison needs {MIN_PAIRS_SCORED} {noun} of {MIN_ITEMS_SCORED} items."
         )
-    if not np.ptp(answers.values):
+    if isinstance(answers, RawAnswers) and not np.ptp(answers.values):
         raise InputError("Every answer is the same, so there is nothing to predict.")
-    if left_out := len(every.values) - len(answers.values):
+    if left_out := len(every.raters) - len(answers.raters):
         return answers, [
             f"Left out {left_out:,} answers on {(~known).sum():,} items that some set lacks."
         ]

@@ -6,7 +6,7 @@ more than once: a multiway cluster jackknife.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse, special
@@ -19,26 +19,28 @@ Statistic = Callable[[Floats], Floats]
 
 @dataclass(frozen=True)
 class Replicates:
-    """A statistic, and its values without each item, pair, rater and row in turn."""
+    """A statistic, and its values without each item, question, rater and row in turn."""
 
     value: float
     without: Sequence[Floats]
+    items_per_row: int = 2
 
     def __sub__(self, other: "Replicates") -> "Replicates":
         paired = zip(self.without, other.without, strict=True)
-        return Replicates(self.value - other.value, [mine - theirs for mine, theirs in paired])
+        without = [mine - theirs for mine, theirs in paired]
+        return replace(self, value=self.value - other.value, without=without)
 
     def map(self, transform: Statistic) -> "Replicates":
         """The replicates of a function of the statistic."""
         value = float(transform(np.asarray(self.value)))
-        return Replicates(value, [transform(values) for values in self.without])
+        return replace(self, value=value, without=[transform(values) for values in self.without])
 
     def interval(self, level: float) -> Floats:
         """The two ends of the confidence interval."""
         items, pairs, raters, rows = map(_variance, self.without)
-        # A pair's own noise is in the variance of both its items, and a row's in its rater's too.
-        # Half of the pairs' is left in: with all removed, 95% intervals covered as little as 92%.
-        parts = np.maximum([items - pairs / 2, raters - rows], [pairs, 0])
+        # A question's own noise is in the variance of each item, and a row's in its rater's too.
+        # Half a surplus copy is left in: with none, 95% intervals covered as little as 92%.
+        parts = np.maximum([items - pairs * (self.items_per_row - 1.5), raters - rows], [pairs, 0])
         if not parts.any():
             return np.full(2, self.value)
         # Satterthwaite's degrees of freedom for a sum of variances.
@@ -51,10 +53,11 @@ class Replicates:
 
 
 class Jackknife:
-    """For rows that each belong to two items, their pair, and some raters."""
+    """For rows that each belong to some items, their question, and some raters."""
 
-    def __init__(self, items: Sequence[Ints], pairs: Ints, raters: Sequence[Ints]) -> None:
-        self._groupings = [_membership(labels) for labels in (items, [pairs], raters)]
+    def __init__(self, items: Sequence[Ints], questions: Ints, raters: Sequence[Ints]) -> None:
+        self._groupings = [_membership(labels) for labels in (items, [questions], raters)]
+        self._items_per_row = len(items)
 
     def replicates(self, statistic: Statistic, rows: Floats) -> Replicates:
         """Of a statistic that depends only on the totals of the columns of `rows`."""
@@ -62,7 +65,7 @@ class Jackknife:
         removed = [*(members @ rows for members in self._groupings), rows]
         with np.errstate(divide="ignore", invalid="ignore"):
             without = [statistic(totals - part) for part in removed]
-            return Replicates(float(statistic(totals[None])[0]), without)
+            return Replicates(float(statistic(totals[None])[0]), without, self._items_per_row)
 
 
 def _membership(labels: Sequence[Ints]) -> sparse.csr_array:

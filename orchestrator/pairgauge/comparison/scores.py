@@ -11,7 +11,7 @@ import pandas as pd
 from pairgauge.arrays import Bools, Floats, Ints
 from pairgauge.comparison.jackknife import Jackknife, Replicates
 
-MIN_REPEATED_PAIRS = 30
+MIN_REPEATED = 30
 _ALMOST_ONE = 1 - 1e-9
 
 
@@ -32,6 +32,24 @@ class RawAnswers:
         """Numbered from 0 without gaps."""
         low, high = np.sort([self.first, self.second], axis=0)
         return np.unique(low * (high.max() + 1) + high, return_inverse=True)[1]
+
+    @property
+    def questions(self) -> Ints:
+        return self.pairs
+
+    @property
+    def ends(self) -> tuple[Ints, Ints]:
+        return self.first, self.second
+
+    @property
+    def items(self) -> Ints:
+        return np.column_stack(self.ends)
+
+    def scores(self, distances: Mapping[str, Floats], level: float) -> pd.DataFrame:
+        return score_table(self, distances, level)
+
+    def ceiling(self, level: float) -> "Ceiling | None":
+        return noise_ceiling(self, level)
 
     @cached_property
     def weights(self) -> Floats:
@@ -76,13 +94,21 @@ def score_table(answers: RawAnswers, distances: Mapping[str, Floats], level: flo
         x = answers.ranks(apart)
         moments = np.column_stack([answers.products(x, x), answers.products(x, y), y_squared])
         scores[name] = jackknife.replicates(_correlation, moments)
+    return ranked(scores, level, lowest=-1)
+
+
+def ranked(scores: Mapping[str, Replicates], level: float, lowest: float) -> pd.DataFrame:
+    """Best first, with intervals and the gap to the best. Scores run from `lowest` to 1."""
+    middle, reach = (1 + lowest) / 2, (1 - lowest) / 2
     ranking = sorted(scores, key=lambda name: -scores[name].value)
     # The data pick the best, so the intervals must hold for every two sets at once (Bonferroni).
     joint_level = 1 - (1 - level) / max(comb(len(scores), 2), 1)
     rows = []
     for name in ranking:
         score, behind = scores[name], scores[ranking[0]] - scores[name]
-        ends = np.tanh(score.map(_fisher).interval(level))
+        ends = middle + reach * np.tanh(
+            score.map(lambda x: _fisher((x - middle) / reach)).interval(level)
+        )
         rows.append((score.value, *ends, behind.value, *behind.interval(joint_level)))
     columns = ["score", "low", "high", "behind", "behind_low", "behind_high"]
     return pd.DataFrame(rows, pd.Index(ranking, name="features"), columns)
@@ -90,8 +116,8 @@ def score_table(answers: RawAnswers, distances: Mapping[str, Floats], level: flo
 
 def noise_ceiling(answers: RawAnswers, level: float) -> Ceiling | None:
     """From how far different raters of one pair disagree. None if too few pairs have two."""
-    own, partner, share = _couples(answers)
-    if len(np.unique(answers.pairs[own])) < MIN_REPEATED_PAIRS:
+    own, partner, share = couples(answers.pairs, answers.raters)
+    if len(np.unique(answers.pairs[own])) < MIN_REPEATED:
         return None
     y = answers.ranks(answers.values)
     rows = np.zeros((len(y) + len(own), 5))
@@ -108,9 +134,9 @@ def noise_ceiling(answers: RawAnswers, level: float) -> Ceiling | None:
     return Ceiling(*values.tolist())
 
 
-def _couples(answers: RawAnswers) -> tuple[Ints, Ints, Floats]:
-    """Each rater's first answer to a repeated pair, the next rater's, and the couple's weight."""
-    firsts = pd.DataFrame({"pair": answers.pairs, "rater": answers.raters}).drop_duplicates()
+def couples(questions: Ints, raters: Ints) -> tuple[Ints, Ints, Floats]:
+    """Each rater's first answer to a repeated question, the next rater's, and their weight."""
+    firsts = pd.DataFrame({"pair": questions, "rater": raters}).drop_duplicates()
     repeated = firsts[firsts.duplicated("pair", keep=False)].sort_values("pair", kind="stable")
     own = repeated.index.to_numpy()
     _, starts, sizes = np.unique(repeated["pair"], return_index=True, return_counts=True)
@@ -126,9 +152,9 @@ def _correlation(totals: Floats) -> Floats:
 
 
 def _reliability(totals: Floats) -> Floats:
-    weight, y, yy, couples, disagreement = totals.T
+    weight, y, yy, coupled, disagreement = totals.T
     variance = yy / weight - (y / weight) ** 2
-    return np.where((couples > 1e-9) & (variance > 1e-12), 1 - disagreement / couples / variance, 0)
+    return np.where((coupled > 1e-9) & (variance > 1e-12), 1 - disagreement / coupled / variance, 0)
 
 
 def _fisher(correlations: Floats) -> Floats:

@@ -75,7 +75,7 @@ def _role_options(contents: Contents, names: Sequence[object]) -> str:
 
 
 def _in_roles(contents: Contents, columns: Sequence[int]) -> Chosen:
-    read, columns = columns, _by_name(contents, columns)
+    read, (columns, notes) = columns, _by_name(contents, columns)
     parts = zip(contents.request.kind.item_columns, columns, strict=True)
     words = ", ".join(f"{role} from {contents.table.title(at)}" for role, at in parts)
     cells = [contents.table.column(at) for at in columns]
@@ -83,23 +83,27 @@ def _in_roles(contents: Contents, columns: Sequence[int]) -> Chosen:
     # The items of a folder are named without their suffixes.
     stems = {cell: PurePosixPath(cell).stem for cell in set().union(*cells) - known if known}
     stems = {cell: stem for cell, stem in stems.items() if stem in known}
-    return Chosen([list(map(stems.get, each, each)) for each in cells], [*read, *columns], words)
+    return Chosen(
+        [list(map(stems.get, each, each)) for each in cells], [*read, *columns], words, notes
+    )
 
 
-def _by_name(contents: Contents, columns: Sequence[int]) -> Sequence[int]:
+def _by_name(contents: Contents, columns: Sequence[int]) -> tuple[Sequence[int], list[str]]:
     """Salmon numbers its items, and gives each one's file name or text in a further column."""
-    table, names = contents.table, [f"{contents.header[at]}_filename" for at in columns]
-    places = {contents.header[at].lower(): at for at in contents.open}
-    if contents.request.layout.columns.keys() - {"worker"} or not all(
-        name.lower() in places for name in names
-    ):
-        return columns
-    named = [places[name.lower()] for name in names]
+    table, names = contents.table, [f"{short_key(contents.header[at])}filename" for at in columns]
+    places = {short_key(contents.header[at]): at for at in contents.open}
+    if contents.request.layout.columns.keys() - {"worker"} or set(names) - places.keys():
+        return columns, []
+    named = [places[name] for name in names]
     both = zip(map(table.column, columns), map(table.column, named), strict=True)
     pairs = {pair for numbers, texts in both for pair in zip(numbers, texts, strict=True)}
+    pairs = {pair for pair in pairs if not is_gap(pair[0])}
     numbers, texts = {number for number, _ in pairs}, {text for _, text in pairs}
-    is_usable = len(numbers) == len(texts) == len(pairs) and ("" in numbers or "" not in texts)
-    return named if is_usable and numbers - set(contents.request.item_ids or ()) else columns
+    if numbers <= set(contents.request.item_ids or ()):
+        return columns, []
+    if len(numbers) == len(texts - {""}) == len(pairs):
+        return named, []
+    return columns, ["The items go by their numbers, since the file names do not match one to one."]
 
 
 def _by_custom(contents: Contents) -> Chosen:

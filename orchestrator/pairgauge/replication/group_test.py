@@ -17,7 +17,7 @@ from scipy.spatial.distance import squareform
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats, Ints, pair_items
 from pairgauge.errors import InputError
-from pairgauge.raters.by_rater import means, standardise
+from pairgauge.raters.by_rater import by_option, centred, means, standardise
 from pairgauge.results.estimate import Estimate
 
 PERMUTATIONS = 9_999
@@ -35,9 +35,9 @@ class GroupComparison:
 
     p_value: float
     """Of a difference in which pairs are near and far, apart from each rater's use of the scale."""
-    offset: float
-    """How much larger the second group's distances are on average, on [0, 1]."""
-    offset_p_value: float
+    offset: float | None
+    """How much larger the second group's distances are on average. None for choices."""
+    offset_p_value: float | None
     """Two-sided."""
     raters: tuple[int, int]
     smallest_p_value: float
@@ -78,15 +78,20 @@ class Residuals:
 
     likeness: list[Floats]
     """At each resolution, the centred cosines between the raters' residuals. The diagonal is 0."""
-    offsets: Floats
+    offsets: Floats | None
+    """None for choices, whose mean distance is the same for everyone."""
 
     @classmethod
     def of(cls, answers: Answers, fitted: Floats, members: Ints) -> "Residuals":
         """`fitted` has every pair's distance, and `members` the numbers of the raters."""
-        rater, size, expected = answers.rater, answers.n_raters, fitted[answers.pair]
+        are_choices, expected = answers.are_choices, fitted[answers.pair]
+        if are_choices:
+            expected, answers = centred(fitted[answers.offered]).ravel(), by_option(answers)
+        rater, size = answers.rater, answers.n_raters
         # What each rater's own line through the fitted distances leaves.
         given, line = standardise(rater, answers.value, size), standardise(rater, expected, size)
-        left = given - means(rater, given * line, size)[rater] * line
+        slopes = means(rater, given * line, size)
+        left = given - slopes[rater] * line
         asked, column = np.unique(answers.pair, return_inverse=True)
         by_pair = sparse.csr_array((left, (rater, column)), (size, len(asked)))[members]
         products = [(by_pair @ by_pair.T).toarray()]
@@ -101,20 +106,23 @@ class Residuals:
             flat = crossed[:, :count, :count].reshape(len(members), -1)
             products.append(flat @ flat.T)
         offsets = means(rater, answers.value - expected, size)[members]
-        return cls(list(map(_cosines, products)), offsets)
+        # A rater's residuals hold the fit's own error as far as their answers follow the fit.
+        shares = (slopes * np.bincount(rater, minlength=size))[members]
+        return cls([_cosines(each, shares) for each in products], None if are_choices else offsets)
 
     def compare(
         self, labels: Bools, rng: np.random.Generator, permutations: int = PERMUTATIONS
     ) -> GroupComparison:
         """`labels` picks the second group."""
-        contrast, scores, shifts = labels - labels.mean(), [], []
+        contrast, scores, shifts, offsets = labels - labels.mean(), [], [], self.offsets
         for start in range(0, permutations + 1, _LABELLINGS_AT_ONCE):
             count = min(_LABELLINGS_AT_ONCE, permutations + 1 - start)
             signs = rng.permuted(np.tile(contrast, (count, 1)), axis=1)
             if not start:
                 signs[0] = contrast
             scores.append([_within_less_between(alike, signs) for alike in self.likeness])
-            shifts.append(np.abs(_welch(self.offsets, signs > 0)))
+            if offsets is not None:
+                shifts.append(np.abs(_welch(offsets, signs > 0)))
         by_resolution = np.concatenate(scores, axis=1)
         spread = by_resolution.std(axis=1, keepdims=True).clip(min=_TIE)
         best = ((by_resolution - by_resolution.mean(axis=1, keepdims=True)) / spread).max(axis=0)
@@ -122,8 +130,8 @@ class Residuals:
         distinct = math.comb(len(labels), sizes[0]) // (2 if sizes[0] == sizes[1] else 1)
         return GroupComparison(
             p_value=_p_value(best),
-            offset=float(self.offsets[labels].mean() - self.offsets[~labels].mean()),
-            offset_p_value=_p_value(np.concatenate(shifts)),
+            offset=None if offsets is None else float(offsets @ contrast / (contrast @ contrast)),
+            offset_p_value=_p_value(np.concatenate(shifts)) if shifts else None,
             raters=sizes,
             smallest_p_value=1 / min(distinct, permutations + 1),
         )
@@ -143,15 +151,19 @@ def _main_dimensions(fitted: Floats) -> Floats:
     return np.hstack([constant, axes])
 
 
-def _cosines(products: Floats) -> Floats:
+def _cosines(products: Floats, shares: Floats) -> Floats:
     """Every rater counts the same, so that a noisier or busier group does not stand out."""
     lengths = np.sqrt(products.diagonal())
     lengths = np.where(lengths > 1e-6, lengths, np.inf)
     cosines = products / np.outer(lengths, lengths)
     np.fill_diagonal(cosines, 0)
     # What a rater has in common with everybody is the fit's own error, and no sign of a group.
-    common = cosines.sum(axis=1) / (len(cosines) - 2)
-    cosines += common.sum() / (len(cosines) - 1) - common[:, None] - common
+    # Noise dilutes it, so it is fitted by least squares in proportion to each rater's share.
+    share = shares / lengths
+    share /= np.linalg.norm(share) + _TIE
+    normal = np.diag(1 + _TIE - 2 * share**2) + np.outer(share, share)
+    common = np.outer(share, np.linalg.solve(normal, cosines @ share))
+    cosines -= common + common.T
     np.fill_diagonal(cosines, 0)
     return np.asarray(cosines)
 

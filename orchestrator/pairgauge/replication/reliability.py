@@ -1,7 +1,7 @@
 """Split-half reliability and test-retest agreement."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from pairgauge.answer_log import AnswerLog, Row
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats
 from pairgauge.errors import InputError
-from pairgauge.raters.by_rater import Cells, means
+from pairgauge.raters.by_rater import Cells, by_option, means
 from pairgauge.replication.subsets import each_estimate
 from pairgauge.results.estimate import Estimate
 
@@ -37,19 +37,22 @@ class SplitHalf:
     """The range of `r` over the splits."""
     splits: int
     pairs: int
-    """How many pairs a correlation is over, on average."""
+    """How many pairs, or options of questions, a correlation is over, on average."""
 
 
 @dataclass(frozen=True)
 class Retest:
-    """How well raters agree with themselves, when they meet a pair again."""
+    """How well raters agree with themselves, when they meet a question again."""
 
     r: float
-    """Pearson's correlation between first and second answers."""
+    """Pearson's correlation between first and second answers.
+
+    For choices it is the share that stay the same, with chance as 0 and all as 1.
+    """
     interval: tuple[float, float] | None
     """95%, by resampling the raters. None if they are too few."""
     difference: float
-    """The mean absolute difference, on distances from 0 to 1."""
+    """The mean absolute difference, on distances from 0 to 1, or the share of changed choices."""
     repeats: int
     raters: int
 
@@ -61,7 +64,10 @@ class Reliability:
     matrix: SplitHalf | None
     """Between the matrices that are fitted to the halves, over all pairs."""
     raw: SplitHalf | None
-    """With no model: between the halves' mean ratings, over the pairs that both rated."""
+    """With no model: between the halves' mean ratings, over the pairs that both rated.
+
+    For choices, between the shares that each option got, over the questions that both answered.
+    """
     retest: Retest | None
 
 
@@ -78,11 +84,11 @@ def reliability(
     if not 0 <= splits <= MOST_SPLITS:
         raise InputError(f"splits is {splits}; give 0 to {MOST_SPLITS:,}.")
     for_fits, for_raw, for_retest = np.random.default_rng(estimate.settings.seed).spawn(3)
-    can_split, is_rated = len(estimate.workers) > 1, estimate.told.kind.rated
+    can_split = len(estimate.workers) > 1
     return Reliability(
         _of_matrices(estimate, splits, for_fits) if can_split else None,
-        _of_means(estimate.answers, for_raw) if can_split and is_rated else None,
-        _retest(estimate, repeats, for_retest) if is_rated else None,
+        _of_means(_by_question(estimate.answers), for_raw) if can_split else None,
+        _retest(estimate, repeats, for_retest),
     )
 
 
@@ -91,6 +97,15 @@ def correlation(first: Floats, second: Floats) -> float:
     if not (len(first) and np.ptp(first) and np.ptp(second)):
         return float("nan")
     return float(np.corrcoef(first, second)[0, 1])
+
+
+def _by_question(answers: Answers) -> Answers:
+    """Ratings as they are, and each option of a question of choice as if it were a pair."""
+    if not answers.are_choices:
+        return answers
+    place = answers.offered.argsort().argsort()
+    options = answers.questions()[:, None] * answers.options + place
+    return replace(by_option(answers), pair=options.ravel())
 
 
 def _halves(answers: Answers, rng: np.random.Generator) -> Bools:
@@ -135,20 +150,22 @@ def _summed_up(found: Sequence[tuple[float, int]]) -> SplitHalf | None:
 
 
 def _retest(estimate: Estimate, repeats: Sequence[Row], rng: np.random.Generator) -> Retest | None:
-    """Of each rater's first two answers to a pair."""
+    """Of each rater's first two answers to a question."""
     log, fitted = AnswerLog(estimate.item_ids, estimate.told.kind), set(estimate.workers)
     log.add([*estimate.told.rows(), *(row for row in repeats if row[0] in fitted)])
-    answers = log.answers()
+    options, answers = estimate.answers.options, _by_question(log.answers())
     table = pd.DataFrame({"rater": answers.rater, "pair": answers.pair, "value": answers.value})
     turn = table.groupby(["rater", "pair"]).cumcount()
     twice = table[turn == 0].merge(table[turn == 1], on=["rater", "pair"])
     first, second = twice["value_x"].to_numpy(), twice["value_y"].to_numpy()
-    if len(twice) < FEWEST_POINTS or np.isnan(r := correlation(first, second)):
+    if len(twice) < FEWEST_POINTS * options or np.isnan(r := correlation(first, second)):
         return None
     raters, distinct = pd.factorize(twice["rater"])
     enough = len(distinct) >= FEWEST_RATERS_RESAMPLED
     interval = _interval(raters, first, second, rng) if enough else None
-    return Retest(r, interval, float(np.abs(first - second).mean()), len(twice), len(distinct))
+    # Another choice changes two options.
+    difference = float(np.abs(first - second).mean()) * max(options / 2, 1)
+    return Retest(r, interval, difference, len(twice) // options, len(distinct))
 
 
 def _interval(raters: Any, x: Floats, y: Floats, rng: np.random.Generator) -> tuple[float, float]:

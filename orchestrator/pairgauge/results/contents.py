@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from pairgauge.items import Item
+from pairgauge.results.amendments import Amendment
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.summary import Summary
 
@@ -26,8 +27,9 @@ def unrated_notes(estimate: Estimate) -> list[str]:
     if estimate.rated.all():
         return []
     example = estimate.item_ids[int(estimate.rated.argmin())]
+    answer = "rating" if estimate.told.kind.rated else "choice"
     return [
-        f"No rating involves {(~estimate.rated).sum():,} of the items, such as {example!r}. "
+        f"No {answer} involves {(~estimate.rated).sum():,} of the items, such as {example!r}. "
         f"Their distances are guesses{' from any features' * bool(estimate.feature_share)}."
     ]
 
@@ -41,7 +43,7 @@ class Results:
     estimate: Estimate | None
     """None if the fit failed; the raw work is written all the same."""
     answers: pd.DataFrame
-    """worker, a, b, rating, low, high, histogram (a list or None), and perhaps more."""
+    """The kind's columns, with ratings perhaps low, high and histogram (a list), and any more."""
     summary: Summary
     payments: pd.DataFrame | None = None
     rounds: pd.DataFrame | None = None
@@ -51,6 +53,7 @@ class Results:
     raters: pd.DataFrame | None = None
     """Columns by `worker` that add to the estimator's or replace them, perhaps for more raters."""
     prompt: str = ""
+    amendments: Sequence[Amendment] = ()
     names_earlier: bool = True
     """False if a campaign started from ratings that do not say who gave them."""
     is_made_up: bool = False

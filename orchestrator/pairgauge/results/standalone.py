@@ -39,6 +39,7 @@ def results_of(
     summary = build_summary(
         name=name,
         simulated=bool(is_simulated.any()),
+        kind=estimate.settings.kind,
         estimator=estimate.told.estimator,
         population=estimate.settings.population,
         features=features.description if features else None,

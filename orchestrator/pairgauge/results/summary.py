@@ -67,6 +67,8 @@ class Summary(TypedDict, total=False):
     platform: str | None
     simulated: bool
     mode: str
+    kind: Required[str]
+    """The kind of question, which says what a distance means."""
     estimator: Required[str]
     population: Required[str]
     features: Required[str | None]
@@ -130,6 +132,16 @@ def stored_summary(folder: Path) -> dict[str, Any]:
     except (OSError, ValueError):
         return {}
     return stored if isinstance(stored, dict) else {}
+
+
+def distance_in_words(kind: str) -> str | None:
+    """What a distance means, if the answers are choices."""
+    chance = {
+        "triplet": "with one of the two items as the anchor, a random third item is chosen over "
+        "the other",
+        "odd-one-out": "beside a random third item, one of the two is called the odd one",
+    }.get(kind)
+    return chance and f"A pair's distance is the chance that, {chance}."
 
 
 def features_in_words(summary: Summary) -> str | None:

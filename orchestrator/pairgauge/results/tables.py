@@ -108,6 +108,8 @@ def _neighbours(estimate: Estimate, structure: Structure) -> Iterator[pa.Table]:
 def _pdfs(estimate: Estimate) -> Iterator[pa.Table]:
     if (every_pdf := estimate.fit.pdfs) is not None:
         listed, pdfs = np.arange(len(every_pdf)), every_pdf
+    elif estimate.answers.are_choices:  # No choice gives a pair a histogram.
+        listed, pdfs = np.empty(0, np.int64), np.empty((0, estimate.options.buckets))
     else:
         listed, pdfs = convolution.aggregate(estimate.answers, estimate.options.buckets)
 

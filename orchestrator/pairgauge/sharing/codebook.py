@@ -1,10 +1,12 @@
 """The codebook of a shared folder: what each of its files and columns means."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from pairgauge.results.amendments import Amendment, amendments_in_words
+from pairgauge.results.summary import distance_in_words
 from pairgauge.sharing.dataset import SURVEY_FILE, Dataset
 
 COMMAND = "pairgauge estimate . --out ../reproduced"
@@ -65,18 +67,35 @@ _COLUMNS = {
     "comment": "As typed, without links",
     "sound_check_tries": "How many tries the sound check took",
 }
+_FOR_CHOICES = {
+    "task": "The number of the task. Empty for choices that the campaign started from",
+    "answers": "The number of answers: for a pair, those that could have called it the most alike",
+    "slope": "How closely their choices follow the crowd's chances: 1 is typical, and 0 guessing",
+    "noise": "The root-mean-square miss of those chances on their choices",
+    "agreement": "The correlation of their choices with the chances that the other answers give",
+    "rating": "Empty, since a choice has none",
+}
 _INTERVAL = {"low": "From here to `high` is the 90% interval", "high": "See `low`"}
 _IN_FILE = dict.fromkeys(["distances.csv", "asked-pairs.csv"], _INTERVAL)
 _OWN = "A parameter of the estimator's model of this rater"
 
 
 def codebook(
-    folder: Path, data: Dataset, prompt: str, survey: Mapping[str, str], text: bool
+    folder: Path,
+    data: Dataset,
+    prompt: str,
+    survey: Mapping[str, str],
+    text: bool,
+    amendments: Sequence[Amendment],
 ) -> str:
     """Describes the files that `folder` has. `survey` has the wording of each question."""
     settings, answers = data.settings, data.answers
-    low, high = settings["scale"]
-    scale = f"Ratings run from {low:g} to {high:g}, and a high one means {settings['high']}."
+    meaning = distance_in_words(settings.get("kind", "rating"))
+    if meaning is None:
+        low, high = settings["scale"]
+        meaning = f"Ratings run from {low:g} to {high:g}, and a high one means {settings['high']}."
+    changes = list(map(_inline, amendments_in_words(amendments)))
+    columns = _COLUMNS if "rating" in answers else _COLUMNS | _FOR_CHOICES
     workers = answers["worker"].nunique()
     lines = [
         f"# {data.name}",
@@ -84,7 +103,8 @@ def codebook(
         f"{len(answers):,} answers by {workers:,} raters about {len(data.items):,} items.",
         *[f"**{len(data.simulated):,} of the raters are simulated.**"] * bool(data.simulated),
         f"The question was: {_inline(prompt)}",
-        *[scale] * ("rating" in answers),
+        meaning,
+        *["That question and campaign.yaml are as they were in the end.", *changes] * bool(changes),
         "",
         "## Reproducing the matrix",
         "",
@@ -108,18 +128,18 @@ def codebook(
         "## Files",
         "",
         "Tables are UTF-8. Text that looks like a spreadsheet's formula has an apostrophe first.",
-        *(line for name in FILES for line in _describe(folder / name, survey)),
+        *(line for name in FILES for line in _describe(folder / name, survey, columns)),
     ]
     return "\n".join(lines) + "\n"
 
 
-def _describe(path: Path, survey: Mapping[str, str]) -> Iterator[str]:
+def _describe(path: Path, survey: Mapping[str, str], columns: dict[str, str]) -> Iterator[str]:
     if not path.exists():
         return
     yield from ("", f"### {path.name}", "", f"{FILES[path.name]}.")
     if path.suffix != ".csv" or path.name in _WITHOUT_COLUMNS:
         return
-    meanings = _COLUMNS | _IN_FILE.get(path.name, {})
+    meanings = columns | _IN_FILE.get(path.name, {})
     unknown = _OWN
     if path.name == SURVEY_FILE:
         meanings = {name: _COLUMNS[name] for name in ("worker", "sound_check_tries")} | dict(survey)

@@ -28,6 +28,7 @@ STUDY_FILE = "study.json"
 ANSWERS_FILE, CHECKS_FILE, SURVEY_FILE = "answers.csv", "checks.csv", "survey.csv"
 FEATURES_FILE = "features.npz"
 CHECK_COLUMNS = ["worker", "round", "kind", "a", "b", "rating", "passed"]
+_OF_CHECK = ["round", "kind", "passed"]
 _TABLES = ("answers", "raters", "distances", "matrix", "asked-pairs", "clusters")
 _Reader = Callable[[str], Any]
 _TYPES: dict[str, _Reader] = {
@@ -51,7 +52,7 @@ class Dataset:
     answers: pd.DataFrame
     """As answers.csv, in order of arrival, with the `round` whose fit first had each."""
     checks: pd.DataFrame
-    """`CHECK_COLUMNS`. A check counts from its `round`, which is -1 if it never did."""
+    """`CHECK_COLUMNS` and the answer's. A check counts from its `round`, or never if that is -1."""
     survey: pd.DataFrame
     """`worker`, and a column of text for each question."""
     simulated: Sequence[str] = ()
@@ -60,9 +61,9 @@ class Dataset:
 
     @property
     def repeats(self) -> list[Row]:
-        """The answers to pairs that screening showed a second time."""
+        """The answers to questions that screening showed a second time."""
         again = self.checks[self.checks["kind"] == "repeat"]
-        return list(again[["worker", "a", "b", "rating"]].itertuples(index=False, name=None))
+        return list(again.drop(columns=_OF_CHECK).itertuples(index=False, name=None))
 
     def with_settings(self, changes: Mapping[str, Any]) -> "Dataset":
         """Another estimator starts from its own defaults."""
@@ -136,7 +137,7 @@ class Dataset:
             answers = _read_table(path := folder / ANSWERS_FILE, _TYPES, ["worker", "round"])
             checks, survey = pd.DataFrame(columns=CHECK_COLUMNS), pd.DataFrame(columns=["worker"])
             if facts["has"]["checks"]:
-                checks = _read_table(path := folder / CHECKS_FILE, _TYPES, CHECK_COLUMNS)
+                checks = _read_table(path := folder / CHECKS_FILE, _TYPES, ["worker", *_OF_CHECK])
             if (path := folder / SURVEY_FILE).exists():
                 survey = _read_table(path, {}, ["worker"])
             features = None

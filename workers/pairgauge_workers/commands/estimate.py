@@ -262,13 +262,15 @@ def _typed(context: typer.Context) -> dict[str, Any]:
 
 
 def _announce(results: "Results", out: Path) -> None:
-    from pairgauge.results.summary import features_in_words
+    from pairgauge.results.summary import distance_in_words, features_in_words
 
     summary, noun = results.summary, "ratings" if "rating" in results.answers else "answers"
     error = (summary["variance"] or 0) ** 0.5
     for note in summary["notes"]:
         if not note.startswith(_WARNING):
             typer.echo(f"Note: {note}")
+    if meaning := distance_in_words(summary["kind"]):
+        typer.echo(meaning)
     if described := features_in_words(summary):
         typer.echo(f"Features: {described}.")
     typer.echo(

@@ -109,10 +109,13 @@ def _lines(comparison: "Comparison") -> list[str]:
         rows.append((name, with_interval(*numbers[:3]), behind))
     if comparison.ceiling:
         rows.append(("Noise ceiling", with_interval(**asdict(comparison.ceiling)), ""))
+    if comparison.chance:
+        rows.append(("Chance", f"{comparison.chance:6.3f}", ""))
+    what = "Share predicted of" if comparison.chance else "Rank correlation with"
     width = max(len(name) for name, _, _ in rows)
     people = f" from {comparison.raters:,} raters" if (comparison.raters or 0) > 1 else ""
     return [
-        f"Rank correlation with {comparison.answers:,} answers{people} on {comparison.items:,} "
+        f"{what} {comparison.answers:,} answers{people} on {comparison.items:,} "
         f"items, with {100 * comparison.level:g}% confidence intervals.",
         "",
         *(f"{name:{width}}  {score:25}  {behind}".rstrip() for name, score, behind in rows),

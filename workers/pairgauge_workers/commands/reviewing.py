@@ -38,7 +38,9 @@ def reliability(
     if as_json:
         typer.echo(json.dumps(asdict(found) | {"simulated": bool(data.simulated)}, indent=2))
     else:
-        typer.echo("\n".join([*_reliability_in_words(found), *_caveat(data)]))
+        typer.echo(
+            "\n".join([*_reliability_in_words(found, estimate.told.kind.rated), *_caveat(data)])
+        )
 
 
 def groups(
@@ -134,36 +136,41 @@ def _caveat(data: "Dataset") -> list[str]:
     return ["The raters are simulated."] if data.simulated else []
 
 
-def _reliability_in_words(found: "Reliability") -> Iterator[str]:
-    for name, half, lack in (
-        ("the matrix", found.matrix, "a split, and two raters whose answers vary"),
-        ("mean ratings", found.raw, "ten pairs that both halves rated"),
+def _reliability_in_words(found: "Reliability", is_rated: bool) -> Iterator[str]:
+    raw, points = ("mean ratings", "pairs") if is_rated else ("shares of the votes", "options")
+    for name, half, over, lack in (
+        ("the matrix", found.matrix, "pairs", "a split, and two raters whose answers vary"),
+        (raw, found.raw, points, f"ten {points} that both halves judged"),
     ):
         if half is None:
             yield f"Split-half, of {name}: not measured. It needs {lack}."
         else:
             spread = f" ({half.lowest:.3f} to {half.highest:.3f} in {half.splits} splits)"
             yield (
-                f"Split-half, of {name}: r = {half.r:.3f} over {half.pairs:,} pairs"
+                f"Split-half, of {name}: r = {half.r:.3f} over {half.pairs:,} {over}"
                 f"{spread * (half.splits > 1)}, "
                 f"or {half.corrected:.3f} by Spearman-Brown."
             )
     if (again := found.retest) is None:
         yield (
-            "Test-retest: not measured. It needs ten pairs that a rater met twice, which "
+            "Test-retest: not measured. It needs ten questions that a rater met twice, which "
             "raters.screening.repeats_per_task provides."
         )
     else:
         interval = " (95%: {:.3f} to {:.3f})".format(*again.interval) if again.interval else ""
+        change = f"The mean difference is {again.difference:.3f} of the scale."
+        if not is_rated:
+            change = f"The choice changed in {again.difference:.0%} of them."
         yield (
             f"Test-retest: r = {again.r:.3f}{interval} over {again.repeats:,} repeats by "
-            f"{again.raters:,} raters. The mean difference is {again.difference:.3f} of the scale."
+            f"{again.raters:,} raters. {change}"
         )
 
 
 def _test_in_words(test: "GroupComparison", first: str, second: str) -> Iterator[str]:
     yield f"{first!r} against {second!r}, by permuting the raters:"
     yield f"  Which pairs are near and far: p = {test.p_value:.4f}"
-    yield f"  Mean distance, second less first: {test.offset:+.3f}, p = {test.offset_p_value:.4f}"
+    if (offset := test.offset) is not None:
+        yield f"  Mean distance, second less first: {offset:+.3f}, p = {test.offset_p_value:.4f}"
     if test.smallest_p_value > LEVEL:
         yield f"  So few raters cannot give a p below {test.smallest_p_value:.2f}."

@@ -15,11 +15,13 @@ from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.survey import SurveyQuestion
 from pairgauge.campaign.records import features
 from pairgauge.campaign.views import participation
+from pairgauge.campaign.views.amendments import amendments
 from pairgauge.campaign.views.dataset import dataset
 from pairgauge.errors import InputError
 from pairgauge.features.encoding import Encoding
 from pairgauge.features.features import Features
 from pairgauge.items import Item
+from pairgauge.results.amendments import Amendment
 from pairgauge.results.writing import from_frame, write_csv
 from pairgauge.sharing.codebook import FILES, codebook
 from pairgauge.sharing.dataset import STUDY_FILE, Dataset, shared_folder
@@ -53,6 +55,7 @@ def share(campaign: Campaign, folder: Path, free_text: bool = False) -> None:
         # The time of a submission would find its author in the platform's records.
         trials = participation.trial_table(connection, campaign).drop(columns="answered_at")
         tables = {"trials.csv": _renamed(trials, unlink), "items.csv": _items(campaign, unlink)}
+        changed = [Amendment._make(map(unlink, each)) for each in amendments(connection, campaign)]
         if free_text:
             tables["comments.csv"] = participation.comment_table(connection, campaign).map(unlink)
     if data.answers.empty:
@@ -68,7 +71,7 @@ def share(campaign: Campaign, folder: Path, free_text: bool = False) -> None:
         YAML().dump(unlink(_settings(campaign.config, free_text)), draft / "campaign.yaml")
         (book := draft / "codebook.md").touch()
         book.write_text(
-            codebook(draft, data, unlink(question.prompt), wordings, free_text), "utf-8"
+            codebook(draft, data, unlink(question.prompt), wordings, free_text, changed), "utf-8"
         )
         _replace(folder, draft)
 

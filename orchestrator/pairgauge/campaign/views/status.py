@@ -86,6 +86,7 @@ def summarise(
         platform=config.platform.kind,
         simulated=row.simulated,
         mode=config.mode,
+        kind=config.question.kind,
         estimator=config.estimator,
         population=config.population,
         features=features.description(connection, campaign),

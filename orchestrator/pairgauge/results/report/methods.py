@@ -4,10 +4,19 @@ from collections.abc import Iterator
 from decimal import Decimal
 from importlib.metadata import version
 
+from pairgauge.results.amendments import amendments_in_words
 from pairgauge.results.contents import EARLIER, PERSON, SIMULATED, Results
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.report.provenance import Provenance, Tally
-from pairgauge.results.report.wording import counted, listed, money, percentage, unsent_pay
+from pairgauge.results.report.wording import (
+    counted,
+    listed,
+    money,
+    percentage,
+    question_noun,
+    unsent_pay,
+)
+from pairgauge.results.summary import distance_in_words
 
 _PAPER = "Rahman, Basu Roy and Das, 2017"
 _ESTIMATORS = {
@@ -21,11 +30,19 @@ _ESTIMATORS = {
     "tri-exp-er": f"Tri-Exp for entity resolution ({_PAPER})",
     "rand-er": "transitive closure of the answers to randomly ordered questions",
 }
+_LATENT_FOR_CHOICES = (
+    "a Bayesian model, sampled by Markov chain Monte Carlo, that places the items in a latent "
+    "space, makes a choice likelier the nearer the pair that it calls most alike, and allows for "
+    "raters' lapses and their own weights on the dimensions"
+)
+_CHOICES = {
+    "triplet": "Each answer says which of two items is more like a third, the anchor.",
+    "odd-one-out": "Each answer says which of three items is the odd one out.",
+}
 _POPULATIONS = {
-    "crowd": "A distance is the mean answer of the crowd from which the raters came, careless "
-    "ones aside, and its standard deviation allows for which of them did.",
-    "raters": "A distance is the mean answer of these raters, careless ones aside, and may not "
-    "hold for other people.",
+    "crowd": "the crowd from which the raters came, careless ones aside, and its standard "
+    "deviation allows for which of them did.",
+    "raters": "these raters, careless ones aside, and may not hold for other people.",
 }
 _PLATFORMS = {
     "sandbox": " on a local test site",
@@ -39,7 +56,13 @@ def methods(results: Results, estimate: Estimate, record: Provenance) -> str:
     if not record.total:
         return "No answer has been given, so there is nothing to describe."
     writer = _Methods(results, estimate, record)
-    parts = (writer.collection, writer.selection, writer.exclusion, writer.estimation)
+    parts = (
+        writer.collection,
+        writer.selection,
+        writer.amendment,
+        writer.exclusion,
+        writer.estimation,
+    )
     return " ".join(sentence for part in parts for sentence in part())
 
 
@@ -48,8 +71,8 @@ class _Methods:
         self.results, self.summary = results, results.summary
         self.estimate, self.record, self.kind = estimate, record, estimate.told.kind
         self.has_scale = self.kind.rated and not self.kind.of_records
-        self.answer = "rating" if self.has_scale else "answer"
-        self.question = self.kind.noun
+        self.answer = "rating" if self.has_scale else "answer" if self.kind.rated else "choice"
+        self.question = question_noun(estimate)
 
     def collection(self) -> Iterator[str]:
         results, sources, scale = self.results, self.record.sources, self.kind.scale
@@ -63,13 +86,15 @@ class _Methods:
             )
         yield f"The data are {what} {self.question}s of {things}{given}."
         if results.prompt and self.record.collected:
-            stop = "." * results.prompt[-1].isalnum()
-            yield f"The question was \u201c{results.prompt}\u201d{stop}"
+            prompt, when = self._at_first("question.prompt", results.prompt)
+            yield f"The question was{when} \u201c{prompt}\u201d{'.' * prompt[-1].isalnum()}"
         if self.has_scale:
             ends = f"{scale.min:g} to {scale.max:g}"
             yield f"The scale ran from {ends}, where higher means more {scale.high}."
         elif self.kind.of_records:
             yield "Each answer says whether two records are the same thing."
+        elif words := _CHOICES.get(self.estimate.settings.kind):
+            yield words
         if results.is_made_up and SIMULATED in sources:
             yield "The simulated raters answered from a made-up geometry, unrelated to the items."
         if amount := Decimal(self.summary["spent"]) + unsent_pay(results):
@@ -83,11 +108,13 @@ class _Methods:
         chosen = self.estimate.told.chosen if rounds is None else self.record.collected
         if not chosen:
             return
-        if settings.selection == "random":
+        selection, when = self._at_first("selection", settings.selection)
+        mode, also_when = self._at_first("mode", self.summary.get("mode", ""))
+        if selection == "random":
             how = "chosen at random"
-        elif rounds is None:
+        elif rounds is None or (mode != "offline" and (when or also_when)):
             how = "chosen by the estimator, adaptively from any answers so far"
-        elif self.summary["mode"] == "offline":
+        elif mode == "offline":
             how = "planned by the estimator in advance"
         elif (
             len(fitted := rounds["answers"][rounds["answers"] < self.record.total]) and fitted.any()
@@ -96,7 +123,12 @@ class _Methods:
         else:
             how = "chosen by the estimator before any answer had come"
         which = "" if chosen == self.record.total else f" for {chosen:,} of the {self.answer}s"
-        yield f"The {self.question}s{which} were {how}."
+        yield f"The {self.question}s{which} were{when or also_when} {how}."
+
+    def amendment(self) -> Iterator[str]:
+        """A change after the last answer changed nothing about how they were collected."""
+        last = self.record.collected
+        yield from amendments_in_words(a for a in self.results.amendments if a.answers < last)
 
     def exclusion(self) -> Iterator[str]:
         record, answer = self.record, self.answer
@@ -123,7 +155,8 @@ class _Methods:
             yield f"That left {self._tally(record.used)}, which cover {cover}."
         if record.mirrored.answers:
             mirrored = self._tally(record.mirrored)
-            yield f"The model mirrored {mirrored} who seemed to use the scale back to front."
+            fault = "use the scale back to front" if self.kind.rated else "choose the opposite"
+            yield f"The model mirrored {mirrored} who seemed to {fault}."
         if record.counted_copies:
             yield (
                 f"The estimator took as independent {counted(record.counted_copies, answer)} that "
@@ -135,6 +168,8 @@ class _Methods:
         if not self.record.used.answers:
             return
         method = _ESTIMATORS.get(summary["estimator"], f"the estimator {summary['estimator']}")
+        if summary["estimator"] == "latent" and not self.kind.rated:
+            method = _LATENT_FOR_CHOICES
         if fit.pdfs is not None:
             method += f", on histograms of {estimate.options.buckets} buckets"
         how = f"in pairgauge {version('pairgauge')} (seed {summary['seed']}) with {method}"
@@ -147,6 +182,8 @@ class _Methods:
             yield f"The resolution {state}."
             return
         yield f"The distance of every pair, from 0 to 1, was estimated {how}."
+        if meaning := distance_in_words(estimate.settings.kind):
+            yield meaning
         error = estimate.variance() ** 0.5
         yield f"The root mean square of the model's standard deviations was {error:.3f}."
         if unrated := int((~estimate.rated).sum()):
@@ -159,15 +196,24 @@ class _Methods:
                 "independent of these features."
             )
         if estimate.r_hat is not None:
-            yield _POPULATIONS[estimate.settings.population]
+            whose = "the mean answer of" if self.kind.rated else "that chance for"
+            yield f"A distance is {whose} {_POPULATIONS[estimate.settings.population]}"
             doubt = ", so its chains had not converged" * (not fit.converged)
             yield f"The sampler's R-hat was {estimate.r_hat:.2f}{doubt}."
         if forecast := estimate.forecast:
+            error_of = "error" if self.kind.rated else "error in their chances"
             yield (
                 f"The last {counted(forecast.answers, self.answer)}, predicted before the model "
-                f"saw them, had a root-mean-square error of {forecast.error**0.5:.3f}, where the "
-                f"model expected {forecast.expected**0.5:.3f} including the raters' noise."
+                f"saw them, had a root-mean-square {error_of} of {forecast.error**0.5:.3f}, where "
+                f"the model expected {forecast.expected**0.5:.3f} including the raters' noise."
             )
+
+    def _at_first(self, setting: str, latest: str) -> tuple[str, str]:
+        """Its value when the first answer came, and words for that if later answers had another."""
+        first = next((each for each in self.results.amendments if each.setting == setting), None)
+        if first is None or first.old is None:
+            return latest, ""
+        return first.old, " at first" * (first.answers < self.record.collected)
 
     def _by(self, origin: str, tally: Tally) -> str:
         rater, platform = (

@@ -26,7 +26,7 @@ from pairgauge.results.report.entities import Resolution
 from pairgauge.results.report.methods import methods
 from pairgauge.results.report.pairs import packed, pair_data
 from pairgauge.results.report.provenance import Provenance
-from pairgauge.results.summary import features_in_words
+from pairgauge.results.summary import distance_in_words, features_in_words
 
 LISTED = 8
 _MAP_SHAPE = np.array([4, 3])
@@ -70,6 +70,7 @@ def render(results: Results, estimate: Estimate) -> dict[str, str]:
         simulation=wording.simulation(results, record),
         caveats=list(wording.caveats(results, estimate, record)),
         features=features_in_words(results.summary),
+        meaning=distance_in_words(estimate.settings.kind),
         tiles=wording.tiles(results, estimate, record),
         items=items,
         curve=_curve(results),

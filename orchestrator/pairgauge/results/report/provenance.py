@@ -1,6 +1,7 @@
 """The record of what was really done: where the answers came from, and which of them count."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ class Provenance:
     """From raters to whom the model gave no weight."""
     used: Tally
     mirrored: Tally
-    """The part of `used` from raters who use the scale back to front."""
+    """The part of `used` from raters who answer back to front."""
     counted_copies: int
     """The part of `used` that copies other answers, where the estimator does not allow for it."""
     questions: int
@@ -51,8 +52,8 @@ class Provenance:
         origins = results.rater_table.reindex(columns=["worker", "origin"]).set_index("worker")
         origin = table["worker"].map(origins["origin"].astype(object).fillna(EARLIER))
         is_excluded = table.get("excluded", pd.Series(False, table.index)).astype(bool)
-        first, second = kind.item_columns[:2]
-        of_one_item = int(((table[first] == table[second]) & ~is_excluded).sum())
+        twice = [table[one] == table[other] for one, other in combinations(kind.item_columns, 2)]
+        of_one_item = int((np.any(twice, axis=0) & ~is_excluded).sum())
 
         def by_name(chosen: "pd.Series[bool]") -> Tally:
             return Tally(int(chosen.sum()), table["worker"][chosen].nunique())
@@ -62,14 +63,13 @@ class Provenance:
 
         judged = estimate.fit.rater_table()
         flags = judged.get("flag", np.full(fitted.n_raters, ""))[fitted.rater]
-        copies = copied(fitted) if kind.rated and len(fitted) else np.zeros(len(fitted), np.bool_)
+        copies = copied(fitted) if len(fitted) else np.zeros(len(fitted), np.bool_)
         dropped = copies & (estimate.told.estimator in _DROPS_COPIES)
         # A reversed rater's weight is that of their answers as given, not as mirrored.
         mirrored = (flags == "reversed") & ~dropped
         weightless = (flags != "") | (judged["weight"][fitted.rater] < NO_WEIGHT)
         ignored = weightless & ~mirrored & ~dropped
         used = ~ignored & ~dropped
-        asked = fitted.pair if kind.rated else kind.numbers(fitted.n_items, fitted.choices)
         tallies = {each: by_name(origin == each) for each in (EARLIER, PERSON, SIMULATED)}
         return cls(
             sources={each: tally for each, tally in tallies.items() if tally.answers},
@@ -81,7 +81,7 @@ class Provenance:
             used=by_number(used),
             mirrored=by_number(mirrored),
             counted_copies=int((copies & used).sum()),
-            questions=len(np.unique(asked[used])),
+            questions=len(np.unique(fitted.questions()[used])),
         )
 
     @property

@@ -24,6 +24,11 @@ def listed(parts: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def question_noun(estimate: Estimate) -> str:
+    kind = estimate.told.kind
+    return kind.noun if kind.rated else "triplet" if kind.anchors else "triple"
+
+
 def money(results: Results, amount: Decimal | str, places: int = 2) -> str:
     return f"{results.summary.get('currency') or ''}{Decimal(amount):,.{places}f}"
 
@@ -69,7 +74,10 @@ def tiles(results: Results, estimate: Estimate, record: Provenance) -> Iterator[
         )
         if (count := summary[name]) is not None:
             yield f"{count:,}", (name.removesuffix("s") if count == 1 else name) + among_them
-    yield percentage(record.questions / kind.count(n_items)), f"of {kind.noun}s answered"
+    yield (
+        percentage(record.questions / kind.count(n_items)),
+        f"of {question_noun(estimate)}s answered",
+    )
     if entities is None and record.used.answers:
         yield f"±{estimate.variance() ** 0.5:.3f}", "typical error, by the model"
         if real := summary.get("real"):
@@ -110,7 +118,7 @@ def caveats(results: Results, estimate: Estimate, record: Provenance) -> Iterato
 def _unconnected_sets(estimate: Estimate) -> int:
     answers = estimate.answers
     a, b = pair_items(answers.n_items, answers.pair)
-    if answers.choices.size:
+    if answers.are_choices:
         a, b = answers.choices[:, :-1].ravel(), answers.choices[:, 1:].ravel()
     graph = coo_array((np.ones(len(a)), (a, b)), shape=(answers.n_items, answers.n_items))
     return int(connected_components(graph, directed=False)[0] - (~estimate.rated).sum())
