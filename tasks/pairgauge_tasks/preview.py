@@ -41,8 +41,8 @@ def preview_app(spec: CampaignSpec) -> tuple[Starlette, str]:
 
     def first(request: Request) -> Response:
         if isinstance(options, PageOptions):
-            open_link = isinstance(options, PanelOptions) and not options.invitations
-            ask_name = open_link and spec.terms.real_money
+            unnamed = isinstance(options, PanelOptions) and not options.names_people
+            ask_name = unnamed and spec.terms.real_money
             return screens.welcome(Greeting(ask_name=ask_name, questions=count))
         if not request.query_params:
             accepted = {"assignmentId": draft_key, "turkSubmitTo": str(request.url)}

@@ -117,6 +117,12 @@ def test_a_language_brings_its_direction_plurals_and_decimal_mark():
     assert german[-1] == "Sie sehen 10 Paare. Die Frage lautet jedes Mal: ?"
 
 
+def test_a_researchers_own_labels_are_not_translated():
+    scale = QUESTION["scale"] | {"labels": ["Different", "Next"]}
+    task = every_screen(read_spec(language="de", scale=scale))[2]
+    assert re.findall(r"</bdi> = (\w+)<", task) == ["Different", "Next"]
+
+
 def test_two_buttons_get_keys_that_suit_their_words():
     widget = Question(prompt="?", kind="same").build_widget()
 

@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 from pairgauge.campaign.ledger.visits import visits
 from pairgauge.campaign.platform import Remarks
 from pairgauge.campaign.setup.spec import CampaignSpec
-from pairgauge.questions.rating import RatingKind
+from pairgauge.questions import kind_type
 from pairgauge_tasks.page.form import decode, to_replies
 from pairgauge_tasks.page.hit import hit_page
 from pairgauge_tasks.platforms import platform_type
@@ -36,13 +36,14 @@ class Stage:
 
     def __init__(self, stack, browser, folder):
         self.stack, self.browser, self.folder = stack, browser, folder
-        self.complaints, self.forms = [], []
+        self.complaints, self.forms, self.kind = [], [], kind_type("rating")()
 
     def open(
         self, route="panel", context=SIZES["desktop"], keys=((0, 1), (0, 2), (1, 2)), **settings
     ):
         """`keys` are the questions of a HIT. Our own page deals its own."""
         settings = {"question": QUESTION, "pay": THREE, "crowd": None, **settings}
+        self.kind = kind_type(settings["question"].get("kind", "rating"))()
         url = self._hit(keys, settings) if route == "hit" else self._own_page(route, settings)
         page = self.stack.enter_context(self.browser.new_context(**context)).new_page()
         page.on("pageerror", lambda error: self.complaints.append(error))
@@ -59,7 +60,7 @@ class Stage:
     def parsed(self):
         """All that the latest submission holds."""
         *_, body = self.forms or [visit.raw for visit in self.driver.rows(visits)]
-        return to_replies(RatingKind(), decode(body.decode()))
+        return to_replies(self.kind, decode(body.decode()))
 
     def replies(self):
         return [part for part in self.parsed() if not isinstance(part, Remarks)]

@@ -75,7 +75,7 @@ def against_truth(real: RealError) -> str:
     return (
         f"Against the simulated raters' truth, the real error is {real['error']:.3f}, where the "
         f"model claims {real['claimed']:.3f}. The 90% intervals hold {real['coverage']:.0%} of the "
-        f"distances, and {real['share_asked']:.0%} of the pairs were asked."
+        f"distances, and {real['share_asked']:.0%} of the possible questions were asked."
     )
 
 

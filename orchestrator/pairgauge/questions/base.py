@@ -131,8 +131,8 @@ class QuestionKind(ABC):
         """
 
     @abstractmethod
-    def fields(self, rating: Rating | None) -> dict[str, str]:
-        """The fields that give an answer, on a screen that has the items in the answer's order."""
+    def fields(self, shown: tuple[int, ...], answer: Answer) -> dict[str, str]:
+        """The fields that `read` takes for this answer."""
 
     @abstractmethod
     def simulate(self, key: Key, perceive: Perceive) -> Answer | None:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, ClassVar
 
 from pairgauge.questions.base import Answer, Key, Perceive, QuestionKind
 from pairgauge.questions.widget import Choice, Widget
-from pairgauge.scale import Rating
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -59,8 +58,9 @@ class ChoiceKind(QuestionKind):
         self, step: float | None, labels: tuple[str, str] | None, style: str | None
     ) -> Widget:
         """Each item that can be chosen is a button, whose value is its place on the screen."""
-        places = map(str, range(1, len(self.options) + 1))
-        return Widget([Choice(place, place, place) for place in places], worded=False)
+        places = [str(place) for place in range(1, len(self.options) + 1)]
+        choices = list(map(Choice, places, places, places))
+        return Widget(choices, worded=False, min=places[0], max=places[-1], on_items=True)
 
     def answers(self, shown: tuple[int, ...]) -> list[tuple[int, ...]]:
         """Each answer that can be given, in the order in which the chosen items are shown."""
@@ -72,8 +72,8 @@ class ChoiceKind(QuestionKind):
             raise ValueError("nothing was chosen")
         return by_place[fields["rating"]], None
 
-    def fields(self, rating: Rating | None) -> dict[str, str]:
-        return {"rating": "1"}
+    def fields(self, shown: tuple[int, ...], answer: Answer) -> dict[str, str]:
+        return {"rating": str(shown[self.anchors :].index(answer[0][self.anchors]) + 1)}
 
     def simulate(self, key: Key, perceive: Perceive) -> Answer | None:
         distances = {}

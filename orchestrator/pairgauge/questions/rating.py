@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from pairgauge.errors import InputError
 from pairgauge.questions.base import Answer, Key, Perceive, QuestionKind
 from pairgauge.questions.widget import Widget, scale_widget
-from pairgauge.scale import Histogram, Range, Rating, Scale, format_number, parse_number
+from pairgauge.scale import Histogram, Range, Scale, format_number, parse_number
 from pairgauge.settings import High
 
 if TYPE_CHECKING:
@@ -65,7 +65,8 @@ class RatingKind(QuestionKind):
             return shown, Range(*sorted((value, parse_number(fields["upto"]))))
         return shown, value
 
-    def fields(self, rating: Rating | None) -> dict[str, str]:
+    def fields(self, shown: tuple[int, ...], answer: Answer) -> dict[str, str]:
+        _, rating = answer
         if isinstance(rating, Range):
             return {"rating": format_number(rating.low), "upto": format_number(rating.high)}
         if isinstance(rating, Histogram):

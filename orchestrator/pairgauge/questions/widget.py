@@ -38,6 +38,8 @@ class Widget:
     step: str = ""
     ends: tuple[str, str] = ("", "")
     """Words for the bottom and the top."""
+    on_items: bool = False
+    """The buttons are the question's last items themselves, in the order shown."""
 
     @property
     def first_row(self) -> int | None:

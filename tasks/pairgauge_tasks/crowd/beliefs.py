@@ -10,6 +10,7 @@ from random import Random
 import numpy as np
 
 from pairgauge.arrays import Floats, Ints
+from pairgauge.questions.base import QuestionKind
 from pairgauge.scale import Range
 
 MADE_UP_DIMENSIONS = 3
@@ -26,13 +27,15 @@ class Beliefs:
 
     item_ids: Sequence[str]
     recorded_pair: Ints = field(default_factory=_no_ints)
-    """Sorted. A pair's number is the lower position times the number of items, plus the higher."""
+    """Sorted. A question's number is its key as a place in an array with an axis for each item."""
     recorded_rater: Ints = field(default_factory=_no_ints)
     recorded_rating: Floats = field(default_factory=lambda: np.zeros((0, 2)))
-    """The low and the high end, which are equal unless the answer was a range."""
+    """The low and the high end, equal unless it was a range. For a choice, the chosen position."""
     truth: Floats = field(default_factory=lambda: np.zeros(0))
     """A square of distances, NaN in gaps."""
     entity: Ints = field(default_factory=_no_ints)
+    groups: Floats = field(default_factory=lambda: np.zeros(0))
+    """A square like `truth` for each further group of raters."""
 
     def to_bytes(self) -> bytes:
         packed = io.BytesIO()
@@ -53,16 +56,24 @@ class Beliefs:
         return not (self.recorded_raters or self.truth.size or self.entity.size)
 
     @cached_property
+    def views(self) -> list[Floats]:
+        """The truth of each group. Raters join them in turn."""
+        return [self.truth, *self.groups]
+
+    @cached_property
     def _position(self) -> dict[str, int]:
         return {item_id: at for at, item_id in enumerate(self.item_ids)}
 
-    def recorded(self, rater: int, a: str, b: str, rng: Random) -> float | Range | None:
-        """The answer of the person whom `rater` stands for, or else another's to the same pair."""
-        if not self.recorded_raters or a not in self._position or b not in self._position:
+    def recorded(
+        self, kind: QuestionKind, rater: int, ids: Sequence[str], rng: Random
+    ) -> float | Range | None:
+        """The answer of the person whom `rater` stands for, or else another's to this question."""
+        if not (self.recorded_raters and all(item_id in self._position for item_id in ids)):
             return None
-        first, second = sorted((self._position[a], self._position[b]))
-        pair = first * len(self.item_ids) + second
-        start, end = self.recorded_pair.searchsorted((pair, pair + 1)).tolist()
+        number = 0
+        for at in kind.key([self._position[item_id] for item_id in ids]):
+            number = number * len(self.item_ids) + at
+        start, end = self.recorded_pair.searchsorted((number, number + 1)).tolist()
         if start == end:
             return None
         own = (self.recorded_rater[start:end] == rater % self.recorded_raters).nonzero()[0]
@@ -70,7 +81,7 @@ class Beliefs:
         low, high = self.recorded_rating[start + chosen].tolist()
         return float(low) if low == high else Range(low, high)
 
-    def true_distance(self, a: str, b: str) -> float | None:
+    def true_distance(self, rater: int, a: str, b: str) -> float | None:
         if a == b:
             return 0.0
         if a not in self._position or b not in self._position:
@@ -78,7 +89,8 @@ class Beliefs:
         first, second = self._position[a], self._position[b]
         if self.entity.size:
             return float(self.entity[first] != self.entity[second])
-        if self.truth.size and not math.isnan(distance := float(self.truth[first, second])):
+        truth = self.views[rater % len(self.views)]
+        if truth.size and not math.isnan(distance := float(truth[first, second])):
             return distance
         return None
 

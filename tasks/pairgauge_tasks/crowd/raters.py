@@ -7,9 +7,16 @@ from itertools import chain
 from random import Random
 from typing import Literal
 
+import numpy as np
+from scipy.spatial.distance import squareform
+
+from pairgauge.arrays import Floats, pair_count
 from pairgauge.campaign.config.crowd import Crowd
-from pairgauge.campaign.platform import Reply
+from pairgauge.campaign.platform import Reply, Trace
+from pairgauge.campaign.records.screening import is_catch
 from pairgauge.questions.base import Key, QuestionKind
+from pairgauge.questions.chances import implied_distances
+from pairgauge.questions.choice import ChoiceKind
 from pairgauge.scale import Rating
 from pairgauge_tasks.crowd.beliefs import Beliefs, made_up_difference, made_up_distance
 from pairgauge_tasks.page.hit import Shown
@@ -19,6 +26,8 @@ SPAM: tuple[Manner, ...] = ("random", "constant", "reversed")
 USUAL_RATERS = 30
 USUAL_NOISE = 0.05
 MOST_NEWCOMERS = 1000
+MOST_TRIPLES = 1_000_000
+"""A choice's true distance takes every third item, so above this only some pairs get theirs."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,23 @@ class SimulatedRaters:
     kind: QuestionKind
     """On the scale of the recording."""
     seed: int
+
+    @property
+    def noise(self) -> float:
+        """The spread of each view of a true or made-up distance."""
+        return USUAL_NOISE if self.settings.noise is None else self.settings.noise
+
+    def true_distances(self) -> Floats:
+        """The square that the sincere raters' answers define, NaN where it is not known."""
+        kind, views = self.kind, self.beliefs.views
+        if not isinstance(kind, ChoiceKind):
+            return np.asarray(np.mean(views, axis=0))
+        n_items, noise = len(views[0]), math.hypot(self.noise, self.settings.bias)
+        found = np.full(pair_count(n_items), np.nan)
+        count = min(len(found), MOST_TRIPLES // n_items)
+        pairs = np.random.default_rng(self.seed).choice(len(found), count, replace=False)
+        found[pairs] = np.mean([implied_distances(kind, v, noise, pairs) for v in views], axis=0)
+        return np.asarray(squareform(found, checks=False))
 
     def arrivals(self, rng: Random) -> Iterator[int]:
         """Everyone, in the order in which they come across one task."""
@@ -52,6 +78,8 @@ class SimulatedRaters:
 
     def answer(self, rater: int, page: Shown, rng: Random) -> list[Reply | Key]:
         """A reply for each question, or the question itself where the rater has no opinion."""
+        if isinstance(self.kind, ChoiceKind):
+            return [self._choose(self.kind, rater, page, key, rng) or key for key in page.pairs]
         traits = Random(f"{self.seed} rater {rater}")
         offset, favourite = traits.gauss(0, self.settings.bias), traits.random()
         manner, kind = self.manner(rater), replace(self.kind, scale=page.scale)
@@ -60,7 +88,7 @@ class SimulatedRaters:
             if manner in ("random", "constant"):
                 return rng.random() if manner == "random" else favourite, None
             ids, noise = (page.item_ids[a], page.item_ids[b]), self.settings.noise
-            recorded, reverse = self.beliefs.recorded(rater, *ids, rng), manner == "reversed"
+            recorded, reverse = self.beliefs.recorded(kind, rater, ids, rng), manner == "reversed"
             if kind.of_records:
                 reverse ^= rng.random() < self.settings.wrong
             if recorded is not None:
@@ -69,8 +97,8 @@ class SimulatedRaters:
                 distance = share if scale.high == "different" else 1 - share
                 if scale == page.scale and not (noise or offset or reverse):
                     return distance, recorded
-            elif (known := self._distance(*ids)) is not None:
-                distance, noise = known, USUAL_NOISE if noise is None else noise
+            elif (known := self._distance(rater, *ids)) is not None:
+                distance, noise = known, self.noise
             else:
                 return None
             distance += offset + rng.gauss(0, noise or 0)
@@ -80,9 +108,46 @@ class SimulatedRaters:
             Reply(*given) if (given := kind.simulate(key, perceive)) else key for key in page.pairs
         ]
 
-    def _distance(self, a: str, b: str) -> float | None:
+    def _choose(
+        self, kind: ChoiceKind, rater: int, page: Shown, key: Key, rng: Random
+    ) -> Reply | None:
+        """On a screen that is shuffled as the page's is, which also breaks ties at random."""
+        shown = (*key[: kind.anchors], *rng.sample(key[kind.anchors :], len(kind.options)))
+        options, manner = kind.answers(shown), self.manner(rater)
+        ids = [page.item_ids[at] for at in shown]
+
+        def perceive(a: int, b: int) -> tuple[float, None] | None:
+            pair = sorted((page.item_ids[a], page.item_ids[b]))
+            if is_catch(key):
+                distance = float(a != b)
+            elif (known := self._distance(rater, *pair)) is None:
+                return None
+            else:
+                distance = known + self._taste(rater, *pair) + rng.gauss(0, self.noise)
+            return -distance if manner == "reversed" else distance, None
+
+        if manner == "random":
+            items = rng.choice(options)
+        elif manner == "constant":
+            items = Random(f"{self.seed} rater {rater}").choice(options)
+        elif isinstance(at := self.beliefs.recorded(kind, rater, ids, rng), float):
+            chosen = shown[ids.index(self.beliefs.item_ids[int(at)])]
+            sincere = manner != "reversed"
+            items = rng.choice([one for one in options if (one[kind.anchors] == chosen) == sincere])
+        elif given := kind.simulate(shown, perceive):
+            items = given[0]
+        else:
+            return None
+        return Reply(items, trace=Trace(shown))
+
+    def _taste(self, rater: int, a: str, b: str) -> float:
+        """An offset that all pairs shared would change no choice, so each pair has its own."""
+        bias = self.settings.bias
+        return bias and Random(f"{self.seed} rater {rater} {a!r} {b!r}").gauss(0, bias)
+
+    def _distance(self, rater: int, a: str, b: str) -> float | None:
         if not self.beliefs.is_made_up:
-            return self.beliefs.true_distance(a, b)
+            return self.beliefs.true_distance(rater, a, b)
         if self.kind.of_records:
             return made_up_difference(self.seed, len(self.beliefs.item_ids), a, b)
         return made_up_distance(self.seed, a, b)

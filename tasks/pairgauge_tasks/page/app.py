@@ -153,7 +153,7 @@ class Handlers:
 
     def _switch_rater(self, query: str = "") -> Response:
         """Answers "I am someone else". `query` is that of the link which they opened."""
-        if not self.platform.knows_by_cookie:
+        if self.platform.link_names_person:
             return self.screens.notice(notices.PERSONAL_LINK)
         link = f"../join/{self.platform.link}?{query}".rstrip("?")
         return self._with_cookie(_redirect(link), _new_cookie())

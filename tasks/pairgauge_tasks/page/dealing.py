@@ -11,7 +11,7 @@ from pairgauge.campaign.ledger.tables import TaskState
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Terms
 from pairgauge.campaign.records import questions, tasks
-from pairgauge.campaign.records.screening import ordinary_per_task
+from pairgauge.campaign.records.screening import is_catch, ordinary_per_task
 from pairgauge.questions.base import Key
 from pairgauge_tasks.page.visits import Visit
 
@@ -19,7 +19,7 @@ from pairgauge_tasks.page.visits import Visit
 def pairs_had(history: Sequence[Visit]) -> set[Key]:
     """The questions that these visits answered, or still may, but for an item beside itself."""
     pages = [visit.pairs for visit in history if visit.state != VisitState.LAPSED]
-    return {tuple(key) for page in pages for key in page if key[0] != key[1]}
+    return {tuple(key) for page in pages for key in page if not is_catch(key)}
 
 
 def has_fresh_page(campaign: Campaign, had: set[Key]) -> bool:

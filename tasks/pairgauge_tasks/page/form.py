@@ -80,7 +80,7 @@ def decode(body: str) -> dict[str, str]:
 
 def to_fields(kind: QuestionKind, replies: Iterable[Reply], skipped: Keys = ()) -> dict[str, str]:
     """What a browser submits for these answers."""
-    filled = [(reply.items, _parts(kind, reply)) for reply in replies]
+    filled = [_filled(kind, reply) for reply in replies]
     filled += [(key, {"skip": "yes"}) for key in skipped]
     return {
         f"{part}_{field_key(slot, shown)}": value
@@ -168,6 +168,7 @@ def _time(text: str | None, most: float) -> float | None:
     return None
 
 
-def _parts(kind: QuestionKind, reply: Reply) -> dict[str, str]:
-    parts = kind.fields(reply.rating)
-    return parts if reply.seconds is None else {**parts, "seconds": format_number(reply.seconds)}
+def _filled(kind: QuestionKind, reply: Reply) -> tuple[tuple[int, ...], dict[str, str]]:
+    shown = reply.trace.shown if reply.trace else reply.items
+    timed = {} if reply.seconds is None else {"seconds": format_number(reply.seconds)}
+    return shown, kind.fields(shown, (reply.items, reply.rating)) | timed

@@ -85,7 +85,9 @@ class PagePlatform(Platform):
 
     Options: ClassVar[type[PageOptions]] = PageOptions
     knows_by_cookie = False
-    """Nothing but a cookie tells one rater from another."""
+    """Raters share one link, and are known by a code that we give them."""
+    link_names_person = True
+    """A link always brings the same person, whatever the browser."""
 
     def __init__(self, campaign: Campaign) -> None:
         super().__init__(campaign)

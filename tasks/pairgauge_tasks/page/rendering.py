@@ -81,15 +81,17 @@ def _templates(words: Words) -> Environment:
 
 def render(template: str, config: Config, **values: Any) -> str:
     question, words = config.question, config.question.build_words()
+    label = str if question.has_own_labels else words.text
     return (
         _templates(words)
         .get_template(template)
         .render(
             question=question,
+            kind=config.kind,
             title=phrases.title(config),
             of_pairs=phrases.is_of_pairs(config),
             wording=consent.wording(config),
-            widget=question.build_widget().translated(words.text, words.number),
+            widget=question.build_widget().translated(label, words.number),
             **values,
         )
     )

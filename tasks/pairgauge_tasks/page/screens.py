@@ -36,7 +36,7 @@ SCRIPTS = (
     "sending.js",
     "deadline.js",
 )
-STYLES = ("page.css", "media.css", "records.css", "survey.css")
+STYLES = ("page.css", "media.css", "records.css", "options.css", "survey.css")
 SAFETY_HEADERS = {
     "Referrer-Policy": "no-referrer",  # The address holds the rater's secret.
     "X-Content-Type-Options": "nosniff",

@@ -19,6 +19,8 @@ Parameter = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,3
 class PanelOptions(PageOptions):
     """The `platform` section for your own panel."""
 
+    FIXED = ("person_parameter",)
+
     invitations: list[Name] = Field([], max_length=MAX_INVITATIONS)
     """Names, or how many people. Each gets a personal link, and there is no open one."""
     currency: str = Field("$", max_length=5)
@@ -27,6 +29,8 @@ class PanelOptions(PageOptions):
     """The most newcomers that the open link admits from one address in ten minutes."""
     link_parameters: tuple[Parameter, ...] = Field((), max_length=MAX_PARAMETERS)
     """The parameters of a rater's link that are recorded, as `id` is in `?id=123`."""
+    person_parameter: Parameter | None = None
+    """The one of those that says who the person is, in whichever browser."""
     redirect: Url | None = None
     """Where the last page sends a rater. {name} is a link's parameter, and {code} their code."""
 
@@ -51,12 +55,21 @@ class PanelOptions(PageOptions):
     def _redirect_can_be_filled_in(self) -> Self:
         if taken := {"worker", "rater"}.intersection(self.link_parameters):
             raise ValueError(f"link_parameters cannot have {min(taken)!r}, which names a column")
+        if (name := self.person_parameter) and name not in self.link_parameters:
+            raise ValueError(f"person_parameter is {name}. Add {name} to link_parameters")
+        if name and self.invitations:
+            raise ValueError("an invitation says who a person is, so leave out person_parameter")
         if "{" in (self.redirect or "//").split("/")[2].partition("?")[0]:
             raise ValueError("redirect must name its host in full, with no {parameter} in it")
         for name in PLACEHOLDER.findall(self.redirect or ""):
             if name not in (*self.link_parameters, "code"):
                 raise ValueError(f"redirect has {{{name}}}. Add {name} to link_parameters")
         return self
+
+    @property
+    def names_people(self) -> bool:
+        """Whether a rater's link says who they are."""
+        return bool(self.invitations or self.person_parameter)
 
     def check_change(self, before: Self) -> None:
         """Raises InputError if a campaign that started with `before` may not go on with these."""

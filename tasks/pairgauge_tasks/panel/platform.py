@@ -40,6 +40,7 @@ class Panel(PagePlatform):
         super().__init__(campaign)
         self.options = PanelOptions.of(campaign.config.platform)
         self.knows_by_cookie = not self.options.invitations
+        self.link_names_person = self.options.names_people
         # A submission wakes its own step, so looking only serves to find abandoned tasks.
         self.poll_seconds = self.shortest_poll = min(30, campaign.config.pay.allowed_seconds / 4)
         self._rate = RateLimitItemPerMinute(
@@ -72,9 +73,10 @@ class Panel(PagePlatform):
 
     def person_at(self, arrival: Arrival) -> str:
         if self.knows_by_cookie and hmac.compare_digest(arrival.link, self.link):
-            # On a shared computer, a link with another person's parameters brings that person.
             given = links.parameters(self.options, arrival.query)
-            code = identity.rater_code(self.secret, links.with_query(arrival.cookie, given))
+            code = identity.rater_code(
+                self.secret, links.identifying(self.options, given, arrival.cookie)
+            )
             while code in self.erased:  # Their browser now brings a newcomer.
                 code = identity.rater_code(self.secret, code)
             return code
@@ -93,7 +95,7 @@ class Panel(PagePlatform):
             raise NoticeError(refusal)
         self._parameters(arrival, history)
         return Greeting(
-            ask_name=self.knows_by_cookie and self.terms.real_money and not history,
+            ask_name=not self.link_names_person and self.terms.real_money and not history,
             questions=dealing.page_length(self.campaign.config, len(self.campaign.items)),
         )
 
@@ -114,7 +116,7 @@ class Panel(PagePlatform):
                 connection, campaign, self.terms, dealing.pairs_had(history)
             )
             queue.wake(connection, campaign, "plan")
-            named = f"{person} {name}" if name and by_cookie else person
+            named = f"{person} {name}" if name and not self.link_names_person else person
             worker = history[0].worker if history else named
             consent.record(connection, campaign, worker)
             return visits.add(

@@ -13,6 +13,7 @@ from pairgauge.campaign.platform import Progress, Task, Terms
 from pairgauge.campaign.records.aliases import Aliases
 from pairgauge.errors import InputError
 from pairgauge.items import Item
+from pairgauge_tasks.crowd.raters import SimulatedRaters
 from pairgauge_tasks.crowd.reading import caveats, read_beliefs
 from pairgauge_tasks.mturk.hit_type import requirements
 from pairgauge_tasks.mturk.options import SandboxOptions
@@ -48,7 +49,7 @@ class Sandbox(MTurk):
             ]
         if size and size < config.raters_per_pair:
             raise InputError("crowd.raters is below raters_per_pair. Raise it, or leave it out.")
-        return caveats(read_beliefs(config, [item.id for item in items]))
+        return caveats(read_beliefs(config, [item.id for item in items]), config.kind)
 
     def prepare(self) -> int:
         campaign = self.campaign
@@ -89,14 +90,15 @@ class Sandbox(MTurk):
             forget(self._host.state, Aliases.peek(self.campaign).mask)
 
     def truth(self) -> Floats | None:
-        crowd = self.campaign.config.crowd
+        config, crowd = self.campaign.config, self.campaign.config.crowd
         if not (crowd and crowd.truth) or crowd.replay or crowd.raters == 0:
             return None
         try:
-            truth = read_beliefs(self.campaign.config, [i.id for i in self.campaign.items]).truth
+            beliefs = read_beliefs(config, [item.id for item in self.campaign.items])
         except InputError:  # A worker need not have the user's files.
             return None
-        return truth if truth.size else None
+        raters = SimulatedRaters(crowd, beliefs, config.kind, config.seed)
+        return raters.true_distances() if beliefs.truth.size else None
 
     @cached_property
     def _host(self) -> Host:

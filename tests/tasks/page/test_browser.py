@@ -1,9 +1,6 @@
 """The page in Chromium, on each route and size, with every kind of item."""
 
-import wave
-
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 from starlette.applications import Starlette
 
@@ -12,7 +9,7 @@ from pairgauge.campaign.platform import Skip
 from pairgauge.scale import Range
 from pairgauge_tasks.serving import Server
 from tests.support.campaigns import write_rows
-from tests.support.page import PLAY_TO_END, write_video
+from tests.support.page import PLAY_TO_END
 from tests.support.stage import (
     AWKWARD,
     QUESTION,
@@ -30,25 +27,6 @@ UNCOVERED = """(box) => {
 }"""
 LOADED = """() => [...document.querySelectorAll(".pair:not([hidden]) :is(img, audio, video)")]
     .every((media) => media.naturalWidth || media.readyState)"""
-
-
-@pytest.fixture(scope="module")
-def mixed_items(tmp_path_factory):
-    """Three items, which between them have every kind of content."""
-    folder = tmp_path_factory.mktemp("items")
-    Image.new("RGB", (40, 30), "teal").save(folder / "a.png")
-    with wave.open(str(folder / "b.wav"), "wb") as sound:
-        sound.setparams((1, 1, 8000, 0, "NONE", ""))
-        sound.writeframes(bytes(range(100)) * 8)
-    write_video(folder / "c.webm")
-    rows = [
-        ("id", "label", "text", "color", "image", "audio", "video"),
-        ("a", AWKWARD, "", "", "a.png", "", ""),
-        ("b", "", "", "#cc5500", "", "b.wav", ""),
-        ("c", "", "A word that is " + "very" * 30 + " long", "", "", "", "c.webm"),
-    ]
-    write_rows(folder / "items.csv", rows)
-    return folder / "items.csv"
 
 
 @pytest.mark.parametrize("size", SIZES)

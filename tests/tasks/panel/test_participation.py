@@ -169,6 +169,16 @@ def test_a_links_parameters_are_recorded_and_go_back_with_the_redirect(tmp_path)
         ] == [("rater-0001", '7&x="', ""), ("rater-0002", "8", "poster")]
 
 
+def test_one_id_is_one_person_in_any_browser(tmp_path):
+    platform = SONA | {"person_parameter": "id", "redirect": "https://sona.example/"}
+    with study(tmp_path, platform=platform, raters={"max_tasks": 1}) as driver:
+        url = join_url(driver.campaign)
+        assert "not complete" in PageRater(url).start().text
+        assert 'name="name"' not in PageRater(f"{url}?id=7").open().text
+        links = ["id=7", "id=7&source=poster", "id=8"]
+        assert [PageRater(f"{url}?{link}").work() for link in links] == [True, False, True]
+
+
 def test_a_volunteer_gets_a_code_and_can_return_to_the_debrief(tmp_path):
     settings = {"pay": {"pairs_per_task": 5}, "raters": {"max_tasks": 1}}
     with study(tmp_path, {"debrief": "It was about dots."}, **settings) as driver:
@@ -236,6 +246,7 @@ def test_a_campaign_goes_on_when_its_media_has_been_deleted(tmp_path, items):
         ({"survey": [SURVEY[2] | {"requird": True}]}, {}, "Did you mean 'required'"),
         ({}, {"redirect": "https://a.example/?x={id}"}, "Add id to link_parameters"),
         ({}, SONA | {"redirect": "https://{id}/"}, "host in full"),
+        ({}, {"person_parameter": "id"}, "Add id to link_parameters"),
         ({}, {"redirect": "javascript:alert(1)"}, "platform.redirect"),
     ],
 )

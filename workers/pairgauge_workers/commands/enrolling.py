@@ -52,8 +52,9 @@ def describe(spec: CampaignSpec) -> list[str]:
     return [
         f"{config.name}: {n_items:,} items, {pair_count(n_items):,} pairs, "
         f"on {config.platform.kind}, {config.mode}, with the {config.estimator} estimator.",
-        f"A task of {pay.pairs_per_task} pairs costs {sign}{to_decimal(spec.place_cost)} "
-        f"with fees, and pays about {sign}{to_decimal(hourly)} an hour.",
+        f"A task of {pay.pairs_per_task} {config.kind.noun}s costs "
+        f"{sign}{to_decimal(spec.place_cost)} with fees, "
+        f"and pays about {sign}{to_decimal(hourly)} an hour.",
         f"The most it can cost is {sign}{to_decimal(spec.most_cost)}, for {spec.most_answers:,} "
         f"answers{'' if spec.terms.real_money else ' (no real money)'}.",
         *([spec.ratings.description, *spec.ratings.notes] if spec.ratings else ()),

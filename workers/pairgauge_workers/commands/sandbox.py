@@ -51,6 +51,6 @@ def sandbox(
     folder.add_media(paths, lambda name: paths[name].read_bytes())
     with Server(create_app(folder, faults), port=port) as server, suppress(KeyboardInterrupt):
         typer.echo(f"The sandbox's API and worker site are at {server.url}. Ctrl-C stops it.")
-        for caveat in caveats(beliefs):
+        for caveat in caveats(beliefs, config.kind):
             typer.echo(caveat)
         server.wait()

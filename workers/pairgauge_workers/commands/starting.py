@@ -33,13 +33,19 @@ def check(
     config = spec.config
     typer.echo(f"{file} is valid.")
     typer.echo("\n".join(enrolling.describe(spec)))
-    # The forecast simulates ratings of points in a space.
-    if forecast and config.kind.rated and not config.kind.of_records:
+    # The forecast simulates answers about points in a space.
+    if forecast and not config.kind.of_records:
         answers = spec.most_answers + len(spec.ratings.rows if spec.ratings else ())
         earlier = {row[0] for row in spec.ratings.rows} if spec.ratings else ()
         raters = spec.most_raters + len(earlier)
         likely = likely_error(
-            len(spec.items), answers, config.estimator, config.seed, config.population, raters
+            len(spec.items),
+            answers,
+            config.estimator,
+            config.seed,
+            config.population,
+            raters,
+            config.question.kind,
         )
         typer.echo(
             f"Forecast: the whole budget is likely to buy an error (RMSE, on distances from 0 "

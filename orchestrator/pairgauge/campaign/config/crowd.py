@@ -1,6 +1,8 @@
 """The `crowd` section: what simulated raters say and do. The planner never sees it."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from pairgauge.campaign.config.section import Amount, FilePath, Probability, Section
 from pairgauge.inputs.layout import Layout
@@ -37,17 +39,19 @@ class Crowd(Section):
     """The simulated raters, and what they answer from."""
 
     replay: FilePath | None = None
-    """Recorded ratings, on the question's scale."""
+    """Recorded choices, or ratings on the question's scale."""
     layout: Layout | None = None
     """How `replay` is laid out, where that cannot be inferred."""
     truth: FilePath | None = None
     """A matrix of true distances or, for a `same` question, rows of id and entity."""
+    groups: tuple[FilePath, ...] = Field(default=(), max_length=9)
+    """A matrix for each further group, which sees things otherwise. The groups are equal."""
     raters: int | None = Field(default=None, ge=0, le=100_000)
     """How many there are; 0 leaves the HITs to people. By default there are always enough."""
     noise: float | None = Field(default=None, ge=0, le=1)
     """The spread of each answer, as a share of the scale. By default 0.05, and none on a replay."""
     bias: float = Field(default=0, ge=0, le=1)
-    """The spread of the raters' own offsets, as a share of the scale."""
+    """The spread of the raters' own offsets, as a share of the scale. In choices, by pair."""
     wrong: Probability = 0
     """The share of wrong answers to a `same` question."""
     spam: Probability = 0
@@ -57,3 +61,9 @@ class Crowd(Section):
     abandonment: Probability = 0
     """The chance that a rater hands a task back undone."""
     faults: Faults = Faults()
+
+    @model_validator(mode="after")
+    def _groups_have_a_first(self) -> Self:
+        if self.groups and not self.truth:
+            raise ValueError("groups needs truth, which is the first group's matrix")
+        return self

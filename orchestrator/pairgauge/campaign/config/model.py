@@ -18,7 +18,8 @@ from pairgauge.questions.base import QuestionKind
 from pairgauge.settings import MAX_ASKED, Over, Population, Selection
 
 Name = Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=64)]
-SECONDS_PER_PAIR = 5
+# In one published study people took 3.6 s over a rating and 2.4 s over a choice. These add 40%.
+SECONDS_PER_RATING, SECONDS_PER_CHOICE = 5, 3.4
 SECONDS_TO_READ_INSTRUCTIONS = 20
 
 
@@ -28,10 +29,13 @@ class Pay(Section):
     per_task: Amount = Decimal(0)
     """What a rater is paid for one task, before the platform's fee."""
     pairs_per_task: int = Field(20, ge=1, le=500)
+    """How many questions a task has, of whatever kind."""
     bonus: Amount = Decimal(0)
     """Paid on top for each task, as a bonus."""
+    seconds_per_question: float = Field(SECONDS_PER_RATING, gt=0, le=600)
+    """How long one question should take. By default 5, or 3.4 for a choice."""
     minutes_per_task: float | None = Field(None, gt=0, le=600)
-    """How long a task should take. By default 5 seconds a pair and 20 for the instructions."""
+    """How long a task should take. By default its questions, and 20 s for the instructions."""
     minutes_allowed: float | None = Field(None, gt=0, le=10_080)
     """When a task counts as abandoned. By default five times its length, and at least 15."""
 
@@ -47,7 +51,7 @@ class Pay(Section):
     def expected_seconds(self) -> float:
         if self.minutes_per_task:
             return self.minutes_per_task * 60
-        return SECONDS_TO_READ_INSTRUCTIONS + SECONDS_PER_PAIR * self.pairs_per_task
+        return SECONDS_TO_READ_INSTRUCTIONS + self.seconds_per_question * self.pairs_per_task
 
     @property
     def allowed_seconds(self) -> float:
@@ -89,7 +93,7 @@ class Config(Section):
     items: FilePath
     """A table, a list or a folder of media."""
     ratings: FilePath | None = None
-    """A file or folder of ratings that you already have, on the question's scale."""
+    """A file or folder of choices that you already have, or of ratings on the question's scale."""
     layout: Layout | None = None
     """How `ratings` is laid out, where that cannot be inferred."""
     question: Question
@@ -107,7 +111,7 @@ class Config(Section):
     tasks_per_round: int | None = Field(None, ge=1, le=10_000)
     """The size of a hybrid batch or an offline slice. By default it grows with the answers."""
     raters_per_pair: int = Field(1, ge=1, le=100)
-    """How many different people answer a pair each time that it is chosen."""
+    """How many different people answer a question each time that it is chosen."""
     raters: Raters = Raters()
     estimator: str = Field(DEFAULT_ESTIMATOR, json_schema_extra={"enum": [*ESTIMATORS]})
     selection: Selection = "best"
@@ -124,6 +128,8 @@ class Config(Section):
         question = data.get("question")
         if isinstance(question, dict) and (kind := KINDS.get(str(question.get("kind")))):
             data.setdefault("estimator", kind.default_estimator)
+            if not kind.rated and isinstance(pay := data.get("pay", {}), dict):
+                data["pay"] = {"seconds_per_question": SECONDS_PER_CHOICE, **pay}
         return data
 
     @field_validator("estimator")
@@ -131,16 +137,6 @@ class Config(Section):
     def _is_known(cls, name: str) -> str:
         check_estimator(name)
         return name
-
-    @model_validator(mode="after")
-    def _ratings_have_a_scale(self) -> Self:
-        checks = self.raters.screening.per_task or self.raters.select
-        if not self.question.scale and (self.ratings or checks or (self.crowd or Crowd()).replay):
-            raise ValueError(
-                "ratings, crowd.replay, raters.screening and raters.select need a scale, which a "
-                f"{self.question.kind} question lacks. Leave them out"
-            )
-        return self
 
     @property
     def kind(self) -> QuestionKind:

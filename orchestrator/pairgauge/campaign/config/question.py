@@ -21,6 +21,7 @@ MAX_BUTTONS = 21
 MAX_PRACTICE = 20
 MAX_SURVEY_QUESTIONS = 20
 Overrides = dict[str, Annotated[str, Field(min_length=1)] | tuple[str, ...]]
+_OF_SCALES = ("scale", "high", "widget", "allow_range")
 _COLUMNS_TAKEN = ("worker", "sound_check_tries")
 
 
@@ -67,7 +68,7 @@ class Question(Section):
 
     prompt: str = Field(min_length=1, max_length=1000)
     kind: str = Field("rating", json_schema_extra=lambda schema: schema.update(enum=[*KINDS]))
-    """`same` asks whether two records are the same thing, and needs no scale."""
+    """Only `rating` needs a scale. `same` is about records; the other two are choices."""
     scale: ScaleOptions | None
     title: str | None = Field(None, min_length=1, max_length=128)
     """What the task is called on the platform and on the page."""
@@ -130,6 +131,10 @@ class Question(Section):
     def _fill_in_scale(cls, data: Any) -> Any:
         kind = KINDS.get(str(data.get("kind"))) if isinstance(data, dict) else None
         if kind and (kind.default_scale or not kind.rated):
+            if not kind.rated and (given := [key for key in _OF_SCALES if data.get(key)]):
+                raise ValueError(
+                    f"{data['kind']} questions are choices, with no scale. Remove {given[0]}"
+                )
             return {"scale": kind.default_scale, **data}
         return data
 
@@ -141,15 +146,20 @@ class Question(Section):
 
     @model_validator(mode="after")
     def _scale_fits(self) -> Self:
-        scale, rated = self.scale, KINDS[self.kind].rated
-        if rated != (scale is not None):
-            raise ValueError(f"a {self.kind} question takes {'a' if rated else 'no'} scale")
+        if (scale := self.scale) is None and KINDS[self.kind].rated:
+            raise ValueError(f"a {self.kind} question takes a scale")
         steps = (scale.max - scale.min) / scale.step if scale and scale.step else 0
         if self.widget == "buttons" and round(steps, 6) > MAX_BUTTONS - 1:
             raise ValueError(
                 f"the page takes at most {MAX_BUTTONS} buttons. Use a longer step, or a slider"
             )
         return self
+
+    @property
+    def has_own_labels(self) -> bool:
+        """Whether the scale's labels are the researcher's, which are shown as they are written."""
+        usual = (KINDS[self.kind].default_scale or {}).get("labels", ())
+        return bool(self.scale and self.scale.labels not in (None, tuple(usual)))
 
     def build_kind(self) -> QuestionKind:
         """The kind of question, on its scale."""

@@ -8,25 +8,29 @@ from pairgauge.campaign.config.section import FilePath, Section
 from pairgauge.settings import Voting
 
 
-class GoldPair(Section):
-    """A pair whose right answer is known."""
+class Gold(Section):
+    """A question with its right answer: a, b and rating; anchor, chosen and other; or odd, a, b."""
 
-    a: str
-    b: str
-    rating: float
-    """The right answer, on the question's scale."""
+    a: str | None = None
+    b: str | None = None
+    rating: float | None = None
+    """On the question's scale."""
+    anchor: str | None = None
+    chosen: str | None = None
+    other: str | None = None
+    odd: str | None = None
 
 
 class Screening(Section):
-    """Checks take the place of ordinary pairs, so a task is as long and costs the same."""
+    """Checks take the place of ordinary questions, so a task is as long and costs the same."""
 
-    gold: tuple[GoldPair, ...] = Field(default=(), max_length=1000)
-    """Pairs whose answer you know."""
+    gold: tuple[Gold, ...] = Field(default=(), max_length=1000)
+    """Questions whose answer you know."""
     gold_per_task: int = Field(default=1, ge=0)
     identical_per_task: int = Field(default=0, ge=0)
-    """An item beside itself."""
+    """An item beside itself. In a choice, a third item goes with them."""
     repeats_per_task: int = Field(default=0, ge=0)
-    """A pair that is on the same page twice."""
+    """A question that is on the same page twice."""
 
     @property
     def golds_per_task(self) -> int:

@@ -10,14 +10,15 @@ from pairgauge.campaign.ledger.schema import KEY, Keyed, Serial, State, StateTab
 
 
 class CheckRow(Serial, Protocol):
-    """An answer to a screening question."""
+    """An answer to a screening question. Its items and rating are as in `answers`."""
 
     submission_id: Annotated[int, refers("submissions")]
     rater_id: Annotated[int, refers("raters")]
     kind: str
     a: int
     b: int
-    rating: float
+    c: int | None
+    rating: float | None
     passed: bool
 
 

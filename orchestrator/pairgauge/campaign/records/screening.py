@@ -1,8 +1,8 @@
-"""Gold pairs, identical items and repeats: putting them on a page, and marking the answers."""
+"""Gold questions, identical items and repeats: putting them on a page, and marking the answers."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sqlalchemy import Connection, case, func, select
@@ -11,13 +11,15 @@ from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.participation import Role
 from pairgauge.campaign.ledger.standings import checks
-from pairgauge.campaign.ledger.tables import answers, raters
+from pairgauge.campaign.ledger.tables import ITEM_COLUMNS, answers, raters
 from pairgauge.errors import InputError, suggestion
 from pairgauge.items import Item
-from pairgauge.questions.base import Key
+from pairgauge.questions.base import Key, QuestionKind
 from pairgauge.raters.correctness import agrees
 
 AnswerRow = dict[str, Any]
+Given = tuple[tuple[int, ...], float | None]
+"""An answer's items, and the centre of its rating if it has one."""
 PASSED = func.sum(case((checks.c.passed, 1), else_=0))
 
 
@@ -41,48 +43,64 @@ def check_screening(config: Config, items: Sequence[Item]) -> None:
     if ordinary_per_task(config) < max(1, screening.repeats_per_task):
         raise InputError(
             f"raters.screening takes {screening.per_task} of a task's {config.pay.pairs_per_task} "
-            "pairs, which leaves too few ordinary ones. Ask for fewer, or raise pay.pairs_per_task."
+            f"{config.kind.noun}s, which leaves too few ordinary ones. Ask for fewer, or raise "
+            "pay.pairs_per_task."
         )
-    if len(gold_pairs(config, items)) < len(screening.gold):
-        raise InputError("raters.screening.gold has the same pair twice. Keep one of them.")
+    if len(gold_answers(config, items)) < len(screening.gold):
+        noun = config.kind.noun
+        raise InputError(f"raters.screening.gold has the same {noun} twice. Keep one of them.")
 
 
-def gold_pairs(config: Config, items: Sequence[Item]) -> dict[Key, float]:
+def gold_answers(config: Config, items: Sequence[Item]) -> dict[Key, Given]:
     if not (listed := config.raters.screening.gold):
         return {}
-    position = {item.id: number for number, item in enumerate(items)}
-    found: dict[Key, float] = {}
+    kind, position = config.kind, {item.id: number for number, item in enumerate(items)}
+    wanted = [*kind.item_columns, *["rating"] * kind.rated]
+    found: dict[Key, Given] = {}
     for number, gold in enumerate(listed, 1):
-        where = f"raters.screening.gold, pair {number}"
-        for name in (gold.a, gold.b):
+        where = f"raters.screening.gold, {kind.noun} {number}"
+        if (given := gold.model_dump(exclude_none=True)).keys() != set(wanted):
+            raise InputError(f"{where}: give the keys {', '.join(wanted)}, and no others.")
+        names = [given[column] for column in kind.item_columns]
+        for name in names:
             if name not in position:
                 hint = suggestion(name, position)
                 raise InputError(f"{where}: {config.items} has no item {name!r}.{hint}")
-        if gold.a == gold.b:
-            raise InputError(f"{where}: a and b are the same. Use identical_per_task for that.")
-        first, second = sorted((position[gold.a], position[gold.b]))
+        if is_catch(names):
+            raise InputError(f"{where}: two items are the same. Use identical_per_task for that.")
         try:
-            found[first, second] = config.kind.scale.centre(gold.rating)
+            rating = None if gold.rating is None else kind.scale.centre(gold.rating)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
+        at = tuple(position[name] for name in names)
+        found[kind.key(at)] = at, rating
     return found
 
 
+def is_catch(items: Sequence[Hashable]) -> bool:
+    """Whether a question has an item beside itself."""
+    return len(set(items)) < len(items)
+
+
 def screened(campaign: Campaign, pages: list[list[Key]], seen: set[Key]) -> list[list[Key]]:
-    """The pages with their checks. Gold pairs that the rater has not `seen` come first."""
+    """The pages with their checks. Gold questions that the rater has not `seen` come first."""
     config, screening = campaign.config, campaign.config.raters.screening
     if not screening.per_task:
         return pages
-    gold = list(gold_pairs(config, campaign.items))
+    gold, kind = list(gold_answers(config, campaign.items)), config.kind
+
+    def catch(rng: np.random.Generator) -> Key:
+        twice, *third = rng.choice(len(campaign.items), kind.size - 1, replace=False).tolist()
+        return kind.key([twice, twice, *third])
 
     def with_checks(page: list[Key]) -> list[Key]:
         rng = np.random.default_rng([config.seed, len(seen), *np.ravel(page)])
         shuffled = [gold[number] for number in rng.permutation(len(gold))]
-        unseen_first = sorted(shuffled, key=lambda pair: (pair in page, pair in seen))
-        items = rng.integers(len(campaign.items), size=screening.identical_per_task).tolist()
-        # A repeated pair opens the page and closes it, so that it is not answered from memory.
+        unseen_first = sorted(shuffled, key=lambda key: (key in page, key in seen))
+        catches = [catch(rng) for _ in range(screening.identical_per_task)]
+        # A repeat opens the page and closes it, so that it is not answered from memory.
         repeated, rest = page[: screening.repeats_per_task], page[screening.repeats_per_task :]
-        rest += unseen_first[: screening.golds_per_task] + [(item, item) for item in items]
+        rest += unseen_first[: screening.golds_per_task] + catches
         return [*repeated, *(rest[number] for number in rng.permutation(len(rest))), *repeated]
 
     return [with_checks(page) if page else page for page in pages]
@@ -90,39 +108,38 @@ def screened(campaign: Campaign, pages: list[list[Key]], seen: set[Key]) -> list
 
 def without_checks(campaign: Campaign, page: Sequence[Sequence[int]]) -> list[Key]:
     """The questions of a page that are about the distances."""
-    pairs = [tuple(key) for key in page if key[0] != key[1]]
-    return (
-        list(dict.fromkeys(pairs)) if campaign.config.raters.screening.repeats_per_task else pairs
-    )
+    keys = [tuple(key) for key in page if not is_catch(key)]
+    return list(dict.fromkeys(keys)) if campaign.config.raters.screening.repeats_per_task else keys
 
 
 def mark(connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]) -> list[Mark]:
     """Record the checks among these answers, and give a mark for each answer.
 
-    A rater's first answer to a gold pair is an ordinary rating as well, so the pair is not lost.
+    A rater's first answer to a gold question is an ordinary one as well, so that it is not lost.
     """
-    config, scale = campaign.config, campaign.config.kind.scale
-    gold = gold_pairs(config, campaign.items)
+    config, kind = campaign.config, campaign.config.kind
+    gold, columns = gold_answers(config, campaign.items), ITEM_COLUMNS[: kind.size]
     golds_seen = _golds_seen(connection, campaign, rows) if gold else set()
-    earlier: dict[tuple[int, Key], float] = {}
+    earlier: dict[tuple[int, Key], Given] = {}
     ordinary, marks, marked = Mark(), [], []
     role: Role
     for row in rows:
-        pair, counted = (row["a"], row["b"]), False
-        on_page, by_rater = (row["submission_id"], pair), (row["rater_id"], pair)
-        if row["a"] == row["b"]:
-            role, right = "identical", scale.min if scale.high == "different" else scale.max
-        elif pair in gold:
-            role, right, counted = "gold", gold[pair], by_rater not in golds_seen
+        items = tuple(row[column] for column in columns)
+        key, counted = kind.key(items), False
+        on_page, by_rater = (row["submission_id"], key), (row["rater_id"], key)
+        if is_catch(key):
+            role, right = "identical", _plain_answer(kind, key)
+        elif key in gold:
+            role, right, counted = "gold", gold[key], by_rater not in golds_seen
             golds_seen.add(by_rater)
         elif config.raters.screening.repeats_per_task and on_page in earlier:
             role, right = "repeat", earlier[on_page]
         else:
             marks.append(ordinary)
-            earlier[on_page] = row["rating"]
+            earlier[on_page] = items, row["rating"]
             continue
-        passed = bool(agrees(*scale.distances(np.array([row["rating"], right]))))
-        kept = {name: row[name] for name in ("submission_id", "rater_id", "a", "b", "rating")}
+        passed = _agree(kind, (items, row["rating"]), right)
+        kept = {name: row[name] for name in ("submission_id", "rater_id", *columns, "rating")}
         marked.append({**kept, "kind": role, "passed": passed})
         marks.append(Mark(role, counted, passed))
     if marked:
@@ -130,12 +147,25 @@ def mark(connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]) 
     return marks
 
 
+def _plain_answer(kind: QuestionKind, key: Key) -> Given:
+    """That of somebody who sees only which items are the same."""
+    return cast(Given, kind.simulate(key, lambda a, b: (float(a != b), None)))
+
+
+def _agree(kind: QuestionKind, one: Given, other: Given) -> bool:
+    """Ratings agree if they are close, and choices if the same item is chosen."""
+    if kind.rated:
+        return bool(agrees(*kind.scale.distances(np.array([one[1], other[1]]))))
+    return one[0][kind.anchors] == other[0][kind.anchors]
+
+
 def _golds_seen(
     connection: Connection, campaign: Campaign, rows: Sequence[AnswerRow]
 ) -> set[tuple[int, Key]]:
-    theirs = checks.c.rater_id.in_({row["rater_id"] for row in rows})
-    query = select(*checks.c["rater_id", "a", "b"]).filter_by(campaign_id=campaign.id, kind="gold")
-    return {(rater, (a, b)) for rater, a, b in connection.execute(query.where(theirs))}
+    kind, theirs = campaign.config.kind, checks.c.rater_id.in_({row["rater_id"] for row in rows})
+    query = select(*checks.c["rater_id", *ITEM_COLUMNS[: kind.size]]).where(theirs)
+    found = connection.execute(query.filter_by(campaign_id=campaign.id, kind="gold"))
+    return {(rater, kind.key(items)) for rater, *items in found}
 
 
 def results(campaign: Campaign, up_to_answer: int | None = None) -> dict[str, tuple[int, int]]:

@@ -19,11 +19,11 @@ def with_testers(
     places: int,
 ) -> list[list[Key]]:
     """While the schedule says to explore, testers replace the least useful pairs of each page."""
-    if not campaign.config.raters.select or not any(pages):
+    if not (campaign.config.raters.select and campaign.config.kind.rated) or not any(pages):
         return pages
     stored = testers.read(connection, campaign.id)
     exploration = Exploration(stored.tasks, stored.offered)
-    pairs = cast(list[list[Pair]], pages)  # Raters are selected only by their ratings of pairs.
+    pairs = cast(list[list[Pair]], pages)  # Choices have no testers.
     had = cast(set[Pair], seen)
     explored: list[list[Key]] = [[*exploration.fill(page, had, places)] for page in pairs]
     offered = [(*pair, times) for pair, times in exploration.offered.items()]

@@ -18,6 +18,7 @@ from pairgauge.campaign.ledger.tables import CampaignState, campaigns
 from pairgauge.campaign.platform import Reply
 from pairgauge.campaign.records import budget, consent, features, intake, questions, queue
 from pairgauge.campaign.records.aliases import ERASED_RATINGS, Aliases
+from pairgauge.campaign.records.screening import is_catch
 from pairgauge.campaign.setup.spec import CampaignSpec, file_digest
 from pairgauge.errors import InputError
 from pairgauge.features.features import Features
@@ -243,12 +244,12 @@ def _add_ratings(connection: Connection, campaign: Campaign, spec: CampaignSpec)
     rows, kind = spec.ratings.rows, spec.config.kind
     raters = intake.register_raters(connection, campaign, (row[0] for row in rows), imported=True)
     position = {item.id: number for number, item in enumerate(spec.items)}
-    answers = [
-        intake.answer_row(kind, Reply((position[a], position[b]), rating))
-        | {"rater_id": raters[worker]}
-        for worker, a, b, rating in rows
-        if a != b
-    ]
+    answers = []
+    for worker, *told in rows:
+        items = tuple(position[item_id] for item_id in told[: kind.size])
+        if not is_catch(items):
+            reply = Reply(items, *told[kind.size :])
+            answers.append(intake.answer_row(kind, reply) | {"rater_id": raters[worker]})
     intake.add_answers(connection, campaign, answers)
 
 

@@ -183,16 +183,17 @@ def _choose(context: Context, study: Study, estimate: Estimate, now: Situation) 
 
 
 def _repeats(context: Context, estimate: Estimate, count: int) -> list[Key]:
-    """Near a target, pairs to ask again while too few repeats leave the real error in doubt."""
+    """Near a target, questions to ask again while too few repeats leave the real error in doubt."""
     config, answers = context.campaign.config, estimate.answers
-    target = config.target
+    target, kind = config.target, config.kind
     if not target or estimate.fit.margin <= MOST_EXCESS or config.raters_per_pair > 1:
         return []
     if estimate.variance(target.over) > NEAR_TARGET * target.variance:
         return []
     rng = np.random.default_rng([config.seed, len(answers)])
-    pairs = rng.permutation(np.unique(answers.pair))[: count // 2]
-    return [*map(tuple, config.kind.keys(answers.n_items, pairs).tolist())]
+    asked = answers.pair if kind.rated else kind.numbers(answers.n_items, answers.choices)
+    again = rng.permutation(np.unique(asked))[: count // 2]
+    return [*map(tuple, kind.keys(answers.n_items, again).tolist())]
 
 
 def _blind(context: Context, estimate: Estimate, expected: list[Key], count: int) -> list[Key]:

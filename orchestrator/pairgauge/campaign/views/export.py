@@ -88,16 +88,17 @@ def export(
 
 
 def _real_error(context: Context, estimate: Estimate) -> RealError | None:
-    if (square := context.platform.truth()) is None or not context.campaign.config.kind.rated:
+    if (square := context.platform.truth()) is None:
         return None
     truth, fit = squareform(square, checks=False), estimate.fit
+    answers, kind = estimate.answers, context.campaign.config.kind
     known = np.flatnonzero(~np.isnan(truth))
     truth, (low, high) = truth[known], fit.interval(LEVEL, known)
     return {
         "error": float(np.mean((fit.mean[known] - truth) ** 2) ** 0.5),
         "claimed": float(fit.variance[known].mean() ** 0.5),
         "coverage": float(np.mean((low <= truth) & (truth <= high))),
-        "share_asked": float(np.mean(estimate.answers.counts() > 0)),
+        "share_asked": len(np.unique(answers.questions())) / kind.count(answers.n_items),
     }
 
 

@@ -54,7 +54,7 @@
       const step = document.importNode(template.content, true);
       const heading = step.querySelector("small");
       heading.textContent = fill(prefix ? template.dataset.practice : heading.textContent, { number: place + 1, total: dealt.length });
-      step.querySelector(".sides").append(...sides.map((side) => figure(positions.indexOf(side))));
+      step.querySelectorAll("figure").forEach((blank, at) => blank.replaceWith(figure(positions.indexOf(sides[at]))));
       step.querySelector("[name^=order]").value = ++order;
       for (const input of step.querySelectorAll("[name]")) input.name += prefix + [slot, ...sides].join("_");
       document.querySelector(before).before(step);

@@ -40,16 +40,16 @@
   function update() {
     const skip = step.querySelector(".skip input");
     if (!skip) return;
-    const [scale, report] = [step.querySelector(".scale"), step.querySelector("[name^=failed]")];
+    const report = step.querySelector("[name^=failed]");
     const pending = all(MEDIA, step).filter((media) => !isDone(media));
     const positions = skip.name.split("_").slice(2);
     const failing = positions.filter((_, side) => all(MEDIA, all("figure", step)[side]).some(isFailing));
-    scale.disabled = skip.checked || (scale.disabled && pending.length > 0);
+    lock(step, skip.checked || (isLocked(step) && pending.length > 0));
     skip.parentElement.hidden = !skip.checked && !failing.length;
     if (!skip.checked || !report.value) report.value = failing.join(" ");
 
     let text = "";
-    if (scale.disabled && !skip.checked) {
+    if (isLocked(step) && !skip.checked) {
       if (failing.length) text = words.failing;
       else if (pending.some(isClip)) text = words.unplayed;
       else text = words.loading;

@@ -38,7 +38,7 @@
     if ($("[name=consent]:not(:checked)", step)) return [words.unticked];
     if (step.id === "sound") return [$("[name]", step).value ? "" : words.unheard];
     if ($(".skip :checked", step)) return [""];
-    if ($(".scale", step)?.disabled) return [words.locked];
+    if (isLocked(step)) return [words.locked];
     const wrong = all(".number", step).find(misfit);
     if (wrong) return [misfit(wrong), wrong];
     if (pairs.includes(step)) return [isRated(step) ? "" : words.unanswered];
@@ -148,14 +148,14 @@
 
   // A number may take several keys, as 10 does, so a key that could begin one waits a moment.
   function type(key) {
-    if ($(".scale", steps[current]).disabled) return;
+    if (isLocked(steps[current])) return;
     const scale = document.activeElement.closest("details") ?? steps[current];
     const box = $(".number", scale);
     if (box && /[\d.,-]/.test(key)) {
       box.value = "";
       box.focus();
     }
-    const buttons = all("[type=radio]", $(".choices", scale) ?? document.head);
+    const buttons = all("[type=radio]", $("[role=radiogroup]", scale) ?? document.head);
     const starting = (keys) => buttons.filter((button) => button.dataset.key.startsWith(keys));
     key = key.replace(",", ".");
     typed = starting(typed + key).length ? typed + key : key;
@@ -185,7 +185,7 @@
     if (target.type === "range") target.previousElementSibling.value = writeNumber(target.value);
     if (target.name?.startsWith("skip") && target.checked) {
       clear(steps[current]);
-      $(".scale", steps[current]).disabled = true;
+      lock(steps[current], true);
       advanceSoon(ADVANCE_MS);
     }
     changed();
@@ -193,7 +193,7 @@
 
   form.addEventListener("click", (event) => {
     const { target, detail: clicks } = event;
-    if (!target.closest(".scale")) return;
+    if (!target.closest(CONTROLS)) return;
     // Arrow keys make no clicks, and stay on the pair. A double click must not answer the next one.
     if (target.type === "radio" && clicks === 1) advanceSoon(ADVANCE_MS);
     if (target.type === "radio" && clicks > 1) event.preventDefault();
@@ -244,12 +244,17 @@
     const filled = new Set(all("dd:not(:empty)", group).map((value) => value.parentElement.dataset.field));
     all("dl", group).forEach((field) => (field.hidden = !filled.has(field.dataset.field)));
   }
+  // A screen reader says an option's own words with its number.
+  for (const option of all(".option")) {
+    const [button, texts] = [$("input", option), all("b, p", option).map((part) => part.textContent)];
+    button.setAttribute("aria-label", [button.dataset.key, ...texts].join(" "));
+  }
   const controls = $(".controls");
   new ResizeObserver(() => form.style.setProperty("--controls", `${controls.offsetHeight}px`)).observe(controls);
   form.noValidate = true;
   form.classList.add("stepped");
   withDraft(restore);
   // A pair that was answered before a reload need not be played again.
-  pairs.filter(isRated).forEach((pair) => ($(".scale", pair).disabled = false));
+  pairs.filter(isRated).forEach((pair) => lock(pair, false));
   show(pairs.some((pair) => !problem(pair)) ? resumeAt() : 0);
 }

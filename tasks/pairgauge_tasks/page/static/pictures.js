@@ -31,6 +31,7 @@
   function fit() {
     const sides = form.querySelector(".pair:not([hidden]) .sides");
     if (!sides?.querySelector("img, video")) return;
+    if (sides.matches(".options")) return arrange(sides, false);
     sides.parentElement.classList.toggle("pictured", !sides.querySelector(".record, p"));
     const mayStack = innerHeight > innerWidth && !sides.querySelector(".record");
     arrange(sides, mayStack && arrange(sides, true) > WORTH_STACKING * arrange(sides, false));

@@ -1,7 +1,12 @@
-// Messages and numbers in the page's language, for the other scripts.
+// What the other scripts share: chiefly messages and numbers in the page's language.
 // The scripts and the style sheets use nothing that Safari 14.1 lacks.
 "use strict";
 const words = document.querySelector("#words").dataset;
+
+// A question is locked while its controls are disabled.
+const CONTROLS = ".scale, .option input";
+const isLocked = (step) => Boolean(step.querySelector(CONTROLS)?.disabled);
+const lock = (step, locked) => step.querySelectorAll(CONTROLS).forEach((control) => (control.disabled = locked));
 
 function fill(message, values) {
   return message.replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);

@@ -33,9 +33,10 @@ def upgrade() -> None:
     )
     op.create_index("visits_by_state", "visits", ["campaign_id", "state"])
     op.add_column("questions", sa.Column("c", sa.Integer))
-    with op.batch_alter_table("answers") as answers:
-        answers.add_column(sa.Column("c", sa.Integer))
-        answers.alter_column("rating", existing_type=sa.Double, nullable=True)
+    for name in ("answers", "checks"):
+        with op.batch_alter_table(name) as given:
+            given.add_column(sa.Column("c", sa.Integer))
+            given.alter_column("rating", existing_type=sa.Double, nullable=True)
     for name in ("crowd_variance", "r_hat", "feature_share"):
         op.add_column("rounds", sa.Column(name, sa.Double))
     op.create_table(
