@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import typer
+from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import norm
@@ -27,6 +28,16 @@ def distances(condensed, sd=0.0):
     matrix = squareform(np.asarray(condensed, dtype=float))
     spread = squareform(np.broadcast_to(sd, len(condensed)))
     return SavedDistances([f"i{n}" for n in range(len(matrix))], Squares(matrix, spread), None)
+
+
+@pytest.mark.parametrize("letter", "xW")
+def test_long_names_stay_within_the_map(letter):
+    matrix = squareform(pdist(grouped_points(9))) / 2
+    names = [f"{number}{letter * 50}" for number in range(9)]
+    axes = Figure(figsize=(6, 4.5)).add_axes((0, 0, 1, 1))
+    SavedDistances(names, Squares(matrix, 0 * matrix), None).plot_map(axes)
+    boxes = np.array([text.get_window_extent().intervalx for text in axes.texts])
+    assert 0 <= boxes.min() < boxes.max() <= axes.bbox.width
 
 
 def grouped(n_items, groups=3):

@@ -18,7 +18,7 @@ MOST_NAMED = 400
 LONGEST_LABEL = 40
 _FONT, _ROW, _MARGIN, _INCH = 8.0, 10.0, 44.0, 72.0
 _SMALLEST_SIDE = 300.0
-_LETTER = 0.6
+_LETTER, _WIDE = (0.62, 0.78), "MWmw@%\N{HORIZONTAL ELLIPSIS}"
 _AROUND = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 
 
@@ -75,7 +75,9 @@ def _draw_map(axes: Axes, structure: Structure, labels: Sequence[str]) -> None:
     )
     if is_few:
         names = [labels[at] for at in structure.mapped]
-        for name, (x, y) in zip(names, _spots(points * per_unit, names), strict=True):
+        for name, (x, y) in zip(
+            names, _spots(points * per_unit, names, np.array([low, high]) * per_unit), strict=True
+        ):
             _write(axes, x / per_unit, y / per_unit, name, ha="center", fontsize=_FONT)
     else:
         for cluster in range(1, clusters.max() + 1):
@@ -88,13 +90,13 @@ def _draw_map(axes: Axes, structure: Structure, labels: Sequence[str]) -> None:
     axes.set_xlabel(caption, fontsize=_FONT + 1)
 
 
-def _spots(points: Floats, names: Sequence[str]) -> Floats:
-    """Each name's centre: of the eight places round its point, the one that covers least."""
+def _spots(points: Floats, names: Sequence[str], corners: Floats) -> Floats:
+    """Each name's centre: of eight places round its point and in the map, the clearest."""
     centres = np.concatenate([points, points])
     halves = np.concatenate([np.full_like(points, 3), np.zeros_like(points)])
     for at, name in enumerate(names, len(points)):
         half = np.array([_letters(name), 1.1]) * _FONT / 2
-        places = centres[at] + _AROUND * (half + 3.5)
+        places = (centres[at] + _AROUND * (half + 3.5)).clip(corners[0] + half, corners[1] - half)
         overlaps = (half + halves[:at] - np.abs(places[:, None] - centres[:at])).clip(0)
         centres[at], halves[at] = places[overlaps.prod(axis=2).sum(axis=1).argmin()], half
     return centres[len(points) :]
@@ -179,4 +181,7 @@ def _label(name: str) -> str:
 
 def _letters(text: str) -> float:
     """A text's width, in font sizes."""
-    return sum(1 if east_asian_width(letter) in "WF" else _LETTER for letter in text)
+    return sum(
+        1 if letter in _WIDE or east_asian_width(letter) in "WF" else _LETTER[letter.isupper()]
+        for letter in text
+    )
