@@ -1,6 +1,6 @@
 """The variances of all pairs as one number, in memory that does not grow with the pairs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +34,10 @@ class Overall(NamedTuple):
 def mean_variances(fit: Fit, n_items: int, asked: Ints) -> Overall:
     """`asked` is ascending. In a large study, a sample stands for the other pairs."""
     size, is_sampled = pair_count(n_items), _is_sampled(fit, n_items, asked)
-    pieces = [np.union1d(even_sample(n_items), asked)] if is_sampled else in_pieces(size)
+    pieces: Iterable[Ints] = in_pieces(size)
+    if is_sampled:
+        sample = even_sample(n_items)
+        pieces = [asked, sample[slots(asked, sample) < 0]]
     sums, unasked = np.zeros((2, 2)), 0
     for pairs in pieces:
         known, is_asked = fit.marginals(pairs), slots(asked, pairs) >= 0
@@ -76,9 +79,9 @@ def even_sample(n_items: int) -> Ints:
     """
     circle = np.random.default_rng(0).permutation(n_items)
     steps = range(1, min(-(-SAMPLED // n_items), (n_items - 1) // 2) + 1)
-    return np.sort(
-        pair_numbers(n_items, circle, np.array([np.roll(circle, s) for s in steps])), None
-    )
+    partners = np.transpose([np.roll(circle, step) for step in steps])
+    # Item after item, so that a run of the pairs has few items, which is quicker for choices.
+    return pair_numbers(n_items, circle[:, None], partners).ravel()
 
 
 def _is_sampled(fit: Fit, n_items: int, asked: Ints) -> bool:

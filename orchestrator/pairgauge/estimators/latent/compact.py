@@ -18,6 +18,7 @@ from pairgauge.fit import Model
 
 # `ranking` puts up to this many of an item's asked pairs first.
 FAVOURED = 10
+CHUNK = 32_768
 
 
 class _Asked(NamedTuple):
@@ -89,17 +90,19 @@ class LatentModel(Model):
 
     def moments(self, pairs: Ints) -> tuple[Floats, Floats]:
         mean, variance = np.empty((2, len(pairs)))
+        firsts, seconds = pair_items(self.n_items, pairs)
+        order = _in_tiles(firsts, seconds, self.n_items)
 
         def fill(start: int) -> None:
-            part = slice(start, start + Posterior.chunk)
-            first, second = pair_items(self.n_items, pairs[part])
+            part = order[start : start + CHUNK]
+            first, second = firsts[part], seconds[part]
             unasked = np.full(len(first), -1)
             said = implied(self.draws, first, second, unasked, self._covariates(first, second))
             mean[part] = said.means.mean(axis=0).clip(0, 1)
             parts = [said.means.var(axis=0), said.residual, said.crowd, said.noise]
             variance[part] = self.weights @ parts
 
-        in_threads(fill, range(0, len(pairs), Posterior.chunk))
+        in_threads(fill, range(0, len(pairs), CHUNK))
         is_asked = (slot := slots(self.asked.pairs, pairs)) >= 0
         mean[is_asked] = self.asked.mean[slot[is_asked]]
         variance[is_asked] = self.asked.variance[slot[is_asked]]
@@ -136,3 +139,10 @@ class LatentModel(Model):
         ends = first.astype(np.uint32), second.astype(np.uint32)
         squared = values[ends] ** 2 if is_matrix else squared_gaps(values, *ends)
         return np.asarray(self.projection.covariates(squared) * (known[first] & known[second]))
+
+
+def _in_tiles(first: Ints, second: Ints, n_items: int) -> Ints:
+    """Z-order, in which a run of pairs has few items. With choices, an item costs 15 pairs."""
+    bits = np.arange(n_items.bit_length())
+    spread = (np.arange(n_items)[:, None] >> bits & 1) @ 4**bits
+    return np.argsort(2 * spread[first] + spread[second])

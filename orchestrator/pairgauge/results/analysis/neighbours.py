@@ -1,6 +1,6 @@
 """The k nearest neighbours, with Monte Carlo probabilities."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ _MAX_OPERATIONS = 500_000_000
 _EXTRA_CANDIDATES = 30
 # Among many items, this many beyond twice `k` are shortlisted, and the rest fall into strata.
 _SHORTLIST, _STRATA = 50, 40
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE, _SHORTLISTED_AT_ONCE = 500, 1_000_000
 
 
 class Nearest(NamedTuple):
@@ -45,7 +45,8 @@ def nearest(lookup: Lookup, items: Ints, among: Ints, k: int) -> Nearest:
     """The `k` nearest to each of `items`, which are some of the ascending positions `among`."""
     if is_large(len(among)) and len(items) * len(among) > PAIRS_AT_ONCE:
         ranks, widths = _strata(len(among) - 1, 2 * k + _SHORTLIST)
-        rivals = _ranked(lookup, items, among, ranks)
+        batches = _batches(items, _SHORTLISTED_AT_ONCE // len(ranks))
+        rivals = ((some, _ranked(lookup, some, among, ranks)) for some in batches)
     else:
         widths = np.ones(len(among), np.int64)
         rivals = ((some, np.tile(among, (len(some), 1))) for some in _batches(items))
@@ -70,8 +71,8 @@ def nearest(lookup: Lookup, items: Ints, among: Ints, k: int) -> Nearest:
     return Nearest._make(map(np.array, zip(*rows, strict=True)))
 
 
-def _batches(items: Ints) -> list[Ints]:
-    return np.array_split(items, -(-len(items) // _ROWS_AT_ONCE))
+def _batches(items: Ints, most: int = _ROWS_AT_ONCE) -> list[Ints]:
+    return np.array_split(items, -(-len(items) // most))
 
 
 def _strata(others: int, listed: int) -> tuple[Ints, Ints]:
@@ -81,12 +82,14 @@ def _strata(others: int, listed: int) -> tuple[Ints, Ints]:
     return (edges[:-1] + edges[1:]) // 2, np.diff(edges)
 
 
-def _ranked(lookup: Lookup, items: Ints, among: Ints, ranks: Ints) -> Iterator[tuple[Ints, Ints]]:
-    """Some of the items at a time, and the others that have these ranks in nearness to each."""
+def _ranked(lookup: Lookup, items: Ints, among: Ints, ranks: Ints) -> Ints:
+    """For each of `items`, the others that have these ranks in nearness to it."""
+    found = []
     for some in _batches(items):
         scores = lookup.ranking(some)
         scores[np.arange(len(some)), some] = np.inf
-        yield some, among[np.argsort(scores.take(among, axis=1), axis=1)[:, ranks]]
+        found.append(among[np.argsort(scores.take(among, axis=1), axis=1)[:, ranks]])
+    return np.concatenate(found)
 
 
 def _chances(
