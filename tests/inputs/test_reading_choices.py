@@ -61,7 +61,7 @@ THINGS = "image1\timage2\timage3\tchoice\tRT\tsubject_id", "{p}\t{q}\t{r}\t{plac
         ("o", "item_a,item_b,item_c,answer", "{P},{Q},{R},{side}", False),
         ("o", "left,middle,right,response", "{P},{Q},{R},{place}", False),
         ("o", "", "{y} {z} {x}", False),
-        ("o", "", "{Y},{Z},{X}", False),
+        ("o", "", "{Y},{Z},{X},", False),
     ],
 )
 def test_each_shape_gives_the_choices_and_never_ratings(key, header, line, is_plain):

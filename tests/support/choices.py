@@ -1,9 +1,11 @@
 """Simulated choices by raters who each see the items as points."""
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 
 from pairgauge.answer_log import AnswerLog
 from pairgauge.questions import KINDS
+from pairgauge.questions.chances import simulated_choices
 
 CHOICE_KINDS = ["triplet", "odd-one-out"]
 
@@ -12,20 +14,17 @@ def triples(n_items, count, rng):
     return rng.random((count, n_items)).argsort(axis=1)[:, :3]
 
 
-def choose(kind, points, shown, rng, noise=0.3):
-    """Rows as `tell` takes them, without the worker. Negative noise picks the least alike."""
-    options = shown[:, np.array(KINDS[kind].options)]
-    first, second = (points[options[..., at]] for at in KINDS[kind].closest)
-    seen = np.linalg.norm(first - second, axis=-1) / noise + rng.normal(size=options.shape[:2])
-    return options[np.arange(len(shown)), seen.argmin(axis=1)].tolist()
-
-
 def crowd(kind, raters, each, seed=0, shown=None):
-    """`raters` has each one's points and noise. `shown` may give each one's questions."""
+    """`raters` has each one's points and noise, which if negative reverses their choices.
+
+    `shown` may give each one's questions.
+    """
     rng, rows = np.random.default_rng(seed), []
     for at, (points, noise) in enumerate(raters):
         asked = triples(len(points), each, rng) if shown is None else shown[at]
-        rows += [(f"w{at}", *row) for row in choose(kind, points, asked, rng, noise)]
+        seen = np.sign(noise) * squareform(pdist(points))
+        chosen = simulated_choices(KINDS[kind](), seen, abs(noise), asked, rng)
+        rows += [(f"w{at}", *row) for row in chosen.tolist()]
     return rows
 
 

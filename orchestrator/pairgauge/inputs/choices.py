@@ -46,11 +46,12 @@ def chosen_items(contents: Contents) -> Chosen:
         for at, name in enumerate(header)
     )
     ordered = list(named) if len(named) == kind.size else in_order(header, kind)
-    if len(header) == kind.size and list(named.values()) == ["odd"]:
-        ordered = [*named, *(at for at in contents.open if at not in named)]
+    filled = list(filter(contents.counts, contents.open))
+    if len(filled) == kind.size and list(named.values()) == ["odd"]:
+        ordered = [*named, *(at for at in filled if at not in named)]
     if ordered and len(ordered) == kind.size and not given.keys() & {SHOWN, CHOICE}:
         return _in_roles(contents, ordered)
-    if len(header) == kind.size and not (contents.is_headed or given):
+    if filled == list(range(kind.size)) and not (contents.is_headed or given):
         return _by_custom(contents)
     shown = contents.named(given[SHOWN]) if SHOWN in given else as_shown(header, kind)
     choices = [roles.one(contents, CHOICE)] if CHOICE in given else naming_choice(header, kind)

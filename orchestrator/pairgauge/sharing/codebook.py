@@ -73,7 +73,9 @@ _FOR_CHOICES = {
     "slope": "How closely their choices follow the crowd's chances: 1 is typical, and 0 guessing",
     "noise": "The root-mean-square miss of those chances on their choices",
     "agreement": "The correlation of their choices with the chances that the other answers give",
-    "rating": "Empty, since a choice has none",
+    "kind": "gold (a known answer), identical (one item shown twice) or repeat (asked twice)",
+    "first": "The first item as shown, which in a triplet is the anchor",
+    **{side: f"The {side} item as shown" for side in _SIDES[1:]},
 }
 _INTERVAL = {"low": "From here to `high` is the 90% interval", "high": "See `low`"}
 _IN_FILE = dict.fromkeys(["distances.csv", "asked-pairs.csv"], _INTERVAL)

@@ -27,8 +27,7 @@ FORMAT = 1
 STUDY_FILE = "study.json"
 ANSWERS_FILE, CHECKS_FILE, SURVEY_FILE = "answers.csv", "checks.csv", "survey.csv"
 FEATURES_FILE = "features.npz"
-CHECK_COLUMNS = ["worker", "round", "kind", "a", "b", "rating", "passed"]
-_OF_CHECK = ["round", "kind", "passed"]
+CHECK_COLUMNS = ["worker", "round", "kind", "passed"]
 _TABLES = ("answers", "raters", "distances", "matrix", "asked-pairs", "clusters")
 _Reader = Callable[[str], Any]
 _TYPES: dict[str, _Reader] = {
@@ -63,7 +62,7 @@ class Dataset:
     def repeats(self) -> list[Row]:
         """The answers to questions that screening showed a second time."""
         again = self.checks[self.checks["kind"] == "repeat"]
-        return list(again.drop(columns=_OF_CHECK).itertuples(index=False, name=None))
+        return list(again.drop(columns=CHECK_COLUMNS[1:]).itertuples(index=False, name=None))
 
     def with_settings(self, changes: Mapping[str, Any]) -> "Dataset":
         """Another estimator starts from its own defaults."""
@@ -137,7 +136,7 @@ class Dataset:
             answers = _read_table(path := folder / ANSWERS_FILE, _TYPES, ["worker", "round"])
             checks, survey = pd.DataFrame(columns=CHECK_COLUMNS), pd.DataFrame(columns=["worker"])
             if facts["has"]["checks"]:
-                checks = _read_table(path := folder / CHECKS_FILE, _TYPES, ["worker", *_OF_CHECK])
+                checks = _read_table(path := folder / CHECKS_FILE, _TYPES, CHECK_COLUMNS)
             if (path := folder / SURVEY_FILE).exists():
                 survey = _read_table(path, {}, ["worker"])
             features = None

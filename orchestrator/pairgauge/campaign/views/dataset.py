@@ -6,7 +6,7 @@ from sqlalchemy import Connection, func, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.standings import checks
-from pairgauge.campaign.ledger.tables import answers, raters
+from pairgauge.campaign.ledger.tables import ITEM_COLUMNS, answers, raters
 from pairgauge.campaign.platform import SIMULATED_PREFIX
 from pairgauge.campaign.records import rounds
 from pairgauge.campaign.study_cache import study_arguments
@@ -14,7 +14,7 @@ from pairgauge.campaign.views import frames, participation
 from pairgauge.campaign.views.export import named_answers
 from pairgauge.features.features import Features
 from pairgauge.items import Item
-from pairgauge.sharing.dataset import CHECK_COLUMNS, Dataset
+from pairgauge.sharing.dataset import Dataset
 
 
 def dataset(
@@ -23,6 +23,8 @@ def dataset(
     """As the ledger has it in this one transaction."""
     settings = study_arguments(campaign.config, campaign.items)
     named = zip(settings.pop("item_ids"), settings.pop("texts"), strict=True)
+    if not campaign.config.kind.rated:
+        del settings["scale"], settings["high"]
     ends = rounds.last_answer_ids(connection, campaign)
     ids = select(answers.c.id).filter_by(campaign_id=campaign.id).order_by(answers.c.id)
     given = named_answers(connection, campaign, frames.every_answer(connection, campaign))
@@ -48,7 +50,9 @@ def _checks(connection: Connection, campaign: Campaign, ends: list[int]) -> pd.D
         .group_by(answers.c.submission_id)
         .subquery()
     )
-    own = checks.c["kind", "a", "b", "rating", "passed"]
+    kind = campaign.config.kind
+    stored = dict(zip(kind.item_columns, ITEM_COLUMNS, strict=False))
+    own = checks.c["kind", *stored.values(), "rating", "passed"]
     query = (
         select(raters.c.pseudonym.label("worker"), arrivals.c.first, *own)
         .select_from(checks.join(raters))
@@ -56,7 +60,8 @@ def _checks(connection: Connection, campaign: Campaign, ends: list[int]) -> pd.D
         .where(checks.c.campaign_id == campaign.id)
         .order_by(checks.c.id)
     )
-    found = frames.read(connection, query, first="float", a="int", b="int", passed="bool")
+    found = frames.read(connection, query, first="float", passed="bool")
     ids, first = pd.Series([item.id for item in campaign.items]), found["first"]
     batch = np.where(first.isna(), -1, np.searchsorted(ends, first))
-    return found.assign(round=batch, a=found["a"].map(ids), b=found["b"].map(ids))[CHECK_COLUMNS]
+    named = found.assign(round=batch, **{role: found[at].map(ids) for role, at in stored.items()})
+    return named[["worker", "round", "kind", *stored, *["rating"] * kind.rated, "passed"]]
