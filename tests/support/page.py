@@ -18,7 +18,7 @@ from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.campaign.views.export import export
 from pairgauge.questions.rating import RatingKind
 from pairgauge_tasks.hosting import host_page
-from pairgauge_tasks.page.form import to_fields
+from pairgauge_tasks.page.form import field_key, to_fields
 from pairgauge_tasks.platforms import platform_type
 from tests.support.campaigns import Driver, read_rows, write_campaign
 
@@ -26,7 +26,7 @@ PLAY_TO_END = """(media) => media.play && new Promise((ended) => {
     media.addEventListener("ended", () => ended());
     media.play();
 })"""
-_PAIR = re.compile(r'name="seconds_(\d+)_(\d+)_(\d+)"')
+_SHOWN = re.compile(r'name="seconds_\d+_([\d_]+)"')
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading them is slow, and needless.
 
 
@@ -36,8 +36,8 @@ def by_position(a, b):
 
 
 def shown_pairs(html):
-    """The positions of each pair's left and right item, in the order shown."""
-    return [(int(a), int(b)) for _, a, b in _PAIR.findall(html)]
+    """The positions of each question's items, in the order shown."""
+    return [tuple(map(int, key.split("_"))) for key in _SHOWN.findall(html)]
 
 
 class PageRater:
@@ -68,6 +68,9 @@ class PageRater:
         return self.http.get(self.task_url)
 
     def answers(self):
+        """In a choice among three items, they press the first button."""
+        if self.pairs and len(self.pairs[0]) == 3:
+            return {f"rating_{field_key(*each)}": "1" for each in enumerate(self.pairs)}
         return to_fields(RatingKind(), [Reply(pair, self.rate(*pair), 2.5) for pair in self.pairs])
 
     def submit(self, fields=None):

@@ -75,9 +75,11 @@ def _check_bucket(config: Config, options: HitOptions, item: Item) -> None:
 def _check_size(config: Config, items: Sequence[Item], link: str) -> None:
     """Build the largest page that the planner could ask for."""
 
+    per_question = config.kind.size
+
     @cache
     def size_of_markup(outline: Item) -> int:
-        return len(hit_page(config, [outline], [(0, 0)], str))
+        return len(hit_page(config, [outline], [(0,) * per_question], str))
 
     def size(position: int) -> int:
         item = items[position].relocated(lambda _: link)
@@ -86,11 +88,11 @@ def _check_size(config: Config, items: Sequence[Item], link: str) -> None:
         in_data = len(json.dumps(item.id)) + 5 * sum(map(item.id.count, "<>&"))
         return size_of_markup(_outline(item)) + len(shown) + in_data
 
-    slots = 2 * config.pay.pairs_per_task
+    slots = per_question * config.pay.pairs_per_task
     longest = heapq.nlargest(slots, range(len(items)), key=size)
     ends = [longest[slot % len(longest)] for slot in range(slots)]
-    pairs = list(zip(ends[::2], ends[1::2], strict=True))
-    page = write_question(hit_page(config, items, pairs, lambda _: link))
+    keys = [tuple(ends[at : at + per_question]) for at in range(0, slots, per_question)]
+    page = write_question(hit_page(config, items, keys, lambda _: link))
     needed = len(page) + slots * BYTES_PER_POSITION
     if needed > MAX_QUESTION_BYTES:
         raise InputError(

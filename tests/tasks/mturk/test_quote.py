@@ -92,6 +92,13 @@ def test_no_page_of_an_accepted_campaign_is_too_large():
     assert verdicts == {"accepted", "refused"}
 
 
+def test_a_task_of_choices_needs_room_for_three_items_each():
+    items = [Item(f"p{number}", text="word " * 300) for number in range(30)]
+    MTurk.quote(configured(), items)
+    with pytest.raises(InputError, match="65,535"):
+        MTurk.quote(configured(question={"prompt": "?", "kind": "triplet"}), items)
+
+
 def test_items_too_long_for_a_hit_can_be_tried_by_id():
     essays = [Item(item.id, text="word " * 10_000) for item in ITEMS]
     with pytest.raises(InputError, match="65,535"):

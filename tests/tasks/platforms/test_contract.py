@@ -30,9 +30,9 @@ def launch(request, tmp_path, monkeypatch):
     kind = request.param
     with ExitStack() as stack:
 
-        def start(people=True):
+        def start(people=True, **changes):
             crowd = {"replay": "ratings.csv", **({} if people else {"raters": 0})}
-            settings, platform = {**SETTINGS, "crowd": crowd}, {"kind": kind}
+            settings, platform = {**SETTINGS, "crowd": crowd, **changes}, {"kind": kind}
             if kind == "mturk":
                 state = new_state(write_campaign(tmp_path, **settings), tmp_path / "state")
                 platform["endpoint"] = stack.enter_context(Server(create_app(state))).url
@@ -53,8 +53,10 @@ def launch(request, tmp_path, monkeypatch):
 
 @pytest.fixture
 def finished(launch):
-    driver = launch()
+    return run_to_the_end(launch())
 
+
+def run_to_the_end(driver):
     def is_over():
         driver.nudge()
         totals = driver.campaign.peek()
@@ -78,6 +80,17 @@ def test_a_campaign_runs_to_its_budget_at_the_quoted_price_and_the_books_agree(f
     assert sum(len(listing.progress.submissions) for listing in listings) == 3
     assert not any(listing.on_offer for listing in listings)
     assert not finished.platform.unfinished()
+
+
+@pytest.mark.usefixtures("toys")
+def test_choices_are_collected_and_paid_for(launch):
+    question, one_task = {"prompt": "Which?", "kind": "odd-one-out"}, {"money": 5, "answers": 5}
+    driver = launch(question=question, crowd=None, estimator="tally", budget=one_task)
+    run_to_the_end(driver)
+    [task] = all_tasks(driver)
+    answered = [tuple(sorted((row.a, row.b, row.c))) for row in driver.rows(tables.answers)]
+    assert sorted(answered) == sorted(task.pairs)
+    assert not audit(driver.context).findings
 
 
 def test_a_new_process_collects_the_same_work_and_can_read_it(finished):
