@@ -50,7 +50,7 @@ def large(monkeypatch):
 
 def _lower_thresholds(monkeypatch):
     monkeypatch.setattr(lookup, "MOST_SQUARED", 50)
-    monkeypatch.setattr(structure, "SAMPLED_LEAVES", 40)
+    monkeypatch.setattr(structure, "SAMPLED", 40)
     monkeypatch.setattr(neighbours, "PAIRS_AT_ONCE", 500)
     monkeypatch.setattr(neighbours, "_SHORTLIST", 35)
 

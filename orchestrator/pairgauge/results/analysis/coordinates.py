@@ -6,11 +6,11 @@ docs/guides/using-distances.md compares this with scikit-learn's.
 import numpy as np
 from scipy.spatial.distance import cdist, pdist, squareform
 
-from pairgauge.arrays import Floats
+from pairgauge.arrays import Floats, Ints
 
 _MIN_ITERATIONS, _MAX_ITERATIONS = 10, 300
 _MAX_OPERATIONS = 300_000_000
-_PLACING_ITERATIONS = 30
+_SPACING_RANK = 3
 _TOLERANCE = 1e-5
 _OVERSAMPLING = 20
 _POWER_ITERATIONS = 6
@@ -30,15 +30,20 @@ def embed(matrix: Floats, dimensions: int) -> Floats:
     return principal_axes(points)
 
 
-def place(distances: Floats, landmarks: Floats) -> Floats:
-    """Coordinates for items with these distances from points that stay where they are."""
-    points = landmarks[distances.argmin(axis=1)]
-    for _ in range(_PLACING_ITERATIONS):
-        ratios = cdist(points, landmarks)
-        np.divide(distances, ratios, out=ratios, where=ratios > 0)
-        pushes = ratios.sum(axis=1, keepdims=True) * points - ratios @ landmarks
-        points = landmarks.mean(axis=0) + pushes / len(landmarks)
-    return np.asarray(points)
+def place(profiles: Floats, placed: Ints, points: Floats) -> Floats:
+    """Coordinates for all items, given the `points` of those that are `placed`.
+
+    `profiles` are the items' distances from some landmarks. Each item goes beside the placed one
+    whose profile is most like its own. Minimising each one's stress would pile them into false
+    clusters, since they would not repel each other.
+    """
+    known = profiles[placed]
+    alike = ((known**2).sum(axis=1) / 2 - profiles @ known.T).argmin(axis=1)
+    spacing = np.partition(cdist(points, points), _SPACING_RANK)[:, _SPACING_RANK, None]
+    scatter = np.random.default_rng(0).uniform(-1, 1, (len(profiles), points.shape[1]))
+    every = points[alike] + spacing[alike] * scatter
+    every[placed] = points
+    return np.asarray(every)
 
 
 def iteration_limit(matrix: Floats) -> int:

@@ -14,9 +14,9 @@ from pairgauge.results.analysis.lookup import Lookup, Squares, is_large
 from pairgauge.results.analysis.neighbours import Nearest, nearest
 
 NEIGHBOURS = 5
-SAMPLED_LEAVES = 2_000
-# Items outside the sample are compared with this many random leaves, and more of each cluster.
-_LANDMARKS, _LANDMARKS_PER_CLUSTER = 200, 8
+SAMPLED = 2_000
+# Items outside a sample are compared with this many in it, and with this many of any one cluster.
+_LANDMARKS, _FEWEST_OF_A_CLUSTER = 120, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +39,7 @@ class Structure:
     @cached_property
     def leaves(self) -> Ints:
         """The items in the tree: the rated ones, or a fixed random sample if they are many."""
-        if not is_large(len(self.rated)):
-            return self.rated
-        return np.sort(np.random.default_rng(0).permutation(self.rated)[:SAMPLED_LEAVES])
+        return _sample(self.rated, SAMPLED) if is_large(len(self.rated)) else self.rated
 
     @cached_property
     def among_leaves(self) -> Squares:
@@ -83,8 +81,9 @@ class Structure:
         An item that is not in the tree joins the cluster to which its mean distance is least.
         """
         every = np.zeros(self.lookup.n_items, np.int64)
-        if len(self.leaves) < len(self.rated):
-            every[self.rated] = self._to_clusters(self.rated).argmin(axis=1) + 1
+        every[self.rated] = 1
+        if len(self.leaves) < len(self.rated) and self._labels.max() > 1:
+            every[self.rated] += self._to_clusters.argmin(axis=1)
         every[self.leaves] = self._labels
         return every
 
@@ -93,19 +92,17 @@ class Structure:
         """Two coordinates for each mapped item, by metric scaling."""
         if self.among_mapped:
             return embed(self.among_mapped.matrix, 2)
-        of_leaves = embed(self.among_leaves.matrix, 2)
-        points = place(self._to_landmarks, of_leaves[self._landmarks])
-        points[np.searchsorted(self.mapped, self.leaves)] = of_leaves
-        return points
+        some = _sample(self.mapped, SAMPLED)
+        among = self.among_leaves if np.array_equal(some, self.leaves) else self.lookup.among(some)
+        profiles, _ = self.lookup.between(self.mapped[:, None], _sample(some, _LANDMARKS))
+        return place(profiles, np.searchsorted(self.mapped, some), embed(among.matrix, 2))
 
     @cached_property
     def stress(self) -> float:
         """How far the map's gaps are from the distances, from 0 to 1."""
         if self.among_mapped:
             return stress(self.among_mapped.matrix, self.points)
-        some = np.sort(
-            np.random.default_rng(1).permutation(len(self.mapped))[: SAMPLED_LEAVES // 2]
-        )
+        some = _sample(np.arange(len(self.mapped)), SAMPLED // 4, seed=1)
         return stress(self.lookup.among(self.mapped[some]).matrix, self.points[some])
 
     @cached_property
@@ -122,7 +119,7 @@ class Structure:
         """The most typical first."""
         group = np.flatnonzero(self.clusters == cluster)
         if len(self.leaves) < len(self.rated):
-            apart = self._to_clusters(group)[:, cluster - 1]
+            apart = self._to_clusters[np.searchsorted(self.rated, group), cluster - 1]
         else:
             apart = self.among_leaves.among(np.searchsorted(self.leaves, group)).matrix.sum(axis=1)
         return group[np.argsort(apart, kind="stable")]
@@ -149,22 +146,15 @@ class Structure:
         return labels if clusters.stand_out(matrix, labels, self.error) else np.ones_like(labels)
 
     @cached_property
-    def _landmarks(self) -> Ints:
-        """Places in `leaves`."""
-        shuffled = np.random.default_rng(0).permutation(len(self.leaves))
-        labels = self._labels[shuffled]
-        of_each = [
-            shuffled[labels == label][:_LANDMARKS_PER_CLUSTER] for label in np.unique(labels)
-        ]
-        return np.union1d(shuffled[:_LANDMARKS], np.concatenate(of_each))
+    def _to_clusters(self) -> Floats:
+        """Rated items by clusters: the mean distance to some of the cluster's leaves."""
+        labels = np.unique(self._labels)
+        each = max(_FEWEST_OF_A_CLUSTER, _LANDMARKS // len(labels))
+        chosen = [_sample(self.leaves[self._labels == label], each) for label in labels]
+        apart, _ = self.lookup.between(self.rated[:, None], np.concatenate(chosen))
+        sizes = np.array(list(map(len, chosen)))
+        return np.asarray(np.add.reduceat(apart, sizes.cumsum() - sizes, axis=1) / sizes)
 
-    @cached_property
-    def _to_landmarks(self) -> Floats:
-        """Mapped items by landmarks."""
-        return self.lookup.between(self.mapped[:, None], self.leaves[self._landmarks])[0]
 
-    def _to_clusters(self, items: Ints) -> Floats:
-        """Items by clusters: the mean distance to the cluster's landmarks."""
-        belongs = self._labels[self._landmarks, None] == np.unique(self._labels)
-        rows = self._to_landmarks[np.searchsorted(self.mapped, items)]
-        return np.asarray(rows @ belongs / belongs.sum(axis=0))
+def _sample(items: Ints, count: int, seed: int = 0) -> Ints:
+    return np.sort(np.random.default_rng(seed).permutation(items)[:count])

@@ -140,7 +140,7 @@ def _of_structure(
         "heat_scale": charts.HEAT_SCALE,
         "farthest": farthest,
         "branches": charts.branches(structure),
-        "clusters": {number: structure.members(number).tolist() for number in numbers},
+        "clusters": {n: structure.members(n).tolist() for n in numbers if len(numbers) > 1},
         "unrated": np.flatnonzero(~estimate.rated).tolist(),
         "uncertain": _described(estimate, doubted),
     }
