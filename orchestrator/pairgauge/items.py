@@ -54,7 +54,7 @@ class Item:
     def relocated(self, address: Callable[[str], str]) -> "Item":
         """The item with each local file's name replaced by its `address`."""
         moved: dict[str, Any] = {kind: address(name) for kind, name in self.local_media.items()}
-        return replace(self, **moved)
+        return replace(self, **moved) if moved else self
 
 
 def is_url(source: str) -> bool:

@@ -13,13 +13,13 @@ from unittest import mock
 
 import httpx
 import pytest
-from botocore.client import BaseClient
 
 from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.records import queue
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge.campaign.throttle import Throttle
 from pairgauge_tasks.hosting import host_page
+from pairgauge_tasks.mturk.wire import Wire
 from pairgauge_tasks.platforms import platform_type
 from tests.support.campaigns import Driver
 from tests.support.sabotage import without
@@ -92,7 +92,7 @@ class Fuse:
 
         with (
             mock.patch.object(ledger, "write", fused_write),
-            fused(BaseClient, "_make_api_call", lambda name: name.startswith(("Get", "List"))),
+            fused(Wire, "send", lambda name: name.startswith(("get", "list"))),
             fused(httpx.Client, "send", lambda request: request.method == "GET"),
         ):
             yield

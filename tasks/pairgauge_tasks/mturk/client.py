@@ -12,9 +12,10 @@ from pairgauge.campaign.platform import DeclinedError, PlatformError, RefusedErr
 from pairgauge.campaign.throttle import Throttle
 from pairgauge.errors import InputError
 from pairgauge_tasks.mturk import endpoints
+from pairgauge_tasks.mturk.wire import Json, Reply, Wire
 
-Json = dict[str, Any]
 PAGE_SIZE = 100
+_DATE = "Date header"
 THROTTLING = (
     *("ThrottlingException", "Throttling", "TooManyRequestsException"),
     *("ThrottledException", "RequestThrottled", "RequestLimitExceeded"),
@@ -41,37 +42,36 @@ def _may_pass(error: BaseException) -> bool:
 
 
 class Client:
-    """A boto3 client for one endpoint, which raises `PlatformError` and its subclasses."""
+    """A client for one endpoint, which raises `PlatformError` and its subclasses."""
 
     def __init__(self, endpoint: str, connections: int, throttle: Throttle | None) -> None:
         self.endpoint = endpoint
         self._throttle = throttle
         self._advice = f" {endpoints.CLOSED}" if endpoints.is_amazon(endpoint) else ""
         try:
-            session = endpoints.open_session(endpoint)
+            self._wire = Wire(endpoint, connections)
         except InputError as error:
             raise InputError(f"{error}{self._advice}") from None
-        self._boto = endpoints.open_client(session, "mturk", endpoint, connections)
 
     def call(self, operation: str, **parameters: Any) -> Json:
         """One attempt. The operation has its boto3 name."""
         if self._throttle:
             self._throttle.wait()
         try:
-            reply: Json = getattr(self._boto, operation)(**parameters)
-        except boto.ClientError as error:
-            raise self._answered(error) from None
+            reply = self._wire.send(operation, parameters)
         except (
             boto.EndpointConnectionError,
             boto.ConnectTimeoutError,
             boto.ProxyConnectionError,
         ):
             raise DeclinedError(f"Cannot connect to {self.endpoint}.{self._advice}") from None
-        except (boto.ParamValidationError, boto.NoCredentialsError) as error:
-            raise RefusedError(str(error)) from None
         except boto.BotoCoreError as error:
             raise PlatformError(f"No reply from {self.endpoint}: {error}{self._advice}") from None
-        return reply
+        if reply.status >= 300:
+            raise self._answered(reply)
+        if reply.body is None:
+            raise PlatformError(f"The reply from {self.endpoint} is garbled.{self._advice}")
+        return {**reply.body, _DATE: reply.date}
 
     @tenacity.retry(
         retry=tenacity.retry_if_exception(_may_pass),
@@ -96,12 +96,13 @@ class Client:
         for page in self.pages(operation, **parameters):
             yield from page.get(field, ())
 
-    def _answered(self, error: boto.ClientError) -> PlatformError:
-        reply: Any = error.response
-        status = reply["ResponseMetadata"]["HTTPStatusCode"]
-        kind = reply["Error"].get("Code") or str(status)
-        code = (reply.get("TurkErrorCode") or kind).rpartition(".")[2]
-        message = f"{error.operation_name} failed with {code}: {reply['Error'].get('Message')}"
+    def _answered(self, reply: Reply) -> PlatformError:
+        status, body = reply.status, reply.body or {}
+        # The type may have a namespace before it, and an address after it.
+        kind = str(body.get("__type") or status).partition(":")[0].rpartition("#")[2]
+        code = (body.get("TurkErrorCode") or kind).rpartition(".")[2]
+        said = body.get("message", body.get("Message", ""))
+        message = f"{reply.operation} failed with {code}: {said}"
         if kind in THROTTLING or status == 429 or code in NOT_YET:
             return DeclinedError(message)
         # A signature lapses while a process is suspended, or until the clock is set right.
@@ -116,5 +117,5 @@ class Client:
 
 def server_time(reply: Json) -> float:
     """When the service answered, by its own clock: ours may jump."""
-    date = reply["ResponseMetadata"]["HTTPHeaders"].get("date")
+    date = reply[_DATE]
     return parsedate_to_datetime(date).timestamp() if date else time.time()

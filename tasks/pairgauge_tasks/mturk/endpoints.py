@@ -1,8 +1,8 @@
-"""What an endpoint's address says about it, and a boto3 client that talks to that address only."""
+"""What an endpoint's address says about it, and boto3 sessions and S3 clients for it."""
 
 import os
 from ipaddress import ip_address
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import urlsplit
 
 import boto3
@@ -75,9 +75,8 @@ def open_session(endpoint: str | None) -> boto3.Session:
     )
 
 
-def open_client(
+def open_s3(
     session: boto3.Session,
-    service: Literal["mturk", "s3"],
     endpoint: str | None,
     connections: int,
     region: str = REGION,
@@ -91,8 +90,8 @@ def open_client(
         # The mode "auto" would ask the instance metadata service. The stubs mistype this.
         defaults_mode="legacy",  # type: ignore[arg-type]
         proxies={} if endpoint and is_loopback(endpoint) else None,
-        signature_version="s3v4" if service == "s3" else None,
+        signature_version="s3v4",
         # Otherwise presigned links name S3's global host, which newer regions do not answer at.
         s3={"addressing_style": "virtual" if not endpoint or is_amazon(endpoint) else "path"},
     )
-    return session.client(service, region_name=region, endpoint_url=endpoint, config=config)
+    return session.client("s3", region_name=region, endpoint_url=endpoint, config=config)

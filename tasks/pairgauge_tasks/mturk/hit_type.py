@@ -6,9 +6,9 @@ import re
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import PaymentKind
 from pairgauge.money import to_decimal
-from pairgauge_tasks.mturk.client import Json
 from pairgauge_tasks.mturk.endpoints import is_amazon_sandbox
 from pairgauge_tasks.mturk.options import HitOptions, hit_options
+from pairgauge_tasks.mturk.wire import Json
 from pairgauge_tasks.page import phrases
 
 APPROVAL_PERCENT = "000000000000000000L0"

@@ -10,7 +10,7 @@ from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.platform import DeclinedError
 from pairgauge.errors import InputError
 from pairgauge.media import media_type, without_metadata
-from pairgauge_tasks.mturk.endpoints import REGION, is_loopback, open_client, open_session
+from pairgauge_tasks.mturk.endpoints import REGION, is_loopback, open_s3, open_session
 
 LINK_SECONDS = 7 * 86_400
 """The longest that S3 allows."""
@@ -48,8 +48,8 @@ class Bucket:
             )
         with self._explained():
             # A link is valid only if it is signed for the bucket's own region.
-            found = open_client(session, "s3", endpoint, 1).head_bucket(Bucket=name)
-        self._s3: Any = open_client(session, "s3", endpoint, 64, found.get("BucketRegion", REGION))
+            found = open_s3(session, endpoint, 1).head_bucket(Bucket=name)
+        self._s3: Any = open_s3(session, endpoint, 64, found.get("BucketRegion", REGION))
 
     def link(self, name: str) -> str:
         """Uploads the file, unless the bucket has it. Its name is a digest of its content."""

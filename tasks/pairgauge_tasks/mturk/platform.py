@@ -31,19 +31,20 @@ from pairgauge.campaign.throttle import Throttle
 from pairgauge.items import Item
 from pairgauge.money import to_cents
 from pairgauge_tasks.mturk import bar, documents, media, payments, quoting
-from pairgauge_tasks.mturk.client import Client, Json, RequestError, server_time
+from pairgauge_tasks.mturk.client import Client, RequestError, server_time
 from pairgauge_tasks.mturk.endpoints import host, is_loopback
 from pairgauge_tasks.mturk.hit_type import hit_type
 from pairgauge_tasks.mturk.once import made_once
 from pairgauge_tasks.mturk.options import MTurkOptions, hit_options
 from pairgauge_tasks.mturk.progress import Closings, as_submission, is_on_offer, read_assignments
+from pairgauge_tasks.mturk.wire import Json
 from pairgauge_tasks.page.form import to_replies
-from pairgauge_tasks.page.hit import hit_page, read_page
+from pairgauge_tasks.page.hit import HitPages, read_page
 
 REMOTE_CALLS_PER_SECOND = 5
 # A Date header is cached and rounded down, so a HIT just closed may seem to expire after it.
 DATE_LAG_SECONDS = 3
-LONG_AGO = datetime(2015, 1, 1, tzinfo=UTC)
+LONG_AGO = int(datetime(2015, 1, 1, tzinfo=UTC).timestamp())
 EXISTING_HIT = re.compile(r"ID\W+([A-Z0-9]+)")
 
 
@@ -89,7 +90,7 @@ class MTurk(Platform):
         # The token lasts a day, and only our own clock could say how long ago that attempt was.
         if task.unsure_since is not None and (hit_id := self._search(task.token)):
             return self._existing(task, hit_id)
-        page = hit_page(*self._shown, task.pairs, self._media_link)
+        page = self._pages.page(task.pairs, self._media_link)
         try:
             hit = self.client.call(
                 "create_hit_with_hit_type",
@@ -157,6 +158,10 @@ class MTurk(Platform):
     def _shown(self) -> tuple[Config, Sequence[Item]]:
         """The question and the items, as HITs show them."""
         return self.campaign.config, self.campaign.items
+
+    @made_once
+    def _pages(self) -> HitPages:
+        return HitPages(*self._shown)
 
     @made_once
     def _bar(self) -> str | None:

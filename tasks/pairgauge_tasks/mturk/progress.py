@@ -1,7 +1,8 @@
 """Reading a HIT's work, and deciding when no more can come."""
 
 from pairgauge.campaign.platform import Progress, Submission
-from pairgauge_tasks.mturk.client import Client, Json, server_time
+from pairgauge_tasks.mturk.client import Client, server_time
+from pairgauge_tasks.mturk.wire import Json
 
 SLOWEST_VISIBILITY_SECONDS = 300
 
@@ -20,14 +21,12 @@ def read_assignments(client: Client, hit_id: str, places: int) -> tuple[list[Jso
 
 def as_submission(work: Json) -> Submission:
     timed = "SubmitTime" in work and "AcceptTime" in work
-    seconds = (work["SubmitTime"] - work["AcceptTime"]).total_seconds() if timed else None
+    seconds = work["SubmitTime"] - work["AcceptTime"] if timed else None
     return Submission(work["AssignmentId"], work["WorkerId"], work.get("Answer", ""), seconds)
 
 
 def is_on_offer(hit: Json, now: float) -> bool:
-    return (
-        hit["HITStatus"] in ("Assignable", "Unassignable") and now < hit["Expiration"].timestamp()
-    )
+    return hit["HITStatus"] in ("Assignable", "Unassignable") and now < hit["Expiration"]
 
 
 class Closings:

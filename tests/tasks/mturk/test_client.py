@@ -3,6 +3,7 @@
 import json
 import threading
 from dataclasses import replace
+from datetime import UTC, datetime
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -21,7 +22,7 @@ from pairgauge.campaign.platform import (
 )
 from pairgauge.errors import InputError
 from pairgauge_tasks.mturk.client import Client
-from tests.support.sandbox import a_task, start
+from tests.support.sandbox import a_task, requester, start
 from tests.support.services import free_port
 
 NOW = 1_000_000_000
@@ -39,7 +40,8 @@ class Script(HTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.last = self.path, self.headers["Authorization"], body
         self.server.calls.append(self.headers["X-Amz-Target"].partition(".")[2])
         if reply := self.server.replies[self.server.calls[-1]]:
             self.send_response_only(reply[0])
@@ -105,6 +107,8 @@ def test_each_failure_is_sent_once_and_sorted_by_its_effect(script):
         (turk("ServiceUnavailable"), PlatformError),
         ((502, {}), PlatformError),
         (None, PlatformError),
+        ((200, "Back soon"), PlatformError),
+        ((400, {"__type": "com.amazon.coral#ThrottlingException:http://x"}), DeclinedError),
         (turk("InsufficientFunds"), WaitError),
         (turk("AssignmentDoesNotExist"), DeclinedError),
         (turk("HITDoesNotExist"), RefusedError),
@@ -118,6 +122,17 @@ def test_each_failure_is_sent_once_and_sorted_by_its_effect(script):
     assert len(script.calls) == len(cases)
     with pytest.raises(DeclinedError, match="Cannot connect"):
         Client(f"http://127.0.0.1:{free_port()}", 1, None).call("get_account_balance")
+
+
+def test_a_request_is_signed_exactly_as_boto3_signs_it(script, monkeypatch):
+    moment = datetime.fromtimestamp(NOW, UTC)
+    monkeypatch.setattr("botocore.auth.get_current_datetime", lambda: moment)
+    script.replies["UpdateExpirationForHIT"] = 200, {}
+    parameters = {"HITId": "H", "ExpireAt": NOW}
+    requester(script.url).update_expiration_for_hit(**parameters)
+    theirs, script.last = script.last, None
+    Client(script.url, 1, None).call("update_expiration_for_hit", **parameters)
+    assert script.last == theirs
 
 
 def test_a_closed_service_is_explained_plainly(no_network, tmp_path, monkeypatch):

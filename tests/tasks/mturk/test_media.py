@@ -13,7 +13,7 @@ from moto.server import ThreadedMotoServer
 from pairgauge.campaign.platform import PlatformError
 from pairgauge.errors import InputError
 from pairgauge.media import without_metadata
-from pairgauge_tasks.mturk.endpoints import open_client, open_session
+from pairgauge_tasks.mturk.endpoints import open_s3, open_session
 from pairgauge_tasks.mturk.media import Bucket, longest_link
 from pairgauge_tasks.sandbox.server import create_app
 from pairgauge_tasks.serving import Server
@@ -81,7 +81,7 @@ def test_media_goes_to_s3_behind_links_that_outlive_the_hit(start, s3_url):
 )
 def test_links_name_the_buckets_own_region(bucket, endpoint, start_of_link, monkeypatch):
     monkeypatch.setattr("botocore.httpsession.URLLib3Session.send", pytest.fail)
-    client = open_client(open_session(endpoint), "s3", endpoint, 1, "eu-south-2")
+    client = open_s3(open_session(endpoint), endpoint, 1, "eu-south-2")
     link = client.generate_presigned_url("get_object", {"Bucket": bucket, "Key": "key"})
     assert link.startswith(start_of_link)
 

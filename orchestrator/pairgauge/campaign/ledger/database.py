@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -185,6 +185,16 @@ def upsert(connection: Connection, table: Table) -> "sqlite.Insert | postgresql.
     from sqlalchemy.dialects import postgresql
 
     return postgresql.insert(table)
+
+
+def insert_many(
+    connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], **shared: Any
+) -> None:
+    """Columns that are null in every row are left out, since binding values is most of the time."""
+    used = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    connection.execute(
+        table.insert(), [{name: row[name] for name in used} | shared for row in rows]
+    )
 
 
 def purge_sqlite(cursor: Any, file: Path) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, exists, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.question import MAX_PRACTICE
+from pairgauge.campaign.ledger.database import insert_many
 from pairgauge.campaign.ledger.tables import (
     ITEM_COLUMNS,
     answers,
@@ -227,7 +228,7 @@ def answer_row(kind: QuestionKind, reply: Reply) -> dict[str, Any]:
 
 def add_answers(connection: Connection, campaign: Campaign, rows: Sequence[dict[str, Any]]) -> None:
     if rows:
-        connection.execute(answers.insert().values(campaign_id=campaign.id), rows)
+        insert_many(connection, answers, rows, campaign_id=campaign.id)
         campaign.update(connection, answers=campaigns.c.answers + len(rows))
 
 

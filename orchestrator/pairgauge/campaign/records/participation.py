@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.question import Question
 from pairgauge.campaign.config.survey import MAX_TEXT_LENGTH
+from pairgauge.campaign.ledger.database import insert_many
 from pairgauge.campaign.ledger.participation import ResponseKind, responses, trials
 from pairgauge.campaign.ledger.tables import ITEM_COLUMNS
 from pairgauge.campaign.platform import Remarks, Reply, Skip, Trace
@@ -34,7 +35,7 @@ class Trial:
 
 def add_trials(connection: Connection, campaign: Campaign, found: Sequence[Trial]) -> None:
     if found:
-        connection.execute(trials.insert().values(campaign_id=campaign.id), [*map(_row, found)])
+        insert_many(connection, trials, [*map(_row, found)], campaign_id=campaign.id)
 
 
 def add_remarks(
