@@ -73,9 +73,7 @@ def _run_each_kind(executor: Executor, campaign: Campaign) -> list[queue.Kind]:
         if not due:
             return ran
         ran.append(due[0].kind)
-        for batch in due:
-            if batch.kind == ran[-1]:
-                executor.run(batch)
+        executor.run_all([batch for batch in due if batch.kind == ran[-1]])
 
 
 def run_due_steps(campaign: Campaign) -> None:

@@ -1,5 +1,6 @@
 """What a process keeps at hand for one campaign's steps."""
 
+import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 import structlog
 
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.platform import Listing, PlatformType
+from pairgauge.campaign.platform import DeclinedError, Listing, PlatformType
 from pairgauge.campaign.records.aliases import Aliases
 from pairgauge.errors import PairgaugeError
 
@@ -26,6 +27,9 @@ class Context:
     def __init__(self, campaign: Campaign, platform_type: PlatformType) -> None:
         self.campaign = campaign
         self.platform = platform_type(campaign.config.platform.kind)(campaign)
+        self.halted = threading.Event()
+        """While it is set, no platform call starts."""
+        self._calls = threading.BoundedSemaphore(self.platform.concurrency)
 
     @cached_property
     def study_cache(self) -> "StudyCache":
@@ -42,9 +46,16 @@ class Context:
         self, call: Callable[[Given], Result], subjects: Mapping[int, Given]
     ) -> tuple[dict[int, Result], dict[int, Exception]]:
         """Make one platform call for each subject. Gives the results and the failures."""
+
+        def in_turn(given: Given) -> Result:
+            with self._calls:  # Shared with any batch that runs beside this one.
+                if self.halted.is_set():
+                    raise DeclinedError("The process was interrupted.")
+                return call(given)
+
         with ThreadPoolExecutor(self.platform.concurrency) as pool:
             try:
-                futures = {subject: pool.submit(call, given) for subject, given in subjects.items()}
+                futures = {key: pool.submit(in_turn, given) for key, given in subjects.items()}
                 results: dict[int, Result] = {}
                 failures: dict[int, Exception] = {}
                 for subject, future in futures.items():

@@ -43,12 +43,12 @@ class Wire:
         self._service = settings.get_service_model("mturk")
         self._operations = {xform_name(name): name for name in self._service.operation_names}
         authorities = settings.get_config_variable("ca_bundle")
-        self._transport = URLLib3Session(
-            verify=authorities or os.environ.get("REQUESTS_CA_BUNDLE", True),
-            proxies={} if endpoints.is_loopback(endpoint) else get_environ_proxies(endpoint),
-            timeout=(endpoints.CONNECT_SECONDS, endpoints.READ_SECONDS),
-            max_pool_connections=connections,
-        )
+        options: dict[str, Any] = {  # The stubs mistype the first two.
+            "verify": authorities or os.environ.get("REQUESTS_CA_BUNDLE", True),
+            "timeout": (endpoints.CONNECT_SECONDS, endpoints.READ_SECONDS),
+            "proxies": {} if endpoints.is_loopback(endpoint) else get_environ_proxies(endpoint),
+        }
+        self._transport = URLLib3Session(max_pool_connections=connections, **options)
 
     def send(self, operation: str, parameters: Json) -> Reply:
         """The operation has its boto3 name. Raises BotoCoreError if there is no reply."""

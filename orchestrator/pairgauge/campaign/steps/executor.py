@@ -1,7 +1,8 @@
 """Running a batch of steps. The embedded loop and the Celery task both come here."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import structlog
@@ -44,6 +45,23 @@ class Executor:
         if known is None or campaign is not known.campaign:
             self._contexts[campaign_id] = Context(campaign, self._platform_type)
         return self._contexts[campaign_id]
+
+    def run_all(self, batches: Sequence[Batch]) -> None:
+        """Batches of one campaign, two at a time: one commits while the other's calls are out."""
+        context = self.context(batches[0].campaign_id)
+        if len(batches) == 1 or context.platform.concurrency == 1:
+            for batch in batches:
+                self.run(batch)
+            return
+        with ThreadPoolExecutor(2) as pool:
+            try:
+                list(pool.map(self.run, batches))
+            except KeyboardInterrupt:
+                # The calls that are out are still recorded, and no other is made.
+                (halted := self._contexts[context.campaign.id].halted).set()
+                pool.shutdown(cancel_futures=True)
+                halted.clear()
+                raise
 
     def run(self, batch: Batch) -> None:
         """Safe to call with a batch that is stale, or that someone else is running."""

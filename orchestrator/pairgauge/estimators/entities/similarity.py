@@ -47,7 +47,7 @@ class TextIndex:
         for start in range(0, len(first), _PAIRS_AT_ONCE):
             some = slice(start, start + _PAIRS_AT_ONCE)
             products = self._vectors[first[some]] * self._vectors[second[some]]
-            found[some] = products @ np.ones(products.shape[1])
+            found[some] = np.asarray(products @ np.ones(products.shape[1]))
         return np.where(self._blank[first] | self._blank[second], NO_TEXT, found)
 
     def block(self, left: Ints, right: Ints) -> Singles:
