@@ -206,7 +206,7 @@ def _recover(
             change += charge.total
     budget.overdraw(connection, campaign, spent=change)
     campaign.record_change(connection, f"booked from the platform's books: {to_decimal(change)}")
-    control.finish_again(connection, campaign)
+    control.finish_again(connection, campaign, only_pay=True)
     queue.wake(connection, campaign, "plan")
 
 

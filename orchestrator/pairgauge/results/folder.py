@@ -3,10 +3,12 @@
 import json
 import shutil
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from filelock import FileLock
 
 from pairgauge.errors import InputError, PairgaugeError, suggestion
@@ -16,7 +18,7 @@ from pairgauge.results.estimate import Estimate
 from pairgauge.results.model_file import MODEL_FILE, StoredModel
 from pairgauge.results.summary import stored_summary
 from pairgauge.results.tables import COMPACT_TABLES, FULL_TABLES, tables
-from pairgauge.results.writing import replacing, write_csv, write_parquet
+from pairgauge.results.writing import from_frame, replacing, write_csv, write_parquet
 
 FORMATS = ("csv", "parquet", "npy", "full")
 _OF_THE_ESTIMATE = (*FULL_TABLES, *COMPACT_TABLES, "pdfs", "clusters")
@@ -72,19 +74,33 @@ def write_results(folder: Path, results: Results, formats: Sequence[str] = ("csv
     """
     check_formats(formats)
     wanted = {*formats, *formats_in(folder)}
+    with _writing_to(folder):
+        _write_tables(folder, results, wanted)
+        if (estimate := results.estimate) is not None:
+            if "npy" in wanted:
+                _write_arrays(folder, estimate)
+            _write_model(folder / MODEL_FILE, estimate)
+            _write_predictor(folder / PREDICTOR_FILE, estimate)
+            _write_report(folder, results, estimate)
+        with replacing(folder / "summary.json", bool(results.private_notes)) as file:
+            file.write(json.dumps(results.summary, indent=2).encode() + b"\n")
+
+
+def rewrite_payments(folder: Path, payments: pd.DataFrame) -> None:
+    """In each format that the folder has them."""
+    with _writing_to(folder):
+        write_csv(folder / "payments.csv", [from_frame(payments)], private=True)
+        if "parquet" in formats_in(folder):
+            write_parquet(folder / "payments.parquet", [from_frame(payments)], private=True)
+
+
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # One export at a time, so that the files of a folder belong together.
         with FileLock(folder / ".export.lock"):
-            _write_tables(folder, results, wanted)
-            if (estimate := results.estimate) is not None:
-                if "npy" in wanted:
-                    _write_arrays(folder, estimate)
-                _write_model(folder / MODEL_FILE, estimate)
-                _write_predictor(folder / PREDICTOR_FILE, estimate)
-                _write_report(folder, results, estimate)
-            with replacing(folder / "summary.json", bool(results.private_notes)) as file:
-                file.write(json.dumps(results.summary, indent=2).encode() + b"\n")
+            yield
     except OSError as error:
         raise PairgaugeError(f"Cannot write to {folder}: {error.strerror or error}.") from None
 

@@ -7,13 +7,16 @@ from pathlib import Path
 import pytest
 from sqlalchemy.exc import IntegrityError
 
+from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import payments
+from pairgauge.campaign.quality.exclusion import set_excluded
 from pairgauge.campaign.records import budget, control, payroll, queue
 from pairgauge.campaign.setup.enrolment import enrol
 from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge.campaign.views.audit import audit, repair
 from pairgauge.errors import InputError
+from pairgauge_tasks.mturk.platform import MTurk
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_workers.commands.common import open_campaign
 from tests.support import prolific
@@ -178,6 +181,23 @@ def test_a_new_bonus_is_refused_if_one_that_the_backup_lacks_took_the_room(story
     story.restore()
     other = ("rater-0002", "0.50", "--reason", "Thanks")
     assert "no room" in pairgauge("bonus", story.path, *other, expect=2).errors
+
+
+def test_a_bonus_on_a_large_campaign_reads_no_books_and_rewrites_only_the_payments(monkeypatch):
+    monkeypatch.setattr("pairgauge.campaign.steps.finish.MOST_REWRITTEN_ANSWERS", 10)
+    path = write_campaign(".", estimator="bl-random", budget={"answers": 20})
+    Driver(path, OUT).finish()
+    with monkeypatch.context() as patch:
+        patch.setattr(MTurk, "books", pytest.fail)
+        patch.setattr(Context, "study_cache", property(pytest.fail))
+        assert "adds it to" in pairgauge("bonus", path, "rater-0001", "1", "--reason", "x").output
+    assert read_rows(OUT / "payments.csv")[-1]["amount"] == "1.00"
+
+    campaign = (driver := Driver(path, OUT)).campaign
+    payroll.grant_bonus(campaign, driver.platform.terms, "rater-0001", 50, "y")
+    set_excluded(campaign, ["rater-0001"], True)
+    driver.finish()
+    assert "True" in {row["excluded"].title() for row in read_rows(OUT / "answers.csv")}
 
 
 def test_a_bonus_granted_again_after_a_restore_is_paid_and_booked_once(story):

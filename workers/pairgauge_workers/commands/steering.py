@@ -93,6 +93,7 @@ def bonus(
     from pairgauge.campaign.reconciliation import reconcile
     from pairgauge.campaign.records import payroll
     from pairgauge.money import to_cents
+    from pairgauge_workers.monitor import result_files
 
     try:
         cents = to_cents(TypeAdapter(Amount).validate_python(amount))
@@ -106,10 +107,14 @@ def bonus(
     confirm_spending(
         context.platform.terms, cents + context.platform.terms.fee("bonus", cents, 1), yes
     )
-    reconcile(context)  # A restored ledger may show room that the budget no longer has.
+    if context.campaign.peek().budget is not None:
+        reconcile(context)  # A restored ledger may show room that the budget no longer has.
     if not payroll.grant_bonus(context.campaign, context.platform.terms, rater, cents, reason):
         typer.echo("This bonus was granted before, and is not paid twice.")
-    settle(context.campaign)
+    summary = settle(context.campaign)
+    files = result_files(context.campaign, summary, file)
+    if summary["state"] == "finished" and not files["is_current"]:
+        typer.echo(f"payments.csv has the bonus. `{files['command']}` adds it to the report.")
 
 
 def settle(campaign: "Campaign") -> "Summary":

@@ -99,6 +99,8 @@ class CampaignRow(Protocol):
     """`raters.select`, as it was when the platform was last told of a bar."""
     books_check: str | None
     """The token of an outstanding request to reconcile the ledger with the platform."""
+    only_pay_changed: Annotated[bool, {"server_default": false()}]
+    """Since the campaign last finished, and its results were written."""
 
 
 campaigns = table(

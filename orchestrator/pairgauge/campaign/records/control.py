@@ -55,11 +55,14 @@ def reopen(campaign: Campaign, to_ask_more: bool) -> None:
             finish_again(connection, campaign)
 
 
-def finish_again(connection: Connection, campaign: Campaign) -> None:
+def finish_again(connection: Connection, campaign: Campaign, only_pay: bool = False) -> None:
     """Have a finished campaign settle what has just been added, and rewrite its results."""
-    if campaign.row(connection).state == CampaignState.FINISHED:
-        campaign.update(connection, state=CampaignState.STOPPING)
+    row = campaign.row(connection)
+    if row.state == CampaignState.FINISHED:
+        campaign.update(connection, state=CampaignState.STOPPING, only_pay_changed=only_pay)
         queue.wake(connection, campaign, "plan")
+    elif row.only_pay_changed and not only_pay:
+        campaign.update(connection, only_pay_changed=False)
 
 
 def stop(campaign: Campaign, seen: str | None = None) -> None:
@@ -80,7 +83,7 @@ def enter_state(
     state: CampaignState,
     because: StopReason | None = None,
 ) -> None:
-    campaign.update(connection, state=state, stopped_because=because)
+    campaign.update(connection, state=state, stopped_because=because, only_pay_changed=False)
     campaign.record_change(connection, f"{state} ({because})" if because else state)
     flying = tasks.in_flight(connection, campaign)
     queue.wake(connection, campaign, "collect", [t.id for t in flying if t.state == TaskState.OPEN])

@@ -178,6 +178,6 @@ def grant_bonus(campaign: Campaign, terms: Terms, worker: str, cents: int, reaso
         budget.reserve(connection, campaign, charge.total)
         enter(connection, campaign, [row])
         campaign.record_change(connection, f"bonus of {to_decimal(cents)} for {work.pseudonym}")
-        control.finish_again(connection, campaign)
+        control.finish_again(connection, campaign, only_pay=True)
         queue.wake(connection, campaign, "plan")  # That may have been the last of the budget.
     return True

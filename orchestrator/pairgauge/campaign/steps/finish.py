@@ -1,5 +1,6 @@
 """The end of a campaign: once all work is in and paid for, write the results."""
 
+from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import (
     UNSENT,
@@ -10,6 +11,10 @@ from pairgauge.campaign.ledger.tables import (
 )
 from pairgauge.campaign.quality.notes import add_notes
 from pairgauge.campaign.records import payroll, queue, rounds, tasks
+from pairgauge.results.summary import stored_summary
+
+# Beyond these, results take too long to write for every bonus. `status` says that they are old.
+MOST_REWRITTEN_ANSWERS, MOST_REWRITTEN_ITEMS = 50_000, 1_000
 
 
 def finish(context: Context, lease: queue.Lease, totals: CampaignRow) -> None:
@@ -35,17 +40,25 @@ def finish(context: Context, lease: queue.Lease, totals: CampaignRow) -> None:
         _write_results(context, lease, totals)
 
 
-def _write_results(context: Context, lease: queue.Lease, totals: CampaignRow) -> None:
-    from pairgauge.campaign.views.export import export
+def _has_large_results(campaign: Campaign, totals: CampaignRow) -> bool:
+    is_large = totals.answers > MOST_REWRITTEN_ANSWERS or len(campaign.items) > MOST_REWRITTEN_ITEMS
+    return is_large and stored_summary(campaign.folder).get("answers") == totals.answers
 
-    campaign = context.campaign
-    study = context.study_cache.study()
-    estimate, snapshot = study.estimate(), context.study_cache.snapshot(study)
-    with lease.write() as connection:
-        context.study_cache.save(connection, snapshot)
-        rounds.record(connection, campaign, totals, estimate, snapshot["last_answer_id"])
+
+def _write_results(context: Context, lease: queue.Lease, totals: CampaignRow) -> None:
+    from pairgauge.campaign.views.export import export, export_payments
+
+    campaign, notes = context.campaign, []
     # The files come first, so that whoever sees `finished` finds them.
-    notes = export(context, campaign.folder, finishing=True)
+    if totals.only_pay_changed and _has_large_results(campaign, totals):
+        export_payments(campaign)
+    else:
+        study = context.study_cache.study()
+        estimate, snapshot = study.estimate(), context.study_cache.snapshot(study)
+        with lease.write() as connection:
+            context.study_cache.save(connection, snapshot)
+            rounds.record(connection, campaign, totals, estimate, snapshot["last_answer_id"])
+        notes = export(context, campaign.folder, finishing=True)
     with lease.write() as connection:
         add_notes(connection, campaign, notes)
         unchanged = campaign.row(connection) == totals

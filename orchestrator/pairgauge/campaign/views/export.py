@@ -29,7 +29,7 @@ from pairgauge.money import to_decimal
 from pairgauge.results.contents import Results
 from pairgauge.results.distances import LEVEL
 from pairgauge.results.estimate import Estimate
-from pairgauge.results.folder import UNREADABLE_FILE, write_results
+from pairgauge.results.folder import UNREADABLE_FILE, rewrite_payments, write_results
 from pairgauge.results.summary import RealError
 from pairgauge.results.tables import ANSWER_COLUMNS
 from pairgauge.results.writing import from_frame, write_csv
@@ -85,6 +85,12 @@ def export(
             else:
                 (folder / name).unlink(missing_ok=True)
     return notes
+
+
+def export_payments(campaign: Campaign) -> None:
+    """Bring only the table of payments up to date, in the campaign's own folder."""
+    with campaign.ledger.read() as connection:
+        rewrite_payments(campaign.folder, _payments(connection, campaign))
 
 
 def _real_error(context: Context, estimate: Estimate) -> RealError | None:

@@ -116,7 +116,7 @@ def _mark_rounds() -> None:
 def _replace_memos() -> None:
     for name in ("subfolder", "currency", "ratings_digest", "runner", "join_url", "books_check"):
         op.add_column("campaigns", sa.Column(name, sa.Text))
-    for name in ("simulated", "selecting"):
+    for name in ("simulated", "selecting", "only_pay_changed"):
         flag = sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false())
         op.add_column("campaigns", flag)
     tables = _create_state_tables()
