@@ -1,6 +1,6 @@
 """CPU time and peak memory at the stated limits. Every input and rater is simulated.
 
-python -m benchmarks.limits [estimate choices campaign offline export full]
+python -m benchmarks.limits [estimate choices campaign offline export refit full]
 """
 
 import sys
@@ -16,7 +16,7 @@ import psutil
 
 from benchmarks.speed.inputs import PAGE, SCALE, Inputs
 from benchmarks.speed.processes import measure, peak_megabytes, serving
-from pairgauge import read_results
+from pairgauge import Study, read_results
 from pairgauge.campaign.ledger.tables import TaskState, tasks
 from pairgauge.items import MAX_ITEMS
 from pairgauge.results.summary import stored_summary
@@ -108,6 +108,28 @@ def export(folder: Path) -> Lines:
     yield _cost("export, 300 items and 1,000,000 answers", "pairgauge", "export", *where)
 
 
+def refit(folder: Path) -> Lines:
+    inputs = _inputs(folder, 3_000, 1_000_000)
+    study, rows = (
+        Study(pd.read_csv(inputs.items)["id"], SCALE, "different"),
+        pd.read_csv(inputs.ratings),
+    )
+    study.tell(rows[:-PAGE])
+    study.estimate()
+    study.tell(rows[-PAGE:])
+    for name, work in (
+        (
+            "Refit of 3,000 items and 1,000,000 answers after a page",
+            lambda: study.estimate().variance(),
+        ),
+        ("The next page's questions", lambda: study.ask(PAGE)),
+        ("Every pair, which neither needed", lambda: study.estimate().matrix),
+    ):
+        began = time.process_time()
+        work()
+        yield f"{name}: {time.process_time() - began:.1f} s of CPU"
+
+
 def _accuracy(results: Path) -> Lines:
     """The shortlists and the sampled mean variance, against whole rows of the matrix."""
     saved, listed = read_results(results), pd.read_csv(results / "nearest-neighbours.csv")
@@ -143,7 +165,9 @@ def _so_far(process: Process) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (estimate, choices, campaign, offline, export, full)}
+    parts = {
+        part.__name__: part for part in (estimate, choices, campaign, offline, export, refit, full)
+    }
     if unknown := set(sys.argv[1:]) - set(parts):
         raise SystemExit(f"There is no part {min(unknown)!r}.\n{__doc__}")
     for name in sys.argv[1:] or parts:

@@ -66,6 +66,7 @@ def _plan_round(context: Context, lease: queue.Lease, now: Situation) -> None:
         reason = None
     chosen = [] if reason or estimate.fit.settled else _choose(context, study, estimate, now)
     snapshot = context.study_cache.snapshot(study)
+    rounds.measure(estimate)  # The estimate keeps its variances, so the transaction stays short.
 
     with lease.write() as connection:
         totals = campaign.row(connection)
