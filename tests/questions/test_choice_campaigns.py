@@ -13,6 +13,7 @@ from scipy.spatial.distance import squareform
 from pairgauge import InputError
 from pairgauge.campaign.ledger.tables import tasks
 from pairgauge.campaign.platform import Reply
+from pairgauge.campaign.setup.error_forecast import likely_error
 from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.campaign.views.audit import audit
 from pairgauge.questions import KINDS
@@ -151,6 +152,12 @@ def test_a_screened_campaign_runs_in_the_sandbox(settings, kind):
     assert passed[True].to_dict() == {"gold": 1, "identical": 1, "repeat": 1}
     assert passed[False].max() < 1
     assert Counter(trials["role"])["identical"] == 12
+
+
+def test_the_forecast_of_choices_falls_with_the_budget():
+    poor, rich = (likely_error(6, answers, "latent", 0, kind="triplet") for answers in (10, 300))
+    assert 0 < rich.low < rich.high < poor.high
+    assert rich.low < poor.low
 
 
 def test_a_person_chooses_among_three_items_on_the_page(tmp_path):

@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from pairgauge.campaign.platform import Skip
+from tests.support.campaigns import write_rows
 from tests.support.page import PLAY_TO_END
 from tests.support.stage import AWKWARD, SIZES, assert_accessible, send
 
@@ -54,3 +56,20 @@ def test_the_item_that_is_pressed_or_typed_is_the_one_stored(stage, mixed_items,
     send(page)
     replies = sorted(stage.replies(), key=lambda reply: reply.trace.position)
     assert [reply.items[stage.kind.anchors] for reply in replies] == chosen
+
+
+def test_after_practice_a_set_whose_media_fails_is_skipped(stage, tmp_path):
+    rows = [("id", "image"), ("a", ""), ("b", ""), ("c", ""), ("d", "http://127.0.0.1:9/d.png")]
+    write_rows(tmp_path / "broken.csv", rows)
+    question = {"prompt": "Which?", "kind": "triplet", "practice": [["c", "a", "b"]]}
+    page = stage.open("hit", SIZES["phone"], [(0, 1, 3)], items="broken.csv", question=question)
+    page.get_by_role("button", name="Begin").click()
+    page.get_by_role("radio", name="a").tap()
+    expect(page.get_by_text("That was the practice")).to_be_visible()
+    page.get_by_role("button", name="Next").click()
+    expect(page.get_by_role("radio", disabled=True)).to_have_count(2)
+    page.get_by_role("checkbox", name="Skip").check()
+    send(page)
+    practised, skipped = stage.replies()
+    assert (practised.items, practised.trace.practice) == ((2, 0, 1), True)
+    assert (type(skipped), skipped.failed) == (Skip, (3,))

@@ -14,7 +14,7 @@ import typer
 from pairgauge.errors import InputError, PairgaugeError
 from pairgauge.items import Item
 
-Example = Literal["colours", "entities", "panel", "prolific", "mturk"]
+Example = Literal["colours", "triplets", "entities", "panel", "prolific", "mturk"]
 CAMPAIGN_FILE = "campaign.yaml"
 SCHEMA_FILE = "campaign.schema.json"
 _PAIRS_PER_TASK = 20
