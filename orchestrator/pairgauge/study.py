@@ -47,7 +47,7 @@ class Study:
         high: What the top of the scale means, "similar" or "different". Ratings need it.
         estimator: The method's name. By default "latent", or "tri-exp-er" for "same".
         seed: Fixes every random choice.
-        kind: The kind of question: "rating", or "same" for same-or-different.
+        kind: "rating", "same" for same-or-different, or a choice: "triplet" or "odd-one-out".
         features: What the items are like: an array with a row for each item, a DataFrame indexed
             by id, or a square matrix of distances. The model learns how far to trust them.
         over: Whether questions aim to lower the "mean" variance, the "max", or that of each
@@ -169,6 +169,7 @@ class Study:
         Args:
             rows: `(worker, a, b, rating)` tuples, or a DataFrame with those columns. A rating is
                 a number, a `Range` or a `Histogram`. For "same" it is `is_same`, True or False.
+                Choices are `(worker, anchor, chosen, other)` or `(worker, odd, a, b)`.
 
         Raises:
             InputError: Naming the first row that is wrong.

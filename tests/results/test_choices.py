@@ -12,7 +12,9 @@ from scipy.stats import norm
 import pairgauge as pg
 from pairgauge.comparison.choice_scores import RawChoices
 from pairgauge.questions import KINDS
+from tests.support.campaigns import Driver, write_campaign
 from tests.support.choices import CHOICE_KINDS, crowd, triples
+from tests.support.command_line import pairgauge
 from tests.support.results import report_text
 
 N = 12
@@ -89,3 +91,32 @@ def test_groups_that_choose_differently_are_told_from_those_that_are_only_noisie
         estimate = told(kind, crowd(kind, [(POINTS, 0.3)] * 8 + [second] * 8, 60)).estimate()
         found = pg.compare_groups(estimate, workers[:8], workers[8:])
         assert (found.p_value < 0.01, found.offset) == (differs, None)
+
+
+def test_a_campaign_that_was_updated_says_so_and_is_shared_whole(toys):
+    def campaign(prompt, answers, **more):
+        question = {"kind": "odd-one-out", "prompt": prompt} | more.pop("question", {})
+        settings = {"crowd": {"raters": 3}, "raters": {"screening": {"repeats_per_task": 2}}}
+        settings |= {"estimator": "tally", "question": question, "budget": {"answers": answers}}
+        return write_campaign(".", **settings, **more)
+
+    Driver(campaign("Which is odd?", 40, selection="random")).finish()
+    later = campaign("Which differs?", 80, question={"instructions": "Ask Dr Lovelace"})
+    pairgauge("run", later, "--out", "out")
+    text = report_text("out")
+    assert "The question was at first \u201cWhich is odd?\u201d" in text
+    assert "The triples were at first chosen at random. After 32 collected answers" in text
+    assert "question.prompt from \u201cWhich is odd?\u201d to \u201cWhich differs?\u201d" in text
+    assert ("question.instructions" in text, "Lovelace" in text) == (True, False)
+
+    pairgauge("export", "campaign.yaml", "--out", "out", "--share", "--to", "shared")
+    book = Path("shared/codebook.md").read_text()
+    assert "one of the two is called the odd one" in book
+    assert "After 32 collected answers" in book
+    assert not re.search(
+        "[Rr]ating|scale|A parameter", book + Path("shared/study.json").read_text()
+    )
+    pairgauge("estimate", "shared", "--out", "again")
+    assert Path("again/matrix.csv").read_bytes() == Path("out/matrix.csv").read_bytes()
+    said = pairgauge("reliability", "shared", "--splits", 0).output
+    assert re.search(r"over 16 repeats by \d raters. The choice changed in \d+%", said)

@@ -49,13 +49,15 @@ class Offers:
         votes = np.tile(self.votes, (len(place), 1))
         totals = np.bincount(place.ravel(), votes.ravel(), len(self.ends[0])).astype(float)
         terms = self._terms(totals, place)
-        common = totals @ terms / place.size
+        common = totals.astype(np.float32) @ terms / place.size
         # A rater's view departs from the common one only where their own questions show it.
         left = np.subtract(votes, centred((terms @ common).astype(float)[place])) / place.shape[1]
         shape = (self.answers.n_raters, len(terms))
         own = csr_array((left.ravel(), (rater.repeat(place.shape[1]), place.ravel())), shape)
         counts = np.bincount(rater, minlength=shape[0])
-        return Views(terms, common, own @ terms + counts[:, None] * common, counts)
+        return Views(
+            terms, common, own.astype(np.float32) @ terms + counts[:, None] * common, counts
+        )
 
     def _terms(self, totals: Floats, place: Ints) -> Singles:
         """Pairs by terms that, within questions, are uncorrelated and have variance 1."""
@@ -68,7 +70,8 @@ class Offers:
         shifted = alike + alike.T + eye_array(size)
         axes = eigsh(shifted, count, which="LA", v0=np.cos(range(size)), tol=1e-3, rng=0)[1]
         apart, (i, j) = (axes[a] - axes[b]).astype(np.float32), np.triu_indices(count)
-        terms = apart[:, i] * apart[:, j]
+        terms = apart.take(i, axis=1)
+        terms *= apart.take(j, axis=1)
         some = centred(terms[place[:: 1 + len(place) // _SAMPLED_FOR_SPREAD]].astype(float))
         some = some.reshape(-1, len(i))
         spread, turn = np.linalg.eigh(some.T @ some / len(some))
@@ -82,7 +85,7 @@ class Views:
 
     terms: Singles
     """For each of the pairs in `Offers.ends`."""
-    common: Floats
+    common: Singles
     totals: Floats
     """Each rater's view, times their number of answers."""
     counts: Ints

@@ -21,6 +21,7 @@ from pairgauge.campaign.ledger.tables import (
 )
 from pairgauge.campaign.records import rounds
 from pairgauge.campaign.views import attention, frames, participation
+from pairgauge.campaign.views.amendments import amendments
 from pairgauge.campaign.views.raters import rater_notes, rater_overview
 from pairgauge.campaign.views.status import summarise
 from pairgauge.errors import InputError
@@ -63,6 +64,7 @@ def export(
                 name=campaign.config.name,
                 items=items,
                 prompt=campaign.config.question.prompt,
+                amendments=amendments(connection, campaign),
                 names_earlier=_names_earlier(connection, campaign),
                 is_made_up=summary["simulated"] and not (crowd and (crowd.replay or crowd.truth)),
                 is_play_money=summary["simulated"] or _is_play_money(context),
