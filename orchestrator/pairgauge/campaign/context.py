@@ -1,7 +1,7 @@
 """What a process keeps at hand for one campaign's steps."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 import structlog
 
 from pairgauge.campaign.campaign import Campaign
-from pairgauge.campaign.platform import DeclinedError, Listing, PlatformType
+from pairgauge.campaign.platform import DeclinedError, Listing, PlatformType, Submission
 from pairgauge.campaign.records.aliases import Aliases
 from pairgauge.errors import PairgaugeError
 
@@ -37,9 +37,12 @@ class Context:
 
         return StudyCache(self.campaign)
 
-    def books(self) -> list[Listing]:
-        """The platform's books, with erased people under their aliases as in the ledger."""
-        listings = self.platform.books()
+    def books(self, approved: Mapping[str, Sequence[Submission]] | None = None) -> list[Listing]:
+        """The platform's books, with erased people under their aliases as in the ledger.
+
+        `approved` is as for `Platform.books_given`.
+        """
+        listings = self.platform.books_given(approved or {})
         return list(map(Aliases.peek(self.campaign).mask_listing, listings))
 
     def call_each(

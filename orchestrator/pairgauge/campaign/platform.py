@@ -271,6 +271,13 @@ class Platform(ABC):
         """The tasks in the books that may yet get work. `paid` need not be filled in."""
         return [listing for listing in self.books() if not listing.progress.finished]
 
+    def books_given(self, approved: Mapping[str, Sequence[Submission]]) -> Sequence[Listing]:
+        """As `books`, but it may take on trust that this work, by task's id, has been approved.
+
+        An approval is final, so such work need not be read again. Its `raw` is empty.
+        """
+        return self.books()
+
     def exhausted(self) -> bool:
         """Whether nobody is left who may answer, asked when no task is in flight."""
         return False

@@ -19,7 +19,7 @@ from pairgauge.campaign.ledger.tables import (
     payments,
 )
 from pairgauge.campaign.ledger.visits import VisitState, visits
-from pairgauge.campaign.platform import Listing, Paid
+from pairgauge.campaign.platform import Listing, Paid, Submission
 from pairgauge.campaign.records import budget, control, intake, payroll, queue, tasks
 from pairgauge.campaign.records.budget import Charge
 from pairgauge.money import to_decimal
@@ -47,8 +47,8 @@ def reconcile(context: Context) -> None:
     """Take in the tasks and the spending that the ledger lacks. Safe while other steps run."""
     campaign = context.campaign
     with campaign.ledger.read() as connection:
-        before = accounts(connection, campaign)
-    listings = context.books()
+        before, approved = accounts(connection, campaign), _approved(connection, campaign)
+    listings = context.books(approved)
     with campaign.ledger.read() as connection:
         posted = select(tables.tasks.c.external_id).filter_by(campaign_id=campaign.id)
         known, collected = set(connection.scalars(posted)), accounts(connection, campaign)
@@ -70,6 +70,20 @@ def reconcile(context: Context) -> None:
                 adjustment = paid.reward - total(for_work, PaymentState.PAID)
                 _recover(connection, context, rows, unbooked, adjustment)
         _cut_to_budget(connection, campaign, listings)
+
+
+def _approved(connection: Connection, campaign: Campaign) -> Mapping[str, Sequence[Submission]]:
+    """The work whose reward the platform has confirmed, by its task's id there."""
+    query = (
+        select(tables.tasks.c.external_id, tables.submissions.c.external_id, tables.raters.c.worker)
+        .select_from(payments.join(tables.submissions).join(tables.raters).join(tables.tasks))
+        .where(payments.c.campaign_id == campaign.id, payments.c.state == PaymentState.PAID)
+        .where(payments.c.kind == "reward")
+    )
+    found = defaultdict(list)
+    for task, work, worker in connection.execute(query):
+        found[task].append(Submission(work, worker, raw=""))
+    return dict(found)
 
 
 def take_in(context: Context, listing: Listing) -> None:

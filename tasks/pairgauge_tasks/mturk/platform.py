@@ -4,7 +4,7 @@ import math
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -24,6 +24,7 @@ from pairgauge.campaign.platform import (
     PlatformError,
     Posted,
     Progress,
+    Submission,
     Task,
     Terms,
 )
@@ -36,7 +37,13 @@ from pairgauge_tasks.mturk.endpoints import host, is_loopback
 from pairgauge_tasks.mturk.hit_type import hit_type
 from pairgauge_tasks.mturk.once import made_once
 from pairgauge_tasks.mturk.options import MTurkOptions, hit_options
-from pairgauge_tasks.mturk.progress import Closings, as_submission, is_on_offer, read_assignments
+from pairgauge_tasks.mturk.progress import (
+    Closings,
+    as_approved,
+    as_submission,
+    is_on_offer,
+    read_assignments,
+)
 from pairgauge_tasks.mturk.wire import Json
 from pairgauge_tasks.page.form import to_replies
 from pairgauge_tasks.page.hit import HitPages, read_page
@@ -139,7 +146,10 @@ class MTurk(Platform):
                 raise
 
     def books(self) -> Sequence[Listing]:
-        return self._listings(self._own_hits())
+        return self.books_given({})
+
+    def books_given(self, approved: Mapping[str, Sequence[Submission]]) -> Sequence[Listing]:
+        return self._listings(self._own_hits(), approved)
 
     def unfinished(self) -> Sequence[Listing]:
         # Each listing costs calls of its own, and a HIT that is all reviewed needs none.
@@ -148,7 +158,9 @@ class MTurk(Platform):
             for number, hit, seen_at in self._own_hits()
             if hit.get("NumberOfAssignmentsCompleted") != hit["MaxAssignments"]
         )
-        return [listing for listing in self._listings(unreviewed) if not listing.progress.finished]
+        return [
+            listing for listing in self._listings(unreviewed, {}) if not listing.progress.finished
+        ]
 
     def set_barred(self, worker: str, barred: bool) -> None:
         if self._bar:
@@ -215,25 +227,34 @@ class MTurk(Platform):
         # Never a DeclinedError, which would let the campaign forget a HIT that is on offer.
         raise PlatformError(f"Task {task.number} is posted but cannot be read yet. {problem}")
 
-    def _listings(self, hits: Iterator[tuple[int, Json, float]]) -> list[Listing]:
+    def _listings(
+        self, hits: Iterator[tuple[int, Json, float]], approved: Mapping[str, Sequence[Submission]]
+    ) -> list[Listing]:
         with ThreadPoolExecutor(self.concurrency) as pool:
-            # Questions are large, so only their pairs are kept until a thread is free.
-            listings = [
-                pool.submit(self._listing, number, hit, _pairs(hit.pop("Question")), seen_at)
-                for number, hit, seen_at in hits
-            ]
+            listings = []
+            for number, hit, seen_at in hits:
+                # Questions are large, so only their pairs are kept until a thread is free.
+                pairs, known = _pairs(hit.pop("Question")), approved.get(hit["HITId"], ())
+                listings.append(pool.submit(self._listing, number, hit, pairs, seen_at, known))
         return sorted((listing.result() for listing in listings), key=lambda one: one.task.number)
 
-    def _listing(self, number: int, hit: Json, pairs: Keys, seen_at: float) -> Listing:
+    def _listing(
+        self, number: int, hit: Json, pairs: Keys, seen_at: float, approved: Sequence[Submission]
+    ) -> Listing:
         hit_id, token, places = hit["HITId"], hit["RequesterAnnotation"], hit["MaxAssignments"]
-        work, listed_at = read_assignments(self.client, hit_id, places)
+        if len(approved) == places:
+            work, listed_at = list(map(as_approved, approved)), seen_at
+        else:
+            work, listed_at = read_assignments(self.client, hit_id, places)
         paid = {
             (one["AssignmentId"], one["WorkerId"]): Paid(to_cents(hit["Reward"]))
             for one in work
             if one["AssignmentStatus"] == "Approved"
         }
+        # The ledger knows an erased worker by an alias, and the service by their id.
+        workers = {one["AssignmentId"]: one["WorkerId"] for one in work}
         for bonus in self.client.each("list_bonus_payments", "BonusPayments", HITId=hit_id):
-            payee = (bonus["AssignmentId"], bonus["WorkerId"])
+            payee = (bonus["AssignmentId"], workers.get(bonus["AssignmentId"], bonus["WorkerId"]))
             before = paid.get(payee, Paid())
             paid[payee] = Paid(before.reward, before.bonus + to_cents(bonus["BonusAmount"]))
         progress = self._closings.progress(hit, seen_at, work, listed_at)

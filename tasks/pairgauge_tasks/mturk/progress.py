@@ -25,6 +25,14 @@ def as_submission(work: Json) -> Submission:
     return Submission(work["AssignmentId"], work["WorkerId"], work.get("Answer", ""), seconds)
 
 
+def as_approved(work: Submission) -> Json:
+    return {
+        "AssignmentId": work.external_id,
+        "WorkerId": work.worker,
+        "AssignmentStatus": "Approved",
+    }
+
+
 def is_on_offer(hit: Json, now: float) -> bool:
     return hit["HITStatus"] in ("Assignable", "Unassignable") and now < hit["Expiration"]
 

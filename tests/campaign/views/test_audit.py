@@ -3,6 +3,7 @@ import subprocess
 import time
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from sqlalchemy.exc import IntegrityError
@@ -10,6 +11,7 @@ from sqlalchemy.exc import IntegrityError
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import payments
 from pairgauge.campaign.quality.exclusion import set_excluded
+from pairgauge.campaign.reconciliation import reconcile
 from pairgauge.campaign.records import budget, control, payroll, queue
 from pairgauge.campaign.setup.enrolment import enrol
 from pairgauge.campaign.setup.spec import CampaignSpec
@@ -17,6 +19,7 @@ from pairgauge.campaign.steps.executor import Executor
 from pairgauge.campaign.views.audit import audit, repair
 from pairgauge.errors import InputError
 from pairgauge_tasks.mturk.platform import MTurk
+from pairgauge_tasks.mturk.wire import Wire
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_workers.commands.common import open_campaign
 from tests.support import prolific
@@ -188,7 +191,7 @@ def test_a_bonus_on_a_large_campaign_reads_no_books_and_rewrites_only_the_paymen
     path = write_campaign(".", estimator="bl-random", budget={"answers": 20})
     Driver(path, OUT).finish()
     with monkeypatch.context() as patch:
-        patch.setattr(MTurk, "books", pytest.fail)
+        patch.setattr(MTurk, "books_given", pytest.fail)
         patch.setattr(Context, "study_cache", property(pytest.fail))
         assert "adds it to" in pairgauge("bonus", path, "rater-0001", "1", "--reason", "x").output
     assert read_rows(OUT / "payments.csv")[-1]["amount"] == "1.00"
@@ -198,6 +201,18 @@ def test_a_bonus_on_a_large_campaign_reads_no_books_and_rewrites_only_the_paymen
     set_excluded(campaign, ["rater-0001"], True)
     driver.finish()
     assert "True" in {row["excluded"].title() for row in read_rows(OUT / "answers.csv")}
+
+
+def test_only_an_audit_lists_work_that_is_paid_for(monkeypatch):
+    driver = Driver(write_campaign(".", estimator="bl-random", budget={"answers": 30}), OUT)
+    driver.run_until(lambda: driver.campaign.peek().spent == 3 * 36)
+    monkeypatch.setattr(
+        Wire, "send", calls := mock.create_autospec(Wire.send, side_effect=Wire.send)
+    )
+    for read, listed in ((reconcile, 0), (audit, 3)):
+        read(driver.context)
+        made = [call.args[1] for call in calls.call_args_list]
+        assert made.count("list_assignments_for_hit") == listed
 
 
 def test_a_bonus_granted_again_after_a_restore_is_paid_and_booked_once(story):

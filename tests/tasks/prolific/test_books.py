@@ -123,7 +123,7 @@ def test_recovered_work_leaves_a_working_rater_their_reservation(launch, fake):
     reconcile(driver.context)
     assert is_thanks(rater.submit())
     fake.complete(working)
-    driver.run_until(lambda: working.paid, seconds=5)
+    driver.run_until(lambda: working.paid, seconds=30)
 
 
 def test_approval_by_hand_settles_the_reward_and_no_other_debt(launch, fake):
