@@ -267,7 +267,8 @@ class MTurk(Platform):
 
 
 def _pairs(question: str) -> Keys:
-    shown = read_page(documents.question_html(question))
+    # Within CDATA the page is verbatim, which spares an audit the parsing of every question.
+    shown = read_page(question) or read_page(documents.question_html(question))
     if shown is None:
         raise PlatformError("A HIT has this campaign's annotation but does not show its page.")
     return shown.pairs
