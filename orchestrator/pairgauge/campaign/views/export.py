@@ -25,6 +25,7 @@ from pairgauge.campaign.views.amendments import amendments
 from pairgauge.campaign.views.raters import rater_notes, rater_overview
 from pairgauge.campaign.views.status import summarise
 from pairgauge.errors import InputError
+from pairgauge.estimators.overall import SAMPLED
 from pairgauge.inputs.ratings import UNNAMED
 from pairgauge.money import to_decimal
 from pairgauge.results.contents import Results
@@ -101,10 +102,13 @@ def _real_error(context: Context, estimate: Estimate) -> RealError | None:
     truth, fit = squareform(square, checks=False), estimate.fit
     answers, kind = estimate.answers, context.campaign.config.kind
     known = np.flatnonzero(~np.isnan(truth))
-    truth, (low, high) = truth[known], fit.interval(LEVEL, known)
+    if estimate.compact and len(known) > SAMPLED:
+        known = np.sort(np.random.default_rng(0).choice(known, SAMPLED, replace=False))
+    truth, (mean, variance, _) = truth[known], fit.marginals(known)
+    low, high = fit.interval(LEVEL, known)
     return {
-        "error": float(np.mean((fit.mean[known] - truth) ** 2) ** 0.5),
-        "claimed": float(fit.variance[known].mean() ** 0.5),
+        "error": float(np.mean((mean - truth) ** 2) ** 0.5),
+        "claimed": float(variance.mean() ** 0.5),
         "coverage": float(np.mean((low <= truth) & (truth <= high))),
         "share_asked": len(np.unique(answers.questions())) / kind.count(answers.n_items),
     }
