@@ -15,7 +15,7 @@ def bucket_centres(buckets: int) -> Floats:
     return (np.arange(buckets) + 0.5) / buckets
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Answers:
     """One entry for each answer, in the order told. Values are distances on [0, 1]."""
 

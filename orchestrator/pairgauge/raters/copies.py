@@ -4,6 +4,7 @@ Taken as independent, they would agree too well, and make their rater seem free 
 """
 
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -20,10 +21,18 @@ MOST_ALIKE = 12
 RUN = 8
 # Choices that are easy get the same answer from every sincere rater.
 LEAST_CHANCE_OF_SAME_CHOICE = 0.85
+# The fit, the raters' profiles and the report all ask about the same answers.
+_found: WeakKeyDictionary[Answers, Bools] = WeakKeyDictionary()
 
 
 def copied(answers: Answers) -> Bools:
     """Rows that were told again, and the answers of raters who match others beyond chance."""
+    if answers not in _found:
+        _found[answers] = _copied(answers)
+    return _found[answers].copy()
+
+
+def _copied(answers: Answers) -> Bools:
     if answers.are_choices:
         level = (answers.offered < answers.offered[:, :1]).sum(axis=1)
         answers = replace(answers, pair=answers.questions())
