@@ -33,7 +33,7 @@ def test_the_item_that_is_pressed_or_typed_is_the_one_stored(stage, mixed_items,
         expect(page.locator(f"{SHOWN} :checked")).to_have_count(0)
         for clip in page.locator(f"{SHOWN} :is(audio, video)").all():
             clip.evaluate(PLAY_TO_END)
-        option = page.locator(f"{SHOWN} .option").nth(number % 2)
+        option = page.locator(f"{SHOWN} .candidate").nth(number % 2)
         expect(option.get_by_role("radio")).to_be_enabled()
         chosen += [
             at for at, tag in enumerate(["img", "audio", "video"]) if option.locator(tag).all()

@@ -245,7 +245,7 @@
     all("dl", group).forEach((field) => (field.hidden = !filled.has(field.dataset.field)));
   }
   // A screen reader says an option's own words with its number.
-  for (const option of all(".option")) {
+  for (const option of all(".candidate")) {
     const [button, texts] = [$("input", option), all("b, p", option).map((part) => part.textContent)];
     button.setAttribute("aria-label", [button.dataset.key, ...texts].join(" "));
   }

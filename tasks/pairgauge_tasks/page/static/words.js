@@ -4,7 +4,7 @@
 const words = document.querySelector("#words").dataset;
 
 // A question is locked while its controls are disabled.
-const CONTROLS = ".scale, .option input";
+const CONTROLS = ".scale, .candidate input";
 const isLocked = (step) => Boolean(step.querySelector(CONTROLS)?.disabled);
 const lock = (step, locked) => step.querySelectorAll(CONTROLS).forEach((control) => (control.disabled = locked));
 
