@@ -1,0 +1,1 @@
+"""Benchmarks of triplets and odd-one-out."""
