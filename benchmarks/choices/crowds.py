@@ -72,7 +72,9 @@ class Recorded(Crowd):
 
     def __init__(self, folder: Path) -> None:
         ids = pd.Index(pd.read_csv(folder / "items.csv", dtype=str)["id"])
-        super().__init__(folder.name, json.loads((folder / "meta.json").read_text())["kind"], len(ids))
+        super().__init__(
+            folder.name, json.loads((folder / "meta.json").read_text())["kind"], len(ids)
+        )
         table = pd.read_csv(folder / "choices.csv", dtype=str, keep_default_na=False)
         rows = np.column_stack([ids.get_indexer(table[name]) for name in self.kind.item_columns])
         order = np.argsort(numbers := self.kind.numbers(len(ids), rows))
@@ -80,7 +82,10 @@ class Recorded(Crowd):
         self.raters = pd.factorize(table["worker"])[0][order]
         offered, size = self._offered(self.rows), pair_count(len(ids))
         times = np.bincount(offered.ravel(), minlength=size).clip(1)
-        self.probes, self.truth = np.arange(size), 1 - np.bincount(offered[:, 0], None, size) / times
+        self.probes, self.truth = (
+            np.arange(size),
+            1 - np.bincount(offered[:, 0], None, size) / times,
+        )
 
     def answer(self, shown: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
         asked = self.kind.numbers(self.n_items, shown)
@@ -109,7 +114,9 @@ class Simulated(Crowd):
         third = rng.integers(n_items - 2, size=len(first))
         third += third >= np.minimum(first, second)
         third += third >= np.maximum(first, second)
-        rows = np.column_stack([first, second, third] if self.kind.anchors else [third, first, second])
+        rows = np.column_stack(
+            [first, second, third] if self.kind.anchors else [third, first, second]
+        )
         picked = self._pick(rows, rng.standard_normal((2, len(rows)), np.float32), rng)
         self.truth = (picked > 0).reshape(len(self.probes), -1).mean(axis=1)
 

@@ -66,8 +66,8 @@ class Problem:
         mass.centres[:] = mass.map[:] = CENTRE_MASS
         for block in (answers.hyper, answers.bends, answers.centres, answers.map):
             block += len(seen)
-        for block in filter(len, (*answers[2:5], answers.tastes.T)):
-            block += per_rater
+        for block in answers.of_raters:
+            block.T[:] += per_rater
         for block in (answers.item_offsets, answers.displacements.T):
             block += seen.per_item()
         answers.undescribed.T[:] += seen.per_item()[seen.basis.undescribed]
@@ -105,7 +105,7 @@ class Chain(ABC):
         self.motion.position[:] = rng.standard_normal(size, f32)
         if start is None:
             self.model.layout.cluster[:] = rng.integers(CLUSTERS, size=seen.n_items)
-            for block in self._position[:5]:
+            for block in self._position[:6]:
                 block *= FIRST_SPREAD
             self._position.hyper[problem.of_space] = 0
             self._position.hyper[problem.prior.names.index("decay")] = FIRST_DECAY
@@ -228,7 +228,7 @@ class Chain(ABC):
     def _settle(self, kind: Ints, judged: Bools) -> None:
         """Gives the `judged` these kinds. Those who change start afresh."""
         if (changed := (kind != self.kind) & judged).any():
-            for block in filter(len, (*self._position[2:5], self._position.tastes)):
+            for block in self._position.of_raters:
                 block[changed] = 0
             self.set_kinds(np.where(changed, kind, self.kind))
             gradient.evaluate(self.model, self.motion.position, self.motion.gradient)

@@ -99,7 +99,8 @@ def separations(seen: Observations, shared: Floats, values: Blocks, cluster: Int
     """For each comparison, how different its two items seem to its rater."""
     points = values.centres[cluster] + values.displacements + described(seen, shared, values)
     gap = points[seen.first] - points[seen.second]
-    distance = np.sqrt(((1 + np.tanh(values.tastes))[seen.rater] * gap**2).sum(axis=1))
+    quirks = np.exp(values.rater_log_quirks)[:, None] if len(values.rater_log_quirks) else 1
+    distance = np.sqrt(((1 + np.tanh(quirks * values.tastes))[seen.rater] * gap**2).sum(axis=1))
     offsets = values.item_offsets[seen.first] + values.item_offsets[seen.second]
     separation = link(shared, distance) + offsets
     separation += np.exp(shared[prior.COVARIATE :][: len(seen.covariates)]) @ seen.covariates

@@ -146,13 +146,19 @@ def _place_backward(layout: Layout, scaling: Scaling, d_values: Blocks) -> None:
 
 
 @inlined
+def _quirk(values: Blocks, rater: int) -> Any:
+    return exp(values.rater_log_quirks[rater]) if len(values.rater_log_quirks) else ONE
+
+
+@inlined
 def _separate(geometry: Geometry, points: Singles, scaling: Scaling, values: Blocks) -> None:
     first, second, rater = geometry.first, geometry.second, geometry.rater
     distance, separation = geometry.distance, geometry.separation
     exponential, gaussian = geometry.exponential, geometry.gaussian
     for r in range(len(geometry.weights)):
+        quirk = _quirk(values, r)
         for k in range(DIMENSIONS):
-            geometry.weights[r, k] = TWO / (ONE + exp(-TWO * values.tastes[r, k]))
+            geometry.weights[r, k] = TWO / (ONE + exp(-TWO * quirk * values.tastes[r, k]))
     for a in range(len(first)):
         gap = row(points, first[a]) - row(points, second[a])
         distance[a] = total(row(geometry.weights, rater[a]) * gap * gap)  # Squared, for now.
@@ -177,7 +183,7 @@ def _separate(geometry: Geometry, points: Singles, scaling: Scaling, values: Blo
 
 @inlined
 def _separate_backward(
-    geometry: Geometry, points: Singles, scaling: Scaling, d_values: Blocks
+    geometry: Geometry, points: Singles, scaling: Scaling, values: Blocks, d_values: Blocks
 ) -> None:
     first, second, rater = geometry.first, geometry.second, geometry.rater
     d_separation, d_squared = geometry.d_separation, geometry.d_squared_distance
@@ -212,7 +218,10 @@ def _separate_backward(
             d_weight += (d_separation[a] - d_mean) * geometry.covariates[c, a]
         scaling.d_shared[prior.COVARIATE + c] = d_weight * scaling.factors[prior.COVARIATE + c]
     for r in range(len(d_tastes)):
-        set_row(d_tastes, r, row(d_tastes, r) * (splat(TWO) - row(geometry.weights, r)))
+        steepness = splat(_quirk(values, r)) * (splat(TWO) - row(geometry.weights, r))
+        set_row(d_tastes, r, row(d_tastes, r) * steepness)
+    for r in range(len(d_values.rater_log_quirks)):
+        d_values.rater_log_quirks[r] = total(row(d_tastes, r) * row(values.tastes, r))
 
 
 @kernel
@@ -226,7 +235,7 @@ def evaluate(model: Model, position: Singles, gradient: Singles) -> None:
         choose(choices, geometry, scaling, values, d_values)
     else:
         rate(ratings, curve, geometry, scaling, values, d_values)
-    _separate_backward(geometry, layout.points, scaling, d_values)
+    _separate_backward(geometry, layout.points, scaling, values, d_values)
     _place_backward(layout, scaling, d_values)
     _scale_backward(scaling)
     normal = len(position) - len(values.residuals)

@@ -33,7 +33,7 @@ KNOTS = np.concatenate([_LOWER_KNOTS, [0.5], 1 - _LOWER_KNOTS[::-1]])
 
 # Indices of the shared values. All but LEVEL, STRETCH, TRUST and LAPSE are logarithms.
 LINEAR, EXPONENTIAL, GAUSSIAN, LEVEL, NOISE, STRETCH, TRUST, LAPSE = range(8)
-RESIDUAL, BEND, RATER_OFFSET, RATER_SLOPE, RATER_NOISE, TASTE, ITEM_OFFSET = range(8, 15)
+RESIDUAL, BEND, RATER_OFFSET, RATER_SLOPE, RATER_NOISE, QUIRK, TASTE, ITEM_OFFSET = range(8, 16)
 COVARIATE = ITEM_OFFSET + 1
 # Each of these is the first of a value for every dimension.
 CENTRE, POINT, MAP, UNDESCRIBED, COMPONENT, N_SHARED = range(
@@ -110,6 +110,7 @@ CHOICE_HYPERPRIORS = {
     "lapse": Hyperprior(-2.7, 1, LAPSE),
     "rater offset": Hyperprior(np.log(0.8), 0.5, RATER_OFFSET),
     "rater slope": Hyperprior(np.log(0.3), 0.5, RATER_SLOPE),
+    "quirk": Hyperprior(0, 0.2, QUIRK),
     "item offset": Hyperprior(np.log(0.15), 0.6, ITEM_OFFSET),
 }
 
@@ -138,6 +139,8 @@ class Blocks(NamedTuple):
     """On the scale or, for choices, on the log odds of a lapse."""
     rater_log_slopes: NDArray[Any]
     rater_log_noises: NDArray[Any]
+    rater_log_quirks: NDArray[Any]
+    """For choices, the log of a factor on all the rater's tastes."""
     item_offsets: NDArray[Any]
     tastes: NDArray[Any]
     """Raters by dimensions."""
@@ -150,6 +153,11 @@ class Blocks(NamedTuple):
     """What stands for the features' part, for each item that lacks features."""
     residuals: NDArray[Any]
     """One for each repeated pair. These alone have Student's t priors, and must come last."""
+
+    @property
+    def of_raters(self) -> list[NDArray[Any]]:
+        """The blocks that have a row for each rater."""
+        return [block for block in (*self[2:6], self.tastes) if len(block)]
 
 
 class Links(NamedTuple):
@@ -206,6 +214,7 @@ class Prior:
             ((raters,), RATER_OFFSET),
             ((raters,), RATER_SLOPE),
             ((raters * rated,), RATER_NOISE),
+            ((raters * (not rated),), QUIRK),
             ((seen.n_items,), ITEM_OFFSET),
             ((raters, DIMENSIONS), TASTE),
             ((CLUSTERS, DIMENSIONS), CENTRE),

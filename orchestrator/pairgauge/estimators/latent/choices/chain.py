@@ -3,16 +3,18 @@
 import numpy as np
 
 from pairgauge.arrays import Bools, Ints
-from pairgauge.estimators.latent import density, kinds
+from pairgauge.estimators.latent import density, gradient, kinds
 from pairgauge.estimators.latent.chain import Chain
 from pairgauge.estimators.latent.choices.draws import ChoiceDraws, record
-from pairgauge.estimators.latent.prior import CLUSTERS
+from pairgauge.estimators.latent.prior import CLUSTERS, DIMENSIONS, QUIRK, TASTE
 from pairgauge.estimators.latent.simd import f32
 from pairgauge.estimators.latent.workspace import Choices, Model
 from pairgauge.settings import Population
 
 # A rater plainly agrees or disagrees with the others at this many standard errors.
 PLAIN_SCORE = 2.5
+# The same for the best of all the dimensions, and the size of the tastes that it suggests.
+OWN_VIEW_SCORE, OWN_TASTE = 3.0, 2.5
 
 
 class ChoiceChain(Chain):
@@ -38,6 +40,31 @@ class ChoiceChain(Chain):
         score = seen.per_rater(lead) / np.sqrt(seen.per_rater(separation.var(axis=0)) + 1e-9)
         cases = [score < -PLAIN_SCORE, score > PLAIN_SCORE]
         self._settle(np.select(cases, [kinds.REVERSED, kinds.SINCERE], self.kind), judged)
+        self._hear_own_views()
+
+    def _hear_own_views(self) -> None:
+        """Makes sincere a careless rater who plainly chooses by some dimensions, with such tastes.
+
+        The tastes of a careless rater are drawn from the prior, and would never find those.
+        """
+        seen, points, position = self.problem.seen, self.model.layout.points, self._position
+        doubted = np.flatnonzero(self.kind[seen.rater[: len(seen)]] != kinds.SINCERE)
+        first, second = (
+            ends.reshape(seen.options, -1)[:, doubted] for ends in (seen.first, seen.second)
+        )
+        gaps = np.abs(points[first] - points[second])
+        lead, variance = np.zeros((2, seen.n_raters, DIMENSIONS))
+        np.add.at(lead, seen.rater[doubted], gaps.mean(axis=0) - gaps[0])
+        np.add.at(variance, seen.rater[doubted], gaps.var(axis=0))
+        score = lead / np.sqrt(variance + 1e-9)
+        heard = score.max(axis=1) > OWN_VIEW_SCORE
+        self._settle(np.where(heard, kinds.SINCERE, self.kind), heard)
+        if heard.any():
+            quirk, taste = self.model.scaling.factors[[QUIRK, TASTE]]
+            position.rater_log_quirks[heard] = np.log(OWN_TASTE / taste) / quirk
+            share = score[heard] / score[heard].max(axis=1, keepdims=True)
+            position.tastes[heard] = np.where(share > 0.7, 0.5, -1)
+            gradient.evaluate(self.model, self.motion.position, self.motion.gradient)
 
     def set_kinds(self, kind: Ints) -> None:
         self.kind = kind
