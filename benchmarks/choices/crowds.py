@@ -66,7 +66,7 @@ class Crowd(ABC):
 
 
 class Recorded(Crowd):
-    """A folder with choices.csv. An answer is drawn, with replacement, from those to its question."""
+    """A folder with choices.csv. An answer is drawn, with replacement, from its question's."""
 
     population = "raters"
 
