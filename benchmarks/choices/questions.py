@@ -60,7 +60,12 @@ def main(args: argparse.Namespace) -> None:
     for kind in KINDS * bool(args.shapes):
         rows = np.array(
             [
-                report(shape, [Simulated(shape, kind, args.items, s) for s in seeds], args.budgets, args.seed)
+                report(
+                    shape,
+                    [Simulated(shape, kind, args.items, s) for s in seeds],
+                    args.budgets,
+                    args.seed,
+                )
                 for shape in args.shapes
             ]
         )

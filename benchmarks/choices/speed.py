@@ -35,8 +35,11 @@ def against_tste(shape: str, seed: int) -> None:
     crowd = Simulated(shape, "triplet", 100, seed)
     study, rows = told(crowd, 10_000)
     ours = timed(lambda: study.estimate().matrix)
-    theirs = timed(lambda: [TSTE(d, random_state=seed).fit(rows, n_objects=100) for d in DIMENSIONS])
-    print(f"{shape} | {ours[0]:.2f} s | {theirs[0]:.2f} s | {theirs[0] / ours[0]:.1f} | {theirs[1] / ours[1]:.1f}")
+    theirs = timed(
+        lambda: [TSTE(d, random_state=seed).fit(rows, n_objects=100) for d in DIMENSIONS]
+    )
+    ratios = (f"{ratio:.1f}" for ratio in np.divide(theirs, ours))
+    print(shape, f"{ours[0]:.2f} s", f"{theirs[0]:.2f} s", *ratios, sep=" | ", flush=True)
 
 
 def main(args: argparse.Namespace) -> None:
@@ -48,4 +51,6 @@ def main(args: argparse.Namespace) -> None:
     for kind in ("triplet", "odd-one-out"):
         study, _ = told(Simulated("tree", kind, 1000, args.seed), 10_000)
         fit, plan = timed(study.estimate), timed(lambda study=study: study.ask(1000))
-        print(f"1,000 items, {kind}: CPU seconds to fit {fit[1]:.1f}, to choose 1,000 {plan[1]:.2f}")
+        print(
+            f"1,000 items, {kind}: CPU seconds to fit {fit[1]:.1f}, to choose 1,000 {plan[1]:.2f}"
+        )

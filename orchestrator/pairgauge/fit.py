@@ -121,6 +121,10 @@ class Fit(ABC):
         """Some fits give these without computing `mean` and `variance` for all pairs."""
         return Marginals(self.mean[pairs], self.variance[pairs], np.zeros(len(pairs)))
 
+    def repeats(self, count: int, rng: np.random.Generator) -> Ints:
+        """Up to `count` answered questions whose repeating would lower `margin`."""
+        return np.empty(0, np.int64)
+
     def probability(self, rows: Ints, raters: Ints | None = None) -> Floats:
         """For choices, the chance of each of these answers, from these raters or a new one."""
         raise NotImplementedError

@@ -8,11 +8,14 @@ from pairgauge import Study
 from pairgauge.estimators.latent import density, gibbs, gradient, kinds, prior, sampling
 from pairgauge.estimators.latent.basis import Basis
 from pairgauge.estimators.latent.chain import Problem
+from pairgauge.estimators.latent.choices import observations as chosen
+from pairgauge.estimators.latent.choices.chain import ChoiceChain
 from pairgauge.estimators.latent.ratings.chain import RatingChain
 from pairgauge.estimators.latent.ratings.likelihood import read_both_ways
 from pairgauge.estimators.latent.ratings.observations import observe
 from pairgauge.features.building import as_features
 from pairgauge.scale import Range
+from tests.support.choices import CHOICE_KINDS, as_answers, crowd
 from tests.support.latent import plane, random_pairs, rate, told
 
 N_ITEMS, N_RATERS = 14, 6
@@ -32,6 +35,17 @@ def chain_for(steps, answers=130, features=None):
     return chain
 
 
+def choice_chain(kind, each=25, features=None):
+    rng = np.random.default_rng(0)
+    rows = crowd(kind, [(rng.random((N_ITEMS, 2)), 0.1)] * N_RATERS, each)
+    seen = chosen.observe(as_answers(kind, N_ITEMS, rows), Basis.of(features))
+    chain = ChoiceChain(Problem(seen, np.zeros(N_RATERS, bool)), None, rng)
+    chain.set_kinds(np.array([0, 0, 0, 0, kinds.RANDOM, kinds.REVERSED]))
+    for _ in range(4):
+        chain.sweep(0.3, None)
+    return chain
+
+
 def log_density(chain, position, cluster=None, kind=None):
     cluster = chain.model.layout.cluster if cluster is None else cluster
     kind = chain.kind if kind is None else kind
@@ -39,12 +53,21 @@ def log_density(chain, position, cluster=None, kind=None):
 
 
 @pytest.mark.parametrize(
-    ("steps", "answers", "width"), [(1, 130, 0), (6, 130, 20), (1000, 60, 2), (4, 1200, 0)]
+    ("steps", "answers", "width"),
+    [
+        (1, 130, 0),
+        (6, 130, 20),
+        (1000, 60, 2),
+        (4, 1200, 0),
+        ("triplet", 25, 3),
+        ("odd-one-out", 4, 0),
+    ],
 )
 def test_the_fast_gradient_is_that_of_the_log_density(steps, answers, width):
     rng = np.random.default_rng(1)
     vectors = np.vstack([rng.normal(size=(N_ITEMS - 2, width)), np.full((2, width), np.nan)])
-    chain = chain_for(steps, answers, as_features(vectors) if width else None)
+    make = choice_chain if steps in CHOICE_KINDS else chain_for
+    chain = make(steps, answers, as_features(vectors) if width else None)
     position, fast = chain.motion.position.astype(float), chain.motion.gradient
     blocks = chain.problem.prior.split(np.arange(len(position)))
     for indices in (*blocks.hyper, *blocks[1:]):
@@ -68,8 +91,9 @@ def test_raters_are_judged_by_the_log_density():
     assert fast[1] - fast[0] == pytest.approx(as_reversed - as_sincere, abs=0.02)
 
 
-def test_an_item_jumps_between_clusters_by_the_log_density():
-    chain = chain_for(6, answers=20)
+@pytest.mark.parametrize("kind", ["rating", *CHOICE_KINDS])
+def test_an_item_jumps_between_clusters_by_the_log_density(kind):
+    chain = chain_for(6, answers=20) if kind == "rating" else choice_chain(kind, each=4)
     model, position = chain.model, chain.motion.position.astype(float)
     model.layout.cluster[0] = 0
     gradient.evaluate(model, chain.motion.position, chain.motion.gradient)
@@ -89,7 +113,7 @@ def test_an_item_jumps_between_clusters_by_the_log_density():
     expected[:] = -np.inf
     for cluster, moves in jumps.items():
         shifted = position.copy()
-        shifted[level] += moves[0]
+        shifted[level] += moves[0] * (kind == "rating")
         expected[cluster] = log_density(chain, shifted, np.append(cluster, before[1:]))
         expected[cluster] += shifted[level] ** 2 / 2
     found = [len(jumps.get(cluster, ())) / 400 for cluster in range(prior.CLUSTERS)]

@@ -192,8 +192,7 @@ def _repeats(context: Context, estimate: Estimate, count: int) -> list[Key]:
     if estimate.variance(target.over) > NEAR_TARGET * target.variance:
         return []
     rng = np.random.default_rng([config.seed, len(answers)])
-    asked = answers.pair if kind.rated else kind.numbers(answers.n_items, answers.choices)
-    again = rng.permutation(np.unique(asked))[: count // 2]
+    again = estimate.fit.repeats(count // 2, rng)
     return [*map(tuple, kind.keys(answers.n_items, again).tolist())]
 
 

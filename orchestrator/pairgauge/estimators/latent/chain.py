@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
+from scipy.special import gammaln
 
 from pairgauge.arrays import Bools, Floats, Ints, Singles
 from pairgauge.estimators.latent import density, gibbs, gradient, kinds, prior, workspace
@@ -30,7 +31,9 @@ STEADY_PULL = 0.99
 FIRST_CURVATURE, FIRST_SPREAD = 1.0, 0.3
 # A dimension would shrink before its points had found their places, and be slow to grow again.
 # So a new chain holds the space's scales for a while, with the decay this many prior sds low.
-UNFOLDING_SWEEPS, FIRST_DECAY = 22, -1.5
+UNFOLDING_SWEEPS, FIRST_DECAY = (8, 22), (0, -1.5)
+# Those are for these numbers of items. Few items find their places quickly.
+UNFOLDING_ITEMS = (30, 100)
 
 
 class ChainState(NamedTuple):
@@ -101,14 +104,17 @@ class Chain(ABC):
         self.kind = np.full(seen.n_raters, kinds.SINCERE)
         self._position = problem.prior.split(self.motion.position)
         self._curvature = np.full(size, FIRST_CURVATURE, f32)
-        self._sweeps, self._unfolding_sweeps = 0, UNFOLDING_SWEEPS * (start is None)
+        sweeps, decay = (
+            np.interp(seen.n_items, UNFOLDING_ITEMS, e) for e in (UNFOLDING_SWEEPS, FIRST_DECAY)
+        )
+        self._sweeps, self._unfolding_sweeps = 0, round(sweeps) * (start is None)
         self.motion.position[:] = rng.standard_normal(size, f32)
         if start is None:
             self.model.layout.cluster[:] = rng.integers(CLUSTERS, size=seen.n_items)
             for block in self._position[:6]:
                 block *= FIRST_SPREAD
             self._position.hyper[problem.of_space] = 0
-            self._position.hyper[problem.prior.names.index("decay")] = FIRST_DECAY
+            self._position.hyper[problem.prior.names.index("decay")] = decay
         else:
             self._resume(start)
         self.motion.position[:] *= problem.free
@@ -169,10 +175,7 @@ class Chain(ABC):
     def update_clusters(self, jumps: bool = True) -> None:
         model, rng = self.model, self._rng
         cluster = model.layout.cluster
-        sizes = (
-            np.bincount(cluster, minlength=CLUSTERS) + self.problem.prior.concentration / CLUSTERS
-        )
-        log_shares = np.log(rng.standard_gamma(sizes) + 1e-30).astype(f32)
+        log_shares = self._log_shares(np.bincount(cluster, minlength=CLUSTERS))
         uniforms = rng.random((3, len(cluster)), f32)
         uniforms[1] += 0 if jumps else gibbs.ANSWERS_PER_JUMP + 1
         moved = gibbs.update_clusters(
@@ -186,6 +189,15 @@ class Chain(ABC):
         # The level is the mean separation, so it follows the items that jumped.
         if "level" in (names := self.problem.prior.names):
             self._position.hyper[names.index("level")] += moved / HYPERPRIORS["level"].sd
+
+    def _log_shares(self, sizes: Ints) -> Singles:
+        """Draws the concentration with the clusters' shares integrated out, and then the shares."""
+        totals, rng = self.problem.prior.concentrations, self._rng
+        each, used = totals[:, None] / CLUSTERS, sizes[sizes > 0]
+        evidence = np.sum(gammaln(each + used) - gammaln(each), axis=1)
+        evidence += gammaln(totals) - gammaln(totals + sizes.sum())
+        drawn = each[np.argmax(evidence + rng.gumbel(size=len(totals)))]
+        return np.log(rng.standard_gamma(sizes + drawn) + 1e-30).astype(f32)
 
     def _update_map(self, displacements: Singles, scales: Singles) -> Singles:
         """Draws the features' map with the points fixed. Gives the displacements that remain."""

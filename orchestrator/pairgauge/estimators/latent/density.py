@@ -53,7 +53,7 @@ def of_choices(
     """Each choice's log-likelihood."""
     rater = seen.rater[: len(seen)]
     precision = DIRECTIONS[kind] * np.exp(values.rater_log_slopes)
-    lapse = expit(shared[prior.LAPSE] + values.rater_offsets)
+    lapse = prior.MOST_LAPSES * expit(shared[prior.LAPSE] + values.rater_offsets)
     by_option = separations(seen, shared, values, cluster).reshape(seen.options, -1)
     return np.asarray(np.log(chances(by_option, precision[rater], lapse[rater])[0]))
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from pairgauge.arrays import Floats, Ints
 from pairgauge.estimators.latent.basis import N_COVARIATES
@@ -21,11 +22,15 @@ RESIDUAL_DEGREES_OF_FREEDOM = 4
 # The ratio of the variances of that Student's t and of the standard logistic.
 RESIDUAL_AS_NOISE = 2 / (np.pi**2 / 3)
 ITEMS_PER_CONCENTRATION, CONCENTRATION_LIMITS = 7, (12, 24)
+# A choice says little, so coarse clusters help most. It is one of these times that for ratings.
+CHOICE_CONCENTRATIONS = 0.35 * np.exp(ndtri((np.arange(12) + 0.5) / 12))
 # With relevant features, a link between two items adds this to the log odds of one cluster.
 COUPLING = 2.4
 # With irrelevant ones the mean of trust is lower by this. The features' map can fit any small
 # study, so its answers would be slow to lower it themselves.
 DISTRUST = 6
+# A rater who guesses more of their choices than this is a random one.
+MOST_LAPSES = 0.4
 
 # The response curve is linear between these knots, which crowd where ratings pile up.
 _LOWER_KNOTS = np.array([0, 0.003, 0.015, 0.05, 0.11, 0.19, 0.29, 0.395])
@@ -105,11 +110,13 @@ CHOICE_HYPERPRIORS = {
     for name, hyperprior in HYPERPRIORS.items()
     if name not in ("level", "noise", "stretch", "bend", "rater noise")
 } | {
-    "amplitude": Hyperprior(np.log(3.0), 0.6, [LINEAR, EXPONENTIAL, GAUSSIAN]),
+    "amplitude": Hyperprior(np.log(4.0), 0.7, [LINEAR, EXPONENTIAL, GAUSSIAN]),
     "residual": Hyperprior(np.log(0.2), 0.6, RESIDUAL),
-    "lapse": Hyperprior(-2.7, 1, LAPSE),
+    "lapse": Hyperprior(-1.8, 1, LAPSE),
     "rater offset": Hyperprior(np.log(0.8), 0.5, RATER_OFFSET),
     "rater slope": Hyperprior(np.log(0.3), 0.5, RATER_SLOPE),
+    "displacements": Hyperprior(np.log(0.19), 0.6, _POINTS),
+    "decay": HYPERPRIORS["decay"]._replace(mean=0.28),
     "quirk": Hyperprior(0, 0.2, QUIRK),
     "item offset": Hyperprior(np.log(0.15), 0.6, ITEM_OFFSET),
 }
@@ -229,10 +236,9 @@ class Prior:
         scales = np.array([scale for _, scale in scaled])
         self.spans = np.column_stack([self._stops[:-1], self._stops[1:], scales])
         """Each scaled block's start, stop and log scale. From CENTRE on, each column has one."""
-        self.concentration = float(
-            np.clip(seen.n_items / ITEMS_PER_CONCENTRATION, *CONCENTRATION_LIMITS)
-        )
-        """Of the symmetric Dirichlet prior on the clusters' shares."""
+        usual = np.clip(seen.n_items / ITEMS_PER_CONCENTRATION, *CONCENTRATION_LIMITS)
+        self.concentrations = usual * (np.ones(1) if rated else CHOICE_CONCENTRATIONS)
+        """Equally likely totals of the symmetric Dirichlet prior on the clusters' shares."""
 
     def split(self, vector: NDArray[Any]) -> Blocks:
         parts = np.split(vector, self._stops[:-1])

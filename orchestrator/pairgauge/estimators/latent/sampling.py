@@ -30,6 +30,8 @@ MOST_ITEMS_FOR_MANY, MOST_ANSWERS_FOR_SOME = 150, 20_000
 # With over twice this many answers an item, chains find their way on this many first.
 SCOUTING_ANSWERS = 60
 COLD_SWEEPS, WARM_SWEEPS, KEPT_SWEEPS = 50, 12, 30
+# A few choices leave many modes open, and sweeps over them are cheap, so they get more.
+CHOICE_EFFORT, MOST_CHOICES_FOR_EFFORT = 2, 4000
 # Chains that disagree run on for twice as long, up to this many times.
 EXTENSIONS = 2
 HOPELESS_R_HAT = 1.6
@@ -110,7 +112,8 @@ def sample(
         warmup = round(np.interp(new_share, [0, 0.4, 1], [2, WARM_SWEEPS, COLD_SWEEPS]))
         starts = list(previous.chains[: _chains(seen)])
     sampler = _Sampler(seen, len(answers), population, groups, rng)
-    run = sampler.run(starts, warmup, KEPT_SWEEPS)
+    effort = CHOICE_EFFORT if seen.options > 1 and len(seen) <= MOST_CHOICES_FOR_EFFORT else 1
+    run = sampler.run(starts, effort * warmup, effort * KEPT_SWEEPS)
 
     upright = [chain for chain in run.chains if not kinds.are_backwards(seen, chain.kind)]
     if len(upright) < len(run.chains):

@@ -18,6 +18,8 @@ from pairgauge.estimators.latent.simd import (
 )
 from pairgauge.estimators.latent.workspace import Choices, Geometry, Scaling
 
+_MOST_LAPSES = f32(prior.MOST_LAPSES)
+
 
 @inlined
 def choose(
@@ -31,7 +33,9 @@ def choose(
     separation, d_separation = geometry.separation, geometry.d_separation
     for r in range(len(raters)):
         raters[r, 0] = choices.direction[r] * factor(values.rater_log_slopes[r])
-        raters[r, 1] = ONE / (ONE + exp(-scaling.shared[prior.LAPSE] - values.rater_offsets[r]))
+        raters[r, 1] = _MOST_LAPSES / (
+            ONE + exp(-scaling.shared[prior.LAPSE] - values.rater_offsets[r])
+        )
     for a in range(count):
         precision[a], lapse[a], given[a] = raters[rater[a], 0], raters[rater[a], 1], ONE
     for option in range(1, options):
@@ -44,7 +48,7 @@ def choose(
         given[a] = ONE / given[a]
         kept = ONE - lapse[a]
         inverse = ONE / (kept * given[a] + lapse[a] * guess)
-        d_log_odds[a] = (guess - given[a]) * inverse * lapse[a] * kept
+        d_log_odds[a] = (guess - given[a]) * inverse * lapse[a] * (ONE - lapse[a] / _MOST_LAPSES)
         precision[a] *= kept * given[a] * inverse  # Times the chance that this was no lapse.
         d_separation[a] = d_log_precision[a] = ZERO
     for option in range(1, options):

@@ -33,5 +33,8 @@ class RatingFit(LatentFit):
         with BLAS.limit(limits=1):
             return choose(self._posterior, self._over, count, pending, copies, rng)
 
+    def repeats(self, count: int, rng: np.random.Generator) -> Ints:
+        return rng.permutation(self._posterior.seen.pairs)[:count]
+
     def rater_table(self) -> NamedArrays:
         return self._posterior.rater_effects.table()
