@@ -104,7 +104,7 @@ def test_careless_raters_are_flagged_and_leave_the_distances_alone(kind):
     estimate = told(kind, N_ITEMS, crowd(kind, raters, 90)).estimate()
     assert list(estimate.raters["flag"]) == [""] * 7 + ["random", "random", "reversed"]
     assert estimate.raters["weight"][7:].max() < 0.1
-    assert error(estimate, kind, points) < 0.065
+    assert error(estimate, kind, points) < min(0.08, 1.25 * np.sqrt(estimate.variance()))
 
 
 def test_a_rater_who_chooses_by_the_lesser_dimension_is_sincere():

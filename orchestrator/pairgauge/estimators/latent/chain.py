@@ -197,7 +197,7 @@ class Chain(ABC):
         evidence = np.sum(gammaln(each + used) - gammaln(each), axis=1)
         evidence += gammaln(totals) - gammaln(totals + sizes.sum())
         drawn = each[np.argmax(evidence + rng.gumbel(size=len(totals)))]
-        return np.log(rng.standard_gamma(sizes + drawn) + 1e-30).astype(f32)
+        return np.asarray(np.log(rng.standard_gamma(sizes + drawn) + 1e-30), f32)
 
     def _update_map(self, displacements: Singles, scales: Singles) -> Singles:
         """Draws the features' map with the points fixed. Gives the displacements that remain."""

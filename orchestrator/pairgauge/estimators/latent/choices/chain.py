@@ -13,7 +13,9 @@ from pairgauge.settings import Population
 
 # A rater plainly agrees or disagrees with the others at this many standard errors.
 PLAIN_SCORE = 2.5
-# The same for the best of all the dimensions, and the size of the tastes that it suggests.
+# One who plainly agrees less than is usual, and under this share of it, may well be guessing.
+GUESSING = 0.3
+# The plain score for the best of all the dimensions, and the size of the tastes that it suggests.
 OWN_VIEW_SCORE, OWN_TASTE = 3.0, 2.5
 
 
@@ -38,8 +40,13 @@ class ChoiceChain(Chain):
         separation = self._common_separation().reshape(seen.options, -1)
         lead = separation.mean(axis=0) - separation[0]
         score = seen.per_rater(lead) / np.sqrt(seen.per_rater(separation.var(axis=0)) + 1e-9)
-        cases = [score < -PLAIN_SCORE, score > PLAIN_SCORE]
-        self._settle(np.select(cases, [kinds.REVERSED, kinds.SINCERE], self.kind), judged)
+        roots = np.sqrt(self.problem.per_rater.clip(1))
+        usual = np.median((score / roots)[judged]) * roots if judged.any() else score
+        # Low precision can stand in for guessing, and the chain is slow to leave it.
+        guesses = (score < GUESSING * usual) & (score < usual - PLAIN_SCORE)
+        cases = [score < -PLAIN_SCORE, guesses, score > PLAIN_SCORE]
+        plain = np.select(cases, [kinds.REVERSED, kinds.RANDOM, kinds.SINCERE], self.kind)
+        self._settle(plain, judged)
         self._hear_own_views()
 
     def _hear_own_views(self) -> None:

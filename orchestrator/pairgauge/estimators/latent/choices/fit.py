@@ -18,6 +18,7 @@ from pairgauge.settings import Settings
 
 # A rater's slope starts from this many typical answers.
 PRIOR_ANSWERS = 20
+SCALING_ANSWERS = 200
 TINY = 1e-9
 
 
@@ -36,10 +37,12 @@ class ChoiceFit(LatentFit):
         return np.asarray(self._posterior.chances(rows, raters)[0][0])
 
     def misses(self, answers: Answers, unseen: slice) -> tuple[Floats, Floats, Floats]:
-        """Each is half its sum over the options, which for two is that of either one."""
+        """Brier scores, scaled from the variance of a question's chances to that of a distance."""
         chances, variance = self._posterior.chances(answers.choices[unseen], answers.rater[unseen])
-        expected = (1 - np.sum(chances**2, axis=0)) / 2
-        return _brier_scores(chances), variance / 2, expected - variance / 2
+        pairs = answers.offered[unseen][:SCALING_ANSWERS].ravel()
+        scale = min(1, 2 * self.variance_of(pairs).mean() / (variance.mean() + TINY))
+        noise = (1 - np.sum(chances**2, axis=0) - variance) / 2
+        return scale * _brier_scores(chances), scale * variance / 2, scale * noise
 
     def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
         moments = self._posterior.moments(pairs)
