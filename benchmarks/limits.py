@@ -16,16 +16,19 @@ import psutil
 
 from benchmarks.speed.inputs import PAGE, SCALE, Inputs
 from benchmarks.speed.processes import measure, peak_megabytes, serving
-from pairgauge import Study, read_results
+from pairgauge import Study
+from pairgauge.arrays import pair_count
 from pairgauge.campaign.ledger.tables import TaskState, tasks
 from pairgauge.items import MAX_ITEMS
+from pairgauge.results.analysis.lookup import Modelled
+from pairgauge.results.model_file import MODEL_FILE, StoredModel
 from pairgauge.results.summary import stored_summary
 from pairgauge.settings import MAX_ASKED
 from pairgauge_workers.commands.common import open_campaign
 from tests.support.command_line import Process
 from tests.support.services import wait_until
 
-CHECKED_ITEMS = 200
+CHECKED_ITEMS, CHECKED_PAIRS = 200, 4_000_000
 Lines = Iterator[str]
 
 _SAVE = """
@@ -131,15 +134,16 @@ def refit(folder: Path) -> Lines:
 
 
 def _accuracy(results: Path) -> Lines:
-    """The shortlists and the sampled mean variance, against whole rows of the matrix."""
-    saved, listed = read_results(results), pd.read_csv(results / "nearest-neighbours.csv")
-    items = np.random.default_rng(0).choice(saved.item_ids, CHECKED_ITEMS, replace=False)
-    exact = pd.concat(saved.neighbours(item) for item in items)
-    both = exact.merge(listed, on=["item", "neighbour"])
-    miss = (both["probability_x"] - both["probability_y"]).abs().mean()
-    yield f"Shortlists find {len(both) / len(exact):.1%}; probabilities are {miss:.3f} off"
-    variance = np.vdot(saved.sd, saved.sd) / (MAX_ITEMS * (MAX_ITEMS - 1))
-    yield f"The sampled variance is {stored_summary(results)['variance'] / variance - 1:.3%} off"
+    """The shortlists against whole rows, and the mean variance against a far larger sample."""
+    model, rng = StoredModel.read(results / MODEL_FILE).model, np.random.default_rng
+    items = rng(0).permutation(MAX_ITEMS)[:CHECKED_ITEMS]
+    rows, _ = Modelled(model).between(items[:, None], np.arange(MAX_ITEMS))
+    exact = rows.argsort(axis=1)[:, 1:6]
+    listed = pd.read_csv(results / "nearest-neighbours.csv")["neighbour"].str.removeprefix("item-")
+    found = listed.astype(int).to_numpy().reshape(MAX_ITEMS, -1)[items]
+    yield f"Shortlists find {(exact[:, :, None] == found[:, None]).any(axis=2).mean():.1%}"
+    _, variance = model.moments(rng(1).integers(pair_count(MAX_ITEMS), size=CHECKED_PAIRS))
+    yield f"The variance is {stored_summary(results)['variance'] / variance.mean() - 1:.2%} off"
 
 
 def _inputs(folder: Path, n_items: int, answers: int) -> Inputs:
