@@ -26,7 +26,7 @@ def test_the_wheel_holds_our_three_packages_whole_and_nothing_else(tmp_path, mon
         for file in (ROOT / folder / package).rglob("*.*")
         if "__pycache__" not in file.parts
     }
-    examples = {"campaign.schema.json", "template.yaml", "colours/campaign.yaml"}
+    examples = {file.relative_to(ROOT / "config") for file in (ROOT / "config").rglob("*.*")}
     assert sources | {f"pairgauge_workers/examples/{name}" for name in examples} <= names
     assert {f"{package}/py.typed" for package in PACKAGES} <= names
 
