@@ -33,12 +33,7 @@ def test_the_readmes_commands_give_results():
     write_rows(
         "ratings.csv", [("worker", "a", "b", "rating"), ("w", "x", "y", 2), ("w", "y", "z", 6)]
     )
-    first, *others = blocks("README.md", "sh")
-    # The tutorial's test runs these.
-    assert all(
-        each in commands(blocks("docs/guides/tutorial.md", "sh")[0]) for each in commands(first)
-    )
-    for command in commands("".join(others)):
+    for command in commands("".join(blocks("README.md", "sh"))):
         pairgauge(*command)
     assert len(list(Path().glob("runs/*/report.html"))) == 1
     assert len(read_rows("results/distances.csv")) == 3

@@ -1,6 +1,6 @@
 """Metric multidimensional scaling (MDS): classical MDS, refined by SMACOF.
 
-docs/guides/using-distances.md compares this with scikit-learn's.
+docs/benchmarks/maps.md compares this with scikit-learn's.
 """
 
 import numpy as np

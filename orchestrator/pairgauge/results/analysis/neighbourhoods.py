@@ -1,6 +1,6 @@
 """t-SNE in two dimensions, with exact gradients.
 
-docs/guides/using-distances.md compares this with scikit-learn's.
+docs/benchmarks/maps.md compares this with scikit-learn's.
 """
 
 import numpy as np
