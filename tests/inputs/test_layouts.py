@@ -298,11 +298,14 @@ def test_a_diagonal_at_the_wrong_end_is_refused(own, high, wrong):
         assert read_ratings("r.csv", Scale(1, 7, wrong), ignore="diagonal").rows == rows
 
 
-def test_the_command_follows_a_diagonal_at_the_top_of_the_scale(toys):
+def test_the_command_does_as_told_and_warns_of_the_diagonal(toys):
     Path("r.csv").write_text(",a,b,c\na,7,7,1\nb,7,7,3\nc,1,3,7\n")
     options = ["--scale", "1", "7", "--high", "different", "--estimator", "tally", "--out", "out"]
-    assert "read with --high similar" in pairgauge("estimate", "r.csv", *options).output
-    near, far = read_results("out").matrix[0, 1:]
+    last = pairgauge("estimate", "r.csv", *options).output.splitlines()[-1]
+    assert last.startswith("Warning: near and far may be reversed")
+    assert "suggests --high similar" in last
+    assert last in Path("out/report.html").read_text()
+    far, near = read_results("out").matrix[0, 1:]
     assert near < far
 
 

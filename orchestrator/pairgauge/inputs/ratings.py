@@ -35,8 +35,12 @@ class NoScaleError(InputError):
     """Neither a scale nor a kind of question is given, and the header names no kind."""
 
 
-class TopDiagonalError(InputError):
-    """Items are rated against themselves at the top of a scale that is said to mean different."""
+class DirectionError(InputError):
+    """Items are rated against themselves at the end of the scale that is said to mean different."""
+
+    def __init__(self, file: Path, finding: str) -> None:
+        super().__init__(f"{file}: {finding}")
+        self.finding = finding
 
 
 @dataclass(frozen=True, repr=False)
@@ -259,8 +263,9 @@ def _check_direction(file: Path, readings: Sequence[Reading], request: Request) 
     end, high = ("top", "similar") if share > 0.5 else ("bottom", "different")
     if high == scale.high or 0.25 < share < 0.75:
         return
-    raise (TopDiagonalError if end == "top" else InputError)(
-        f"{file}: the diagonal, where each item is rated against itself, is at the {end} of the "
+    raise DirectionError(
+        file,
+        f"the diagonal, where each item is rated against itself, is at the {end} of the "
         f"scale ({mean:.3g}). That suggests --high {high}, not {scale.high}. If it is only a "
-        "filler, add --ignore diagonal."
+        "filler, add --ignore diagonal.",
     )

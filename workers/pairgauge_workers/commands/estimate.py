@@ -166,7 +166,7 @@ def estimate(
         sheet=sheet,
         separator=separator,
     )
-    found, high = _on_scale(read, scale, high)
+    found = _on_scale(read, scale, high)
     typer.echo(found.description)
     is_ordered = bool(listed) or _are_row_numbers(found.item_ids)
     if has_no_ids(features) and not is_ordered:
@@ -223,28 +223,20 @@ def _missing(option: str, more: str = "") -> InputError:
 
 def _on_scale(
     read: Callable[..., "Ratings"], scale: tuple[float, float] | None, high: High | None
-) -> tuple["Ratings", High | None]:
-    """The answers, and what the top of their scale means.
-
-    Programs fill an empty diagonal with the bottom of a scale. At the top, it was meant.
-    """
-    from pairgauge.inputs.ratings import NoScaleError, TopDiagonalError
+) -> "Ratings":
+    """`high` holds even against the diagonal, which may be a filler. Nothing is spent on it."""
+    from pairgauge.inputs.ratings import DirectionError, NoScaleError
     from pairgauge.inputs.roles import FOR_CHOICES
     from pairgauge.scale import Scale
 
     try:
-        return read(Scale(*scale, high=high) if scale and high else None), high
+        return read(Scale(*scale, high=high) if scale and high else None)
     except NoScaleError:
         raise _missing("--scale", f" {FOR_CHOICES}") from None
-    except TopDiagonalError:
-        found, high = _on_scale(read, scale, "similar")
-        found.notes.insert(
-            0,
-            f"{_WARNING}the ratings were read with --high similar, not different, because the "
-            "diagonal, where each item is rated against itself, is at the top of the scale. If it "
-            "is only a filler, add --ignore diagonal.",
-        )
-        return found, high
+    except DirectionError as error:
+        found = read(scale)
+        found.notes.insert(0, f"{_WARNING}near and far may be reversed, since {error.finding}")
+        return found
 
 
 def _are_row_numbers(ids: Sequence[str]) -> bool:
