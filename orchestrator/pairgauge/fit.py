@@ -138,6 +138,10 @@ class Fit(ABC):
     def variance_of(self, pairs: Ints) -> Floats:
         return self.marginals(pairs).variance
 
+    def total_variance(self) -> float | None:
+        """The sum over all pairs, if this fit has it without a pass over them."""
+        return None
+
     def model(self) -> Model | None:
         """What a large study's results keep in place of the full tables, if this fit has it."""
         return None

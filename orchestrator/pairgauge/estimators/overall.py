@@ -34,6 +34,9 @@ class Overall(NamedTuple):
 def mean_variances(fit: Fit, n_items: int, asked: Ints) -> Overall:
     """`asked` is ascending. In a large study, a sample stands for the other pairs."""
     size, is_sampled = pair_count(n_items), _is_sampled(fit, n_items, asked)
+    if (total := fit.total_variance()) is not None:
+        rest, others = max(total - float(fit.variance_of(asked).sum()), 0), size - len(asked)
+        return Overall(total / size, rest / others if others else 0.0, 0.0)
     pieces: Iterable[Ints] = in_pieces(size)
     if is_sampled:
         sample = even_sample(n_items)

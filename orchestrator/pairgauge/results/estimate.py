@@ -115,7 +115,7 @@ class Estimate(Distances):
     def variance(self, over: Over = "mean") -> float:
         """The variance of all pairs' distances, as one number.
 
-        Above 1,000 items, the mean is from the asked pairs and a fixed sample of the others.
+        Above 1,000 items, "latent" takes the mean from the asked pairs and a sample of the others.
 
         Args:
             over: "mean" for their mean, "max" for the largest, or "neighbours" for the expected

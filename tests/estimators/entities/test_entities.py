@@ -96,6 +96,30 @@ def test_a_round_keeps_nothing_for_each_pair(estimator):
     assert peak < 4 * len(truth) * (len(truth) - 1) / 2
 
 
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_the_mean_variances_are_those_of_the_distances(estimator, short_lists, monkeypatch):
+    monkeypatch.setattr("pairgauge.estimators.overall.MOST_AVERAGED", 100)
+    monkeypatch.setattr("pairgauge.estimators.overall.SAMPLED", 100)
+    texts, truth = people(30, np.random.default_rng(0))
+    study = Study(range(len(truth)), estimator=estimator, texts=texts)
+    answer(study, study.ask(30), truth)
+    estimate = study.estimate()
+    variance = estimate.fit.variance
+    assert estimate.variance() == pytest.approx(variance.mean())
+    unasked = np.delete(variance, estimate.answers.asked())
+    assert estimate.unasked_variance() == pytest.approx(unasked.mean())
+
+
+def test_twins_beyond_a_records_neighbours_are_as_near_as_those(short_lists, monkeypatch):
+    monkeypatch.setattr("pairgauge.estimators.entities.similarity.MOST_SIMILAR", 200)
+    others, _ = people(20, np.random.default_rng(0))
+    study = Study(range(8 + len(others)), kind="same", texts=["Xavier Quux"] * 8 + others)
+    study.tell([("w", 0, 8, False)])
+    among_twins = study.estimate().matrix[np.triu_indices(8, 1)]
+    assert among_twins.max() == pytest.approx(among_twins.min())
+    assert among_twins.max() < 0.5
+
+
 def test_one_wrong_answer_does_not_fuse_two_entities():
     truth = [0] * 5 + [1] * 5
     study = Study(range(10), estimator="tri-exp-er", texts=["Ann Lee"] * 5 + ["Ann Leeds"] * 5)

@@ -38,6 +38,12 @@ class EntityModel(Model):
         mean = np.where(a == b, self.within[a], self.between[place])
         return mean, mean * (1 - mean)
 
+    def pairs_between(self, sizes: Ints) -> Ints:
+        """For each entry of `between`, how many pairs have it, if the clusters have these sizes."""
+        a, b = pair_items(len(sizes), self.listed)
+        joined = sizes[a] * sizes[b]
+        return np.append(joined, (sizes.sum() ** 2 - sizes @ sizes) // 2 - joined.sum())
+
     def interval(self, level: float, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
         """The truth is 0 or 1, so the interval extends to each that is likelier than the tail."""
         tail = (1 - level) / 2

@@ -34,7 +34,6 @@ class EntityFit(Fit):
     """Records grouped into entities."""
 
     clusters: Ints
-    varies_smoothly = True
 
     def __init__(self, answers: Answers, clusters: Ints, error_rate: float) -> None:
         self.clusters = clusters
@@ -55,6 +54,12 @@ class EntityFit(Fit):
 
     def marginals(self, pairs: Ints) -> Marginals:
         return Marginals(*self.model().moments(pairs), np.zeros(len(pairs)))
+
+    def total_variance(self) -> float:
+        model, sizes = self.model(), np.bincount(self.clusters)
+        distances = np.append(model.within, model.between)
+        counts = np.append(sizes * (sizes - 1) // 2, model.pairs_between(sizes))
+        return float(counts @ (distances * (1 - distances)))
 
     def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
         mean = self.mean[pairs] if isinstance(pairs, slice) else self.marginals(pairs).mean
@@ -82,8 +87,9 @@ class TriExpERFit(EntityFit):
         self._resolution, self._index = resolution, index
         near = None
         if pair_count(len(resolution.sizes)) > merges.MOST_LISTED:
-            near = Corrections(resolution, index, Merges.of_neighbours(resolution, index))
+            near = Corrections(resolution, index, Merges.of_records(resolution, index.neighbours))
         self._corrections = near if near and near.unresolved.any() else self._among_all
+        self._is_near = self._corrections is near
         self.settled = not self._corrections.unresolved.any()
 
     def choose(self, count: int, pending: Ints, copies: int, rng: np.random.Generator) -> Ints:
@@ -101,15 +107,18 @@ class TriExpERFit(EntityFit):
 
     @cached_property
     def _model(self) -> EntityModel:
-        known = self._corrections
-        between = 1 - np.append(known.p_match, self._unlisted_match())
-        return EntityModel(self.clusters, known.mismatch_within, known.merges.pairs, between)
+        known, index = self._corrections, self._index
+        listed = known.merges
+        if self._is_near:  # A record may have more twins than it has neighbours.
+            listed = Merges.of_records(self._resolution, index.neighbours, index.most_similar)
+        between = 1 - np.append(listed.p_match(self._resolution), self._unlisted_match(listed))
+        return EntityModel(self.clusters, known.mismatch_within, listed.pairs, between)
 
-    def _unlisted_match(self) -> float:
-        """The mean chance of a match among the pairs that are no candidates, from a sample."""
+    def _unlisted_match(self, listed: Merges) -> float:
+        """The mean chance of a match among the other pairs, from a sample."""
         ends = np.random.default_rng(0).integers(len(self.clusters), size=(2, _UNLISTED_SAMPLE))
         a, b = self.clusters[ends]
-        places = self._corrections.merges.places(pair_numbers(len(self._resolution.sizes), a, b))
+        places = listed.places(pair_numbers(len(self._resolution.sizes), a, b))
         similarity = self._index.of_pairs(*ends[:, (a != b) & (places < 0)])
         chances = expit(self._resolution.model.text_log_odds(similarity))
         return float(chances.sum() / max(len(chances), 1))

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from pairgauge.arrays import Floats, Ints, largest, pair_items, pair_numbers, slots
 from pairgauge.estimators.entities.clustering import Resolution
-from pairgauge.estimators.entities.similarity import NO_TEXT, TextIndex
+from pairgauge.estimators.entities.similarity import NO_TEXT, Alike, TextIndex
 
 MOST_LISTED = 250_000
 
@@ -25,9 +25,9 @@ class Merges:
     """No such pair has a larger risk."""
 
     @classmethod
-    def of_neighbours(cls, resolution: Resolution, index: TextIndex) -> "Merges":
-        """Those that join a record to one of its nearest. Quick, and blind to the others."""
-        first, second, similarity = index.neighbours
+    def of_records(cls, resolution: Resolution, *alike: Alike) -> "Merges":
+        """Those that join these pairs of records. Quick, and blind to the others."""
+        first, second, similarity = Alike.joined(*alike)
         a, b = resolution.clusters[first], resolution.clusters[second]
         pairs = pair_numbers(len(resolution.sizes), a, b)
         return cls(*_with_links(resolution, pairs[a != b], similarity[a != b].astype(float)))
@@ -60,6 +60,15 @@ class Merges:
                 cutoff = risk[-1]
         columns = map(np.concatenate, zip([pairs, similarity], *needed, strict=True))
         return cls(*_with_links(resolution, *columns), total - risk.sum(), cutoff)
+
+    def p_match(self, resolution: Resolution) -> Floats:
+        """The chance that each pair is one entity, by its text and its answers."""
+        model = resolution.model
+        odds = model.text_log_odds(self.similarity)
+        odds[self.places(resolution.linked)] += (
+            model.answer_weight * resolution.links.evidence.margin
+        )
+        return np.asarray(expit(odds))
 
     def nearest(self, n_clusters: int) -> Ints:
         """The place here of each cluster's most similar pair; among equals, the earliest."""

@@ -39,9 +39,7 @@ class Corrections:
         self._first, self._second = pair_items(len(sizes), merges.pairs)
 
         self._linked = merges.places(resolution.linked)
-        odds = model.text_log_odds(merges.similarity)
-        odds[self._linked] += model.answer_weight * resolution.links.evidence.margin
-        self.p_match: Floats = expit(odds)
+        self._p_match = merges.p_match(resolution)
         p_split = expit(-model.log_odds(cuts.evidence))
 
         owners = clusters[cuts.records[cuts.start]]
@@ -51,7 +49,7 @@ class Corrections:
         self.mismatch_within = np.minimum(wrong_pairs / np.maximum(inner_pairs, 1), 0.5)
 
         stakes = resolution.stake(np.append(sizes[self._first] * sizes[self._second], cut_pairs))
-        self._risk = risk = stakes * np.append(self.p_match, p_split)
+        self._risk = risk = stakes * np.append(self._p_match, p_split)
         self.unresolved = (risk >= _risk_threshold(risk, merges)) | (risk > _MAX_ACCEPTED_RISK)
         # Compare every cluster with its most similar one, to test the text's calibration.
         self.unresolved[np.setdiff1d(merges.nearest(len(sizes)), self._linked)] = True
@@ -77,9 +75,9 @@ class Corrections:
 
     def _ranked_merges(self, count: int) -> Ints:
         # Likely matches go first, since each merge answers other questions; risk breaks ties.
-        priority = self.p_match * (1 + self._risk[: self._n_merges] / 100)
+        priority = self._p_match * (1 + self._risk[: self._n_merges] / 100)
         # Disputed ones precede those, or each side of a wrong "different" would gain records.
-        priority[self._linked] += self.p_match[self._linked] > _DISPUTED
+        priority[self._linked] += self._p_match[self._linked] > _DISPUTED
         unresolved = self.unresolved[: self._n_merges]
         priority[~unresolved] = -1
         return largest(priority, min(count, int(unresolved.sum())))
@@ -110,7 +108,7 @@ class Corrections:
             return True
         pair = pair_numbers(len(self._members), *ends)
         place = np.searchsorted(self.merges.pairs, pair)
-        return bool(pair in self.merges.pairs[place : place + 1] and self.p_match[place] > 0.5)
+        return bool(pair in self.merges.pairs[place : place + 1] and self._p_match[place] > 0.5)
 
     def _pair_to_ask(self, candidate: int, batch: "_Batch", rng: np.random.Generator) -> Pair:
         """The pair of records that tests a candidate, one that has not been asked if possible.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,13 +12,28 @@ from pairgauge.arrays import Bools, Floats, Ints, Singles
 from pairgauge.compiled import compiled
 
 NO_TEXT = -1.0
-NEIGHBOURS = 24
+NEIGHBOURS, MOST_SIMILAR = 24, 100_000
 _MAX_CHARACTERS = 2_000
 _CELLS_AT_ONCE = 1_000_000
 _PAIRS_AT_ONCE = 5_000
 
 Compressed = tuple[Ints, Ints, Singles]
 """A sparse matrix's `indptr`, `indices` and `data`."""
+
+
+class Alike(NamedTuple):
+    """Some pairs of records."""
+
+    first: Ints
+    second: Ints
+    similarity: Singles
+
+    @classmethod
+    def joined(cls, *parts: "Alike") -> "Alike":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, which: Ints | Bools) -> "Alike":
+        return self._make(column[which] for column in self)
 
 
 class TextIndex:
@@ -68,17 +84,33 @@ class TextIndex:
             closest[np.arange(len(some)), some] = -np.inf
             yield some, closest
 
+    @property
+    def neighbours(self) -> Alike:
+        """Each record with each of the `NEIGHBOURS` most similar to it."""
+        return self._alike[0]
+
+    @property
+    def most_similar(self) -> Alike:
+        """The `MOST_SIMILAR` of all pairs."""
+        return self._alike[1]
+
     @cached_property
-    def neighbours(self) -> tuple[Ints, Ints, Singles]:
-        """Each record with each of the `NEIGHBOURS` most similar to it, and their similarity."""
-        count, found = min(NEIGHBOURS, len(self._blank) - 1), []
-        for some, rows in self.by_cluster(np.arange(len(self._blank))):
+    def _alike(self) -> tuple[Alike, Alike]:
+        """Both from one pass over the pairs."""
+        everyone, cutoff = np.arange(len(self._blank)), 0.0
+        count, near = min(NEIGHBOURS, len(everyone) - 1), []
+        top = Alike(everyone[:0], everyone[:0], np.empty(0, np.float32))
+        for some, rows in self.by_cluster(everyone):
             others = np.argpartition(rows, -count, axis=1)[:, -count:]
             similarity = np.take_along_axis(rows, others, axis=1)
-            found.append((some.repeat(count), others.ravel(), similarity.ravel()))
-        first, second, similarity = map(np.concatenate, zip(*found, strict=True))
-        alike = similarity > 0
-        return first[alike], second[alike], similarity[alike]
+            found = Alike(some.repeat(count), others.ravel(), similarity.ravel())
+            near.append(found.take(found.similarity > 0))
+            row, other = np.nonzero((rows > cutoff) & (everyone > some[:, None]))
+            top = Alike.joined(top, Alike(some[row], other, rows[row, other]))
+            if len(top.first) > MOST_SIMILAR:
+                top = top.take(np.argpartition(top.similarity, -MOST_SIMILAR)[-MOST_SIMILAR:])
+                cutoff = top.similarity.min()
+        return Alike.joined(*near), top
 
     def _closest(self, records: Ints, rows: Ints, columns: Ints) -> Singles:
         return _closest(self._by_record, self._by_trigram, self._blank, records, rows, columns)

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
-from pairgauge.arrays import Ints, in_pieces, pair_count, pair_items, pair_numbers
+from pairgauge.arrays import Ints, pair_items, pair_numbers
+from pairgauge.estimators.entities.compact import EntityModel
 from pairgauge.estimators.entities.evidence import says_same
 from pairgauge.results.estimate import Estimate
 
@@ -44,35 +46,34 @@ class Resolution:
 
     @classmethod
     def of(cls, estimate: Estimate, entities: Ints) -> "Resolution":
-        n_items = len(entities)
+        n_items, model = len(entities), estimate.fit.model()
+        assert isinstance(model, EntityModel)
         ends = np.sort(entities[np.array(pair_items(n_items, estimate.answers.pair))], axis=0)
         votes = Counter(zip(*ends.tolist(), says_same(estimate.answers).tolist(), strict=True))
         members: dict[int, list[int]] = {}
         for record, entity in enumerate(entities.tolist()):
             members.setdefault(entity, []).append(record)
 
-        def link(records: list[int]) -> Link:
-            a, b = sorted(entities[records[:2]].tolist())
-            mismatch = float(
-                estimate.fit.marginals(pair_numbers(n_items, *np.c_[records[:2]])).mean[0]
-            )
-            return Link(records, votes[a, b, True], votes[a, b, False], mismatch)
+        def links(groups: list[list[int]]) -> list[Link]:
+            two = np.array([records[:2] for records in groups], np.int64).reshape(-1, 2)
+            mismatches = model.moments(pair_numbers(n_items, *two.T))[0].tolist()
+            owners = np.sort(entities[two]).tolist()
+            return [
+                Link(records, votes[a, b, True], votes[a, b, False], mismatch)
+                for records, (a, b), mismatch in zip(groups, owners, mismatches, strict=True)
+            ]
 
-        firsts = np.array([records[0] for records in members.values()])
-        first_of = dict(zip(members, firsts.tolist(), strict=True))
-        compared = {(first_of[a], first_of[b]) for a, b, _ in votes if a != b}
-        links = [link(list(pair)) for pair in sorted(compared)]
-        open_links = [each for each in links if 1 - each.mismatch >= POSSIBLE]
-        may_match = 0
-        for pairs in in_pieces(pair_count(len(firsts))):
-            of_records = pair_numbers(n_items, *firsts[np.array(pair_items(len(firsts), pairs))])
-            may_match += int(np.sum(1 - estimate.fit.marginals(of_records).mean >= POSSIBLE))
+        firsts = {(members[a][0], members[b][0]) for a, b, _ in votes if a != b}
+        compared = links(list(map(list, sorted(firsts))))
+        of_entities = model.pairs_between(np.ones(len(members), np.int64))
+        may_match = int(of_entities[1 - model.between >= POSSIBLE].sum())
         by_size = sorted(members.items(), key=lambda entity: -len(entity[1]))
+        merged = {entity: records for entity, records in by_size if len(records) > 1}
         return cls(
-            merged={entity: link(records) for entity, records in by_size if len(records) > 1},
+            merged=dict(zip(merged, links(list(merged.values())), strict=True)),
             singles=[records[0] for records in members.values() if len(records) == 1],
-            possible=sorted((each for each in links if each.same), key=lambda each: each.mismatch),
-            unasked=may_match - len(open_links),
+            possible=sorted((each for each in compared if each.same), key=attrgetter("mismatch")),
+            unasked=may_match - sum(1 - each.mismatch >= POSSIBLE for each in compared),
         )
 
     @property
