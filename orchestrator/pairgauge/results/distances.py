@@ -142,12 +142,12 @@ class Distances(ABC):
             errors are normal and independent.
 
         Raises:
-            InputError: If there is no such item, or `k` is below 1.
+            InputError: If there is no such item, or `k` is not a whole number from 1.
         """
         from pairgauge.results.analysis.neighbours import nearest
 
-        if k < 1:
-            raise InputError(f"k is {k}; ask for 1 or more neighbours.")
+        if not isinstance(k, int | np.integer) or k < 1:
+            raise InputError(f"k is {k!r}; ask for 1 or more neighbours, as a whole number.")
         everyone = np.arange(len(self._item_ids))
         items = everyone if item is None else np.array([Positions(self._item_ids)[item]])
         near = nearest(self._lookup, items, everyone, min(k, len(everyone) - 1))

@@ -33,7 +33,7 @@ class Alike(NamedTuple):
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, which: Ints | Bools) -> "Alike":
-        return self._make(column[which] for column in self)
+        return Alike._make(column[which] for column in self)
 
 
 class TextIndex:
