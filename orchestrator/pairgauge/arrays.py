@@ -72,5 +72,7 @@ def times_among(ascending: Ints, numbers: Ints) -> Ints:
 
 def slots(ascending: Ints, numbers: Ints) -> Ints:
     """The place of each of `numbers` in `ascending`, or -1."""
+    if not len(ascending):
+        return np.full(np.shape(numbers), -1)
     place = np.searchsorted(ascending, numbers)
-    return np.where(np.append(ascending, -1)[place] == numbers, place, -1)
+    return np.where(ascending.take(place, mode="clip") == numbers, place, -1)

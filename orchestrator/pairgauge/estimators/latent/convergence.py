@@ -26,7 +26,7 @@ class Diagnostics(NamedTuple):
     inflation: float
     """The mean's squared error over the draws' variance. Finite chains make it more than one."""
     unidentified: float
-    """The share of the noise that is counted as doubt about the pairs, for want of repeats."""
+    """The share of the noise that is counted as doubt about the pairs, for want of answers."""
     margin: float
     """The ERROR_LEVEL quantile of the real mean squared error, over its expected value."""
 
@@ -41,9 +41,12 @@ def probes(n_items: int, rng: np.random.Generator) -> Ints:
 
 
 def diagnose(
-    draws: Draws, chains: int, seen: Observations, rng: np.random.Generator
+    draws: Draws, chains: int, seen: Observations, guessed: float, rng: np.random.Generator
 ) -> Diagnostics:
-    """From a sample of all pairs. `draws` holds an even number from each chain in turn."""
+    """From a sample of all pairs. `draws` holds an even number from each chain in turn.
+
+    `guessed` is the share of the answers that look like guesses, and may be another view.
+    """
     pairs = probes(seen.n_items, rng)
     said = implied_of(draws, seen, pairs, seen.repeated)
     deviation = said.means - said.means.mean(axis=0)
@@ -62,13 +65,17 @@ def diagnose(
     # Without repeats, only the prior says how much of what looks like noise belongs to the pairs.
     # The less of the structure the fit has found, the more could be hidden there.
     counts, claimed = np.bincount(seen.slot), float(errors.mean())
-    unresolved = claimed / (claimed + float(said.means.mean(axis=0).var()))
-    error = unresolved / float(np.sqrt(1 + counts @ (counts - 1) / 2))
-    hidden = error * said.noise.mean()
+    spread, noise = float(said.means.mean(axis=0).var()), float(said.noise.mean()) + NEGLIGIBLE
+    error = claimed / (claimed + spread) / float(np.sqrt(1 + counts @ (counts - 1) / 2))
+    # Such a view would move the distances by that share of their spread, until answers rule it out.
+    other_view = guessed**2 * spread / noise
+    other_view /= 1 + other_view * len(seen.slot) / pair_count(seen.n_items)
+    hidden = error * noise
+    errors, claimed = errors + other_view * noise, claimed + other_view * noise
     bound = max(np.quantile(errors, ERROR_LEVEL), claimed + ndtri(ERROR_LEVEL) * hidden)
     return Diagnostics(
         r_hat=max(1.0, float(np.sqrt((among + omitted) / (within + omitted)))),
         inflation=inflation,
-        unidentified=UNIDENTIFIED * error,
+        unidentified=UNIDENTIFIED * error + other_view,
         margin=max(1.0, float(bound / (claimed + UNIDENTIFIED * hidden))),
     )

@@ -12,8 +12,10 @@ from pairgauge.estimators.latent.draws import implied_of
 from pairgauge.estimators.latent.implied import Implied
 from pairgauge.estimators.latent.observations import Observations
 from pairgauge.estimators.latent.prior import COMPONENT
-from pairgauge.estimators.latent.sampling import Run
+from pairgauge.estimators.latent.sampling import FEWEST_TO_KEEP_DRAWS, Run
 
+# Draws that later fits may keep are summarised only once, if there are at most this many pairs.
+MOST_TABULATED = 5_000_000
 TINY = 1e-9
 
 
@@ -62,6 +64,8 @@ class Posterior:
     def every_pair(self) -> EveryPair:
         """Computed on first use: it is the one thing that takes time quadratic in the items."""
         size = pair_count(self.seen.n_items)
+        if self.run.n_answers >= FEWEST_TO_KEEP_DRAWS and size <= MOST_TABULATED:
+            self.run.tables[:] = [self._summary(np.arange(size))]
         every = EveryPair(np.empty(size), np.empty(size), np.empty(size, np.float32))
 
         def fill(start: int) -> None:
@@ -74,23 +78,10 @@ class Posterior:
         return every
 
     def moments(self, pairs: Ints) -> Moments:
-        moments = Moments(*np.empty((len(Moments._fields), len(pairs))))
-
-        def fill(start: int) -> None:
-            part = slice(start, start + self.chunk)
-            said = self._implied(pairs[part])
-            moments.mean[part] = mean = said.means.mean(axis=0)
-            deviation = np.subtract(said.means, mean, out=said.means)
-            squares = np.einsum("dp,dp->p", deviation, deviation)
-            moments.shared[part] = squares * self.run.diagnostics.inflation / len(deviation)
-            moments.private[part] = said.residual
-            moments.unidentified[part] = self.run.diagnostics.unidentified * said.noise
-            moments.crowd[part] = said.crowd
-            moments.noise[part] = said.noise
-
-        in_threads(fill, range(0, len(pairs), self.chunk))
-        moments.mean.clip(0, 1, out=moments.mean)
-        return moments
+        mean, among, residual, crowd, noise = self._summary(pairs).astype(float)
+        diagnostics = self.run.diagnostics
+        shared, unidentified = diagnostics.inflation * among, diagnostics.unidentified * noise
+        return Moments(mean.clip(0, 1), shared, residual, unidentified, crowd, noise)
 
     def deviations(self, pairs: Ints) -> Singles:
         """Draws by pairs, about each pair's mean."""
@@ -118,6 +109,22 @@ class Posterior:
         shares = explained / (whole.var(axis=1) + said.residual_by_draw + TINY)
         # With few answers the typical draw shows only the prior, so this is a cautious figure.
         return float(np.quantile(shares, 0.1))
+
+    def _summary(self, pairs: Ints) -> Singles:
+        """The draws' mean and variance, and the residual, crowd and noise variances, by pairs."""
+        if self.run.tables:
+            return self.run.tables[0].take(pairs, axis=1)
+        summary = np.empty((5, len(pairs)), np.float32)
+
+        def fill(start: int) -> None:
+            part = slice(start, start + self.chunk)
+            said = self._implied(pairs[part])
+            deviation = np.subtract(said.means, mean := said.means.mean(axis=0), out=said.means)
+            among = np.einsum("dp,dp->p", deviation, deviation) / len(deviation)
+            summary[:, part] = mean, among, said.residual, said.crowd, said.noise
+
+        in_threads(fill, range(0, len(pairs), self.chunk))
+        return summary
 
     def _implied(self, pairs: Ints) -> Implied:
         return implied_of(self.run.draws, self.seen, pairs, self.run.repeated)

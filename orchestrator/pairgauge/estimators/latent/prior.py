@@ -23,7 +23,7 @@ RESIDUAL_DEGREES_OF_FREEDOM = 4
 RESIDUAL_AS_NOISE = 2 / (np.pi**2 / 3)
 ITEMS_PER_CONCENTRATION, CONCENTRATION_LIMITS = 7, (12, 24)
 # A choice says little, so coarse clusters help most. It is one of these times that for ratings.
-CHOICE_CONCENTRATIONS = 0.35 * np.exp(ndtri((np.arange(12) + 0.5) / 12))
+CHOICE_CONCENTRATIONS = 0.5 * np.exp(ndtri((np.arange(12) + 0.5) / 12))
 # With relevant features, a link between two items adds this to the log odds of one cluster.
 COUPLING = 2.4
 # With irrelevant ones the mean of trust is lower by this. The features' map can fit any small

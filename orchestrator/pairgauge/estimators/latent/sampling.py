@@ -1,7 +1,7 @@
 """Running the chains: how many, for how long, and which of their draws to keep."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import cycle, islice, starmap
 from typing import Any, NamedTuple, TypeVar
@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Floats, Ints, NamedArrays
+from pairgauge.arrays import Floats, Ints, NamedArrays, Singles
 from pairgauge.compiled import in_threads
 from pairgauge.estimators.latent import convergence, kinds
 from pairgauge.estimators.latent.chain import Chain, ChainState, Problem
 from pairgauge.estimators.latent.choices.chain import ChoiceChain
+from pairgauge.estimators.latent.choices.draws import ChoiceDraws
 from pairgauge.estimators.latent.convergence import Diagnostics
 from pairgauge.estimators.latent.draws import Draws, implied_of, part_of, stored_draws
 from pairgauge.estimators.latent.observations import Observations
@@ -30,8 +31,9 @@ MOST_ITEMS_FOR_MANY, MOST_ANSWERS_FOR_SOME = 150, 20_000
 # With over twice this many answers an item, chains find their way on this many first.
 SCOUTING_ANSWERS = 60
 COLD_SWEEPS, WARM_SWEEPS, KEPT_SWEEPS = 50, 12, 30
-# A few choices leave many modes open, and sweeps over them are cheap, so they get more.
-CHOICE_EFFORT, MOST_CHOICES_FOR_EFFORT = 2, 4000
+# A few choices leave many modes open, and sweeps over them are cheap. So their chains start
+# afresh each time, and are kept for longer.
+FEW_CHOICES, FEW_CHOICES_EFFORT = 4000, 2
 # Chains that disagree run on for twice as long, up to this many times.
 EXTENSIONS = 2
 HOPELESS_R_HAT = 1.6
@@ -60,6 +62,8 @@ class Run:
     """Kinds by raters: how often the rater was of that kind."""
     groups: Ints
     """As `find_groups` gives them. Members count alike, or the largest would drown the rest."""
+    tables: list[Singles] = field(default_factory=list)
+    """A cache for `Posterior`, which goes wherever the draws do."""
 
     def arrays(self) -> NamedArrays:
         arrays = {name: np.asarray(getattr(self, name)) for name in _PLAIN_FIELDS}
@@ -100,6 +104,9 @@ def sample(
         return _with_newcomers(seen, previous)
     groups = find_groups(answers)
     starts: list[ChainState | None]
+    effort = 1
+    if seen.options > 1 and len(seen) <= FEW_CHOICES:
+        previous, effort = None, FEW_CHOICES_EFFORT
     if previous is None:
         starts, warmup = [None] * _chains(seen), COLD_SWEEPS
         if len(seen) > max(2 * SCOUTING_ANSWERS * seen.n_items, MOST_ANSWERS_FOR_SOME):
@@ -112,8 +119,7 @@ def sample(
         warmup = round(np.interp(new_share, [0, 0.4, 1], [2, WARM_SWEEPS, COLD_SWEEPS]))
         starts = list(previous.chains[: _chains(seen)])
     sampler = _Sampler(seen, len(answers), population, groups, rng)
-    effort = CHOICE_EFFORT if seen.options > 1 and len(seen) <= MOST_CHOICES_FOR_EFFORT else 1
-    run = sampler.run(starts, effort * warmup, effort * KEPT_SWEEPS)
+    run = sampler.run(starts, warmup, effort * KEPT_SWEEPS)
 
     upright = [chain for chain in run.chains if not kinds.are_backwards(seen, chain.kind)]
     if len(upright) < len(run.chains):
@@ -184,13 +190,18 @@ class _Sampler:
         affordable = int(max(FEWEST_DRAWS, STORED_BYTES / draw_bytes)) // len(starts)
         traces = self._traces(starts, warmup, kept, min(KEPT_SWEEPS, affordable) // 2 * 2)
         draws = _stack([draw for trace in traces for draw in trace.draws])
+        shares, guessed = _shares(traces), 0.0
+        if isinstance(draws, ChoiceDraws):
+            # Lapses could all be one view. Those of random raters would each be their own.
+            at_random = shares[kinds.RANDOM] * self._problem.per_rater / len(seen)
+            guessed = float(np.hypot(draws.lapses.mean(), np.linalg.norm(at_random)))
         return Run(
             draws=draws,
             repeated=seen.repeated,
             n_answers=self._n_answers,
-            diagnostics=convergence.diagnose(draws, len(starts), seen, self._rng),
+            diagnostics=convergence.diagnose(draws, len(starts), seen, guessed, self._rng),
             chains=[trace.state for trace in traces],
-            kind_shares=_shares(traces),
+            kind_shares=shares,
             groups=self._groups,
         )
 

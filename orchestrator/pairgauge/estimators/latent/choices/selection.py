@@ -23,6 +23,8 @@ QUESTIONS_PER_SAMPLE = 1000
 # Further ahead than this, the present draws say little of what will be worth asking.
 PLANNED_PER_ITEM, MOST_PLANNED = 20, 20_000
 JITTER = 0.1
+# Random questions test what the model is sure of, which chosen ones never would.
+RANDOM_SHARE = 0.12
 # A candidate is taken if it has kept this share of the worth that put it on top.
 STILL_GOOD = 0.9
 TINY = 1e-9
@@ -42,7 +44,8 @@ def choose(
     horizon = min(PLANNED_PER_ITEM * n_items, MOST_PLANNED)
     planner.expect(rng.permutation(pending)[:horizon])
     asked, chosen = np.append(asked, pending), np.empty(0, np.int64)
-    while wanted := min(count, horizon, len(chosen) + QUESTIONS_PER_SAMPLE) - len(chosen):
+    planned = min(horizon, count - int(RANDOM_SHARE * count + rng.random()))
+    while wanted := min(planned, len(chosen) + QUESTIONS_PER_SAMPLE) - len(chosen):
         picks = planner.pick(wanted, np.sort(asked), copies)
         asked, chosen = np.append(asked, picks.repeat(copies)), np.append(chosen, picks)
     if len(chosen) < count:
