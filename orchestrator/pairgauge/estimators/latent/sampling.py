@@ -27,7 +27,7 @@ from pairgauge.settings import Population
 
 # Small studies can afford many chains, which between them find more of the posterior's modes.
 MANY_CHAINS, SOME_CHAINS, FEW_CHAINS = 8, 4, 2
-MOST_ITEMS_FOR_MANY, MOST_ANSWERS_FOR_SOME = 150, 20_000
+MOST_ITEMS_FOR_MANY, MOST_ANSWERS_FOR_SOME, MOST_CHOICES_FOR_SOME = 150, 20_000, 8000
 # With over twice this many answers an item, chains find their way on this many first.
 SCOUTING_ANSWERS = 60
 COLD_SWEEPS, WARM_SWEEPS, KEPT_SWEEPS = 50, 12, 30
@@ -137,9 +137,11 @@ def sample(
 
 
 def _chains(seen: Observations) -> int:
-    if len(seen) > MOST_ANSWERS_FOR_SOME:
+    is_rated = seen.options == 1
+    if len(seen) > (MOST_ANSWERS_FOR_SOME if is_rated else MOST_CHOICES_FOR_SOME):
         return FEW_CHAINS
-    return MANY_CHAINS if seen.n_items <= MOST_ITEMS_FOR_MANY else SOME_CHAINS
+    is_small = seen.n_items <= MOST_ITEMS_FOR_MANY and (is_rated or len(seen) <= FEW_CHOICES)
+    return MANY_CHAINS if is_small else SOME_CHAINS
 
 
 def _is_small_change(seen: Observations, previous: Run) -> bool:
