@@ -1,6 +1,7 @@
 """Failures that the command line reports in a sentence, without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +11,17 @@ class PairgaugeError(Exception):
 
 class InputError(PairgaugeError, ValueError):
     """A file, setting or argument that the user can correct."""
+
+
+@contextmanager
+def if_damaged(message: str) -> Iterator[None]:
+    """Around a library's reading of a file, which damage makes fail with errors of any type."""
+    try:
+        yield
+    except (PairgaugeError, MemoryError, FileNotFoundError, IsADirectoryError, PermissionError):
+        raise
+    except Exception as error:
+        raise InputError(message) from error
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

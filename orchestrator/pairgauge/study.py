@@ -14,7 +14,7 @@ from pairgauge.answer_log import AnswerLog, Row
 from pairgauge.answers import Answers
 from pairgauge.arrays import Ints
 from pairgauge.asking import SURPLUS, Asked, unrepeated, whole
-from pairgauge.errors import InputError
+from pairgauge.errors import InputError, if_damaged
 from pairgauge.estimators import estimator_type
 from pairgauge.estimators.forecast import ForecastRecord
 from pairgauge.fitting import ASKING, Fits, Fitted
@@ -286,19 +286,21 @@ class Study:
         Raises:
             InputError: If the file is damaged, or is from a newer pairgauge.
         """
-        from pairgauge.study_file import StoredStudy
+        from pairgauge.study_file import DAMAGED, StoredStudy
 
         stored = StoredStudy.read(Path(path))
-        study = cls(
-            stored.item_ids,
-            features=stored.features,
-            rater_correctness=stored.rater_correctness,
-            **stored.settings,
-        )
-        study.tell(stored.answers)
-        study.screen(stored.checks)
-        study._asked = Asked(set(study._log.number(stored.asked).tolist()), answers=stored.chosen)
-        study.expect(stored.pending)
+        with if_damaged(DAMAGED.format(path)):
+            study = cls(
+                stored.item_ids,
+                features=stored.features,
+                rater_correctness=stored.rater_correctness,
+                **stored.settings,
+            )
+            study.tell(stored.answers)
+            study.screen(stored.checks)
+            asked = set(study._log.number(stored.asked).tolist())
+            study._asked = Asked(asked, answers=int(stored.chosen))
+            study.expect(stored.pending)
         with suppress(InputError):  # NumPy's ids come back as Python's, which may print otherwise.
             if fits := [study._fits.unpack(each, study._answers()) for each in stored.fits]:
                 study._fits.checkpoint, study._fits.latest = fits[0], fits[-1]

@@ -5,17 +5,17 @@ The fits are a cache. Any other code than that which wrote them leaves them unre
 
 import io
 import json
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
 from pairgauge.answer_log import Row
-from pairgauge.errors import InputError
+from pairgauge.archives import read_arrays, write_arrays
+from pairgauge.errors import InputError, if_damaged
 from pairgauge.features.features import Features
 from pairgauge.results.writing import replacing
 from pairgauge.scale import Histogram, Range
@@ -24,9 +24,9 @@ from pairgauge.source_digest import source_digest
 VERSION = 1
 MAX_BYTES = 4 * 1024**3
 _CONTENTS, _FEATURES, _FIT = "study.json", "features.npz", "fit-{}.npz"
-_DAMAGE = (
-    *(BadZipFile, EOFError, zlib.error, NotImplementedError),
-    *(AttributeError, LookupError, RecursionError, TypeError, ValueError),
+DAMAGED = (
+    "{} is not a file that `Study.save` wrote, or it is damaged. For a results folder, use "
+    "`pairgauge.read_results`."
 )
 
 
@@ -67,8 +67,7 @@ class StoredStudy:
         with replacing(path, private=True) as file, ZipFile(file, "w") as archive:
             archive.writestr(_CONTENTS, text, ZIP_DEFLATED, compresslevel=1)
             if self.features:
-                arrays: dict[str, Any] = self.features.arrays()
-                np.savez(packed := io.BytesIO(), **arrays)
+                write_arrays(packed := io.BytesIO(), self.features.arrays())
                 archive.writestr(_FEATURES, packed.getvalue())
             for number, fit in enumerate(self.fits):
                 archive.writestr(_FIT.format(number), fit)
@@ -77,7 +76,7 @@ class StoredStudy:
     def read(cls, path: Path) -> "StoredStudy":
         """Raises InputError for any file that `write` did not make."""
         try:
-            with ZipFile(path) as archive:
+            with if_damaged(DAMAGED.format(path)), ZipFile(path) as archive:
                 if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                     raise InputError(f"{path} unpacks to over {MAX_BYTES >> 30} GB, the limit.")
                 contents = json.loads(archive.read(_CONTENTS), object_hook=_rating_or_dict)
@@ -87,21 +86,14 @@ class StoredStudy:
                         f"one reads up to format {VERSION}. Upgrade pairgauge."
                     )
                 return cls._of(contents, archive)
-        except InputError:
-            raise
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-        except _DAMAGE:
-            raise InputError(
-                f"{path} is not a file that `Study.save` wrote, or it is damaged. For a results "
-                "folder, use `pairgauge.read_results`."
-            ) from None
 
     @classmethod
     def _of(cls, contents: dict[str, Any], archive: ZipFile) -> "StoredStudy":
         item_ids, features, fits = _tuples(contents["item_ids"]), None, contents["fits"]
         if _FEATURES in archive.namelist():
-            arrays = np.load(io.BytesIO(archive.read(_FEATURES)), allow_pickle=False)
+            arrays = read_arrays(io.BytesIO(archive.read(_FEATURES)))
             notes = contents["feature_notes"]
             features = replace(Features.from_arrays(arrays), item_ids=item_ids, notes=notes)
         usable = range(fits["count"] if fits["source"] == source_digest() else 0)

@@ -103,7 +103,7 @@ def test_the_command_refuses_what_it_cannot_answer(here):
     assert "1 or more" in refusal("-k", 0)
 
     stored = Path("results/predictor.npz")
-    np.savez(stored, **dict(np.load(stored)) | {"version": 2})
+    np.savez(stored, version=2)
     assert "has format 2" in refusal()
     stored.write_bytes(stored.read_bytes()[:1000])
     assert "is damaged" in refusal()

@@ -3,13 +3,11 @@
 import hashlib
 import io
 from typing import Any
-from zipfile import BadZipFile
-
-import numpy as np
 
 from pairgauge.answers import Answers
+from pairgauge.archives import read_arrays, write_arrays
 from pairgauge.arrays import NamedArrays
-from pairgauge.errors import InputError
+from pairgauge.errors import InputError, if_damaged
 from pairgauge.settings import Settings
 
 _REMEDIES = {
@@ -39,20 +37,18 @@ def pack(arrays: NamedArrays, made_from: dict[str, str]) -> bytes:
     contents: dict[str, Any] = {f"digest_of_{name}": value for name, value in made_from.items()}
     contents |= arrays
     buffer = io.BytesIO()
-    np.savez(buffer, **contents)
+    write_arrays(buffer, contents)
     return buffer.getvalue()
 
 
 def unpack(snapshot: bytes, expected: dict[str, str]) -> NamedArrays:
     """The arrays, if they were made from what `expected` describes."""
-    try:
-        arrays = dict(np.load(io.BytesIO(snapshot), allow_pickle=False))
+    with if_damaged(
+        "This is not a snapshot from this version of pairgauge. Leave out `restore`: "
+        "`estimate` fits the answers afresh."
+    ):
+        arrays = read_arrays(io.BytesIO(snapshot))
         digests = {name: str(arrays.pop(f"digest_of_{name}")) for name in expected}
-    except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
-        raise InputError(
-            "This is not a snapshot from this version of pairgauge. Leave out `restore`: "
-            "`estimate` fits the answers afresh."
-        ) from None
     for name, digest in digests.items():
         if digest != expected[name]:
             raise InputError(f"The snapshot's study differs in its {name}. {_REMEDIES[name]}")

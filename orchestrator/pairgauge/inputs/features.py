@@ -20,6 +20,7 @@ from pairgauge.features.encoding import Encoding
 from pairgauge.features.features import Features
 from pairgauge.features.origin import Origin
 from pairgauge.inputs.cells import is_gap, is_number, looks
+from pairgauge.inputs.formats import load_npy, open_parquet
 from pairgauge.inputs.matrix import find_grid, shared_ids
 from pairgauge.inputs.table import Cells, Table, find_column, read_tables
 
@@ -71,27 +72,18 @@ def _from_file(path: Path, item_ids: Sequence[Any] | None, encoding: Encoding | 
 
 
 def _from_npy(path: Path, item_ids: Sequence[Any] | None, encoding: Encoding | None) -> Features:
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except ValueError:
-        raise InputError(
-            f"{path} is not a whole NumPy array of numbers. Write it with numpy.save."
-        ) from None
-    features = as_features(array, item_ids, encoding, Origin(str(path)))
+    features = as_features(load_npy(path), item_ids, encoding, Origin(str(path)))
     first = ", ".join(map(repr, features.item_ids[:3]))
     note = f"{path} has no ids, so its rows are taken to be the items {first} and so on."
     return replace(features, notes=[*features.notes, note])
 
 
 def _parquet_frame(path: Path) -> pd.DataFrame:
-    from pyarrow import ArrowException, parquet
-
-    try:
-        with parquet.ParquetFile(path) as file:
-            check_size(file.metadata.num_rows, file.metadata.num_columns, Origin(str(path)))
-            frame: pd.DataFrame = file.read().to_pandas()
-    except ArrowException as error:
-        raise InputError(f"{path} is not a Parquet file that can be read: {error}") from None
+    with open_parquet(path) as file:
+        check_size(file.metadata.num_rows, file.metadata.num_columns, Origin(str(path)))
+        table = file.read()
+        table.validate(full=True)
+        frame: pd.DataFrame = table.to_pandas()
     if (at := find_column(tuple(map(str, frame.columns)), _ID_COLUMNS)) is not None:
         return frame.set_index(frame.columns[at])
     if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:

@@ -8,13 +8,14 @@ import re
 import struct
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
-from pairgauge.errors import InputError
+from pairgauge.errors import InputError, if_damaged
 from pairgauge.inputs.cells import whole_number
 from pairgauge.text import guard
 
@@ -156,9 +157,9 @@ def _delimited_rows(path: Path, text: str, separators: str) -> Numbered:
 
 
 def _workbook_sheets(path: Path) -> Iterator[tuple[str, Numbered]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineWorkbook
 
-    try:
+    with if_damaged(f"{path} is not a workbook that can be read. Save it again, or as CSV."):
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 _refuse_large(path, sum(part.file_size for part in archive.infolist()))
@@ -172,8 +173,6 @@ def _workbook_sheets(path: Path) -> Iterator[tuple[str, Numbered]]:
                 workbook.get_sheet_by_name(name, load_merged_cells=False)
                 for name in workbook.sheet_names
             ]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a workbook that can be read: {error}.") from None
     filled = [sheet for sheet in sheets if sheet.height]
     for sheet in filled:
         top, left = sheet.start or (0, 0)
@@ -235,7 +234,7 @@ def _array_sheets(path: Path) -> Iterator[tuple[str, Numbered]]:
     for name, array in sheets.items():
         # By way of text, so that a 32-bit 0.1 stays 0.1.
         rows = (map(whole_number, (row + 0).astype(str).tolist()) for row in array)
-        if has_ids and len(top := list(map(guard, map(str, _load_npy(ids).flat)))) == len(array):
+        if has_ids and len(top := list(map(guard, map(str, load_npy(ids).flat)))) == len(array):
             labelled = ([item_id, *row] for item_id, row in zip(top, rows, strict=True))
             yield "", enumerate(chain([["id", *top]], labelled))
         else:
@@ -244,21 +243,16 @@ def _array_sheets(path: Path) -> Iterator[tuple[str, Numbered]]:
 
 def _arrays(path: Path) -> dict[str, Any]:
     if path.suffix.lower() == ".npy":
-        found = {"": _load_npy(path)}
+        found = {"": load_npy(path)}
         _refuse_shape(path, 1, found[""].size)
     else:
         from scipy.io import matlab
 
-        try:
+        advice = "Save it with save(..., '-v7')."
+        with if_damaged(f"{path} is not a MATLAB file that can be read. {advice}"):
             for _, shape, _ in matlab.whosmat(str(path)):
                 _refuse_shape(path, shape[0], math.prod(shape[1:]))
             found = matlab.loadmat(str(path), spmatrix=False)
-        except InputError:
-            raise
-        except Exception:  # SciPy raises errors of many types on a damaged file.
-            raise InputError(
-                f"{path} is not a MATLAB file that can be read. Save it with save(..., '-v7')."
-            ) from None
     return {
         name: value.toarray() if hasattr(value, "toarray") else value
         for name, value in found.items()
@@ -266,30 +260,32 @@ def _arrays(path: Path) -> dict[str, Any]:
     }
 
 
-def _load_npy(path: Path) -> Any:
-    try:
+def load_npy(path: Path) -> Any:
+    with if_damaged(f"{path} is not a whole NumPy array of numbers. Write it with numpy.save."):
         return np.lib.format.open_memmap(path, mode="r")
-    except ValueError:
-        raise InputError(f"{path} is not a whole NumPy array. Write it with numpy.save.") from None
+
+
+@contextmanager
+def open_parquet(path: Path) -> Iterator[Any]:
+    from pyarrow import parquet
+
+    damaged = f"{path} is not a Parquet file that can be read. Write or download it again."
+    with if_damaged(damaged), parquet.ParquetFile(path) as file:
+        yield file
 
 
 def _parquet_rows(path: Path) -> Numbered:
-    from pyarrow import ArrowException, parquet
-
-    try:
-        with parquet.ParquetFile(path) as file:
-            _refuse_shape(path, file.metadata.num_rows, file.metadata.num_columns)
-            yield 1, file.schema_arrow.names
-            lines = count(2)
-            for batch in file.iter_batches(_PARQUET_BATCH):
-                # Parquet holds text as it is, so an apostrophe in it is no guard.
-                columns = [
-                    [guard(c) if isinstance(c, str) else as_text(c) for c in column.to_pylist()]
-                    for column in batch.columns
-                ]
-                yield from ((next(lines), row) for row in zip(*columns, strict=True))
-    except ArrowException as error:
-        raise InputError(f"{path} is not a Parquet file that can be read: {error}") from None
+    with open_parquet(path) as file:
+        _refuse_shape(path, file.metadata.num_rows, file.metadata.num_columns)
+        yield 1, file.schema_arrow.names
+        lines = count(2)
+        for batch in file.iter_batches(_PARQUET_BATCH):
+            # Parquet holds text as it is, so an apostrophe in it is no guard.
+            columns = [
+                [guard(c) if isinstance(c, str) else as_text(c) for c in column.to_pylist()]
+                for column in batch.columns
+            ]
+            yield from ((next(lines), row) for row in zip(*columns, strict=True))
 
 
 def _json_rows(path: Path, text: str) -> Numbered:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
-from zipfile import BadZipFile
 
 import numpy as np
 
+from pairgauge.archives import read_arrays, write_arrays
 from pairgauge.arrays import Bools
-from pairgauge.errors import InputError
+from pairgauge.errors import InputError, if_damaged
 from pairgauge.fit import Model
 
 MODEL_FILE = "model.npz"
@@ -33,14 +33,13 @@ class StoredModel(NamedTuple):
     def write(self, file: BinaryIO) -> None:
         about = {"format": VERSION, "model": self.model.name, "ids": list(self.item_ids)}
         arrays: dict[str, Any] = {"rated": self.rated, **self.model.arrays()}
-        np.savez(file, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
+        write_arrays(file, {"about": np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays})
 
     @classmethod
     def read(cls, path: Path) -> "StoredModel":
         """Raises InputError if the file is damaged, or is from a newer release."""
-        try:
-            with path.open("rb") as file:
-                arrays = dict(np.load(file, allow_pickle=False))
+        with if_damaged(f"{path} is damaged. Export or estimate again."), path.open("rb") as file:
+            arrays = read_arrays(file)
             about, rated = json.loads(arrays.pop("about").tobytes()), arrays.pop("rated")
             is_known = about["format"] <= VERSION and about["model"] in MODELS
             if is_known:
@@ -49,8 +48,6 @@ class StoredModel(NamedTuple):
                 model = model_type.from_arrays(arrays)
                 if not len(about["ids"]) == len(rated) == model.n_items:
                     raise ValueError
-        except (BadZipFile, EOFError, LookupError, OSError, TypeError, ValueError):
-            raise InputError(f"{path} is damaged. Export or estimate again.") from None
         if not is_known:
             raise InputError(f"{path} is from a newer pairgauge. Upgrade pairgauge.")
         return cls(about["ids"], rated, model)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
-from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
+from pairgauge.archives import read_arrays, write_arrays
 from pairgauge.arrays import Floats
-from pairgauge.errors import InputError
+from pairgauge.errors import InputError, if_damaged
 from pairgauge.estimators.latent.predictor import Predictor
 from pairgauge.features.building import as_features, as_vectors
 from pairgauge.features.encoding import Encoding
@@ -48,15 +48,12 @@ class Prediction:
                 f"{folder} has no {path.name}. {_NEEDS} Set `features` in the campaign file, "
                 "or give `pairgauge estimate` --features."
             )
-        try:
-            with path.open("rb") as file:
-                arrays = dict(np.load(file, allow_pickle=False))
+        with if_damaged(f"{path} is damaged. Export or estimate again."), path.open("rb") as file:
+            arrays = read_arrays(file)
             version = int(arrays["version"])
             if version == VERSION:
                 own = {k.removeprefix(_MODEL): v for k, v in arrays.items() if k.startswith(_MODEL)}
                 return cls.of(Features.from_arrays(arrays), Predictor.from_arrays(own))
-        except (BadZipFile, EOFError, KeyError, OSError, TypeError, ValueError):
-            raise InputError(f"{path} is damaged. Export or estimate again.") from None
         raise InputError(
             f"{path} has format {version}, and this pairgauge reads format {VERSION}. Use the "
             "version that wrote it, or export or estimate again."
@@ -67,7 +64,7 @@ class Prediction:
         described = replace(self.features, values=self.features.values[:, :0])
         arrays: dict[str, Any] = {"version": np.array(VERSION), **described.arrays()}
         arrays |= {_MODEL + name: array for name, array in self.predictor.arrays().items()}
-        np.savez(file, **arrays)
+        write_arrays(file, arrays)
 
     def pairs(self, features_a: Any, features_b: Any) -> tuple[Floats, Floats]:
         """Each row's distance and its sd."""

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pairgauge.answer_log import Row
+from pairgauge.archives import read_arrays
 from pairgauge.errors import InputError
 from pairgauge.estimators import estimator_type
 from pairgauge.features.features import Features
@@ -141,7 +142,8 @@ class Dataset:
                 survey = _read_table(path, {}, ["worker"])
             features = None
             if facts["has"]["features"]:
-                features = Features.from_arrays(np.load(path := folder / FEATURES_FILE))
+                with (path := folder / FEATURES_FILE).open("rb") as file:
+                    features = Features.from_arrays(read_arrays(file))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         except _DAMAGE:

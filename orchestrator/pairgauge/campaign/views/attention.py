@@ -40,7 +40,7 @@ _HELD_UP = {
     "collect": "Work cannot be brought in, nor tasks withdrawn.",
     "pay": "Raters are waiting for their pay.",
     "bar": "The platform cannot be told who may take tasks.",
-    "plan": "The answers cannot be fitted, nor results written.",
+    "plan": "Nothing more can be planned, nor results written.",
 }
 _FAILURE = re.compile(r"(.*? steps? (?:is|are) (?:being retried|parked \(.*?\))): (.*)")
 
