@@ -28,8 +28,9 @@ def scratch_directory(tmp_path, monkeypatch):
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, help="kill -9s in each chaos test, if not a few")
-    parser.addoption("--chaos-seed", type=int, default=1)
-    parser.addoption("--without", choices=["token", "reservation"], help="break the chaos runs")
+    parser.addoption("--sequences", type=int, help="sequences of commands on each platform")
+    parser.addoption("--chaos-seed", type=int, default=1, help="seeds both")
+    parser.addoption("--mutations", action="store_true", help="take out each safeguard in turn")
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ def pairgauge(*arguments, expect=0, typed="", output=None):
         except SystemExit as leaving:
             status = leaving.code
     outcome = Outcome(status, output.buffer.getvalue().decode(), errors.getvalue())
-    assert status == expect, outcome.output + outcome.errors
+    assert expect in (status, None), outcome.output + outcome.errors
     return outcome
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import secrets
 import ssl
 from contextlib import contextmanager
 
@@ -18,7 +19,7 @@ from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.campaign.views.export import export
 from pairgauge.questions.rating import RatingKind
 from pairgauge_tasks.hosting import host_page
-from pairgauge_tasks.page.form import field_key, to_fields
+from pairgauge_tasks.page.form import SURVEY, field_key, to_fields
 from pairgauge_tasks.platforms import platform_type
 from tests.support.campaigns import Driver, read_rows, write_campaign
 
@@ -43,8 +44,10 @@ def shown_pairs(html):
 class PageRater:
     """One person with one browser. Every method gives the last response."""
 
-    def __init__(self, url, name="", rate=by_position, headers=None):
+    def __init__(self, url, name="", rate=by_position, headers=None, survey=None):
+        """`survey` names a question that they answer with a text of their own."""
         self.url, self.name, self.rate = url, name, rate
+        self.remarks = {SURVEY + survey: secrets.token_hex(6)} if survey else {}
         self.http = httpx.Client(
             follow_redirects=True,
             timeout=60,
@@ -70,8 +73,10 @@ class PageRater:
     def answers(self):
         """In a choice among three items, they press the first button."""
         if self.pairs and len(self.pairs[0]) == 3:
-            return {f"rating_{field_key(*each)}": "1" for each in enumerate(self.pairs)}
-        return to_fields(RatingKind(), [Reply(pair, self.rate(*pair), 2.5) for pair in self.pairs])
+            pressed = {f"rating_{field_key(*each)}": "1" for each in enumerate(self.pairs)}
+            return pressed | self.remarks
+        replies = [Reply(pair, self.rate(*pair), 2.5) for pair in self.pairs]
+        return to_fields(RatingKind(), replies) | self.remarks
 
     def submit(self, fields=None):
         return self.http.post(self.task_url, data=self.answers() if fields is None else fields)

@@ -244,14 +244,15 @@ def completion_code(response):
 class Crowd:
     """Simulated participants, who behave as the fake's `faults` say.
 
-    `thanked` has the answers of each submission that the page accepted, by its id.
+    `thanked` has the answers of each submission that the page accepted, by its id, and `sent`
+    those of any other too.
     """
 
     def __init__(self, fake, seed=0, **rater_options):
-        self.fake, self.thanked = fake, {}
+        self.fake, self.thanked, self.sent = fake, {}, {}
         self._draw, self._options = random.Random(seed), rater_options
 
-    def send_one(self, participant=None, seconds=30):
+    def send_one(self, participant=None, seconds=30, while_at_work=lambda: None):
         """One person's whole visit. Gives their submission, or None if there was no place."""
         fake = self.fake
         if not (session := fake.take_place(participant)):
@@ -266,9 +267,11 @@ class Crowd:
         if not rater.pairs or habit == "returns":
             fake.leave(session, "RETURNED")
             return session
+        while_at_work()
         if habit:
             fake.leave(session, "TIMED-OUT")
         if habit != "abandons":
+            self.sent[session.id] = rater.answers()
             if is_thanks(response := self.insist(rater.submit)):
                 self.thanked[session.id] = rater.answers()
                 fake.complete(session, completion_code(response), seconds)
@@ -308,7 +311,18 @@ def to_the_end(driver, crowd):
 
 def check_books(campaign, crowd):
     """By the fake's books: nobody is unpaid or paid twice; nothing is lost, open or overspent."""
-    market, totals = crowd.fake.market, campaign.peek()
+    work = select(submissions.c["external_id", "raw"]).filter_by(campaign_id=campaign.id)
+    with campaign.ledger.read() as connection:
+        stored = {
+            key: dict(parse_qsl(raw.decode())) for key, raw in connection.execute(work) if raw
+        }
+    assert stored == crowd.thanked, "work was lost"
+    check_money(campaign, crowd.fake.market)
+
+
+def check_money(campaign, market):
+    """Gives the ledger's payments."""
+    totals = campaign.peek()
     settled = (
         select(submissions.c.external_id, submissions.c.raw, payments.c.state, payments.c.amount)
         .join(payments)
@@ -316,8 +330,6 @@ def check_books(campaign, crowd):
     )
     with campaign.ledger.read() as connection:
         rows = connection.execute(settled).all()
-    stored = {row.external_id: dict(parse_qsl(row.raw.decode())) for row in rows if row.raw}
-    assert stored == crowd.thanked, "work was lost"
     for session in market.sessions.values():
         mine = [row for row in rows if row.external_id == session.id]
         assert {row.state for row in mine} <= {"paid", "owed"}, "unpaid work"
@@ -327,3 +339,4 @@ def check_books(campaign, crowd):
     assert market.spent <= totals.spent, "the money differs"
     assert totals.reserved == 0, "money is still reserved"
     assert totals.budget is None or totals.spent <= totals.budget, "over budget"
+    return rows

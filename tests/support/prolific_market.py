@@ -63,7 +63,7 @@ class Session:
     visible_at: float
     id: str = field(default_factory=new_id)
     status: str = "ACTIVE"
-    started: float = field(default_factory=time.time)
+    started: float = field(default_factory=lambda: time.time())  # The clock may be patched.
     seconds: int | None = None
     code: str | None = None
     bonuses: list = field(default_factory=list)

@@ -4,21 +4,66 @@ import secrets
 from dataclasses import replace
 from unittest import mock
 
+from pairgauge.campaign import reconciliation
 from pairgauge.campaign.records import budget, tasks
+from pairgauge.campaign.records.aliases import Aliases
+from pairgauge.campaign.steps import intent
+from pairgauge_tasks.mturk.client import Client
+from pairgauge_tasks.prolific import client as prolific
+
+
+def _no_token(operation):
+    call = Client.call
+
+    def tokenless(client, name, **parameters):
+        if name == operation:
+            del parameters["UniqueRequestToken"]
+        return call(client, name, **parameters)
+
+    return mock.patch.object(Client, "call", tokenless)
+
+
+def _new_token_each_time():
+    as_task = tasks.as_task
+
+    def renamed(campaign, row):
+        return replace(as_task(campaign, row), token=f"{campaign.key}-{secrets.randbelow(10**9)}")
+
+    return mock.patch.object(tasks, "as_task", renamed)
+
+
+def _no_reservation():
+    move = budget._move
+
+    def unreserved(connection, campaign, spent, _reserved, places, forced=False):
+        move(connection, campaign, spent, 0, places, forced)
+
+    return mock.patch.object(budget, "_move", unreserved)
+
+
+def _bonus_entered_afterwards():
+    call = prolific.Client.call
+
+    def sent_first(client, *arguments, just_before=lambda: None, **options):
+        reply = call(client, *arguments, **options)
+        just_before()
+        return reply
+
+    return mock.patch.object(prolific.Client, "call", sent_first)
+
+
+SAFEGUARDS = {
+    "stable token": _new_token_each_time,
+    "task token": lambda: _no_token("create_hit_with_hit_type"),
+    "bonus token": lambda: _no_token("send_bonus"),
+    "task intent": lambda: mock.patch.object(intent, "declare"),
+    "bonus intent": _bonus_entered_afterwards,
+    "reservation": _no_reservation,
+    "recovery": lambda: mock.patch.object(reconciliation, "take_in"),
+    "erasure list": lambda: mock.patch.object(Aliases, "mask", lambda _, name: name),
+}
 
 
 def without(safeguard):
     """A patch, to start or to enter."""
-    as_task = tasks.as_task
-    if safeguard == "token":
-
-        def with_a_new_token(campaign, row):
-            token = f"{campaign.key}-{secrets.randbelow(10**9)}"
-            return replace(as_task(campaign, row), token=token)
-
-        return mock.patch.object(tasks, "as_task", with_a_new_token)
-
-    move = budget._move
-    return mock.patch.object(
-        budget, "_move", lambda db, campaign, spent, _, places: move(db, campaign, spent, 0, places)
-    )
+    return SAFEGUARDS[safeguard]()

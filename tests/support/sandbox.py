@@ -78,8 +78,9 @@ def check_books(campaign, folder=None):
     assert {hit["HITStatus"] for hit in books.hits} <= {"Reviewable"}, "a HIT is still open"
     assert {work["AssignmentStatus"] for work in books.assignments} <= {"Approved"}, "unpaid work"
     done = sorted(work["AssignmentId"] for work in books.assignments)
-    if campaign.config.pay.bonus:
-        assert sorted(bonus["AssignmentId"] for bonus in books.bonuses) == done, "bonuses differ"
+    if cents := campaign.config.pay.bonus_cents:
+        usual = [bonus for bonus in books.bonuses if to_cents(bonus["BonusAmount"]) == cents]
+        assert sorted(bonus["AssignmentId"] for bonus in usual) == done, "bonuses differ"
     with campaign.ledger.read() as connection:
         stored = select(tables.submissions.c.external_id).filter_by(campaign_id=campaign.id)
         assert sorted(connection.scalars(stored)) == done, "work was lost"

@@ -153,7 +153,7 @@ def test_a_crash_at_any_boundary_loses_nothing(kind, tmp_path):
 
 
 def test_the_check_fails_without_the_request_token(tmp_path):
-    with without("token"), pytest.raises(AssertionError, match="bought twice"):
+    with without("stable token"), pytest.raises(AssertionError, match="bought twice"):
         survives_every_crash("mturk", tmp_path)
 
 
