@@ -22,7 +22,6 @@ import httpx
 from pairgauge.campaign.ledger import postgres
 from pairgauge.campaign.ledger.database import Ledger
 from pairgauge.campaign.records import queue
-from pairgauge.estimators import ESTIMATORS
 from pairgauge.results import folder as results_folder
 from pairgauge_tasks.mturk.client import Client
 from pairgauge_workers import step_loop
@@ -49,7 +48,6 @@ def run(arguments, folder, environment, log, safeguard):
     queue.LEASE_SECONDS = queue.LONGEST_BACKOFF = float(environment["PAIRGAUGE_LEASE_SECONDS"])
     postgres.SILENT_SECONDS = queue.LEASE_SECONDS / 2
     enrolling.PREPARE_SECONDS = step_loop.CATCH_UP_SECONDS = 0.3
-    ESTIMATORS["tally"] = "tests.support.tally:Tally"
     sys.argv = ["pairgauge", *arguments]
     main()
 

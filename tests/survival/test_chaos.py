@@ -8,13 +8,14 @@ from collections import Counter
 from contextlib import ExitStack
 from functools import partial
 from itertools import count
+from pathlib import Path
 
 import pytest
 
+from pairgauge.estimators import ESTIMATORS
 from tests.support.chaos import LEASE_SECONDS, Chaos
 from tests.support.trial import QUESTIONS, Trial
 
-pytestmark = pytest.mark.usefixtures("toys")
 PLATFORMS, KINDS = ("mturk", "prolific", "panel"), list(QUESTIONS)
 # The platform on which each safeguard matters, and the complaint that its absence must bring.
 MUTATIONS = {
@@ -30,9 +31,14 @@ KILLS_TO_NOTICE = 400
 
 
 @pytest.fixture
-def seeds(request, monkeypatch):
+def seeds(request, monkeypatch, toys):
     monkeypatch.setenv("PAIRGAUGE_LEASE_SECONDS", str(LEASE_SECONDS))
-    monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath), prepend=os.pathsep)
+    # A worker's dispatcher is a program of its own, and must know the toy estimator too.
+    Path("sitecustomize.py").write_text(
+        f"from pairgauge.estimators import ESTIMATORS\nESTIMATORS.update({ESTIMATORS})"
+    )
+    for folder in (request.config.rootpath, Path.cwd()):
+        monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     return count(1000 * request.config.getoption("--chaos-seed"))
 
 
@@ -81,8 +87,8 @@ def test_celery_workers_survive_chaos(request, seeds, tally, redis_server, postg
         with ExitStack() as stack:
             trials = []
             for place, platform in enumerate(PLATFORMS):
-                kind = KINDS[(turn + place) % 3] if kills else "rating"
-                estimator = "tri-exp" if kind == "rating" else "latent"
+                kind = KINDS[(turn + place) % 3]
+                estimator = "tri-exp" if kind == "rating" else "tally"
                 # Even seeds keep their tokens: no process sleeps for a day within one call.
                 trials.append(Trial(platform, kind, 2 * next(seeds), stack, estimator))
             chaos = Chaos(trials, commands, next(seeds), stack, tally)

@@ -1,0 +1,73 @@
+"""What each release stored opens whole and goes on. Its own code wrote each archive."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pairgauge import read_results
+from pairgauge_workers.commands.common import open_campaign
+from tests.support.campaigns import read_rows
+from tests.support.command_line import pairgauge
+from tests.support.sandbox import check_books
+
+HERE = Path(__file__).parent
+RELEASES = sorted(path.name.removesuffix(".tar.xz") for path in HERE.glob("0*.tar.xz"))
+
+
+def unpack(name):
+    subprocess.run(["tar", "-xf", HERE / f"{name}.tar.xz", "--no-same-owner"], check=True)
+
+
+def shared_columns(old, new):
+    return [{name: row[name] for name in old[0]} for row in new[: len(old)]]
+
+
+@pytest.mark.parametrize("out", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_campaign_in_mid_run_goes_on(release, out, request, monkeypatch):
+    unpack(release)
+    if out == "postgresql":
+        monkeypatch.setattr("pairgauge.results.folder._write_report", lambda *_: None)
+        postgres = request.getfixturevalue("postgres")
+        monkeypatch.setenv("PAIRGAUGE_DATABASE_URL", url := postgres.new_database())
+        load = [postgres.programs / "psql", url, "--quiet", "--file=ledger.sql"]
+        subprocess.run([*load, "--set=ON_ERROR_STOP=1"], check=True, capture_output=True)
+    answers, before = read_rows(f"{out}/answers.csv"), Path(out, "summary.json").read_bytes()
+
+    def command(name, *arguments):
+        return pairgauge(name, "campaign.yaml", *arguments, "--out", out).output
+
+    now = json.loads(command("status", "--json"))
+    for name in ("state", "answers", "spent", "reserved"):
+        assert now[name] == json.loads(before)[name]
+    settings = json.loads(Path("campaign.yaml").read_text())
+    settings["question"]["scale"]["high"] = "different"  # The changelog's step.
+    Path("campaign.yaml").write_text(json.dumps(settings))
+    command("run")
+    command("audit")
+    assert "granted before" in command("bonus", "rater-0001", "0.07", "--reason", "Thanks")
+    campaign = open_campaign(Path("campaign.yaml"), Path(out))
+    assert len(check_books(campaign).assignments) == 5
+    campaign.ledger.close()
+    assert shared_columns(answers, read_rows(f"{out}/answers.csv")) == answers
+    assert {row["worker"] for row in answers if row["excluded"] == "true"} == {"rater-0001"}
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_results_folder_can_be_read_and_analysed(release):
+    unpack(release)
+    shutil.rmtree("sqlite/sandbox")
+    results, rows = read_results("sqlite"), read_rows("sqlite/distances.csv")
+    assert results.item_ids == [f"p{number}" for number in range(12)]
+    written = [float(row["distance"]) for row in rows]
+    assert results.matrix[np.triu_indices(12, 1)].tolist() == written
+    for command in ("neighbours", "clusters", "coordinates"):
+        assert "p5" in pairgauge(command, "sqlite").output
+    np.save("features.npy", results.matrix[:, :3])
+    assert "features" in pairgauge("compare", "sqlite", "features.npy").output
+    refusal = pairgauge("predict", "sqlite", "--items", "items.csv", expect=2)
+    assert "--features" in refusal.errors
