@@ -4,6 +4,7 @@ import math
 import re
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -242,21 +243,23 @@ class MTurk(Platform):
         self, number: int, hit: Json, pairs: Keys, seen_at: float, approved: Sequence[Submission]
     ) -> Listing:
         hit_id, token, places = hit["HITId"], hit["RequesterAnnotation"], hit["MaxAssignments"]
-        if len(approved) == places:
+        reward, bonuses, payees = to_cents(hit["Reward"]), Counter[str](), {}
+        for bonus in self.client.each("list_bonus_payments", "BonusPayments", HITId=hit_id):
+            bonuses[bonus["AssignmentId"]] += to_cents(bonus["BonusAmount"])
+            payees[bonus["AssignmentId"]] = bonus["WorkerId"]
+        # A bonus as large as the reward may be what settled it, for work that stayed rejected.
+        if len(approved) == places and max(bonuses.values(), default=0) < reward:
             work, listed_at = list(map(as_approved, approved)), seen_at
         else:
             work, listed_at = read_assignments(self.client, hit_id, places)
-        paid = {
-            (one["AssignmentId"], one["WorkerId"]): Paid(to_cents(hit["Reward"]))
-            for one in work
-            if one["AssignmentStatus"] == "Approved"
-        }
         # The ledger knows an erased worker by an alias, and the service by their id.
-        workers = {one["AssignmentId"]: one["WorkerId"] for one in work}
-        for bonus in self.client.each("list_bonus_payments", "BonusPayments", HITId=hit_id):
-            payee = (bonus["AssignmentId"], workers.get(bonus["AssignmentId"], bonus["WorkerId"]))
-            before = paid.get(payee, Paid())
-            paid[payee] = Paid(before.reward, before.bonus + to_cents(bonus["BonusAmount"]))
+        payees |= {one["AssignmentId"]: one["WorkerId"] for one in work}
+        rewarded = {one["AssignmentId"] for one in work if one["AssignmentStatus"] == "Approved"}
+        paid = {
+            (name, worker): Paid(reward * (name in rewarded), bonuses[name])
+            for name, worker in payees.items()
+            if name in rewarded or bonuses[name]
+        }
         progress = self._closings.progress(hit, seen_at, work, listed_at)
         return Listing(
             Task(number, token, pairs, places, hit_id),

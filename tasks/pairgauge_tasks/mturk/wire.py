@@ -13,9 +13,12 @@ import botocore.session
 from botocore import xform_name
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
+from botocore.credentials import ReadOnlyCredentials
+from botocore.exceptions import BotoCoreError, ClientError
 from botocore.httpsession import URLLib3Session
 from botocore.utils import get_environ_proxies
 
+from pairgauge.campaign.platform import DeclinedError
 from pairgauge_tasks.mturk import endpoints
 
 Json = dict[str, Any]
@@ -44,7 +47,7 @@ class Wire:
         self._operations = {xform_name(name): name for name in self._service.operation_names}
         authorities = settings.get_config_variable("ca_bundle")
         options: dict[str, Any] = {  # The stubs mistype the first two.
-            "verify": authorities or os.environ.get("REQUESTS_CA_BUNDLE", True),
+            "verify": authorities or os.environ.get("REQUESTS_CA_BUNDLE") or True,
             "timeout": (endpoints.CONNECT_SECONDS, endpoints.READ_SECONDS),
             "proxies": {} if endpoints.is_loopback(endpoint) else get_environ_proxies(endpoint),
         }
@@ -58,8 +61,7 @@ class Wire:
             "Content-Type": f"application/x-amz-json-{about['jsonVersion']}",
         }
         request = AWSRequest("POST", self._endpoint, headers, json.dumps(parameters).encode())
-        keys = self._credentials.get_frozen_credentials()
-        SigV4Auth(keys, self._service.signing_name, endpoints.REGION).add_auth(request)
+        SigV4Auth(self._keys(), self._service.signing_name, endpoints.REGION).add_auth(request)
         response = self._transport.send(request.prepare())
         try:
             body = json.loads(response.content or b"{}")
@@ -67,3 +69,10 @@ class Wire:
             body = None
         body = body if isinstance(body, dict) else None
         return Reply(name, response.status_code, response.headers.get("date"), body)
+
+    def _keys(self) -> ReadOnlyCredentials:
+        """Temporary ones are renewed here, before anything is sent."""
+        try:
+            return self._credentials.get_frozen_credentials()
+        except (BotoCoreError, ClientError, RuntimeError) as error:  # The last: still expired.
+            raise DeclinedError(f"The AWS credentials could not be renewed: {error}") from None

@@ -3,13 +3,14 @@
 import json
 import threading
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest import mock
 
 import pytest
-from botocore.credentials import InstanceMetadataProvider
-from botocore.exceptions import EndpointConnectionError
+from botocore.credentials import InstanceMetadataProvider, RefreshableCredentials
+from botocore.exceptions import ClientError, EndpointConnectionError
 from botocore.httpsession import URLLib3Session
 from botocore.utils import IMDSRegionProvider
 
@@ -133,6 +134,24 @@ def test_a_request_is_signed_exactly_as_boto3_signs_it(script, monkeypatch):
     theirs, script.last = script.last, None
     Client(script.url, 1, None).call("update_expiration_for_hit", **parameters)
     assert script.last == theirs
+
+
+def test_credentials_are_renewed_and_a_failure_to_renew_them_sends_nothing(script, monkeypatch):
+    def keys(name, seconds):
+        until = (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
+        return {"access_key": name, "secret_key": "secret", "token": "token", "expiry_time": until}
+
+    denied = ClientError({"Error": {"Code": "AccessDenied"}}, "AssumeRole")
+    renew = mock.Mock(side_effect=[denied, keys("STALE", -1), keys("FRESH", 3600)])
+    temporary = RefreshableCredentials.create_from_metadata(keys("OLD", -1), renew, "test")
+    monkeypatch.setattr("boto3.Session.get_credentials", lambda _: temporary)
+    client = Client(script.url, 1, None)
+    for _ in range(2):
+        with pytest.raises(DeclinedError, match="could not be renewed"):
+            client.call("get_account_balance")
+    client.call("get_account_balance")
+    assert len(script.calls) == 1
+    assert "Credential=FRESH/" in script.last[1]
 
 
 def test_a_closed_service_is_explained_plainly(no_network, tmp_path, monkeypatch):

@@ -8,7 +8,9 @@ from dataclasses import replace
 import pytest
 
 from pairgauge.campaign.ledger.platforms import mturk_state
+from pairgauge.campaign.ledger.tables import payments
 from pairgauge.campaign.platform import DeclinedError, Payment
+from pairgauge.campaign.reconciliation import reconcile
 from pairgauge.campaign.records import control
 from pairgauge_tasks.sandbox import server
 from pairgauge_tasks.sandbox.platform import Sandbox
@@ -114,6 +116,24 @@ def test_work_that_was_approved_automatically_or_rejected_by_someone_is_paid(tmp
     books = read_books(driver.out / "sandbox")
     assert [work["AssignmentStatus"] for work in books.assignments] == ["Approved"] * 2
     assert books.spent == 72
+
+
+def test_a_reward_that_was_made_good_by_a_bonus_is_booked_once(tmp_path, skip_ahead):
+    driver = start(tmp_path, budget={"answers": 10}, estimator="bl-random")
+    driver.run_until(lambda: driver.campaign.peek().answers)
+    (work,) = read_books(driver.out / "sandbox").assignments
+    whose = {"AssignmentId": work["AssignmentId"]}
+    with outside(driver.out / "sandbox") as api:
+        api.reject_assignment(**whose, RequesterFeedback="No")
+        skip_ahead(31 * 86_400)
+        driver.step("pay")
+        api.send_bonus(**whose, WorkerId=work["WorkerId"], BonusAmount="0.30", Reason="Sorry")
+    for _ in range(2):
+        reconcile(driver.context)
+    with driver.ledger.read() as connection:
+        entries = [(row.kind, row.state) for row in connection.execute(payments.select())]
+    assert entries == [("reward", "paid")]
+    assert driver.campaign.peek().spent == 36
 
 
 def test_a_closed_hit_is_finished_only_when_accepted_work_is_in_and_visible(tmp_path, skip_ahead):
