@@ -7,6 +7,7 @@ open, and Prolific's counts by status then show whether anything else has change
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from pairgauge_tasks.prolific import client
 from pairgauge_tasks.prolific.replies import SETTLED, Counts, Study, Submission
@@ -53,9 +54,10 @@ class Register:
             if len(unread) > _pages_to_reach(unread, known, fresh):
                 continue
             merged = known | dict(reversed(fresh.items()))
-            merged |= {name: self._submissions.read(name) for name in unread}
-            if _lies_between(merged, before, self._submissions.counts(study)):
-                return merged
+            with suppress(client.InvalidError):  # One is gone, as the whole list will show.
+                merged |= {name: self._submissions.read(name) for name in unread}
+                if _lies_between(merged, before, self._submissions.counts(study)):
+                    return merged
             before = None
         return dict(reversed(fresh.items()))
 

@@ -69,6 +69,11 @@ def test_a_poll_shows_every_submission_as_it_stands(launch, fake):
     study = client.get(Study, f"studies/{the_study(fake)['id']}/")
     sessions = [add(fake, draw.choice(["APPROVED", "TIMED-OUT", "RETURNED"])) for _ in range(13)]
     slow = add(fake, "ACTIVE", visible_at=float("inf"))
+    reserved = add(fake, "RESERVED")
+    sessions += [add(fake, "APPROVED") for _ in range(PAGE_SIZE)]
+    register.poll([study])
+    del fake.market.sessions[reserved.id]
+    assert reserved.id not in register.poll([study])
     for turn in range(25):
         if turn == 10:  # It is listed late, behind newer ones.
             slow.visible_at = 0
