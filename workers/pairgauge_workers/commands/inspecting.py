@@ -102,16 +102,19 @@ def audit(
 ) -> None:
     """Compare the ledger with the platform: orphaned tasks, uncollected work, pay and money."""
     from pairgauge.campaign.views import audit as books
+    from pairgauge.progress import showing
     from pairgauge_workers.embedded import catch_up
 
     context = open_context(file, out)
-    found = books.audit(context)
+    compare = showing("Reading the platform's books")(books.audit)
+    found = compare(context)
     _print_findings(found)
     if fix and found.findings:
-        books.repair(context, found)
+        with showing("Repairing"):
+            books.repair(context, found)
         catch_up(context.campaign)
         typer.echo("After the repair:")
-        _print_findings(found := books.audit(context))
+        _print_findings(found := compare(context))
     for worker, cents in found.to_hand_over.items():
         typer.echo(f"owed, for you to hand over: {to_decimal(cents)} to {worker!r}")
     if found.findings:

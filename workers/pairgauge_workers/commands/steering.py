@@ -93,6 +93,7 @@ def bonus(
     from pairgauge.campaign.reconciliation import reconcile
     from pairgauge.campaign.records import payroll
     from pairgauge.money import to_cents
+    from pairgauge.progress import showing
     from pairgauge_workers.monitor import result_files
 
     try:
@@ -108,7 +109,8 @@ def bonus(
         context.platform.terms, cents + context.platform.terms.fee("bonus", cents, 1), yes
     )
     if context.campaign.peek().budget is not None:
-        reconcile(context)  # A restored ledger may show room that the budget no longer has.
+        with showing("Reading the platform's books"):
+            reconcile(context)  # A restored ledger may show room that the budget no longer has.
     if not payroll.grant_bonus(context.campaign, context.platform.terms, rater, cents, reason):
         typer.echo("This bonus was granted before, and is not paid twice.")
     summary = settle(context.campaign)
