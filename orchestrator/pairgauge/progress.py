@@ -1,13 +1,31 @@
-"""A sign of life during a long computation."""
+"""Signs of life during long work."""
 
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 QUIET_SECONDS = 2.0
 TICK_SECONDS = 0.5
+
+
+@contextmanager
+def every(seconds: float, action: Callable[[], None]) -> Iterator[None]:
+    """Call `action` after each wait of `seconds`. No call outlasts the block."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        while not done.wait(seconds):
+            action()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 @contextmanager
@@ -19,20 +37,17 @@ def showing(activity: str, wanted: bool = True) -> Iterator[None]:
     if not (wanted and ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty()))):
         yield
         return
-    done, began = threading.Event(), time.monotonic()
+    began, line = time.monotonic(), ""
 
-    def tick() -> None:
-        line = ""
-        while not done.wait(TICK_SECONDS if line else QUIET_SECONDS):
-            line = f"{activity}: {time.monotonic() - began:.0f} s"
+    def show() -> None:
+        nonlocal line
+        if (seconds := time.monotonic() - began) >= QUIET_SECONDS:
+            line = f"{activity}: {seconds:.0f} s"
             print(f"\r{line}", end="", file=sys.stderr, flush=True)
+
+    try:
+        with every(TICK_SECONDS, show):
+            yield
+    finally:
         if line:
             print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
-
-    ticker = threading.Thread(target=tick, daemon=True)
-    ticker.start()
-    try:
-        yield
-    finally:
-        done.set()
-        ticker.join()

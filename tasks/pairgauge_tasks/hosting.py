@@ -1,7 +1,7 @@
 """Serving a campaign's rating page."""
 
 import sys
-import threading
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,6 +9,7 @@ import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.progress import every
 from pairgauge_tasks.page.options import PageOptions
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_tasks.serving import Server
@@ -57,8 +58,7 @@ class PageServer(Server):
         options = platform.page_options
         self._media = TemporaryDirectory(prefix="pairgauge-media-")
         self._site = Site(platform, Path(self._media.name))
-        self._closing = threading.Event()
-        self._heartbeat = threading.Thread(target=self._beat, daemon=True)
+        self._missed_beats = 0
         sys.setswitchinterval(SWITCH_SECONDS)
         proxies = [str(network) for network in options.proxies]
         super().__init__(self._site.app, options.host, platform.port, proxies)
@@ -67,28 +67,22 @@ class PageServer(Server):
         except BaseException:
             super().close()
             raise
-        self._heartbeat.start()
+        self._ending = ExitStack()
+        self._ending.callback(self._media.cleanup)
+        self._ending.callback(super().close)
+        self._ending.callback(lambda: self._site.handlers.platform.page_stopped())
+        self._ending.enter_context(every(BEAT_SECONDS, self._beat))
 
     def close(self) -> None:
-        if self._closing.is_set():
-            return
-        self._closing.set()
-        self._heartbeat.join()
-        try:
-            self._site.handlers.platform.page_stopped()
-        finally:
-            super().close()
-            self._media.cleanup()
+        self._ending.close()
 
     def _beat(self) -> None:
-        missed = 0
-        while not self._closing.wait(BEAT_SECONDS):
-            platform = self._site.handlers.platform
-            try:
-                platform.page_alive()
-                missed = 0
-            except SQLAlchemyError as error:
-                log.error("the rating page cannot write to the ledger", reason=str(error))
-                missed += 1
-                if missed >= BEATS_BEFORE_GIVING_UP:
-                    platform.page_stopped()
+        platform = self._site.handlers.platform
+        try:
+            platform.page_alive()
+            self._missed_beats = 0
+        except SQLAlchemyError as error:
+            log.error("the rating page cannot write to the ledger", reason=str(error))
+            self._missed_beats += 1
+            if self._missed_beats >= BEATS_BEFORE_GIVING_UP:
+                platform.page_stopped()

@@ -1,9 +1,8 @@
 """Transactions on PostgreSQL, where a frozen process must not keep its locks."""
 
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -14,6 +13,7 @@ from sqlalchemy.exc import OperationalError
 from pairgauge.campaign.ledger.database import NOT_PURGED
 from pairgauge.campaign.ledger.schema import metadata
 from pairgauge.errors import PairgaugeError
+from pairgauge.progress import every
 
 SILENT_SECONDS = 8.0
 """A writer that says nothing for this long is cut off, well within a step's lease."""
@@ -102,23 +102,15 @@ def _limit(connection: Connection, silent: float, lock: float, name: str = _WRIT
     connection.execute(_LIMIT, {"silent": f"{silent}s", "lock": f"{lock}s", "name": name})
 
 
-@contextmanager
-def _kept_alive(connection: Connection) -> Iterator[None]:
-    done = threading.Event()
+def _kept_alive(connection: Connection) -> AbstractContextManager[None]:
+    """It must end before the commit, after which a ping would begin another transaction."""
     driver: Any = connection.connection.driver_connection  # Unlike `connection`, it is thread-safe.
 
     def ping() -> None:
-        while not done.wait(SILENT_SECONDS / 4):
-            with suppress(psycopg.Error):  # The transaction's next statement meets the same error.
-                driver.execute("SELECT 1")
+        with suppress(psycopg.Error):  # The transaction's next statement meets the same error.
+            driver.execute("SELECT 1")
 
-    pinger = threading.Thread(target=ping, daemon=True)
-    pinger.start()
-    try:
-        yield
-    finally:
-        done.set()
-        pinger.join()  # A ping after the commit would begin another transaction.
+    return every(SILENT_SECONDS / 4, ping)
 
 
 def _allow_for_uploads(connection: Connection, _cursor: object, statement: str, *_: object) -> None:

@@ -1,9 +1,8 @@
 """Running a batch of steps. The embedded loop and the Celery task both come here."""
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 
 import structlog
 from sqlalchemy.exc import SQLAlchemyError
@@ -20,6 +19,7 @@ from pairgauge.campaign.steps.pay import pay
 from pairgauge.campaign.steps.plan import plan
 from pairgauge.campaign.steps.post import post
 from pairgauge.campaign.steps.verify import after_reconciling
+from pairgauge.progress import every
 
 STEPS: dict[Kind, Callable[[Context, Lease], None]] = {
     "plan": after_reconciling(plan),
@@ -86,18 +86,11 @@ class Executor:
                 lease.settle(connection, dict.fromkeys(lease.subjects, error))
 
 
-@contextmanager
-def _kept_alive(lease: Lease) -> Iterator[None]:
+def _kept_alive(lease: Lease) -> AbstractContextManager[None]:
     """Leases are short, so that a dead process is noticed soon; a live one renews its own."""
-    done = threading.Event()
 
     def renew() -> None:
-        while not done.wait(queue.LEASE_SECONDS / 4):
-            with suppress(SQLAlchemyError):
-                lease.renew()
+        with suppress(SQLAlchemyError):
+            lease.renew()
 
-    threading.Thread(target=renew, daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()
+    return every(queue.LEASE_SECONDS / 4, renew)
