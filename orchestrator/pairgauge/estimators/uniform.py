@@ -14,20 +14,21 @@ class UniformModel(Model):
 
     name = "uniform"
     items: int
+    mean: float
 
     @classmethod
     def from_arrays(cls, arrays: NamedArrays) -> "UniformModel":
-        return cls(int(arrays["items"]))
+        return cls(int(arrays["items"]), float(arrays["mean"]))
 
     def arrays(self) -> NamedArrays:
-        return {"items": np.array(self.items)}
+        return {"items": np.array(self.items), "mean": np.array(self.mean)}
 
     @property
     def n_items(self) -> int:
         return self.items
 
     def moments(self, pairs: Ints) -> tuple[Floats, Floats]:
-        return np.full(len(pairs), 0.5), np.full(len(pairs), 1 / 12)
+        return np.full(len(pairs), self.mean), np.full(len(pairs), 1 / 12)
 
     def interval(self, level: float, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
-        return mean - level / 2, mean + level / 2
+        return mean * (1 - level), mean * (1 - level) + level

@@ -92,7 +92,9 @@ def test_a_probability_is_only_for_three_of_the_items(rows, said):
 
 
 def test_before_any_answer_every_option_is_as_likely_and_ratings_have_none():
-    assert Study(range(3), kind="odd-one-out").estimate().probability([(0, 1, 2)]) == [1 / 3]
+    blank = Study(range(3), kind="odd-one-out").estimate()
+    assert blank.probability([(0, 1, 2)]) == [1 / 3]
+    assert blank.condensed == pytest.approx(2 / 3)
     with pytest.raises(InputError, match="Only choices"):
         Study(range(3), high="similar").estimate().probability([(0, 1)])
 
@@ -105,6 +107,21 @@ def test_careless_raters_are_flagged_and_leave_the_distances_alone(kind):
     assert list(estimate.raters["flag"]) == [""] * 7 + ["random", "random", "reversed"]
     assert estimate.raters["weight"][7:].max() < 0.1
     assert error(estimate, kind, points) < min(0.08, 1.25 * np.sqrt(estimate.variance()))
+
+
+@every_kind
+def test_raters_who_never_err_give_the_extreme_distances(kind):
+    points = points_of(10)
+    estimate = told(kind, 10, crowd(kind, [(points, 1e-9)] * 4, 400)).estimate()
+    real = implied_distances(KINDS[kind](), squareform(pdist(points)), 0, np.arange(45))
+    assert estimate.condensed == pytest.approx(real, abs=0.08)
+
+
+def test_one_rater_leaves_doubt_about_the_crowd_but_none_about_who_came_to_a_team():
+    rows = crowd("triplet", [(points_of(8), NOISE)], 100)
+    shares = [told("triplet", 8, rows, population=p).estimate() for p in ("crowd", "raters")]
+    assert shares[0].crowd_variance() > 0.02**2
+    assert shares[1].crowd_variance() == 0
 
 
 def test_a_rater_who_chooses_by_the_lesser_dimension_is_sincere():

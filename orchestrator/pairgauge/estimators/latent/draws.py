@@ -2,19 +2,31 @@
 
 from typing import Any
 
+import numpy as np
+
 from pairgauge.arrays import Ints, NamedArrays, Singles, pair_items, slots
 from pairgauge.estimators.latent.choices.draws import ChoiceDraws
 from pairgauge.estimators.latent.implied import Implied
 from pairgauge.estimators.latent.observations import Observations
+from pairgauge.estimators.latent.prior import DIMENSIONS, N_SHARED
 from pairgauge.estimators.latent.ratings.draws import RatingDraws
 
 Draws = RatingDraws | ChoiceDraws
 
 
 def stored_draws(arrays: NamedArrays, prefix: str = "") -> Draws:
-    """The draws whose fields are among `arrays`, each with `prefix` before its name."""
+    """The draws whose fields are among `arrays`, each with `prefix` before its name.
+
+    Raises ValueError if they do not fit together, since the kernels check no bounds.
+    """
     sort = RatingDraws if f"{prefix}table" in arrays else ChoiceDraws
-    return sort(*(arrays[prefix + name] for name in sort._fields))
+    draws = sort(*(arrays[prefix + name] for name in sort._fields))
+    count, n_items = draws.offsets.shape
+    shapes = {"points": (n_items, DIMENSIONS), "factors": (N_SHARED,)} | draws.shapes()
+    for name, shape in shapes.items():
+        if (array := getattr(draws, name)).shape != (count, *shape) or not np.isfinite(array).all():
+            raise ValueError(f"the draws' {name} are wrong")
+    return draws
 
 
 def part_of(draws: Draws, which: int | slice | None) -> Draws:

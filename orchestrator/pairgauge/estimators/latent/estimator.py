@@ -74,14 +74,15 @@ class Unanswered(Fit):
 
     def __init__(self, n_items: int, basis: Basis, choice: ChoiceKind | None) -> None:
         self._n_items, self._basis, self._choice = n_items, basis, choice
-        self.mean = np.broadcast_to(0.5, pair_count(n_items))
+        self._usual = 1 - 1 / len(choice.options) if choice else 0.5
+        self.mean = np.broadcast_to(self._usual, pair_count(n_items))
         self.variance = np.broadcast_to(UNIFORM_VARIANCE, pair_count(n_items))
 
     def model(self) -> UniformModel:
-        return UniformModel(self._n_items)
+        return UniformModel(self._n_items, self._usual)
 
     def interval(self, level: float, pairs: Ints | slice = EVERY_PAIR) -> tuple[Floats, Floats]:
-        return self.mean[pairs] - level / 2, self.mean[pairs] + level / 2
+        return self.model().interval(level, self.mean[pairs], np.sqrt(self.variance[pairs]))
 
     def predict(self, pairs: Ints, raters: Ints) -> tuple[Floats, Floats]:
         return self.mean[pairs], np.zeros(len(pairs))
@@ -105,4 +106,6 @@ class Unanswered(Fit):
 
     def rater_table(self) -> NamedArrays:
         numbers: NamedArrays = dict.fromkeys(("weight", "offset", "slope", "noise"), np.empty(0))
+        if self._choice:
+            del numbers["offset"]
         return numbers | {"flag": np.empty(0, str)}

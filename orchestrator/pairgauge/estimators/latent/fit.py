@@ -60,6 +60,7 @@ class LatentFit(Fit):
     def sample(self, pairs: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:
         moments, shared = self._posterior.moments(pairs), self._posterior.deviations(pairs)
         shared = shared[np.linspace(0, len(shared) - 1, SAMPLES).astype(int)]
+        shared *= np.sqrt(self.run.diagnostics.inflation)
         rest = np.sqrt(moments.variance - moments.shared) * rng.standard_normal(shared.shape)
         return moments.mean, (moments.mean + shared + rest).clip(0, 1)
 

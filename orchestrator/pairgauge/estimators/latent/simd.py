@@ -99,6 +99,16 @@ def splat(_: Any, number: Any) -> Any:
 
 
 @_intrinsic
+def least(_: Any, one: Any, other: Any) -> Any:
+    """The lesser in each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *args), *args)
+
+    return _VECTOR(_VECTOR, _VECTOR), generate
+
+
+@_intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 

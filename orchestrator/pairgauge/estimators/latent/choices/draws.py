@@ -41,6 +41,13 @@ class ChoiceDraws(NamedTuple):
     crowd: Singles
     """The variance of the raters' mean about their crowd's, over the variance among them."""
 
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """What one draw's own fields must measure. Raises ValueError if a third is no item."""
+        if self.thirds.max() >= self.points.shape[1]:
+            raise ValueError("a third item is out of range")
+        panel = {"weights": (PANEL, prior.DIMENSIONS), "precisions": (PANEL,), "lapses": (PANEL,)}
+        return panel | {"thirds": (self.thirds.shape[1], PANEL)}
+
     def implied(self, first: Ints, second: Ints, slot: Ints, covariates: Singles) -> Implied:
         """As `draws.implied`. The model of choices has no covariates."""
         means, variances = self._residuals(slot), np.zeros((len(slot), 2), f32)
@@ -110,14 +117,20 @@ def record(
 
     weights = of_panel(model.geometry.weights + f32(1e-6))
     placed = placement(model, weights.mean(axis=0))
+    # Few raters differ less among themselves than their crowd does. The prior makes up for that.
+    crowd = share @ share * (population == "crowd")
+    spreads = model.scaling.factors[[prior.RATER_SLOPE, *[prior.TASTE] * prior.DIMENSIONS]]
+    apart = np.tanh(rng.normal(0, spreads * np.sqrt(crowd / 2), (PANEL // 2, len(spreads))))
+    apart = np.stack([1 + apart, 1 - apart], axis=1, dtype=f32).reshape(PANEL, -1)
+    weights *= apart[:, 1:]
     return ChoiceDraws(
         *placed,
         weights=weights / weights.mean(axis=0),
-        precisions=of_panel(precisions),
+        precisions=of_panel(precisions) * apart[:, 0],
         lapses=of_panel(lapses).clip(0, 1),
         thirds=_thirds(placed.points, model.layout.cluster, rng),
         options=np.array(len(model.choices.chances)),
-        crowd=np.array(share @ share * (population == "crowd"), f32),
+        crowd=np.array(crowd, f32),
     )
 
 

@@ -19,6 +19,7 @@ from pairgauge.estimators.latent.simd import (
     f32,
     inlined,
     kernel,
+    least,
     row,
     set_row,
     splat,
@@ -26,6 +27,9 @@ from pairgauge.estimators.latent.simd import (
 )
 
 BATCH = 32
+# Consistent raters' odds would overflow, so they are kept as roots, to be squared this many times.
+SQUARINGS = 4
+_ROOT, _MOST_ROOT = f32(0.5**SQUARINGS), f32(np.exp(20 * 0.5**SQUARINGS))
 # The variance of a residual, over the square of its scale.
 _RESIDUAL_VARIANCE = f32(2)
 
@@ -47,6 +51,7 @@ def chances(poll: Poll, first: Indices, second: Indices, flatter: Singles, out: 
     count, members = flatter.shape[1], poll.precisions.shape[1]
     options = len(first) // max(count, 1)
     rest, odds, summed = np.empty(len(first), f32), np.empty(len(first), f32), np.empty(count, f32)
+    nearest = np.empty(count, f32)
     for d in range(len(out)):
         points, offsets, factors, mean, flat = (
             poll.points[d],
@@ -68,11 +73,16 @@ def chances(poll: Poll, first: Indices, second: Indices, flatter: Singles, out: 
                 odds[c] = total(weights * gap * gap)
             for c in range(len(first)):
                 odds[c] = link(odds[c], factors) + rest[c]
-            summed[:] = ZERO
+            for q in range(count):
+                summed[q], nearest[q] = ZERO, odds[q] * precision
+            for option in range(1, options):
+                own = odds[option * count :]
+                for q in range(count):
+                    nearest[q] = min(nearest[q], own[q] * precision)
             for option in range(options):
                 own = odds[option * count :]
                 for q in range(count):
-                    own[q] = exp(-precision * flat[q] * own[q])
+                    own[q] = exp(flat[q] * (nearest[q] - precision * own[q]))
                     summed[q] += own[q]
             for option in range(options):
                 own, into = odds[option * count :], mean[option * count :]
@@ -84,9 +94,17 @@ def chances(poll: Poll, first: Indices, second: Indices, flatter: Singles, out: 
 
 @inlined
 def _exponentiate(squared: Singles, rest: Singles, precisions: Singles, factors: Singles) -> None:
-    """Turns squared distances into the odds with which each pair would be called the closest."""
+    """Turns squared distances into roots of the odds that each pair is called the closest."""
     for k in range(len(squared)):
-        squared[k] = exp(-precisions[k] * (link(squared[k], factors) + rest[k]))
+        squared[k] = exp(-_ROOT * precisions[k] * (link(squared[k], factors) + rest[k]))
+
+
+@inlined
+def _power(root: Any) -> Any:
+    power = least(root, splat(_MOST_ROOT))
+    for _ in range(SQUARINGS):
+        power = power * power
+    return power
 
 
 @inlined
@@ -95,13 +113,15 @@ def _closest(
 ) -> Any:
     """For each member, the mean over third items of the pair's chance p, and of p (1 - p)."""
     summed = squares = count = splat(ZERO)
+    unit, inverse = splat(ONE), splat(ONE) / own
     for r in range(rows):
-        to_one, to_other = own + row(odds, one + r), own + row(odds, other + r)
+        to_one = unit + _power(row(odds, one + r) * inverse)
+        to_other = unit + _power(row(odds, other + r) * inverse)
         counts = row(usable, one + r) * row(usable, other + r)
         if options == 2:  # Either item is the anchor half of the time.
-            chance = splat(HALF) * counts * own * (to_one + to_other) / (to_one * to_other)
+            chance = splat(HALF) * counts * (to_one + to_other) / (to_one * to_other)
         else:
-            chance = counts * own / (to_one + to_other - own)
+            chance = counts / (to_one + to_other - unit)
         summed, squares, count = summed + chance, squares + chance * chance, count + counts
     return summed / count, (summed - squares) / count
 

@@ -58,6 +58,12 @@ class RatingDraws(NamedTuple):
     """The separations at the two ends of `table`."""
     table: Singles
 
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """What one draw's own fields must measure. Raises ValueError if a span is empty."""
+        if not np.all(np.diff(self.span) > 0):
+            raise ValueError("a table has no span")
+        return {"span": (2,), "table": (GRID, RESIDUAL + 1)}
+
     def implied(self, first: Ints, second: Ints, slot: Ints, covariates: Singles) -> Implied:
         """As `draws.implied`."""
         drawn = np.flatnonzero(slot >= 0)
