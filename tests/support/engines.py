@@ -110,6 +110,7 @@ def firefox(home):
     preferences = {
         "marionette.port": port,
         "network.dns.disabled": True,  # It then reaches loopback alone.
+        "media.cubeb.force_null_context": True,  # It then has no sound device, on any machine.
     }
     lines = (f"user_pref({json.dumps(k)}, {json.dumps(v)});\n" for k, v in preferences.items())
     (home / "user.js").write_text("".join(lines))

@@ -21,9 +21,11 @@ QUESTION = {
 }
 SHOWN = ".pair:not([hidden])"
 # The browser's own controls cannot be reached, so a click anywhere starts the next clip.
+# Muted, it needs no sound device.
 PLAY_ON_CLICK = f"""document.addEventListener("click", ({{ target }}) => {{
     const clips = [...document.querySelectorAll("{SHOWN} audio, {SHOWN} video")];
-    if (target.closest("legend")) clips.find((clip) => !clip.played.length).play();
+    const next = clips.find((clip) => !clip.played.length);
+    if (target.closest("legend")) Object.assign(next, {{ muted: true }}).play();
 }})"""
 UNENDED = f"""return [...document.querySelectorAll("{SHOWN} audio, {SHOWN} video")]
     .filter((clip) => !clip.ended).length"""
@@ -39,12 +41,21 @@ def study(folder, **settings):
     return hosted(folder, items="mixed.csv", question=QUESTION, **usual, **settings)
 
 
-def assert_recorded(driver):
+def assert_recorded(driver, sounds="1"):
     rows = driver.exported("trials.csv")
     assert [float(row["rating"]) for row in rows] == [0.25, 0.5, 0.75]
     plays = {(row[side], row[f"{side}_plays"]) for row in rows for side in ("first", "second")}
-    assert plays == {("picture", "0"), ("sound", "1"), ("video", "1")}
+    assert plays == {("picture", "0"), ("sound", sounds), ("video", "1")}
     assert read_rows(driver.out / "participants/survey.csv")[0]["hand"] == "Rechts"
+
+
+def assert_unheard_sound_can_be_skipped(engine):
+    sound = f'document.querySelector("{SHOWN} audio")'
+    engine.run(f"{sound}.onended = (e) => (e.target.title = 'ended', e.target.load())")
+    engine.run(f"{sound}.play()")
+    wait_until(lambda: engine.run(f"return {sound}.title && {sound}.readyState"))
+    engine.run(f"{sound}.onended = null")
+    assert engine.has(f"{SHOWN} .skip:not([hidden]) ~ .scale:disabled")
 
 
 @pytest.mark.parametrize("start", [engines.firefox, engines.webkit])
@@ -57,6 +68,8 @@ def test_a_whole_task_in_another_engine(tmp_path, tmp_path_factory, start):
         for number, value in enumerate(("0.25", "0.5", "0.75"), 1):
             wait_until(lambda n=number: engine.has(f"{SHOWN} [name^=order][value='{n}']"))
             assert engine.has(f"{SHOWN} .scale:disabled")
+            if start is engines.firefox and engine.has(f"{SHOWN} audio"):
+                assert_unheard_sound_can_be_skipped(engine)
             while left := engine.run(UNENDED):
                 engine.click(f"{SHOWN} legend")
                 wait_until(lambda: engine.run(UNENDED) < left, seconds=30)
@@ -65,7 +78,7 @@ def test_a_whole_task_in_another_engine(tmp_path, tmp_path_factory, start):
             engine.click(control)
         wait_until(lambda: engine.has("#outcome"))
         assert "Ihre Antworten sind gespeichert." in engine.run("return document.body.innerText")
-        assert_recorded(driver)
+        assert_recorded(driver, "2" if start is engines.firefox else "1")
 
 
 def test_a_whole_task_behind_a_proxy_with_https_and_a_path(tmp_path, tmp_path_factory, browser):

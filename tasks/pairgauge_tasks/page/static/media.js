@@ -11,8 +11,9 @@
   const ENOUGH_SHARE = 0.8;
   const SLOW_MS = 10000;
   const RETRY_MS = 3000;
-  const loaded = new Set();
-  const failed = new Set();
+  const done = new Set();
+  // Each with the code of its error, if it is a clip.
+  const failed = new Map();
   let step, shownAt;
 
   const isClip = (media) => media.matches(CLIPS);
@@ -22,26 +23,28 @@
   const isLoading = (media) =>
     isClip(media)
       ? media.readyState < media.HAVE_FUTURE_DATA && (!media.paused || media.networkState === media.NETWORK_LOADING)
-      : !loaded.has(media);
+      : !done.has(media);
 
-  function isDone(media) {
-    if (!isClip(media)) return loaded.has(media);
+  function hasPlayed(clip) {
+    // With no sound device, Firefox raises an error and counts the whole clip as played.
+    if (clip.error || isBlank(clip)) return false;
     // Seeking adds nothing to `played`.
     let seconds = 0;
-    for (let n = 0; n < media.played.length; n++) seconds += media.played.end(n) - media.played.start(n);
-    return seconds > 0 && seconds >= Math.min(ENOUGH_SECONDS, ENOUGH_SHARE * media.duration) && !isBlank(media);
+    for (let n = 0; n < clip.played.length; n++) seconds += clip.played.end(n) - clip.played.start(n);
+    return seconds > 0 && seconds >= Math.min(ENOUGH_SECONDS, ENOUGH_SHARE * clip.duration);
   }
 
   function isFailing(media) {
     const slow = performance.now() - shownAt > SLOW_MS && isLoading(media);
-    return !isDone(media) && (failed.has(media) || isBlank(media) || slow);
+    return !done.has(media) && (failed.has(media) || isBlank(media) || slow);
   }
 
   function update() {
     const skip = step.querySelector(".skip input");
     if (!skip) return;
     const report = step.querySelector("[name^=failed]");
-    const pending = all(MEDIA, step).filter((media) => !isDone(media));
+    for (const clip of all(CLIPS, step).filter(hasPlayed)) done.add(clip);
+    const pending = all(MEDIA, step).filter((media) => !done.has(media));
     const positions = skip.name.split("_").slice(2);
     const failing = positions.filter((_, side) => all(MEDIA, all("figure", step)[side]).some(isFailing));
     lock(step, skip.checked || (isLocked(step) && pending.length > 0));
@@ -63,7 +66,7 @@
     for (const media of all(MEDIA, step)) {
       if (isClip(media) && media.error) media.load();
       // Setting the address again starts a new request, and raises a new event.
-      else if (!isClip(media) && media.complete && !loaded.has(media)) media.src = media.getAttribute("src");
+      else if (!isClip(media) && media.complete && !done.has(media)) media.src = media.getAttribute("src");
     }
   }
 
@@ -93,14 +96,15 @@
     form.addEventListener(name, listener, true);
   }
 
-  on("load", (picture) => loaded.add(picture));
-  on("error", (media) => failed.add(media));
-  on("loadedmetadata", (clip) => failed.delete(clip));
+  on("load", (picture) => done.add(picture));
+  on("error", (media) => failed.set(media, media.error?.code));
+  // A clip that could not be played loads as well as ever, and must remain skippable.
+  on("loadedmetadata", (clip) => failed.get(clip) === MediaError.MEDIA_ERR_DECODE || failed.delete(clip));
   on("play", (playing) => all(CLIPS).forEach((clip) => clip !== playing && clip.pause()));
   on("play", countPlay);
   ["timeupdate", "ended", "change"].forEach((name) => on(name));
   form.addEventListener("step", enter);
-  all("img").forEach((picture) => picture.complete && picture.naturalWidth && loaded.add(picture));
+  all("img").forEach((picture) => picture.complete && picture.naturalWidth && done.add(picture));
   for (const field of all(".pair [name^=plays]")) field.value ||= all("figure", field.parentElement).fill(0).join(" ");
   enter();
   setInterval(() => {
