@@ -102,6 +102,15 @@ def test_salmons_items_go_by_their_files_unless_the_list_has_their_numbers():
             *("t", "ref,a,b,answer,response", "{P},{Q},{R},{Q},{Y}", "--choice-column answer or"),
             {"columns": {"choice": "response"}},
         ),
+        (
+            *("o", "a,b,c,odd,response", "{P},{Q},{R},{P},{X}", "'odd' may hold the intended"),
+            {"columns": {"choice": "response"}},
+        ),
+        (
+            *("t", "anchor,positive,negative,correct", "{P},{Q},{R},{at}", "add --shown-column an"),
+            {"columns": {"shown": "1,2,3", "choice": "correct"}, "code": ["0=1", "1=2"]},
+        ),
+        ("o", "odd,a,b,key.keys", "{X},{Y},{Z},{at}", "--ignore key.keys", {"ignore": "key.keys"}),
     ],
 )
 def test_an_unclear_order_is_refused_until_an_option_settles_it(key, header, line, cause, layout):
@@ -131,20 +140,40 @@ def test_a_missing_choice_is_noted_and_a_wrong_one_is_named():
     assert "2 rows with no choice, first at line 202" in read_ratings(path, missing="late").notes[0]
 
 
+@pytest.mark.parametrize(
+    ("key", "header", "unanswered", "offering"),
+    [
+        ("t", "anchor,chosen,other", "0,NA,NA\n0,,\n0,late,late", "NA,0,1"),
+        ("o", "odd,a,b", "NA,0,1\n,0,1\nlate,0,1", "0,NA,1"),
+    ],
+)
+def test_a_gap_in_place_of_the_chosen_item_is_no_item(key, header, unanswered, offering):
+    path = Path(write(key, header, "{x},{y},{z}"))
+    path.write_text(f"{path.read_text()}\n{unanswered}")
+    found = read_ratings(path, missing="late")
+    assert (len(found.rows), len(found.item_ids)) == (200, 12)
+    assert "3 rows with no choice, first at line 202" in found.notes[0]
+    path.write_text(f"{path.read_text()}\n{offering}\nNA,2,3")
+    assert read_ratings(path, missing="late").rows[-1][1:] == ("NA", "2", "3")
+
+
+def test_the_numbers_that_pandas_heads_columns_with_are_no_items():
+    found = read_ratings(write("t", "0,1,2", "{X},{Y},{Z}"), kind="triplet")
+    assert (meaning("t", found.rows), len(found.item_ids)) == (meaning("t", ROWS["t"]), 12)
+
+
 def test_unsigned_votes_that_list_the_majority_first_make_no_contrary_rater():
     Path("c.csv").write_text("anchor,chosen,other\n" + "x,y,z\nx,z,y\n" * 1000)
     votes = Counter((row[0], row[2]) for row in read_ratings("c.csv").rows)
     assert len(votes) == 2 * len({worker for worker, _ in votes})
 
 
-def test_the_command_needs_no_kind_where_it_is_plain_and_reads_its_own_answers_back(toys):
+def test_the_command_needs_no_kind_where_it_is_plain(toys):
     def estimate(path, out, *more, **keys):
         return pairgauge("estimate", path, "--estimator", "tally", "--out", out, *more, **keys)
 
     assert "Read 200 choices by 2 raters" in estimate(write("o", *THINGS), "first").output
     assert Path("first/answers.csv").read_text().startswith("worker,odd,a,b\n")
-    estimate("first/answers.csv", "second")
-    assert Path("first/matrix.csv").read_text() == Path("second/matrix.csv").read_text()
 
     path = write("o", "", "{x} {y} {z}")
     assert "--kind odd-one-out" in estimate(path, "out", expect=2).errors

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pairgauge.inputs.column_names import by_role, short_key, twins
+from pairgauge.inputs.column_names import Rank, by_role, rating_rank, short_key, twins
 from pairgauge.inputs.table import Cells
 from pairgauge.questions import KINDS
 from pairgauge.questions.base import QuestionKind
@@ -10,6 +10,7 @@ from pairgauge.questions.base import QuestionKind
 SHOWN, CHOICE = "shown", "choice"
 """The roles in a table that has the items as they were shown, and names the chosen one."""
 _CHOICES = ("choice", "selected", "selection", "answer", "response", "resp")
+_MARKS = ("correct", "iscorrect", "corr", "accuracy", "acc")
 _CENTRES = ("center", "centre")
 _THINGS = {"image1", "image2", "image3", "choice"}
 
@@ -40,6 +41,17 @@ def naming_choice(header: Cells, kind: QuestionKind) -> list[int]:
     if (named := by_role(header, kind.item_columns[kind.anchors])) is not None:
         return [named]
     return [at for at, name in enumerate(header) if short_key(name) in _CHOICES]
+
+
+def rivals(header: Cells, at: int) -> list[int]:
+    """Other columns of responses, if this one may be the design's, as `odd` or `positive` may."""
+    if short_key(header[at]) in ("chosen", "winner", *_CHOICES):
+        return []
+    return [
+        other
+        for other, name in enumerate(header)
+        if short_key(name) in (*_CHOICES, *_MARKS) or rating_rank(name) in (Rank.SURE, Rank.ANSWER)
+    ]
 
 
 def has_choices(header: Cells, kind: QuestionKind) -> bool:

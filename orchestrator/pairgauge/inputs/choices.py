@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain, combinations, compress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -16,12 +16,15 @@ from pairgauge.inputs.choice_columns import (
     in_order,
     naming_choice,
     plain_kind,
+    rivals,
 )
 from pairgauge.inputs.column_names import short_key
 from pairgauge.inputs.contents import Contents, NoColumnError
 from pairgauge.inputs.layout import option
+from pairgauge.inputs.table import Cells
 
 _FEWEST_ROWS = 30
+_PANDAS_HEADER = ("0", "1", "2")
 _STANDARD_ERRORS = 3
 
 
@@ -50,6 +53,7 @@ def chosen_items(contents: Contents) -> Chosen:
     if len(filled) == kind.size and list(named.values()) == ["odd"]:
         ordered = [*named, *(at for at in filled if at not in named)]
     if ordered and len(ordered) == kind.size and not given.keys() & {SHOWN, CHOICE}:
+        _refuse_intended(contents, header, ordered, ordered[kind.anchors])
         return _in_roles(contents, ordered)
     if filled == list(range(kind.size)) and not (contents.is_headed or given):
         return _by_custom(contents)
@@ -59,6 +63,7 @@ def chosen_items(contents: Contents) -> Chosen:
     if shown and len(shown) == kind.size and choices:
         if len(choices) > 1:
             raise roles.several(contents, CHOICE, choices)
+        _refuse_intended(contents, header, shown, choices[0])
         return _as_shown(contents, shown, choices[0])
     other = plain_kind([header])
     raise NoColumnError(
@@ -75,11 +80,26 @@ def _role_options(contents: Contents, names: Sequence[object]) -> str:
     return " ".join(map(option, (f"{r}-column" for r in contents.request.kind.item_columns), names))
 
 
+def _refuse_intended(contents: Contents, header: Cells, shown: Sequence[int], at: int) -> None:
+    """Files of experiments often hold the answer that was meant, beside what the rater did."""
+    kind, table, given = contents.request.kind, contents.table, contents.request.layout.columns
+    if given.keys() & {CHOICE, kind.item_columns[kind.anchors]}:
+        return
+    for rival in rivals(header, at):
+        if len(contents.counts(rival)) > 1 and table.column(rival) != table.column(at):
+            items = option("shown-column", ",".join(map(contents.label, shown)))
+            raise InputError(
+                f"{table}: {table.name(at)} may hold the intended answer, and {table.name(rival)} "
+                f"what the rater did. If so, add {items} --choice-column NAME. If {table.name(at)} "
+                f"is the rater's own choice, add {option('ignore', contents.label(rival))}."
+            )
+
+
 def _in_roles(contents: Contents, columns: Sequence[int]) -> Chosen:
     read, (columns, notes) = columns, _by_name(contents, columns)
     parts = zip(contents.request.kind.item_columns, columns, strict=True)
     words = ", ".join(f"{role} from {contents.table.title(at)}" for role, at in parts)
-    cells = [contents.table.column(at) for at in columns]
+    cells = _blank_unanswered(contents, [contents.table.column(at) for at in columns])
     known = set(contents.request.item_ids or ())
     # The items of a folder are named without their suffixes.
     stems = {cell: PurePosixPath(cell).stem for cell in set().union(*cells) - known if known}
@@ -87,6 +107,19 @@ def _in_roles(contents: Contents, columns: Sequence[int]) -> Chosen:
     return Chosen(
         [list(map(stems.get, each, each)) for each in cells], [*read, *columns], words, notes
     )
+
+
+def _blank_unanswered(contents: Contents, cells: list[list[str]]) -> list[list[str]]:
+    """A trial that timed out has a gap as its choice. `NA` is an item if other choices offer it."""
+    request = contents.request
+    chosen = cells[request.kind.anchors]
+    gaps = {cell for cell in set(chosen) if is_gap(request.decode(cell))}
+    answered = [cell not in gaps for cell in chosen]
+    gaps -= set(request.item_ids or chain(*(compress(each, answered) for each in cells))) - {""}
+    return [
+        ["" if choice in gaps else cell for cell, choice in zip(each, chosen, strict=True)]
+        for each in cells
+    ]
 
 
 def _by_name(contents: Contents, columns: Sequence[int]) -> tuple[Sequence[int], list[str]]:
@@ -134,6 +167,8 @@ def _by_custom(contents: Contents) -> Chosen:
             f"THINGS has it last. Add {likelier}, or else {same}."
         )
     found = _in_roles(contents, order)
+    if rows[0] == _PANDAS_HEADER and not any(set(row) & set(rows[0]) for row in rows[1:]):
+        found = found._replace(cells=[["", *column[1:]] for column in found.cells])
     return found._replace(notes=[f"With no header, the roles were taken as usual: {same}."])
 
 
