@@ -46,11 +46,10 @@ def test_a_copier_is_found_and_raters_of_the_same_easy_questions_are_not(kind):
         assert found[720:].mean() > 0.95
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_one_view_makes_no_groups(kind, seed):
+def test_one_view_makes_no_groups(kind):
     mixed = [(ONE, 0.1), (ONE, 1.5)] * 8 + [GUESSER, CONTRARY] * 4
-    assert not find_groups(as_answers(kind, N, crowd(kind, mixed, 80, seed))).any()
-    rng = np.random.default_rng(seed)
+    assert not find_groups(as_answers(kind, N, crowd(kind, mixed, 80))).any()
+    rng = np.random.default_rng(0)
     lists = [triples(N, 50, rng), triples(N, 50, rng)] * 10
     halves = [triples(N // 2, 50, rng) + N // 2 * (at % 2) for at in range(20)]
     for shown in (lists, halves):

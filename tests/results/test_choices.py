@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,10 +13,13 @@ from scipy.stats import norm
 import pairgauge as pg
 from pairgauge.comparison.choice_scores import RawChoices
 from pairgauge.questions import KINDS
+from pairgauge_tasks.serving import Server
+from pairgauge_workers.dashboard.app import dashboard
 from tests.support.campaigns import Driver, write_campaign
 from tests.support.choices import CHOICE_KINDS, crowd, triples
 from tests.support.command_line import pairgauge
 from tests.support.results import report_text
+from tests.support.tally import TallyFit
 
 N = 12
 POINTS, OTHER = np.random.default_rng(0).normal(size=(2, N, 2))
@@ -93,16 +97,36 @@ def test_groups_that_choose_differently_are_told_from_those_that_are_only_noisie
         assert (found.p_value < 0.01, found.offset) == (differs, None)
 
 
-def test_a_campaign_that_was_updated_says_so_and_is_shared_whole(toys):
+def test_a_rater_with_no_weight_and_no_flag_is_marked_as_methods_counts_them(toys, monkeypatch):
+    monkeypatch.setattr(TallyFit, "rater_table", lambda _: {"weight": np.array([1, 0, 1])})
+    told("triplet", crowd("triplet", [(POINTS, 0.3)] * 3, 20)).estimate().save("out")
+    text = report_text("out")
+    assert "almost no weight to 20 choices by 1 rater" in text
+    assert re.search("1 of 3 raters flagged, ignored or excluded.* Rater 2 ignored", text)
+
+
+def test_a_campaign_changes_mode_gains_items_loses_a_rater_and_is_shared_whole(toys):
     def campaign(prompt, answers, **more):
         question = {"kind": "odd-one-out", "prompt": prompt} | more.pop("question", {})
         settings = {"crowd": {"raters": 3}, "raters": {"screening": {"repeats_per_task": 2}}}
         settings |= {"estimator": "tally", "question": question, "budget": {"answers": answers}}
         return write_campaign(".", **settings, **more)
 
-    Driver(campaign("Which is odd?", 40, selection="random")).finish()
-    later = campaign("Which differs?", 80, question={"instructions": "Ask Dr Lovelace"})
+    driver = Driver(campaign("Which is odd?", 40, selection="random", mode="offline"))
+    driver.finish()
+    question = {"instructions": "Ask Dr Lovelace"}
+    later = campaign("Which differs?", 80, question=question, mode="online", n_items=14)
     pairgauge("run", later, "--out", "out")
+    given = pd.read_csv("out/answers.csv")
+    assert {"p12", "p13"} <= set(given[["odd", "a", "b"]].to_numpy().ravel())
+    assert len({frozenset(row) for row in given[["odd", "a", "b"]].to_numpy()[:32]}) == 32
+    with Server(dashboard(driver.ledger, "token")) as server:
+        for path in ("", "/raters"):
+            page = httpx.get(
+                f"{server.url}/campaigns/points{path}", headers={"Authorization": "Bearer token"}
+            )
+            assert not re.search(r"\b(ratings?|scale)\b", page.text.partition("<main")[2])
+        assert "rater-0003" in page.text
     text = report_text("out")
     assert "The question was at first \u201cWhich is odd?\u201d" in text
     assert "The triples were at first chosen at random. After 32 collected answers" in text
@@ -120,3 +144,10 @@ def test_a_campaign_that_was_updated_says_so_and_is_shared_whole(toys):
     assert Path("again/matrix.csv").read_bytes() == Path("out/matrix.csv").read_bytes()
     said = pairgauge("reliability", "shared", "--splits", 0).output
     assert re.search(r"over 16 repeats by \d raters. The choice changed in \d+%", said)
+
+    pairgauge("erase", "campaign.yaml", "rater-0002", "--out", "out", "--yes")
+    kept = given[given["worker"] != "rater-0002"].reset_index(drop=True)
+    assert 0 < len(kept) < len(given)
+    assert pd.read_csv("out/answers.csv").equals(kept)
+    assert pd.read_csv("out/distances.csv")["answers"].sum() == 3 * len(kept)
+    assert set(pd.read_csv("out/trials.csv")["worker"]) == set(kept["worker"])

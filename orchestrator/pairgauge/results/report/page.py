@@ -74,7 +74,7 @@ def render(results: Results, estimate: Estimate) -> dict[str, str]:
         tiles=wording.tiles(results, estimate, record),
         items=items,
         curve=_curve(results),
-        raters=_raters(results) if results.names_raters else None,
+        raters=_raters(results, record) if results.names_raters else None,
         bill=wording.bill(results, record),
         methods=methods(results, estimate, record),
         data=data,
@@ -168,12 +168,15 @@ def _curve(results: Results) -> Markup | None:
     return charts.learning_curve(results.rounds[answered], target["variance"] if target else None)
 
 
-def _raters(results: Results) -> dict[str, Any]:
+def _raters(results: Results, record: Provenance) -> dict[str, Any]:
     """Raters go by their row in raters.csv, so that the page can be shared."""
     table = results.rater_table.reindex(
         columns=["answers", "weight", "agreement", "flag", "excluded"]
     )
     flags = table["flag"].astype("string").fillna("")
+    # Methods counts these too, though the model may have given them no flag.
+    marks = results.rater_table["worker"].map(record.marks).astype("string").fillna("")
+    flags = flags.mask(flags == "", marks)
     flags = flags.mask(table["excluded"].astype("boolean").fillna(False), "excluded")
     table = table.assign(number=table.index + 1, flag=flags, doubted=(flags != "").astype(bool))
     measured = table.dropna(subset="agreement")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,8 @@ class Provenance:
     used: Tally
     mirrored: Tally
     """The part of `used` from raters who answer back to front."""
+    marks: dict[Any, str]
+    """By worker, a word for each rater of `ignored` and of `mirrored`."""
     counted_copies: int
     """The part of `used` that copies other answers, where the estimator does not allow for it."""
     questions: int
@@ -61,7 +63,7 @@ class Provenance:
         def by_number(chosen: Bools) -> Tally:
             return Tally(int(chosen.sum()), len(np.unique(fitted.rater[chosen])))
 
-        judged = estimate.fit.rater_table()
+        judged, workers = estimate.fit.rater_table(), estimate.workers
         flags = judged.get("flag", np.full(fitted.n_raters, ""))[fitted.rater]
         copies = copied(fitted) if len(fitted) else np.zeros(len(fitted), np.bool_)
         dropped = copies & (estimate.told.estimator in _DROPS_COPIES)
@@ -80,6 +82,11 @@ class Provenance:
             ignored=by_number(ignored),
             used=by_number(used),
             mirrored=by_number(mirrored),
+            marks={
+                workers[rater]: mark
+                for mark, given in (("ignored", ignored), ("reversed", mirrored))
+                for rater in np.unique(fitted.rater[given])
+            },
             counted_copies=int((copies & used).sum()),
             questions=len(np.unique(fitted.questions()[used])),
         )
