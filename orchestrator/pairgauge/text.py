@@ -1,4 +1,4 @@
-"""Keeping users' text safe for a database, a file, XML and a spreadsheet."""
+"""Keeping users' text safe for a database, a file, XML and a spreadsheet, and counting in words."""
 
 import re
 
@@ -21,6 +21,10 @@ def check_text(what: str, text: str) -> None:
         raise InputError(
             f"{what} has U+{ord(found[0]):04X} in {around!r}. That is {problem}. Remove it."
         )
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def mended(text: str) -> str:

@@ -23,9 +23,10 @@ from pairgauge.items import MIN_ITEMS
 from pairgauge.questions import KINDS, kind_type
 from pairgauge.questions.base import QuestionKind
 from pairgauge.scale import Scale
+from pairgauge.text import counted
 
 UNNAMED = "unnamed-"
-_MOST_UNNAMED = 50
+_STAND_INS = [f"{UNNAMED}{number + 1}" for number in range(50)]
 _MOST_NOTES = 12
 _FEWEST_COPIED = 5
 _NONE_FOUND = "No ratings were found."
@@ -208,9 +209,6 @@ def _noun(kind: QuestionKind) -> str:
 
 
 def _describe(rows: list[Row], readings: list[Reading], kind: QuestionKind, files: int) -> str:
-    def counted(count: int, noun: str) -> str:
-        return f"{count:,} {noun}{'s' * (count != 1)}"
-
     raters = len({row[0] for row in rows} - {""})
     ways = Counter(reading.description for reading in readings if reading.rows)
     return (
@@ -227,7 +225,6 @@ def _name_stand_ins(rows: list[Row], item_ids: Sequence[str]) -> int:
     Repeats then count as different people's opinions, and each stand-in has many answers.
     Returns how many answers were unsigned.
     """
-    names = [f"{UNNAMED}{number + 1}" for number in range(_MOST_UNNAMED)]
     position = {item_id: at for at, item_id in enumerate(item_ids)}
     turns: dict[str, bytearray] = defaultdict(lambda: bytearray(len(item_ids)))
     unsigned = 0
@@ -235,8 +232,8 @@ def _name_stand_ins(rows: list[Row], item_ids: Sequence[str]) -> int:
         if not row[0]:
             a, b = row[1], row[2]
             of_first, second = (turns[a], position[b]) if a < b else (turns[b], position[a])
-            rows[at] = (names[of_first[second]], *row[1:])
-            of_first[second] = (of_first[second] + 1) % _MOST_UNNAMED
+            rows[at] = (_STAND_INS[of_first[second]], *row[1:])
+            of_first[second] = (of_first[second] + 1) % len(_STAND_INS)
             unsigned += 1
     return unsigned
 
@@ -244,8 +241,8 @@ def _name_stand_ins(rows: list[Row], item_ids: Sequence[str]) -> int:
 def _deal_choices(rows: list[Row]) -> int:
     """At random, since files often list a question's votes with the majority's first."""
     unsigned = [at for at, row in enumerate(rows) if not row[0]]
-    names = [f"{UNNAMED}{number + 1}" for number in range(_MOST_UNNAMED)]
-    for at, name in zip(unsigned, random.Random(0).choices(names, k=len(unsigned)), strict=True):
+    names = random.Random(0).choices(_STAND_INS, k=len(unsigned))
+    for at, name in zip(unsigned, names, strict=True):
         rows[at] = (name, *rows[at][1:])
     return len(unsigned)
 

@@ -8,6 +8,7 @@ from itertools import compress, product
 from pairgauge.inputs.cells import YES, column_key, listed, plain
 from pairgauge.inputs.contents import Contents
 from pairgauge.inputs.table import Table
+from pairgauge.text import counted
 
 # By a column's key, the cells that disown a row, and how a note puts it.
 _DISOWNED = {
@@ -25,8 +26,9 @@ def left_out(table: Table, rows: Sequence[int], reason: str) -> list[str]:
     """A note of the rows, if there are any."""
     if not rows:
         return []
-    count = "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
-    return [f"Left out {count} {reason}, first at line {table.lines[min(rows)]}."]
+    return [
+        f"Left out {counted(len(rows), 'row')} {reason}, first at line {table.lines[min(rows)]}."
+    ]
 
 
 def without(table: Table, marked: Sequence[bool], reason: str) -> tuple[Table, list[str]]:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
+from pairgauge.text import counted
+
 # Their values name nobody, so a report or a shared folder may quote them.
 _QUOTED = (
     *("selection", "mode", "estimator", "population", "seed", "raters_per_pair", "items"),
@@ -38,7 +40,6 @@ class Amendment(NamedTuple):
 def amendments_in_words(amendments: Iterable[Amendment]) -> list[str]:
     """A sentence for each time that settings were changed."""
     return [
-        f"After {answers:,} collected answer{'s' * (answers != 1)}, we changed "
-        f"{'; '.join(map(str, changed))}."
+        f"After {counted(answers, 'collected answer')}, we changed {'; '.join(map(str, changed))}."
         for answers, changed in groupby(amendments, lambda each: each.answers)
     ]

@@ -27,7 +27,8 @@ def unrated_notes(estimate: Estimate) -> list[str]:
     if estimate.rated.all():
         return []
     example = estimate.item_ids[int(estimate.rated.argmin())]
-    answer = "rating" if estimate.told.kind.rated else "choice"
+    kind = estimate.told.kind
+    answer = "answer" if kind.of_records else "rating" if kind.rated else "choice"
     return [
         f"No {answer} involves {(~estimate.rated).sum():,} of the items, such as {example!r}. "
         f"Their distances are guesses{' from any features' * bool(estimate.feature_share)}."

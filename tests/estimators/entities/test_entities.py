@@ -110,7 +110,7 @@ def test_the_mean_variances_are_those_of_the_distances(estimator, short_lists, m
     assert estimate.unasked_variance() == pytest.approx(unasked.mean())
 
 
-def test_twins_beyond_a_records_neighbours_are_as_near_as_those(short_lists, monkeypatch):
+def test_all_of_many_twins_are_equally_near(short_lists, monkeypatch, tmp_path):
     monkeypatch.setattr("pairgauge.estimators.entities.similarity.MOST_SIMILAR", 200)
     others, _ = people(20, np.random.default_rng(0))
     study = Study(range(8 + len(others)), kind="same", texts=["Xavier Quux"] * 8 + others)
@@ -118,6 +118,10 @@ def test_twins_beyond_a_records_neighbours_are_as_near_as_those(short_lists, mon
     among_twins = study.estimate().matrix[np.triu_indices(8, 1)]
     assert among_twins.max() == pytest.approx(among_twins.min())
     assert among_twins.max() < 0.5
+    study.estimate().save(tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "No answer compares at least" in page
+    assert "No answer involves" in page
 
 
 def test_one_wrong_answer_does_not_fuse_two_entities():

@@ -43,6 +43,8 @@ class Resolution:
     """The first records of two entities that some answer calls the same."""
     unasked: int
     """Pairs of entities that may well match, and that no answer compares."""
+    may_be_more: bool
+    """Whether some pairs share an average distance, which hides those that may well match."""
 
     @classmethod
     def of(cls, estimate: Estimate, entities: Ints) -> "Resolution":
@@ -74,6 +76,7 @@ class Resolution:
             singles=[records[0] for records in members.values() if len(records) == 1],
             possible=sorted((each for each in compared if each.same), key=attrgetter("mismatch")),
             unasked=may_match - sum(1 - each.mismatch >= POSSIBLE for each in compared),
+            may_be_more=bool(of_entities[-1] and 1 - model.between[-1] < POSSIBLE),
         )
 
     @property

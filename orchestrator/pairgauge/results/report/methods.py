@@ -9,7 +9,6 @@ from pairgauge.results.contents import EARLIER, PERSON, SIMULATED, Results
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.report.provenance import Provenance, Tally
 from pairgauge.results.report.wording import (
-    counted,
     listed,
     money,
     percentage,
@@ -17,6 +16,7 @@ from pairgauge.results.report.wording import (
     unsent_pay,
 )
 from pairgauge.results.summary import distance_in_words
+from pairgauge.text import counted
 
 _PAPER = "Rahman, Basu Roy and Das, 2017"
 _ESTIMATORS = {

@@ -27,6 +27,7 @@ from pairgauge.results.report.methods import methods
 from pairgauge.results.report.pairs import packed, pair_data
 from pairgauge.results.report.provenance import Provenance
 from pairgauge.results.summary import distance_in_words, features_in_words
+from pairgauge.text import counted
 
 LISTED = 8
 _MAP_SHAPE = np.array([4, 3])
@@ -40,7 +41,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(counted=wording.counted, cluster_colour=cluster_colour)
+_TEMPLATES.globals.update(counted=counted, cluster_colour=cluster_colour)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 

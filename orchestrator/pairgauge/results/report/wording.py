@@ -13,10 +13,7 @@ from pairgauge.arrays import pair_items
 from pairgauge.results.contents import SIMULATED, Results, unrated_notes
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.report.provenance import Provenance
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+from pairgauge.text import counted
 
 
 def listed(parts: Iterable[str]) -> str:
