@@ -44,6 +44,10 @@ def url(driver):
         yield server.url
 
 
+def key_in(page):
+    return {"key": re.search(r"\?key=(\w+)", page)[1]}
+
+
 def test_nothing_but_the_health_check_answers_without_the_token(driver, url):
     assert httpx.get(f"{url}/healthz").text == "ok"
     for path in (
@@ -57,9 +61,12 @@ def test_nothing_but_the_health_check_answers_without_the_token(driver, url):
     ):
         assert httpx.get(url + path).status_code == 401
     with httpx.Client() as signed_in:
-        signed_in.get(f"{url}/?token={TOKEN}").raise_for_status()
-        assert signed_in.get(f"{url}/campaigns/nothing").status_code == 404
-        # Another site can make a browser send its cookie, but cannot know the form's key.
+        key = key_in(signed_in.get(f"{url}/?token={TOKEN}").text)
+        assert signed_in.get(f"{url}/campaigns/nothing", params=key).status_code == 404
+        assert httpx.get(url, params=key).status_code == 401
+        assert httpx.post(f"{url}/campaigns/two words/stop", params=key).status_code == 401
+        # A server on another port gets the cookie, but not the key.
+        assert signed_in.get(url).status_code == 401
         for action in ("stop", "export", "retry", "raters/exclude?rater=rater-0001"):
             assert signed_in.post(f"{url}/campaigns/two words/{action}").status_code == 401
     assert driver.campaign.peek().state == "running"
@@ -72,9 +79,9 @@ def test_files_that_name_people_need_the_token_and_not_just_the_cookie(driver, u
     assert "payments.csv" in private
     with httpx.Client() as signed_in:
         page = signed_in.get(f"{url}/campaigns/two words?token={TOKEN}").text
-        assert signed_in.get(f"{files}/answers.csv").status_code == 200
+        assert signed_in.get(f"{files}/answers.csv", params=key_in(page)).status_code == 200
         for name in (*private, "participants/consents.csv"):
-            assert signed_in.get(f"{files}/{name}").status_code == 403
+            assert signed_in.get(f"{files}/{name}", params=key_in(page)).status_code == 403
             assert f"files/{name}" not in page
     assert httpx.get(f"{files}/payments.csv", headers=BEARER).status_code == 200
 
@@ -202,7 +209,7 @@ def test_a_prolific_campaign_on_postgresql_leads_to_its_report_files_and_raters(
             page.get_by_role("link", name="answers.csv").click()
         assert len(read_rows(saving.value.path())) == 20
         for name in ("pairgauge.log", "..%2Fcampaign.yaml"):
-            assert page.request.get(f"{page.url}/files/{name}").status == 404
+            assert page.request.get(page.url.replace("?", f"/files/{name}?")).status == 404
 
         page.get_by_role("link", name="Raters", exact=True).click()
         for action, undoing, excluded in (
@@ -235,7 +242,7 @@ def test_every_page_fits_320_pixels_and_the_link_can_be_copied(browser):
             assert Axe().run(page).response["violations"] == []
         page.get_by_role("button", name="Copy the link").click()
         assert page.evaluate("navigator.clipboard.readText()") == link
-        page.goto(f"{server.url}/campaigns/{name}")
+        page.reload()
         page.get_by_role("button", name="Write the report").click()
         expect(page.locator("#methods")).to_contain_text("by 1 rater on a web page")
 
@@ -243,7 +250,9 @@ def test_every_page_fits_320_pixels_and_the_link_can_be_copied(browser):
 def test_resume_on_a_stale_page_does_not_undo_a_stop(browser, driver, url):
     control.pause(driver.campaign)
     page = open_campaign_page(browser, url)
-    page.route("**/campaigns/two%20words", lambda route: route.abort())  # No refresh gets through.
+    page.route(
+        "**/campaigns/two%20words?*", lambda route: route.abort()
+    )  # No refresh gets through.
     control.stop(driver.campaign)
     page.get_by_role("button", name="Resume").click()
     expect(page.get_by_role("alert")).to_contain_text("did nothing")

@@ -22,15 +22,15 @@ def dashboard_token() -> str:
 
 
 class Access:
-    """Checks requests for the token, or for the cookie and form key derived from it."""
+    """Checks requests for the token, or for both the cookie and the key derived from it."""
 
     def __init__(self, token: str) -> None:
         self._token = token
-        # Browsers send a host's cookies to all of its ports, so the cookie is not the token, and
-        # opens no file that names people. The form key keeps other sites' forms from acting.
+        # Browsers send a host's cookies to all of its ports, and an address can be seen or copied.
+        # So neither the cookie nor the key in the links is enough without the other.
         self.cookie = self._derive("cookie")
         self.cookie_name = f"pairgauge-{self._derive('name')[:8]}"
-        self.form_key = self._derive("form")
+        self.key = self._derive("key")
 
     def has_token(self, request: Request) -> bool:
         bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
@@ -39,13 +39,10 @@ class Access:
         readings = (request.query_params.get("token", bearer), pasted, unquote(pasted))
         return any(_same(reading, self._token) for reading in readings)
 
-    def may_read(self, request: Request) -> bool:
-        return self.has_token(request) or _same(
-            request.cookies.get(self.cookie_name, ""), self.cookie
-        )
-
-    def may_act(self, request: Request) -> bool:
-        return self.has_token(request) or _same(request.query_params.get("key", ""), self.form_key)
+    def allows(self, request: Request) -> bool:
+        has_cookie = _same(request.cookies.get(self.cookie_name, ""), self.cookie)
+        has_key = _same(request.query_params.get("key", ""), self.key)
+        return self.has_token(request) or (has_cookie and has_key)
 
     def _derive(self, purpose: str) -> str:
         return hmac.new(self._token.encode(), purpose.encode(), hashlib.sha256).hexdigest()

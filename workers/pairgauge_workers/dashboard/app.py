@@ -68,11 +68,8 @@ def dashboard(ledger: Ledger, token: str, campaign_files: Mapping[str, Path] = {
     }
     return Starlette(
         routes=[
-            *(Route(path, _only_if(access.may_read, to)) for path, to in reading.items()),
-            *(
-                Route(path, _only_if(access.may_act, to), methods=["POST"])
-                for path, to in acting.items()
-            ),
+            *(Route(path, _guarded(access, to)) for path, to in reading.items()),
+            *(Route(path, _guarded(access, to), methods=["POST"]) for path, to in acting.items()),
             Route("/healthz", site.health),
             Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
         ],
@@ -94,7 +91,7 @@ class _Site:
             moment=moment,
             is_private=files.is_private,
             with_reason_apart=with_reason_apart,
-            key=access.form_key,
+            key=access.key,
         )
 
     def campaigns(self, _request: Request) -> Response:
@@ -136,13 +133,13 @@ class _Site:
 
     def export(self, request: Request) -> Response:
         files.renew(chosen := self._named(request))
-        return _back(chosen, "/files/report.html")
+        return self._back(chosen, "/files/report.html")
 
     def retry(self, request: Request) -> Response:
         chosen = self._named(request)
         with chosen.write() as connection:
             queue.retry(connection, chosen)
-        return _back(chosen)
+        return self._back(chosen)
 
     def judge(self, request: Request) -> Response:
         if (action := request.path_params["action"]) not in ("exclude", "restore"):
@@ -152,7 +149,7 @@ class _Site:
         # A finished campaign writes its results again, and may have no runner to do so.
         rewriting = BackgroundTask(run_due_steps, chosen.refreshed())
         is_ending = chosen.peek().state == "stopping"
-        return _back(chosen, f"/raters#{quote(rater)}", rewriting if is_ending else None)
+        return self._back(chosen, "/raters", f"#{quote(rater)}", rewriting if is_ending else None)
 
     def steer(self, request: Request) -> Response:
         if (action := ACTIONS.get(request.path_params["action"])) is None:
@@ -161,9 +158,9 @@ class _Site:
         try:
             action(chosen, request.query_params.get("seen"))
         except control.StateChangedError:
-            return _back(chosen, "?refused")
+            return self._back(chosen, ending="&refused")
         withdrawal = None if action is control.resume else BackgroundTask(_withdraw, chosen)
-        return _back(chosen, afterwards=withdrawal)
+        return self._back(chosen, afterwards=withdrawal)
 
     def metrics(self, _request: Request) -> Response:
         return Response(exposition(self._summaries()), media_type=CONTENT_TYPE_LATEST)
@@ -183,6 +180,16 @@ class _Site:
         response.set_cookie(access.cookie_name, access.cookie, httponly=True, samesite="strict")
         return response
 
+    def _back(
+        self,
+        to: Campaign,
+        page: str = "",
+        ending: str = "",
+        afterwards: BackgroundTask | None = None,
+    ) -> Response:
+        address = f"/campaigns/{to.config.name}{page}?key={self._access.key}{ending}"
+        return RedirectResponse(address, 303, background=afterwards)
+
     def _named(self, request: Request) -> Campaign:
         if campaign := Campaign.find(self._ledger(), request.path_params["name"]):
             return campaign
@@ -195,10 +202,6 @@ class _Site:
         return [self._observe(each) for each in Campaign.all(self._ledger())]
 
 
-def _back(campaign: Campaign, rest: str = "", afterwards: BackgroundTask | None = None) -> Response:
-    return RedirectResponse(f"/campaigns/{campaign.config.name}{rest}", 303, background=afterwards)
-
-
 def _withdraw(campaign: Campaign) -> None:
     """Workers go first, since this process may lack their credentials or their disk."""
     if observe(campaign).get("workers"):
@@ -208,9 +211,9 @@ def _withdraw(campaign: Campaign) -> None:
     run_due_steps(campaign)
 
 
-def _only_if(allowed: Callable[[Request], bool], endpoint: Endpoint) -> Endpoint:
+def _guarded(access: Access, endpoint: Endpoint) -> Endpoint:
     def guarded(request: Request) -> Response:
-        if not allowed(request):
+        if not access.allows(request):
             advice = "This needs the token. Open the link that `pairgauge serve` printed."
             raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
         return endpoint(request)

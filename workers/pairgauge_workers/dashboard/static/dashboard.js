@@ -4,8 +4,9 @@ const PATIENCE_MS = 6000;
 const notice = document.getElementById("stale");
 let updated = new Date();
 
-// The cookie has taken over, so the token need not stay in the address bar or the history.
-history.replaceState(null, "", location.pathname + location.hash);
+// The cookie and the key have taken over, so the token need not stay in the address bar.
+const address = `${location.pathname}?key=${document.body.dataset.key}`;
+history.replaceState(null, "", address + location.hash);
 
 document.addEventListener("submit", (event) => {
   const { confirm: question, busy } = event.target.dataset;
@@ -60,7 +61,7 @@ async function refresh() {
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), PATIENCE_MS);
   try {
-    const response = await fetch(location.pathname, { signal: late.signal });
+    const response = await fetch(address, { signal: late.signal });
     const text = await response.text();
     const page = response.ok && new DOMParser().parseFromString(text, "text/html");
     if (!page) warn(text);
