@@ -71,8 +71,8 @@ def _open_tasks(inputs: Inputs) -> int:
 
 def _dashboard(visitor: Visitor, url: str) -> None:
     visitor.fetch("Dashboard: campaigns", url)
-    visitor.fetch("Dashboard: a campaign", httpx.URL(url).join("/campaigns/main"))
-    visitor.fetch("Dashboard: metrics", httpx.URL(url).join("/metrics"))
+    visitor.fetch("Dashboard: a campaign", httpx.URL(url).copy_with(path="/campaigns/main"))
+    visitor.fetch("Dashboard: metrics", httpx.URL(url).copy_with(path="/metrics"))
 
 
 def _worker_site(visitor: Visitor, url: str) -> None:

@@ -20,7 +20,9 @@ def estimate_ratings(
     """`study` is a new one, of these items. The ratings came from `files`."""
     study.tell(ratings.rows)
     estimate = study.estimate()
-    simulated = {worker for file in files for worker in _simulated_raters(file, estimate.workers)}
+    simulated = ratings.simulated or {
+        worker for file in files for worker in _simulated_raters(file, estimate.workers)
+    }
     results = results_of(
         name, estimate, items, ratings.rows, ratings.names_raters, ratings.notes, simulated
     )
@@ -28,7 +30,7 @@ def estimate_ratings(
 
 
 def _simulated_raters(file: Path, everyone: Sequence[str]) -> Sequence[str]:
-    """As the results folder that the file is in has them. With no `origin`, it is everyone."""
+    """For a file that marks nobody, as its results folder has them. With no `origin`, everyone."""
     if file.name not in RESULT_FILES or not stored_summary(file.parent).get("simulated"):
         return ()
     try:

@@ -142,7 +142,7 @@ def test_a_screened_campaign_runs_in_the_sandbox(settings, kind):
     driver.finish()
     assert not audit(driver.context).findings
     given = pd.read_csv(driver.out / "answers.csv")
-    assert list(given) == [*kind.columns(), "seconds", "task", "excluded"]
+    assert list(given) == [*kind.columns(), "seconds", "task", "excluded", "is_simulated"]
     assert given.loc[0, list(kind.item_columns)].to_list() == ["p5", "p3", "p4"]
     assert (given[list(kind.item_columns)].nunique(axis=1) == 3).all()
     trials = pd.read_csv(driver.out / "trials.csv")

@@ -126,7 +126,7 @@ def test_earlier_simulated_and_excluded_answers_are_counted_apart():
     assert shown["Answers"] == "100 of 100, and 132 earlier; 66 excluded"
 
     scale = ["--scale", 0, 10, "--high", "different", "--estimator", "tri-exp"]
-    pairgauge("estimate", "out/answers.csv", *scale, "--out", "again")
+    pairgauge("estimate", Path("out/answers.csv").rename("moved.csv"), *scale, "--out", "again")
     assert json.loads(Path("again/summary.json").read_text())["simulated"]
     assert f"66 given by 1 rater and 100 given by {simulated} simulated" in report_text("again")
 

@@ -1,7 +1,7 @@
 """The answers that a table's slots or a matrix hold, checked and as `Study.tell` takes them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations, compress, repeat
 from operator import eq
@@ -53,6 +53,8 @@ class Reading:
     """The ratings of items against themselves."""
     header: Sequence[str] = ()
     slots: Sequence[Slot] = ()
+    simulated: Collection[str] = ()
+    """The raters whom the table marks as simulated."""
 
 
 def from_slots(
@@ -81,7 +83,10 @@ def from_slots(
     if len(slots) > 1:
         said = [f"Left out {len(blank):,} cells with no rating."] * bool(blank)
     said += left_out(table, sorted(set(with_itself)), "comparing an item with itself")
-    return Reading(rows, description, [*notes, *said], own, table.header, slots)
+    simulated: set[str] = set()
+    if (marks := find_column(table.header, ["issimulated"])) is not None:
+        simulated.update(compress(first, (cell.casefold() in YES for cell in table.column(marks))))
+    return Reading(rows, description, [*notes, *said], own, table.header, slots, simulated)
 
 
 def _cells(table: Table, source: Source) -> Sequence[str]:

@@ -3,7 +3,7 @@
 import os
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import groupby
@@ -59,6 +59,8 @@ class Ratings:
     """Those of `notes` that may quote the files' names or cells, and so name raters."""
     kind: str = "rating"
     """The kind of question, for `Study`."""
+    simulated: Collection[str] = ()
+    """The raters who are marked in a column `is_simulated`, as in a simulated run's answers.csv."""
 
     @cached_property
     def names_raters(self) -> bool:
@@ -117,7 +119,8 @@ def read_ratings(
     if not are_rated and item_ids is None and all(map(str.isdecimal, ids)):
         ids = sorted(ids, key=int)  # They number the rows of some list.
     name = next(name for name, each in reversed(KINDS.items()) if isinstance(request.kind, each))
-    return Ratings(rows, ids, [*said, *roster.notes()], description, private, name)
+    simulated = {worker for reading in readings for worker in reading.simulated}
+    return Ratings(rows, ids, [*said, *roster.notes()], description, private, name, simulated)
 
 
 def _layout(keys: Mapping[str, Any]) -> Layout:

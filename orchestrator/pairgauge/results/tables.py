@@ -10,7 +10,7 @@ import pyarrow as pa
 from pairgauge.arrays import Floats, Ints, NamedArrays, in_pieces, pair_items
 from pairgauge.estimators.histogram import convolution
 from pairgauge.results.analysis.structure import Structure
-from pairgauge.results.contents import Results
+from pairgauge.results.contents import SIMULATED, Results
 from pairgauge.results.distances import LEVEL
 from pairgauge.results.estimate import Estimate
 from pairgauge.results.writing import from_frame
@@ -31,7 +31,7 @@ def tables(results: Results, full: bool = False) -> Iterator[tuple[str, Pieces]]
     def whole(frame: pd.DataFrame) -> Pieces:
         return lambda: [from_frame(frame)]
 
-    yield "answers", whole(_answers(results.answers))
+    yield "answers", whole(_marked(_answers(results.answers), results.raters))
     no_payments = pd.DataFrame(columns=PAYMENT_COLUMNS)
     yield "payments", whole(no_payments if results.payments is None else results.payments)
     yield "raters", whole(results.rater_table.round(DECIMALS))
@@ -70,6 +70,14 @@ def _answers(answers: pd.DataFrame) -> pd.DataFrame:
     table = answers.reindex(columns=ANSWER_COLUMNS + extras)
     weights = table["histogram"].dropna().map(lambda row: " ".join(str(float(w)) for w in row))
     return table.assign(histogram=weights.astype("string"))
+
+
+def _marked(answers: pd.DataFrame, raters: pd.DataFrame | None) -> pd.DataFrame:
+    """Simulated answers say so themselves, since the file may be copied without the others."""
+    if raters is None or "origin" not in raters:
+        return answers
+    marks = answers["worker"].isin(raters["worker"][raters["origin"] == SIMULATED])
+    return answers.assign(is_simulated=marks) if marks.any() else answers
 
 
 def _split(pairs: Ints) -> Iterable[Ints]:

@@ -108,8 +108,10 @@ def test_a_campaign_that_a_person_has_answered_is_never_set_aside():
 
 def test_a_real_campaign_takes_neither_ratings_nor_lessons_from_a_simulated_one():
     pairgauge("run", write())
-    path = write(name="real", platform=PANEL, ratings=str(OUT / "answers.csv"))
-    for command in ("check", "launch"):
+    copy = Path("pilot.csv")
+    copy.write_text((OUT / "answers.csv").read_text().replace(",", ";").replace("true", "TRUE"))
+    for command, ratings in (("check", OUT / "matrix.csv"), ("launch", copy)):
+        path = write(name="real", platform=PANEL, ratings=str(ratings))
         assert "simulated raters" in pairgauge(command, path, expect=2).errors
     people = Driver(write(name="people", crowd={"raters": 0}), "runs/people").campaign
     with pytest.raises(InputError, match="simulated"):

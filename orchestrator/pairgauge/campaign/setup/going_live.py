@@ -55,8 +55,10 @@ def check_same_crowd(known: Campaign, simulated: bool, platform_type: PlatformTy
 
 def check_ratings(spec: CampaignSpec) -> None:
     """Refuse the answers of a simulated run as the `ratings` of a real campaign."""
-    path, real = spec.config.ratings, not spec.terms.simulated
-    if real and path and path.name in RESULT_FILES and _simulation_in(path.parent):
+    path, ratings = spec.config.ratings, spec.ratings
+    if spec.terms.simulated or not (path and ratings):
+        return
+    if ratings.simulated or (path.name in RESULT_FILES and _simulation_in(path.parent)):
         raise InputError(
             f"{path} holds the answers of simulated raters, which a campaign with real ones "
             "cannot start from. Remove `ratings`."
