@@ -139,7 +139,7 @@ def test_late_work_that_waits_for_money_is_still_paid_once_there_is_room(tmp_pat
 
 
 def test_a_migrated_ledger_keeps_nothing_in_old_pages_or_in_a_siblings_scores(tmp_path):
-    dump = Path(__file__).parents[1] / "campaign/ledger/ledgers/format-2-memos.sql"
+    dump = Path(__file__).parents[1] / "ledger/ledgers/format-2-memos.sql"
     with closing(sqlite3.connect(tmp_path / "ledger.sqlite")) as database:
         database.executescript(dump.read_text(encoding="utf-8"))
     with closing(Ledger(embedded_url(tmp_path))) as ledger:
