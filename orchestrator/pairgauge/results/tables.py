@@ -1,6 +1,6 @@
 """The tables of a results folder, each made a piece at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,10 @@ def tables(results: Results, full: bool = False) -> Iterator[tuple[str, Pieces]]
     def whole(frame: pd.DataFrame) -> Pieces:
         return lambda: [from_frame(frame)]
 
-    yield "answers", whole(_marked(_answers(results.answers), results.raters))
+    answers, raters = _answers(results.answers), results.raters
+    if raters is not None and "origin" in raters and "is_simulated" not in answers:
+        answers = marked(answers, set(raters["worker"][raters["origin"] == SIMULATED]))
+    yield "answers", whole(answers)
     no_payments = pd.DataFrame(columns=PAYMENT_COLUMNS)
     yield "payments", whole(no_payments if results.payments is None else results.payments)
     yield "raters", whole(results.rater_table.round(DECIMALS))
@@ -72,11 +75,9 @@ def _answers(answers: pd.DataFrame) -> pd.DataFrame:
     return table.assign(histogram=weights.astype("string"))
 
 
-def _marked(answers: pd.DataFrame, raters: pd.DataFrame | None) -> pd.DataFrame:
-    """Simulated answers say so themselves, since the file may be copied without the others."""
-    if raters is None or "origin" not in raters:
-        return answers
-    marks = answers["worker"].isin(raters["worker"][raters["origin"] == SIMULATED])
+def marked(answers: pd.DataFrame, simulated: Collection[str]) -> pd.DataFrame:
+    """Simulated answers say so themselves, since their file may be copied without the others."""
+    marks = answers["worker"].isin(simulated)
     return answers.assign(is_simulated=marks) if marks.any() else answers
 
 

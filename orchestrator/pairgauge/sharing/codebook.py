@@ -42,6 +42,7 @@ _COLUMNS = {
     "seconds": "Time on screen",
     "task": "The number of the task. Empty for ratings that the campaign started from",
     "excluded": "Whether the researcher left this rater out of the estimate",
+    "is_simulated": "Whether a simulated rater gave it",
     "round": "The batch in which the fit received it, from 0. A check with -1 never counted",
     "position": "The order within the task, from 1",
     "role": "ordinary, practice, or the kind of check. Empty for a skip",

@@ -19,7 +19,7 @@ from pairgauge.features.features import Features
 from pairgauge.items import Item
 from pairgauge.results.contents import Results
 from pairgauge.results.standalone import results_of
-from pairgauge.results.tables import tables
+from pairgauge.results.tables import marked, tables
 from pairgauge.results.writing import from_frame, replacing, write_csv
 from pairgauge.study import Study
 from pairgauge.text import unguard
@@ -100,7 +100,8 @@ class Dataset:
 
     def write(self, folder: Path) -> None:
         """With the matrix that these very data give, so that the two cannot disagree."""
-        for name, pieces in tables(replace(self.results(), answers=self.answers)):
+        answers = marked(self.answers, self.simulated)  # The estimate lacks excluded raters.
+        for name, pieces in tables(replace(self.results(), answers=answers)):
             if name in _TABLES:
                 write_csv(folder / f"{name}.csv", pieces())
         for name, table in ((CHECKS_FILE, self.checks), (SURVEY_FILE, self.survey)):
