@@ -26,13 +26,11 @@ PREPARE_SECONDS = 5
 
 
 def read(file: Path) -> CampaignSpec:
-
     return CampaignSpec.read(file, platform_type)
 
 
 def read_started(file: Path, out: Path | None) -> CampaignSpec:
     """As `read`, but what a campaign that goes on has stored is not checked again."""
-
     try:
         name = read_name(file)
     except InputError:
@@ -45,7 +43,6 @@ def read_started(file: Path, out: Path | None) -> CampaignSpec:
 
 
 def describe(spec: CampaignSpec) -> list[str]:
-
     config, sign = spec.config, spec.terms.currency
     n_items, pay = len(spec.items), config.pay
     hourly = round((pay.reward_cents + pay.bonus_cents) * 3600 / pay.expected_seconds)
@@ -69,7 +66,6 @@ def agree(spec: CampaignSpec, changes: list[str], yes: bool) -> None:
 
 
 def start(spec: CampaignSpec, out: Path | None, yes: bool, runner: str) -> Campaign:
-
     name = spec.config.name
     known = find_campaign(name, out)
     folder = known.folder if known else out or RUNS / name
@@ -104,7 +100,6 @@ def start(spec: CampaignSpec, out: Path | None, yes: bool, runner: str) -> Campa
 
 
 def prepare(campaign: Campaign, spec: CampaignSpec) -> Campaign:
-
     patiently = Retrying(
         retry=retry_if_exception_type(PlatformError),
         stop=stop_after_delay(PREPARE_SECONDS),
@@ -131,7 +126,6 @@ def prepare(campaign: Campaign, spec: CampaignSpec) -> Campaign:
 
 
 def as_rehearsal(spec: CampaignSpec) -> CampaignSpec:
-
     config = spec.config
     if config.platform.kind == "sandbox":
         return spec
