@@ -11,11 +11,15 @@ from pathlib import Path
 from tests.support.command_line import PROGRAMS, Process
 from tests.support.services import wait_until
 
+_ADDRESS = re.compile(r"http://\S*[^\s.]")
 # A child's peak memory starts from its parent's, so the program gets a very small parent.
 _LAUNCHER = """
-import os, sys, time
+import os, signal, sys, time
 began = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+child = os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ)
+signal.signal(signal.SIGALRM, lambda *_: (print("Out of time."), os.kill(child, signal.SIGKILL)))
+signal.alarm(int(sys.argv[1]))
+_, status, usage = os.wait4(child, 0)
 print(f"\\n{time.perf_counter() - began} {usage.ru_maxrss / 1024} {sum(usage[:2])}")
 sys.exit(bool(status))
 """
@@ -28,16 +32,19 @@ class Cost:
     cpu_seconds: float | None = None
 
     def __str__(self) -> str:
-        took = f"{self.seconds * 1000:.0f} ms" if self.seconds < 0.1 else f"{self.seconds:.3g} s"
-        return f"{took}, {self.megabytes:,.0f} MB"
+        return f"{duration(self.seconds)}, {self.megabytes:,.0f} MB"
 
 
-Timings = Iterator[tuple[str, Cost]]
+def duration(seconds: float) -> str:
+    if seconds < 0.0995:
+        return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "under 1 ms"
+    return f"{seconds:,.{(seconds < 9.95) + (seconds < 0.995)}f} s"
 
 
-def measure(program: str, *arguments: object) -> Cost:
-    """The program is one of this environment's, and must succeed."""
-    command = [sys.executable, "-S", "-c", _LAUNCHER, PROGRAMS / program, *map(str, arguments)]
+def measure(program: str, *arguments: object, patience: int = 0) -> Cost:
+    """The program is one of this environment's. It must succeed, within any `patience` seconds."""
+    command = [sys.executable, "-S", "-c", _LAUNCHER, str(patience), PROGRAMS / program]
+    command += map(str, arguments)
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert not done.returncode, done.stdout + done.stderr
     return Cost(*map(float, done.stdout.split()[-3:]))
@@ -53,4 +60,7 @@ def serving(*arguments: object, log: Path) -> Iterator[tuple[Process, str]]:
     """A `pairgauge` command that keeps running, and the first address that it prints."""
     log.unlink(missing_ok=True)
     with Process(*arguments, log=log) as server:
-        yield server, wait_until(lambda: re.findall(r"http://\S*[^\s.]", server.output))[0]
+        wait_until(lambda: _ADDRESS.search(server.output) or server.popen.poll() is not None)
+        address = _ADDRESS.search(server.output)
+        assert address, server.output
+        yield server, address[0]

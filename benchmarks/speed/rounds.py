@@ -11,6 +11,7 @@ from statistics import median
 from typing import Any
 from unittest import mock
 
+from benchmarks.speed.sheet import Sheet
 from pairgauge import Study
 from pairgauge.campaign.records import rounds
 from pairgauge_workers.embedded import run_to_end
@@ -19,7 +20,7 @@ from tests.support.campaigns import Driver, write_campaign
 N_ITEMS, PAGE, PARTS = 40, 10, 5
 
 
-def run(options: Namespace) -> None:
+def run(options: Namespace, sheet: Sheet) -> None:
     """The loop of `pairgauge run`, with the default estimator and the sandbox."""
     fitting, marks = 0.0, []
 
@@ -51,6 +52,7 @@ def run(options: Namespace) -> None:
         run_to_end(Driver(write_campaign(folder, N_ITEMS, **settings)).campaign)
     costs = [(b[0] - a[0], b[1] - a[1]) for a, b in pairwise(marks)]
     size = options.rounds // PARTS
-    for first in range(0, options.rounds, size):
-        rest, fit = (1000 * median(each) for each in zip(*costs[first : first + size], strict=True))
-        print(f"rounds {first + 1} to {first + size}: {rest:.1f} ms, and {fit:.0f} ms for the fit")
+    parts = [costs[first : first + size] for first in range(0, options.rounds, size)]
+    for at, job in enumerate(("A round without its fit", "Its fit")):
+        medians = ", ".join(f"{1000 * median(cost[at] for cost in part):.0f}" for part in parts)
+        sheet.against(f"{job}, in each fifth of {options.rounds:,} online rounds", f"{medians} ms")

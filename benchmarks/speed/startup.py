@@ -3,15 +3,17 @@
 from argparse import Namespace
 from statistics import median
 
-from benchmarks.speed.processes import measure
+from benchmarks.speed.processes import duration, measure
+from benchmarks.speed.sheet import Sheet
 
-REPEATS = 15
+REPEATS = 7
 
 
-def run(_options: Namespace) -> None:
+def run(_options: Namespace, sheet: Sheet) -> None:
     turns = [
         (measure("pairgauge", "--help"), measure("python", "-c", "import celery,boto3,scipy,numba"))
         for _ in range(REPEATS)
     ]
     ours, theirs = (median(cost.seconds for cost in costs) for costs in zip(*turns, strict=True))
-    print(f"--help {ours:.3f} s, the imports {theirs:.3f} s: a share of {ours / theirs:.2f}")
+    baseline = f"Importing Celery, boto3, SciPy and Numba: {duration(theirs)}"
+    sheet.against("`--help`", duration(ours), baseline)

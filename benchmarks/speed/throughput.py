@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.speed.processes import measure, serving
+from benchmarks.speed.processes import duration, measure, serving
+from benchmarks.speed.sheet import Sheet
 from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.money import to_cents
 from pairgauge_tasks.mturk.documents import write_question
@@ -77,19 +78,21 @@ def pairgauge_run(folder: Path, assignments: int, latency: float) -> float:
     with sandbox(campaign(folder, assignments, latency), assignments) as url:
         platform = {"kind": "mturk", "endpoint": url, "calls_per_second": rate}
         file = campaign(folder, assignments, latency, **platform)
-        seconds = measure("pairgauge", "run", file, "--out", folder / "out").seconds
+        command = "pairgauge", "run", file, "--out", folder / "out"
+        seconds = measure(*command, patience=60 + assignments // 10).seconds
     paid = [row for row in read_rows(folder / "out/payments.csv") if row["state"] == "paid"]
     assert len(paid) == assignments
     return seconds
 
 
-def run(options: Namespace) -> None:
+def run(options: Namespace, sheet: Sheet) -> None:
     for latency in options.latency:
         with tempfile.TemporaryDirectory() as folder:
             ours = pairgauge_run(Path(folder, "ours"), options.assignments, latency)
             plain = plain_loop(Path(folder, "plain"), options.assignments, latency)
-        print(
-            f"{1000 * latency:.0f} ms a call: pairgauge {ours:.1f} s, plain loop {plain:.1f} s, "
-            f"{plain / ours:.2f} times as fast",
-            flush=True,
+        delay = f"{1000 * latency:.0f} ms added to each call" if latency else "no delay"
+        sheet.against(
+            f"Post, collect and pay {options.assignments:,} assignments, with {delay}",
+            duration(ours),
+            f"A plain boto3 loop: {duration(plain)}, or {plain / ours:.2f} times as long",
         )
