@@ -32,15 +32,11 @@ CHECKED_ITEMS, CHECKED_PAIRS = 200, 4_000_000
 Lines = Iterator[str]
 
 _SAVE = """
-import sys, numpy as np, pandas as pd, pairgauge
-from tests.support.choices import choose
+import sys, pandas as pd, pairgauge
 folder, kind = sys.argv[1:]
-ids, rows = pd.read_csv(f"{folder}/items.csv")["id"], pd.read_csv(f"{folder}/ratings.csv")
+ids = pd.read_csv(f"{folder}/items.csv")["id"]
+rows = pd.read_csv(f"{folder}/{'ratings' if kind == 'rating' else 'choices'}.csv")
 study = pairgauge.Study(ids, *[(1, 7), "different"] * (kind == "rating"), kind=kind)
-if kind != "rating":
-    rng = np.random.default_rng(0)
-    points, shown = rng.normal(size=(len(ids), 3)), rng.integers(len(ids), size=(len(rows), 3))
-    rows = zip(rows["worker"], *ids.to_numpy()[np.array(choose(kind, points, shown, rng))].T)
 study.tell(rows)
 study.estimate().save(f"{folder}/saved")
 """
@@ -57,7 +53,9 @@ def estimate(folder: Path) -> Lines:
 
 def choices(folder: Path) -> Lines:
     for answers in (500, 100_000):
-        saving = "python", "-c", _SAVE, _inputs(folder, MAX_ITEMS, answers).folder, "triplet"
+        inputs = _inputs(folder, MAX_ITEMS, answers)
+        inputs.write_choices()
+        saving = "python", "-c", _SAVE, inputs.folder, "triplet"
         yield _cost(f"Estimate.save with its fit, {answers:,} triplets", *saving)
 
 

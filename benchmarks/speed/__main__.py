@@ -16,8 +16,8 @@ PARTS = {
 FULL = {"items": [30, 300, 3000], "assignments": 10_000, "latency": [0, 0.05], "rounds": 1000}
 QUICK = FULL | {
     "only": ["interfaces", "startup", "throughput"],
-    "items": [23, 170, 1300],
-    "assignments": 6500,
+    "items": [23, 170, 1100],
+    "assignments": 4700,
     "latency": [0],
 }
 

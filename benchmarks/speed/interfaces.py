@@ -8,7 +8,7 @@ from benchmarks.speed import commands, pages, python, shapes
 from benchmarks.speed.inputs import Inputs
 from benchmarks.speed.sheet import Column, Sheet
 
-ANSWERS_BY_ITEMS = {23: 700, 30: 1000, 170: 7500, 300: 100_000, 1300: 65_000, 3000: 1_000_000}
+ANSWERS_BY_ITEMS = {23: 700, 30: 1000, 170: 5100, 300: 100_000, 1100: 33_000, 3000: 1_000_000}
 STAGES = (commands.on_files, python.timings, commands.on_a_campaign, pages.timings)
 
 
