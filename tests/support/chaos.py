@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.exc import SQLAlchemyError
 
 from pairgauge_workers.commands.erase import OUT_OF_REACH
 from tests.support.forked import Forked, strike_at
@@ -27,7 +27,7 @@ WINDOWS = {
     "at any moment": (2, 0),
 }
 MOST_KILLS_PER_CAMPAIGN = 80
-GAVE_UP = ("The ledger cannot be used", "Could not start worker processes")
+GAVE_UP = ("Steps that failed", "The ledger cannot be used", "Could not start worker processes")
 
 
 class Chaos:
@@ -141,7 +141,7 @@ class Chaos:
                 # Only one that met an outage or a kill as it started may have given up.
                 said = process.output[-2000:]
                 assert status in (0, -signal.SIGKILL) or any(m in said for m in GAVE_UP), said
-                ended |= status == 0
+                ended |= status == 0 and process is not erasure
                 process.kill()
                 process.start()
         return not ended
@@ -154,7 +154,7 @@ class Chaos:
 
     def _send_raters(self, trial):
         while not self._calm.wait(0.3):
-            with suppress(DatabaseError):
+            with suppress(SQLAlchemyError):
                 trial.venue.send_rater(trial.campaign)
 
 

@@ -52,8 +52,8 @@ class Venue:
 
     def write(self, **settings):
         crowd = {} if "kind" in self.question else {"replay": "ratings.csv"}
-        crowd |= settings.pop("crowd", {})
-        return write_campaign(self.folder, **self.settings, **settings, crowd=crowd or None)
+        crowd |= self.settings.get("crowd", {}) | settings.get("crowd", {})
+        return write_campaign(self.folder, **self.settings | settings | {"crowd": crowd or None})
 
     def set_down(self, is_down):
         """Begin or end an outage."""

@@ -89,6 +89,8 @@ class Submission:
     worker: str
     raw: str
     seconds: float | None = None
+    listed_as: str | None = field(default=None, compare=False, repr=False)
+    """The platform's id of the worker, where an alias may stand in its place."""
 
 
 @dataclass(frozen=True)

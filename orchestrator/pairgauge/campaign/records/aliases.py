@@ -54,7 +54,8 @@ class Aliases:
 
     def mask_listing(self, listing: Listing) -> Listing:
         work = [
-            replace(each, worker=self.mask(each.worker)) for each in listing.progress.submissions
+            replace(each, worker=self.mask(each.worker), listed_as=each.worker)
+            for each in listing.progress.submissions
         ]
         paid = {(at, self.mask(worker)): sum_ for (at, worker), sum_ in listing.paid.items()}
         return replace(listing, progress=replace(listing.progress, submissions=work), paid=paid)

@@ -115,10 +115,10 @@ def _owe(
         else:  # More work than was offered. The person is still owed for it.
             funded = budget.has_room(campaign.row(connection), cost)
             budget.reserve(connection, campaign, cost if funded else 0, places=1)
+        # Never the alias: a token must come out the same before and after an erasure.
+        identity = found.external_id, found.listed_as or found.worker
         entries += [
-            payroll.entry(
-                campaign, submission_id, charge, found.external_id, found.worker, funded=funded
-            )
+            payroll.entry(campaign, submission_id, charge, *identity, funded=funded)
             for charge in budget.charges(campaign.config, terms, rows[task_id].places)
             if funded or charge.kind != "top-up"
         ]
