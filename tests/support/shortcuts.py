@@ -55,7 +55,9 @@ def shared_service_models():
 
 
 @pytest.fixture(autouse=True)
-def two_chains(request, monkeypatch):
+def short_fits(request, monkeypatch):
     """Tests of platforms, money and pages need a fit, but not the most accurate one."""
     if _NOT_ABOUT_ACCURACY & {*request.path.parts[-4:]}:
         monkeypatch.setattr("pairgauge.estimators.latent.sampling.MANY_CHAINS", 2)
+    if request.path.parent.name != "latent":
+        monkeypatch.setattr("pairgauge.estimators.latent.sampling.FEW_CHOICES_SWEEPS", 30)

@@ -33,7 +33,7 @@ SCOUTING_ANSWERS = 60
 COLD_SWEEPS, WARM_SWEEPS, KEPT_SWEEPS = 50, 12, 30
 # A few choices leave many modes open, and sweeps over them are cheap. So their chains start
 # afresh each time, and are kept for longer.
-FEW_CHOICES, FEW_CHOICES_EFFORT = 4000, 2
+FEW_CHOICES, FEW_CHOICES_SWEEPS = 4000, 120
 # Chains that disagree run on for twice as long, up to this many times.
 EXTENSIONS = 2
 HOPELESS_R_HAT = 1.6
@@ -104,9 +104,9 @@ def sample(
         return _with_newcomers(seen, previous)
     groups = find_groups(answers)
     starts: list[ChainState | None]
-    effort = 1
+    kept = KEPT_SWEEPS
     if seen.options > 1 and len(seen) <= FEW_CHOICES:
-        previous, effort = None, FEW_CHOICES_EFFORT
+        previous, kept = None, FEW_CHOICES_SWEEPS
     if previous is None:
         starts, warmup = [None] * _chains(seen), COLD_SWEEPS
         if len(seen) > max(2 * SCOUTING_ANSWERS * seen.n_items, MOST_ANSWERS_FOR_SOME):
@@ -119,20 +119,20 @@ def sample(
         warmup = round(np.interp(new_share, [0, 0.4, 1], [2, WARM_SWEEPS, COLD_SWEEPS]))
         starts = list(previous.chains[: _chains(seen)])
     sampler = _Sampler(seen, len(answers), population, groups, rng)
-    run = sampler.run(starts, warmup, effort * KEPT_SWEEPS)
+    run = sampler.run(starts, warmup, kept)
 
     upright = [chain for chain in run.chains if not kinds.are_backwards(seen, chain.kind)]
     if len(upright) < len(run.chains):
         # A chain that took the scale the wrong way round would never find its way back.
         starts = list(islice(cycle(upright or [None]), len(run.chains)))
-        run = sampler.run(starts, WARM_SWEEPS if upright else COLD_SWEEPS, KEPT_SWEEPS)
+        run = sampler.run(starts, WARM_SWEEPS if upright else COLD_SWEEPS, kept)
     if previous is not None and run.diagnostics.r_hat > HOPELESS_R_HAT:
         # Earlier answers can leave chains in modes that the later ones rule out.
         fresh = sampler.run([None] * len(starts), COLD_SWEEPS, KEPT_SWEEPS)
         run = min(run, fresh, key=lambda one: one.diagnostics.r_hat)
     for extension in range(1, EXTENSIONS + 1):
         if not run.diagnostics.converged:
-            run = sampler.run(list(run.chains), 0, KEPT_SWEEPS * 2**extension)
+            run = sampler.run(list(run.chains), 0, kept * 2**extension)
     return run
 
 
