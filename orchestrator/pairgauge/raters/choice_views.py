@@ -5,7 +5,7 @@ alike. A pair is described by the products of its differences in those coordinat
 a weight for each product: a quadratic form, fitted to the choices by least squares.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
@@ -20,6 +20,7 @@ _ITEMS_PER_DIMENSION = 3
 _SAMPLED_FOR_SPREAD = 3_000
 _RIDGE = 1e-4
 _FOLDS = 5
+_PAIRS_IN_CACHE = 2_048
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,21 @@ class Offers:
         # Adding the identity keeps the eigenvectors, and spares the solver an operator of zeros.
         shifted = alike + alike.T + eye_array(size)
         axes = eigsh(shifted, count, which="LA", v0=np.cos(range(size)), tol=1e-3, rng=0)[1]
-        apart, (i, j) = (axes[a] - axes[b]).astype(np.float32), np.triu_indices(count)
-        terms = apart.take(i, axis=1)
-        terms *= apart.take(j, axis=1)
-        some = centred(terms[place[:: 1 + len(place) // _SAMPLED_FOR_SPREAD]].astype(float))
+        axes, (i, j) = np.ascontiguousarray(axes), np.triu_indices(count)
+
+        def products(pairs: Ints | slice) -> Singles:
+            apart = (axes.take(a[pairs], axis=0) - axes.take(b[pairs], axis=0)).astype(np.float32)
+            return np.asarray(apart[..., i] * apart[..., j])
+
+        some = centred(products(place[:: 1 + len(place) // _SAMPLED_FOR_SPREAD]).astype(float))
         some = some.reshape(-1, len(i))
         spread, turn = np.linalg.eigh(some.T @ some / len(some))
         whitening = turn / np.sqrt(spread.clip(0) + _RIDGE * spread.mean() + 1e-20)
-        return np.asarray(terms @ whitening.astype(np.float32))
+        terms = np.empty((len(a), len(i)), np.float32)
+        for start in range(0, len(a), _PAIRS_IN_CACHE):
+            pairs = slice(start, start + _PAIRS_IN_CACHE)
+            terms[pairs] = products(pairs) @ whitening.astype(np.float32)
+        return terms
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,10 @@ class Views:
     totals: Floats
     """Each rater's view, times their number of answers."""
     counts: Ints
+
+    def without_terms(self) -> "Views":
+        """The terms are most of the memory."""
+        return replace(self, terms=self.terms[:0].copy())
 
 
 def others_view(answers: Answers) -> Floats:

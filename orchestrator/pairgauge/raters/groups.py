@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from pairgauge.answers import Answers
 from pairgauge.arrays import Floats, Ints
-from pairgauge.raters.by_rater import Cells, centred, correlations, only, standardise
+from pairgauge.raters.by_rater import Cells, correlations, only, standardise
 from pairgauge.raters.choice_views import Offers, Views
 from pairgauge.raters.copies import copied
 
@@ -69,14 +69,14 @@ def _of_choices(answers: Answers) -> Ints:
     if informative.sum() < 2 * FEWEST_RATERS or questions.max() < FEWEST_COMPARISONS:
         return np.full(answers.n_raters, NO_GROUP)
     offers, block = Offers.of(answers), (rng.permutation(questions.max() + 1) % _BLOCKS)[questions]
-    whole = offers.views(np.ones(len(answers), bool))
+    whole = offers.views(np.ones(len(answers), bool)).without_terms()
     candidates = list(_view_clusters(whole))
     # For each candidate: blocks by clusters by clusters' views, and the answers behind each row.
     sums = [np.zeros((_BLOCKS, each.max() + 1, each.max() + 2)) for each in candidates]
     for held in (block % _FOLDS == fold for fold in range(_FOLDS)):
         views, rater = offers.views(~held), answers.rater[held]
-        chosen = centred(views.terms[offers.place[held]].astype(float))[:, 0]
-        chosen /= offers.votes[0]
+        chosen = offers.votes / answers.options @ views.terms[offers.place[held]]
+        views = views.without_terms()
         for clusters, again, total in zip(candidates, _view_clusters(views), sums, strict=True):
             again = _renamed(again, clusters)
             followed = _following(views, again, total.shape[1], chosen, rater)
@@ -102,10 +102,10 @@ def _view_clusters(views: Views) -> Iterator[Ints]:
 def _following(views: Views, groups: Ints, size: int, vectors: Floats, rater: Ints) -> Floats:
     """Vectors by groups: its length along the group's view, in which its own rater has no part."""
     members = groups[:, None] == np.arange(size)
-    totals, own, member = members.T @ views.totals, views.totals[rater], members[rater]
-    along = vectors @ totals.T - member * (vectors * own).sum(axis=1, keepdims=True)
-    squares = (totals**2).sum(axis=1) - member * (2 * own @ totals.T - (own**2).sum(1)[:, None])
-    return np.asarray(along / np.sqrt(squares.clip(1e-6)))
+    totals, own = members.T @ views.totals, views.totals
+    along = vectors @ totals.T - members[rater] * np.vecdot(vectors, own[rater])[:, None]
+    squares = (totals**2).sum(axis=1) - members * (2 * own @ totals.T - (own**2).sum(1)[:, None])
+    return np.asarray(along / np.sqrt(squares.clip(1e-6))[rater])
 
 
 def _nearest_view(views: Views, groups: Ints, least_evidence: float) -> Ints:
