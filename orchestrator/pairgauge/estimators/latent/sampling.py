@@ -33,7 +33,7 @@ SCOUTING_ANSWERS = 60
 COLD_SWEEPS, WARM_SWEEPS, KEPT_SWEEPS = 50, 12, 30
 # A few choices leave many modes open, and sweeps over them are cheap. So their chains start
 # afresh each time, and are kept for longer.
-FEW_CHOICES, FEW_CHOICES_SWEEPS = 4000, 120
+FEW_CHOICES, FEW_CHOICES_SWEEPS = 4000, 60
 # Chains that disagree run on for twice as long, up to this many times.
 EXTENSIONS = 2
 HOPELESS_R_HAT = 1.6
