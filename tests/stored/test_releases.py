@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pairgauge import read_results
+from pairgauge import Study, read_results
 from pairgauge_workers.commands.common import open_campaign
 from tests.support.campaigns import read_rows
 from tests.support.command_line import pairgauge
@@ -71,3 +71,16 @@ def test_a_results_folder_can_be_read_and_analysed(release):
     assert "features" in pairgauge("compare", "sqlite", "features.npy").output
     refusal = pairgauge("predict", "sqlite", "--items", "items.csv", expect=2)
     assert "--features" in refusal.errors
+
+
+@pytest.mark.parametrize("release", RELEASES[2:])
+def test_a_saved_study_and_a_model_give_what_they_gave(release):
+    unpack(f"study-{release}")
+    expected, results = dict(np.load("expected.npz")), read_results("results")
+    assert not Path("results/distances.csv").exists()
+    np.testing.assert_allclose(results.matrix, expected["matrix"], atol=1e-4)
+    predicted = results.predict(expected["points"][:3] + 0.1, expected["points"][3:6])
+    np.testing.assert_allclose(predicted, expected["predicted"], atol=1e-4)
+    study, rows = Study.load("study.zip"), read_rows("results/answers.csv")
+    assert study.answers["rating"].tolist() == [float(row["rating"]) for row in rows]
+    assert len(study.ask(2)) == 2

@@ -13,7 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from pairgauge_workers.commands.erase import OUT_OF_REACH
 from tests.support.forked import Forked, strike_at
-from tests.support.services import wait_until
+from tests.support.services import patience, wait_until
 from tests.support.trial import BUDGET, Backup
 from tests.support.venues import person
 
@@ -67,7 +67,7 @@ class Chaos:
     def kill(self):
         [window] = self.draw.choices(list(WINDOWS), [weight for weight, _ in WINDOWS.values()])
         chance = WINDOWS[window][1]
-        seconds = _patience() if chance else self.draw.random()
+        seconds = patience() if chance else self.draw.random()
         if not strike_at(window, chance, signal.SIGKILL, seconds, self._goes_on):
             window, family = "at any moment", self.draw.choice(self._everyone()).family()
             try:
@@ -83,7 +83,7 @@ class Chaos:
         """For longer than a lease, so that it wakes to find its work done by another."""
         window = self.draw.choice([name for name, (_, chance) in WINDOWS.items() if chance])
         chance = WINDOWS[window][1]
-        if pid := strike_at(window, chance, signal.SIGSTOP, _patience(), self._goes_on):
+        if pid := strike_at(window, chance, signal.SIGSTOP, patience(), self._goes_on):
             seconds = LEASE_SECONDS * self.draw.uniform(1.2, 3)
             thaw = threading.Timer(seconds, _thaw, [psutil.Process(pid)])
             thaw.start()
@@ -156,11 +156,6 @@ class Chaos:
         while not self._calm.wait(0.3):
             with suppress(SQLAlchemyError):
                 trial.venue.send_rater(trial.campaign)
-
-
-def _patience():
-    """The seconds to wait for a process to come to a window: longer on a busy machine."""
-    return min(12, 2 + 2 * psutil.getloadavg()[0] / psutil.cpu_count())
 
 
 def _thaw(process):

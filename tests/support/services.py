@@ -30,6 +30,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def patience():
+    """Seconds that outlast the start of a forked process: more on a busy machine."""
+    return min(12, 2 + 2 * os.getloadavg()[0] / os.cpu_count())
+
+
 def wait_until(condition, seconds=90, ignoring=()):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:

@@ -19,6 +19,7 @@ from pairgauge_tasks.serving import Server
 from tests.support import prolific, sandbox
 from tests.support.campaigns import read_rows, write_campaign
 from tests.support.page import PageRater, is_thanks, join_url
+from tests.support.services import patience
 
 REWARD, BONUS, QUESTIONS = 30, 5, 5
 PAY = {"per_task": REWARD / 100, "pairs_per_task": QUESTIONS, "bonus": BONUS / 100}
@@ -78,7 +79,8 @@ class MTurkVenue(Venue):
         crowd = {}
         if self.seed is not None:
             # A token lasts a day and a HIT shows within minutes, so both never fail together.
-            either = {"expired_tokens": 0.8} if self.seed % 2 else {"visibility_seconds": 2}
+            forgetful = {"expired_tokens": 1, "lost_replies": 0.25}
+            either = forgetful if self.seed % 2 else {"visibility_seconds": patience()}
             crowd = {"faults": MTURK_FAULTS | either, "delay_seconds": 0.3, "abandonment": 0.1}
         self.state = self.folder / "service"
         settings = {"crowd": crowd, "seed": self.seed or 0}

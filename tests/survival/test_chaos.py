@@ -117,5 +117,7 @@ def pytest_generate_tests(metafunc):
 
 def test_the_chaos_notices_a_missing_safeguard(safeguard, seeds, tally):
     platform, complaint = MUTATIONS[safeguard]
+    # With an odd seed MTurk forgets tokens, and with an even one it is slow to show things.
+    seeds = (2 * seed + (safeguard == "task intent") for seed in seeds)
     with pytest.raises(AssertionError, match=complaint):
         run_embedded([platform], KILLS_TO_NOTICE, seeds, tally, safeguard)
