@@ -257,9 +257,8 @@ class PagePlatform(Platform):
     def set_barred(self, worker: str, barred: bool) -> None:
         """The page reads bars from the ledger, so only the planner needs to be told."""
         with self.campaign.write() as connection:
-            queue.wake(
-                connection, self.campaign, "plan"
-            )  # The bar may leave nobody who can answer.
+            # The bar may leave nobody who can answer.
+            queue.wake(connection, self.campaign, "plan")
 
     def may_do_more(self, connection: Connection, history: Sequence[Visit]) -> bool:
         """Whether the person who made these visits is under the cap, and not barred or erased."""

@@ -17,5 +17,4 @@ def write_invitations(folder: Path, links: Mapping[str, str]) -> None:
     from pairgauge.results.writing import write_csv
 
     folder.mkdir(parents=True, exist_ok=True)
-    write_csv(path, [pa.table({"worker": list(links), "link": list(links.values())})])
-    path.chmod(0o600)
+    write_csv(path, [pa.table({"worker": list(links), "link": list(links.values())})], private=True)

@@ -46,6 +46,7 @@ def check(
             config.population,
             raters,
             config.question.kind,
+            **(config.model_extra or {}),
         )
         typer.echo(
             f"Forecast: the whole budget is likely to buy an error (RMSE, on distances from 0 "

@@ -50,7 +50,7 @@ def read_config(path: Path, platform_type: "PlatformType", started: bool = False
 
 
 def read_name(path: Path) -> str:
-    """The name alone, so that a slip elsewhere in the file never keeps a campaign from stopping."""
+    """The name alone, so that a wrong key or value elsewhere lets a campaign still be stopped."""
     file = _File(path)
     return file.validated(_Named, file.values).name
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import squareform
@@ -67,8 +68,12 @@ def likely_error(
     population: Population = "crowd",
     raters: int | None = None,
     kind: str = "rating",
+    **options: Any,
 ) -> ErrorRange:
-    """Takes a few seconds at any size, because large studies are simulated in miniature."""
+    """Takes a few seconds at any size, because large studies are simulated in miniature.
+
+    `options` are the estimator's.
+    """
     few_items = min(n_items, MOST_ITEMS)
     per_item = answers / n_items
     few_answers = round(few_items * min(per_item, MOST_ANSWERS_PER_ITEM))
@@ -80,7 +85,7 @@ def likely_error(
     errors, floors = [], []
     worth = 1 if kind_type(kind).rated else RATINGS_PER_CHOICE
     for crowd in CROWDS:
-        study = new_study(range(few_items), tolerate_conflicts=True)
+        study = new_study(range(few_items), tolerate_conflicts=True, **options)
         simulated, luck = _simulate(study, crowd, few_answers, few_raters, seed)
         floors.append(luck * few_raters / raters)
         # The error in positions falls with answers per item; residuals, with answers per pair.

@@ -39,6 +39,8 @@ def lacks_people(config: Config, raters: int, answers: int, needed: int | None) 
 def project(history: Sequence[RoundRow], target: float) -> Projection | None:
     """Further answers, money and seconds, from a power law through the latest rounds."""
     fitted = [row for row in history if row.answers and row.variance]
+    # An erasure or a withdrawal leaves earlier rounds that had more answers than there now are.
+    fitted = [row for row in fitted if row.answers < fitted[-1].answers] + fitted[-1:]
     if len(fitted) < FEWEST_ROUNDS:
         return None
     last = fitted[-1]
