@@ -39,7 +39,7 @@ class Chaos:
         """The chance of each after a kill."""
         self._name, self._safeguard = trials[0].name, safeguard
         self._erasure = self._backup = None
-        self._outages = {}
+        self._outages, self._is_restored = {}, False
         self._calm, self._stack = threading.Event(), stack
         pool = stack.enter_context(ThreadPoolExecutor(len(trials)))
         stack.callback(self._calm.set)
@@ -108,7 +108,7 @@ class Chaos:
         for process in self.processes:
             process.kill()
         self._backup.restore()
-        self._backup = None
+        self._backup, self._is_restored = None, True
         self.tally["restores"] += 1
 
     def outage(self):
@@ -149,7 +149,14 @@ class Chaos:
     def _is_over(self):
         self._goes_on()
         for trial in self.trials:
-            assert trial.venue.committed() <= BUDGET, f"{trial.name} is over budget"
+            before, taken, after = (
+                trial.campaign.peek(),
+                trial.venue.committed(),
+                trial.campaign.peek(),
+            )
+            assert taken <= BUDGET, f"{trial.name} is over budget"
+            if trial.name.startswith("mturk") and before == after and not self._is_restored:
+                assert taken <= after.spent + after.reserved, "money is not reserved"
         return not self._erasure and all(trial.is_finished for trial in self.trials)
 
     def _send_raters(self, trial):

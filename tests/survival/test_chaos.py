@@ -19,11 +19,11 @@ from tests.support.trial import QUESTIONS, Trial
 PLATFORMS, KINDS = ("mturk", "prolific", "panel"), list(QUESTIONS)
 # The platform on which each safeguard matters, and the complaint that its absence must bring.
 MUTATIONS = {
-    "task token": ("mturk", "bought twice"),
+    "task token": ("mturk", "bought twice|not reserved"),
     "bonus token": ("mturk", "paid twice"),
-    "task intent": ("mturk", "bought twice"),
+    "task intent": ("mturk", "bought twice|not reserved"),
     "bonus intent": ("prolific", "paid twice"),
-    "reservation": ("mturk", "over budget"),
+    "reservation": ("mturk", "not reserved"),
     "recovery": ("mturk", "twice|over budget|lost|unpaid|differs"),
     "erasure list": ("mturk", "erasure|lost|differ|twice"),
 }
@@ -60,10 +60,11 @@ def run_embedded(platforms, kills, seeds, tally, safeguard=None):
             assert "Traceback" not in (trial.campaign.folder / "pairgauge.log").read_text()
 
 
-def test_the_embedded_run_survives_chaos(request, seeds, tally):
+def test_the_embedded_run_survives_chaos(request, seeds, tally, monkeypatch):
     if kills := request.config.getoption("--kills"):
         run_embedded(PLATFORMS, kills, seeds, tally)
     else:
+        monkeypatch.setattr("tests.support.venues.patience", lambda: 0.5)
         for platform in PLATFORMS:
             run_embedded([platform], tally["kills"] + 4, seeds, tally)
     assert tally["tasks"] >= 3 * tally["campaigns"]
@@ -72,6 +73,8 @@ def test_the_embedded_run_survives_chaos(request, seeds, tally):
 def test_celery_workers_survive_chaos(request, seeds, tally, redis_server, postgres, monkeypatch):
     kills = request.config.getoption("--kills")
     monkeypatch.setenv("PAIRGAUGE_BROKER_URL", redis_server.url)
+    if not kills:
+        monkeypatch.setattr("tests.support.venues.patience", lambda: 0.5)
     commands = [("worker", "--concurrency", 2)] * 2 + [("serve",)]
 
     def counted(name, *actions):
