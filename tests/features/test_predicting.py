@@ -105,7 +105,7 @@ def test_the_command_refuses_what_it_cannot_answer(here):
     stored = Path("results/predictor.npz")
     np.savez(stored, version=2)
     assert "has format 2" in refusal()
-    stored.write_bytes(stored.read_bytes()[:1000])
+    stored.write_bytes(stored.read_bytes()[:100])
     assert "is damaged" in refusal()
     stored.unlink()
     assert "Set `features` in the campaign file" in refusal()

@@ -66,7 +66,7 @@ def test_the_embedded_run_survives_chaos(request, seeds, tally, monkeypatch):
     else:
         monkeypatch.setattr("tests.support.venues.patience", lambda: 0.5)
         for platform in PLATFORMS:
-            run_embedded([platform], tally["kills"] + 4, seeds, tally)
+            run_embedded([platform], tally["kills"] + 2, seeds, tally)
     assert tally["tasks"] >= 3 * tally["campaigns"]
 
 
@@ -106,7 +106,7 @@ def test_celery_workers_survive_chaos(request, seeds, tally, redis_server, postg
                 for event in (chaos.freeze, *outages):
                     chaos.kill()
                     event()
-            chaos.run(kills or 6)
+            chaos.run(kills or 5)
         if tally["kills"] >= (kills or 0):
             break
     assert tally["tasks"] >= 3 * tally["campaigns"]

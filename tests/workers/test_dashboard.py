@@ -272,11 +272,13 @@ def test_with_redis_down_the_page_withdraws_tasks_or_says_that_it_has_not(browse
         with mock.patch.object(MTurk, "close", side_effect=PlatformError("No reply.")):
             page.get_by_role("button", name="Pause").click()
             wait_until(lambda: current_summary(driver.campaign)["queue"]["failing"])
-            page.reload()
+            # A reload could race the navigation that the button began.
+            page = open_campaign_page(browser, server.url, "points")
+            page.on("dialog", lambda dialog: dialog.accept())
             expect(page.locator("main")).to_contain_text("not withdrawn yet: 2")
         page.get_by_role("button", name="Stop").click()
         wait_until(lambda: driver.campaign.peek().state == "finished")
-        page.reload()
+        page = open_campaign_page(browser, server.url, "points")
         expect(page.locator("main")).not_to_contain_text("on offer")
     assert [hit["HITStatus"] for hit in read_books("out/sandbox").hits] == ["Reviewable"] * 2
 

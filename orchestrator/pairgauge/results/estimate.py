@@ -140,7 +140,8 @@ class Estimate(Distances):
             over: As for `variance`.
         """
         if over == "neighbours":
-            return nearest_crowd_variance(self.fit, len(self._item_ids))
+            # Both are sampled, so the part could come out above the whole.
+            return min(nearest_crowd_variance(self.fit, len(self._item_ids)), self.variance(over))
         return self._overall(over).crowd
 
     @property

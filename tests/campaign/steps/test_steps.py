@@ -93,7 +93,7 @@ def test_an_outage_of_any_length_is_shown_and_work_resumes_within_15_seconds(dri
         summary = current_summary(driver.campaign)
         assert (summary["queue"]["failing"], summary["queue"]["parked"]) == (1, 0)
         assert re.fullmatch(
-            r"The answers cannot be .* plan step is being retried: .*It is down.",
+            r"Nothing more can be planned, .* plan step is being retried: .*It is down.",
             summary["attention"][0],
         )
 

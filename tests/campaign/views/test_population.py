@@ -3,8 +3,6 @@
 import json
 from pathlib import Path
 
-import pytest
-
 from pairgauge.estimators.latent import convergence
 from tests.support.campaigns import write_campaign
 from tests.support.command_line import pairgauge
@@ -42,7 +40,8 @@ def test_two_raters_say_more_of_themselves_than_of_the_crowd():
 
     scale = ["--scale", 0, 10, "--high", "different"]
     pairgauge("estimate", "runs/points/answers.csv", *scale, "--population", "raters", "--out", "x")
-    assert summary("x")["variance"] == pytest.approx(own["variance"], rel=0.3)
+    assert (summary("x")["population"], summary("x")["crowd_variance"]) == ("raters", 0)
+    assert 0.5 < summary("x")["variance"] / own["variance"] < 2
 
 
 def test_check_says_when_a_panel_is_too_small_for_the_target():

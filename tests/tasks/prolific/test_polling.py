@@ -50,11 +50,13 @@ def test_a_poll_does_not_read_the_work_that_is_over(launch, fake):
                 session = crowd.send_one()
                 driver.run_until(lambda paid=session: paid.paid and fake.market.fillable)
             driver.run_until(lambda: [t.state for t in driver.rows(tables.tasks)][-2] == "done")
-            for _ in range(2):
+            costs = []
+            for _ in range(4):
                 time.sleep(driver.platform.shortest_poll)
                 calls, began = len(fake.calls), next(instructions)
                 driver.platform.close(None)
-            return len(fake.calls) - calls, next(instructions) - began
+                costs.append((len(fake.calls) - calls, next(instructions) - began))
+            return min(costs)  # The others may have had work to catch up on.
 
         (early_calls, early_work), (late_calls, late_work) = cost_after(3), cost_after(4)
     assert 0 < late_calls <= early_calls
