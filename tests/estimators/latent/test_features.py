@@ -134,4 +134,4 @@ def test_the_crowd_variance_of_neighbours_is_that_of_the_nearest_pairs():
     # The draws differ on which pairs are nearest, so the two are only close.
     assert estimate.crowd_variance("neighbours") == pytest.approx(expected, rel=0.4)
     assert estimate.crowd_variance("neighbours") <= estimate.variance("neighbours")
-    assert estimate.crowd_variance() > 1.6 * expected
+    assert estimate.crowd_variance() > 1.3 * estimate.crowd_variance("neighbours")
