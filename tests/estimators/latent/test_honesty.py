@@ -130,7 +130,8 @@ def test_a_few_questions_find_the_one_unrated_item_of_many(rng):
 
 
 def test_a_page_reaches_a_large_study_without_new_draws(rng, monkeypatch):
-    monkeypatch.setattr("pairgauge.estimators.latent.sampling.FEWEST_TO_KEEP_DRAWS", 1000)
+    for module in ("sampling", "posterior"):
+        monkeypatch.setattr(f"pairgauge.estimators.latent.{module}.FEWEST_TO_KEEP_DRAWS", 1000)
     truth = plane(40)
     study = told(40, rate(truth, random_pairs(40, 2400, rng), rng, raters=30))
     before = study.estimate()
@@ -142,3 +143,4 @@ def test_a_page_reaches_a_large_study_without_new_draws(rng, monkeypatch):
     assert after.matrix[0, 1] > before.matrix[0, 1] + 0.02
     assert after.sd[0, 1] < before.sd[0, 1]
     assert after.matrix[5, 25] == pytest.approx(before.matrix[5, 25], abs=0.002)
+    assert len(before.fit.run.tables) == 1
