@@ -9,7 +9,7 @@ import heapq
 
 import numpy as np
 
-from pairgauge.arrays import Floats, Ints, Singles, largest, pair_numbers
+from pairgauge.arrays import Floats, Ints, Singles, largest, pair_numbers, times_among
 from pairgauge.estimators.latent.basis import nearest
 from pairgauge.estimators.latent.choices.posterior import QUESTIONS_AT_ONCE, ChoicePosterior
 from pairgauge.settings import NEIGHBOURS, Over
@@ -96,7 +96,7 @@ class _Planner:
         rows = kind.keys(self._n_items, candidates)
         loadings = self._loadings(rows)
         # People's answers to one question share its quirks, so a repeat teaches less.
-        times = np.searchsorted(asked, candidates, "right") - np.searchsorted(asked, candidates)
+        times = times_among(asked, candidates)
         luck = np.exp(JITTER * rng.standard_normal(len(rows)))
         worth = self._worth(rows, loadings) * luck / (1 + times)
         # Worth only falls, so a candidate need be scored again only when it comes to the top.
