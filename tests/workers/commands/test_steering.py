@@ -230,3 +230,14 @@ def test_a_slip_in_the_file_does_not_keep_a_campaign_from_stopping():
     pairgauge("stop", path, "--out", "out")
     assert campaign.peek().state == "finished"
     assert "Did you mean 'budget'" in pairgauge("status", path, "--out", "other", expect=2).errors
+    for broken in (
+        path.read_text()[:-5],
+        "# Mine\r\nitems: [a\r\nname: 'points' # Not: this\r\nsurvey:\r\n  name: age",
+        "name: points\nbudget:\nbudget: 5\n\tpay: \x00",
+    ):
+        path.write_text(broken)
+        assert "finished" in pairgauge("stop", path, "--out", "out").output
+    for nameless in ("pay: [\n  name: points", "name: points\nname: other", "nmae: points"):
+        path.write_text(nameless)
+        assert "give its name" in pairgauge("stop", path, "--out", "out", expect=2).errors
+    assert "finished" in pairgauge("stop", "points", "--out", "out").output

@@ -80,21 +80,23 @@ def find_campaign(name: str, out: Path | None) -> "Campaign | None":
 
 
 def open_campaign(file: Path, out: Path | None) -> "Campaign":
-    """The campaign as the ledger has it. Only its name is taken from the file."""
+    """The campaign as the ledger has it. `file` gives only its name, or else is that name."""
     from pairgauge.campaign.setup.config_file import read_config, read_name
 
-    name = read_name(file)
-    folder = out or RUNS / name
-    campaign = find_campaign(name, out)
-    if campaign is None:
-        from pairgauge_tasks.platforms import platform_type
+    try:
+        name = read_name(file) if file.is_file() else file.name
+    except InputError as error:
+        remedy = "For a campaign that has started, you can give its name in place of the file."
+        raise InputError(f"{error} {remedy}") from None
+    if campaign := find_campaign(name, out):
+        return campaign
+    from pairgauge_tasks.platforms import platform_type
 
-        read_config(file, platform_type)  # A mistake in it may be why it never started.
-        raise InputError(
-            f"No campaign named {name!r} has started in {folder}. Start it with `pairgauge run` or "
-            "`pairgauge launch`, or give the --out folder that it was started with."
-        )
-    return campaign
+    read_config(file, platform_type)  # A mistake in it may be why it never started.
+    raise InputError(
+        f"No campaign named {name!r} has started in {out or RUNS / name}. Start it with "
+        "`pairgauge run` or `pairgauge launch`, or give the --out folder that it was started with."
+    )
 
 
 def open_context(file: Path, out: Path | None) -> "Context":

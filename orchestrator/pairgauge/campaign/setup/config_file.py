@@ -26,6 +26,10 @@ MAX_DEPTH = 10
 _UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
 # Text that is copied from a web page brings these, and YAML does not take them for spaces.
 _NO_BREAK_SPACE = re.compile(r"^[ -]*\xa0|\w:\xa0", re.MULTILINE)
+# A line's indent, its key, and its value if that could be a name.
+_KEY_LINE = re.compile(
+    r"""^([ \t]*)["']?(\w+)["']?:(?: +["']?(\w[\w .-]{0,63}?)["']?,? *+(?:#.*)?$)?""", re.MULTILINE
+)
 Location = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -50,9 +54,22 @@ def read_config(path: Path, platform_type: "PlatformType", started: bool = False
 
 
 def read_name(path: Path) -> str:
-    """The name alone, so that a wrong key or value elsewhere lets a campaign still be stopped."""
-    file = _File(path)
+    """The name alone, so that a campaign can be stopped whatever else is wrong with its file."""
+    try:
+        file = _File(path)
+    except InputError:
+        keys = _KEY_LINE.findall(_text(path))
+        names = {value for indent, key, value in keys if (indent, key) == (keys[0][0], "name")}
+        if len(names) != 1 or "" in names:
+            raise
+        return str(names.pop())
     return file.validated(_Named, file.values).name
+
+
+def _text(path: Path) -> str:
+    """For a look at a file that YAML cannot read."""
+    is_small = path.is_file() and path.stat().st_size <= MAX_BYTES
+    return path.read_text("utf-8-sig", "replace") if is_small else ""
 
 
 class _File:
@@ -92,8 +109,7 @@ class _File:
 
     def _blame_spaces(self) -> None:
         """A no-break space where YAML needs a plain one causes errors far from itself."""
-        is_small = self._path.is_file() and self._path.stat().st_size <= MAX_BYTES
-        text = self._path.read_text("utf-8", "replace") if is_small else ""
+        text = _text(self._path)
         if found := _NO_BREAK_SPACE.search(text):
             line = text.count("\n", 0, found.start()) + 1
             raise InputError(
