@@ -309,6 +309,23 @@ def test_the_command_does_as_told_and_warns_of_the_diagonal(toys):
     assert near < far
 
 
+def test_a_gap_in_place_of_a_rated_item_is_no_item():
+    text = "a,b,rating\noak,elm,6\noak,fir,2\nelm,*,3"
+    with pytest.raises(InputError, match=r"line 4: 'N/A' seems to stand for a missing item"):
+        read(text.replace("*", "N/A"))
+    assert "'NA' counts as an item" in read(text.replace("*", "NA")).notes[-1]
+    assert read_ratings("r.csv", (1, 7), missing="NA").item_ids == ["oak", "elm", "fir"]
+
+
+def test_unsigned_ratings_that_are_there_twice_count_once():
+    ratings = np.random.default_rng(0).integers(1, 8, 120)
+    text = "a,b,rating\n" + "".join(f"i{n},i{n + 1},{r}\n" for n, r in enumerate(ratings))
+    assert read(text * 2).rows == read(text).rows
+    Path("r (1).csv").write_text(text)
+    with pytest.raises(InputError, match="hold the same answers"):
+        read_ratings(["r.csv", "r (1).csv"], (1, 7))
+
+
 def test_whole_numbers_are_one_id_however_they_are_written():
     assert {row[0] for row in read("rater,a,b,rating\n1,x,y,1\n1.0,x,z,2\n").rows} == {"1"}
     assert read("a,b,rating\n1,2.0,1\n2,3.0,2\n").item_ids == ["1", "2", "3"]

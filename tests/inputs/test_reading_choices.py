@@ -143,7 +143,7 @@ def test_a_missing_choice_is_noted_and_a_wrong_one_is_named():
 @pytest.mark.parametrize(
     ("key", "header", "unanswered", "offering"),
     [
-        ("t", "anchor,chosen,other", "0,NA,NA\n0,,\n0,late,late", "NA,0,1"),
+        ("t", "anchor,chosen,other", "0,NA,NA\n0,,\n0,late,late", "0,NA,1"),
         ("o", "odd,a,b", "NA,0,1\n,0,1\nlate,0,1", "0,NA,1"),
     ],
 )
@@ -155,6 +155,39 @@ def test_a_gap_in_place_of_the_chosen_item_is_no_item(key, header, unanswered, o
     assert "3 rows with no choice, first at line 202" in found.notes[0]
     path.write_text(f"{path.read_text()}\n{offering}\nNA,2,3")
     assert read_ratings(path, missing="late").rows[-1][1:] == ("NA", "2", "3")
+
+
+@pytest.mark.parametrize("gap", ["n/a", "NA", "-"])
+@pytest.mark.parametrize(
+    ("key", "header", "line", "more"),
+    [
+        ("t", "anchor,chosen,other", "{x},{y},{z}", "0,1,*\n*,2,3"),
+        ("o", "odd,a,b", "{x},{y},{z}", "0,1,*\n0,*,*"),
+        ("o", "a,b,c,odd", "{p},{q},{r},{x}", "0,1,*,0\n*,2,3,3"),
+    ],
+)
+def test_a_gap_in_place_of_another_item_is_no_item(key, header, line, more, gap):
+    path = Path(write(key, header, line))
+    path.write_text(f"{path.read_text()}\n{more.replace('*', gap)}")
+    with pytest.raises(InputError, match=f"line 202: '{gap}' seems to stand for a missing item"):
+        read_ratings(path)
+    found = read_ratings(path, missing=gap)
+    assert (len(found.rows), len(found.item_ids)) == (200, 12)
+    assert gap in read_ratings(path, item_ids=[*found.item_ids, gap]).rows[200]
+
+
+def test_unsigned_rows_that_were_pasted_again_count_once_and_true_repeats_stay():
+    lines = Path(write("t", "", "{x},{y},{z}")).read_text().splitlines()
+
+    def read(lines):
+        Path("c.csv").write_text("\n".join(["anchor,chosen,other", *lines]))
+        return read_ratings("c.csv")
+
+    assert read(lines * 2).rows == read(lines + lines[30:150]).rows == read(lines).rows
+    assert read(lines[:20] * 3).rows == read(lines[:20]).rows
+    assert "Left out 200 answers" in read(lines * 2).notes[0]
+    for votes in (sorted(lines * 3), lines + lines[:50], lines[:1] * 300 + lines, lines[:4] * 2):
+        assert len(read(votes).rows) == len(votes)
 
 
 def test_the_numbers_that_pandas_heads_columns_with_are_no_items():

@@ -57,7 +57,8 @@ def pairs(ratings):
 )
 def test_the_way_a_file_was_saved_changes_nothing(content):
     ratings = read(content)
-    assert (ratings.rows, ratings.notes) == (ROWS, [])
+    assert ratings.rows == ROWS
+    assert ratings.notes == ["'NA' counts as an item. If not, add --missing NA."]
     assert ratings.item_ids == ["007", "NA", "1e3", "#010300"]
 
 

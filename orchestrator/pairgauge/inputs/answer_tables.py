@@ -9,7 +9,7 @@ from operator import or_
 from pairgauge.errors import InputError
 from pairgauge.inputs import roles
 from pairgauge.inputs.answer_rows import Reading, Slot, from_slots
-from pairgauge.inputs.cells import column_key
+from pairgauge.inputs.cells import column_key, is_gap
 from pairgauge.inputs.choices import chosen_items
 from pairgauge.inputs.column_names import is_side, numbered_sets
 from pairgauge.inputs.contents import Contents
@@ -127,7 +127,10 @@ def read_long(table: Table, request: Request, stem: str) -> Reading:
     words = f"pair from {_names(table, *items)}"
     table = spread_lists(table, items)
     # Instructions, consent and the like have no items.
-    is_other = [not any(cells) for cells in zip(*map(table.column, items), strict=True)]
+    gaps = set(filter(is_gap, set().union(*map(table.column, items))))
+    gaps = {gap for gap in gaps.difference(request.item_ids or ()) if request.coded(gap) == ""}
+    pairs = zip(*map(table.column, items), strict=True)
+    is_other = [not (any(cells) and gaps.isdisjoint(cells)) for cells in pairs]
     table, said = without(table, is_other, "with no items")
     if len(set(items)) < len(items):
         table, items = _split_pairs(table, items[0], request)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, combinations, compress
+from itertools import combinations
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from pairgauge.inputs.choice_columns import (
 from pairgauge.inputs.column_names import short_key
 from pairgauge.inputs.contents import Contents, NoColumnError
 from pairgauge.inputs.layout import option
+from pairgauge.inputs.roster import no_item
 from pairgauge.inputs.table import Cells
 
 _FEWEST_ROWS = 30
@@ -109,17 +110,30 @@ def _in_roles(contents: Contents, columns: Sequence[int]) -> Chosen:
     )
 
 
-def _blank_unanswered(contents: Contents, cells: list[list[str]]) -> list[list[str]]:
-    """A trial that timed out has a gap as its choice. `NA` is an item if other choices offer it."""
-    request = contents.request
-    chosen = cells[request.kind.anchors]
-    gaps = {cell for cell in set(chosen) if is_gap(request.decode(cell))}
-    answered = [cell not in gaps for cell in chosen]
-    gaps -= set(request.item_ids or chain(*(compress(each, answered) for each in cells))) - {""}
-    return [
-        ["" if choice in gaps else cell for cell, choice in zip(each, chosen, strict=True)]
-        for each in cells
-    ]
+def _blank_unanswered(
+    contents: Contents, cells: list[list[str]], say_choice: bool = True
+) -> list[list[str]]:
+    """A trial that timed out has a gap as its choice. A gap among its other items is refused.
+
+    A word such as `NA` is an item if it is listed, or if some rows choose it and others offer it.
+    `missing` is about the columns that `say_choice`; in others, its 0 may be an item's id.
+    """
+    request, at = contents.request, contents.request.kind.anchors
+    words = set().union(*cells).difference(request.item_ids or ())
+    gaps = set(filter(is_gap, words))
+    declared = {word for word in (words if say_choice else gaps) if request.coded(word) == ""}
+    if not (gaps or declared):
+        return cells
+    rows = list(zip(*cells, strict=True))
+    if request.item_ids is None:
+        offered = {cell for row in rows if row[at] not in gaps for cell in row}
+        gaps -= {row[at] for row in rows if row[at] and row.count(row[at]) == 1} & offered
+    for number, row in enumerate(rows):
+        if row[at] in gaps or not declared.isdisjoint(row):
+            rows[number] = ("",) * len(row)
+        elif found := gaps.intersection(row):
+            raise contents.table.error(number, no_item(min(found)))
+    return list(map(list, zip(*rows, strict=True)))
 
 
 def _by_name(contents: Contents, columns: Sequence[int]) -> tuple[Sequence[int], list[str]]:
@@ -191,6 +205,7 @@ def _as_shown(contents: Contents, shown: Sequence[int], choice: int) -> Chosen:
     words = f"items from {', '.join(map(table.title, shown))}, the "
     words += f"{'one most like the first' if kind.anchors else 'odd one'} "
     cells = list(map(list, zip(*ordered, strict=True)))
+    cells = _blank_unanswered(contents, cells, say_choice=False)
     return Chosen(cells, [*shown, choice], f"{words}{how} {table.title(choice)}")
 
 

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import groupby
+from itertools import compress, groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from pairgauge.inputs.answer_rows import Reading, Row
 from pairgauge.inputs.choice_columns import CHOICE, SHOWN
 from pairgauge.inputs.contents import NoColumnError
 from pairgauge.inputs.layout import Layout, option
+from pairgauge.inputs.pasted import LONG_RUN, pasted_again
 from pairgauge.inputs.request import Request
 from pairgauge.inputs.sources import answer_files, named_kind, read_file
 from pairgauge.inputs.table import EmptyError
@@ -109,6 +110,15 @@ def read_ratings(
     if not rows:
         others = f", nor do {len(files) - 1:,} other files" * (len(files) > 1)
         raise InputError(" ".join([f"{first} holds no {_noun(request.kind)}s{others}.", *said]))
+    name = next(name for name, each in reversed(KINDS.items()) if isinstance(request.kind, each))
+    is_unsigned_table = readings[0].slots and not any(row[0] for row in rows)
+    # Careful raters do agree on every one of many same-or-different questions.
+    if is_unsigned_table and name != "same" and (again := pasted_again(rows)).any():
+        rows = list(compress(rows, ~again))
+        said.append(
+            f"Left out {again.sum():,} answers that repeat earlier rows in the same order, as if "
+            "pasted twice. If other raters gave them, add a column that names the raters."
+        )
     description = _describe(rows, readings, request.kind, len(files))
     private = tuple(said)
     if unnamed := _name_stand_ins(rows, roster.item_ids) if are_rated else _deal_choices(rows):
@@ -118,7 +128,6 @@ def read_ratings(
     ids = roster.item_ids
     if not are_rated and item_ids is None and all(map(str.isdecimal, ids)):
         ids = sorted(ids, key=int)  # They number the rows of some list.
-    name = next(name for name, each in reversed(KINDS.items()) if isinstance(request.kind, each))
     simulated = {worker for reading in readings for worker in reading.simulated}
     return Ratings(rows, ids, [*said, *roster.notes()], description, private, name, simulated)
 
@@ -195,7 +204,10 @@ def _check_together(read: Sequence[tuple[str, Reading]], request: Request) -> No
     files: dict[tuple[Row, ...], str] = {}
     for stem, reading in read:
         for _, own in groupby(sorted(reading.rows, key=itemgetter(0)), itemgetter(0)):
-            first = files.setdefault(rows := tuple(own), stem)
+            rows = tuple(own)
+            if rows[0][0] == stem and len(rows) >= LONG_RUN:  # A copy of a file has another name.
+                rows = tuple(("", *row[1:]) for row in rows)
+            first = files.setdefault(rows, stem)
             if first != stem and len(rows) >= _FEWEST_COPIED:
                 raise InputError(f"{first} and {stem} hold the same answers. Give only one.")
     signed = [header[slot.worker] for header, slot in slots if isinstance(slot.worker, int)]
