@@ -62,6 +62,13 @@ def test_noise_is_not_reliable_even_with_features_and_one_rater_cannot_be_split(
     assert (own.matrix == estimate_of(rows[:66]).matrix).all()
 
 
+def test_pasted_rows_and_stand_ins_are_no_retest():
+    rng = np.random.default_rng(1)
+    first, second = (rows_of("unnamed-1", TRUTH, 0.1, rng) for _ in range(2))
+    for rows in (first + second, rows_of("ada", TRUTH, 0.1, rng) * 2):
+        assert pg.reliability(estimate_of(rows)).retest is None
+
+
 def test_the_test_holds_its_level_when_one_group_is_smaller_noisier_and_on_another_scale():
     rng, labels, p_values = np.random.default_rng(2), np.arange(20) < 6, []
     for _ in range(200):

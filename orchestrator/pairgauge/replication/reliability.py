@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from pairgauge.answer_log import AnswerLog, Row
 from pairgauge.answers import Answers
 from pairgauge.arrays import Bools, Floats
 from pairgauge.errors import InputError
+from pairgauge.inputs.pasted import pasted_again
+from pairgauge.inputs.ratings import UNNAMED
 from pairgauge.raters.by_rater import Cells, by_option, means
 from pairgauge.replication.subsets import each_estimate
 from pairgauge.results.estimate import Estimate
@@ -152,7 +155,12 @@ def _summed_up(found: Sequence[tuple[float, int]]) -> SplitHalf | None:
 def _retest(estimate: Estimate, repeats: Sequence[Row], rng: np.random.Generator) -> Retest | None:
     """Of each rater's first two answers to a question."""
     log, fitted = AnswerLog(estimate.item_ids, estimate.told.kind), set(estimate.workers)
-    log.add([*estimate.told.rows(), *(row for row in repeats if row[0] in fitted)])
+    rows = list(estimate.told.rows())
+    # Neither a row that was pasted again nor a stand-in's repeat is one person's second answer.
+    rows = [row for row in compress(rows, ~pasted_again(rows)) if not _is_stand_in(row[0])]
+    if not rows:
+        return None
+    log.add([*rows, *(row for row in repeats if row[0] in fitted)])
     options, answers = estimate.answers.options, _by_question(log.answers())
     table = pd.DataFrame({"rater": answers.rater, "pair": answers.pair, "value": answers.value})
     turn = table.groupby(["rater", "pair"]).cumcount()
@@ -166,6 +174,10 @@ def _retest(estimate: Estimate, repeats: Sequence[Row], rng: np.random.Generator
     # Another choice changes two options.
     difference = float(np.abs(first - second).mean()) * max(options / 2, 1)
     return Retest(r, interval, difference, len(twice) // options, len(distinct))
+
+
+def _is_stand_in(worker: Any) -> bool:
+    return str(worker).startswith(UNNAMED)
 
 
 def _interval(raters: Any, x: Floats, y: Floats, rng: np.random.Generator) -> tuple[float, float]:
