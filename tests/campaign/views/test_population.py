@@ -1,6 +1,7 @@
 """Whose distances a campaign estimates, and what it says when a target is out of reach."""
 
 import json
+import math
 from pathlib import Path
 
 from pairgauge.estimators.latent import convergence
@@ -42,6 +43,15 @@ def test_two_raters_say_more_of_themselves_than_of_the_crowd():
     pairgauge("estimate", "runs/points/answers.csv", *scale, "--population", "raters", "--out", "x")
     assert (summary("x")["population"], summary("x")["crowd_variance"]) == ("raters", 0)
     assert 0.5 < summary("x")["variance"] / own["variance"] < 2
+
+
+def test_the_raters_needed_are_reckoned_from_those_who_count():
+    three = {"crowd": {"replay": "ratings.csv", "raters": 3}, "budget": {"answers": 30}}
+    path = write_campaign(".", 6, **TWO_RATERS | three | {"target": {"variance": 1e-5}})
+    pairgauge("run", path)
+    pairgauge("exclude", path, "rater-0001")
+    now = summary()
+    assert now["raters_needed"] == math.ceil((now["raters"] - 1) * now["crowd_variance"] / 1e-5)
 
 
 def test_check_says_when_a_panel_is_too_small_for_the_target():

@@ -7,7 +7,7 @@ from statistics import linear_regression
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import RoundRow
 from pairgauge.money import to_decimal
-from pairgauge.results.summary import Projection
+from pairgauge.results.summary import Projection, Summary
 
 FEWEST_ROUNDS = 3
 FARTHEST = 100
@@ -28,12 +28,16 @@ def raters_needed(config: Config, raters: int, crowd_variance: float | None) -> 
     return needed if needed > raters else None
 
 
-def lacks_people(config: Config, raters: int, answers: int, needed: int | None) -> bool:
+def lacks_people(config: Config, summary: Summary) -> bool:
     """Whether the campaign, as it is going, will not get the raters that it needs."""
-    if needed is None:
+    if (needed := summary["raters_needed"]) is None:
         return False
-    returning = answers > RETURNING_TASKS * raters * config.pay.pairs_per_task
-    return returning or needed > (config.budget.raters or math.inf)
+    earlier, excluded = summary["earlier"], summary["excluded"]
+    recruited = (summary["raters"] or 0) - earlier["raters"]
+    tasks = (summary["answers"] - earlier["answers"]) / config.pay.pairs_per_task
+    # An excluded person has used a place of the budget, and an earlier one has not.
+    most = (config.budget.raters or math.inf) + earlier["raters"] - excluded["raters"]
+    return tasks > RETURNING_TASKS * recruited or needed > most
 
 
 def project(history: Sequence[RoundRow], target: float) -> Projection | None:

@@ -72,17 +72,13 @@ def summarise(
     aliases = select(erasures.c.alias).filter_by(campaign_id=campaign.id)
     erased = campaign.count(connection, raters, raters.c.worker.in_(aliases))
     n_raters = campaign.count(connection, raters) - erased
-    needed = projection.raters_needed(config, n_raters, measures["crowd_variance"])
-    notes, ahead = list(attention.notes(connection, campaign, last)), None
-    if projection.lacks_people(config, n_raters, row.answers, needed):
-        notes.append(projection.MORE_PEOPLE)
-    elif busy and config.target:
-        ahead = projection.project(history, config.target.variance)
-    return build_summary(
+    excluded = _share(connection, campaign, raters.c.excluded)
+    counted = n_raters - excluded["raters"]
+    summary = build_summary(
         name=config.name,
         state=str(state),
         stopped_because=row.stopped_because,
-        attention=notes,
+        attention=list(attention.notes(connection, campaign, last)),
         platform=config.platform.kind,
         simulated=row.simulated,
         mode=config.mode,
@@ -95,7 +91,7 @@ def summarise(
         raters=n_raters,
         answers=row.answers,
         earlier=_share(connection, campaign, raters.c.imported),
-        excluded=_share(connection, campaign, raters.c.excluded),
+        excluded=excluded,
         round=last.number if last else 0,
         currency=row.currency,
         spent=to_decimal(row.spent),
@@ -107,14 +103,19 @@ def summarise(
         queue=_queue(backlog),
         **measures,
         target=config.target.model_dump() if config.target else None,
-        to_target=ahead,
-        raters_needed=needed,
+        to_target=None,
+        raters_needed=projection.raters_needed(config, counted, measures["crowd_variance"]),
         curve=[
             {"answers": r.answers, "spent": to_decimal(r.spent), "variance": r.variance}
             for r in history
         ],
         ledger_format=FORMAT_VERSION,
     )
+    if projection.lacks_people(config, summary):
+        summary["attention"].append(projection.MORE_PEOPLE)
+    elif busy and config.target:
+        summary["to_target"] = projection.project(history, config.target.variance)
+    return summary
 
 
 def current_summary(campaign: Campaign) -> Summary:
