@@ -21,14 +21,14 @@ def parameters(options: PanelOptions, query: Mapping[str, str]) -> dict[str, str
 
 def check_complete(options: PanelOptions, given: Mapping[str, str]) -> None:
     """Nobody should do the work and only then find that it cannot be credited."""
-    needed = {*PLACEHOLDER.findall(options.redirect or ""), options.person_parameter}
+    needed = {*PLACEHOLDER.findall(options.redirect or ""), options.identifier}
     if needed.intersection(options.link_parameters) - given.keys():
         raise NoticeError(notices.INCOMPLETE_LINK)
 
 
 def identifying(options: PanelOptions, given: Mapping[str, str], cookie: str) -> str:
     """What tells one person on the open link from another."""
-    if (name := options.person_parameter) and name in given:
+    if (name := options.identifier) and name in given:
         return with_query("", {name: given[name]})
     # On a shared computer, a link with another person's parameters brings that person.
     return with_query(cookie, given)

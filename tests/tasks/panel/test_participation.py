@@ -147,7 +147,8 @@ def test_consent_is_recorded_with_the_wording_that_was_shown(tmp_path):
 
 
 def test_a_links_parameters_are_recorded_and_go_back_with_the_redirect(tmp_path):
-    with study(tmp_path, {"debrief": "It was about **dots**."}, platform=SONA) as driver:
+    by_browser = SONA | {"person_parameter": "none"}
+    with study(tmp_path, {"debrief": "It was about **dots**."}, platform=by_browser) as driver:
         url = join_url(driver.campaign)
         assert "not complete" in PageRater(url).start().text
         assert PageRater(f"{url}?id={'1' * 501}").start().status_code == 404
@@ -169,8 +170,9 @@ def test_a_links_parameters_are_recorded_and_go_back_with_the_redirect(tmp_path)
         ] == [("rater-0001", '7&x="', ""), ("rater-0002", "8", "poster")]
 
 
-def test_one_id_is_one_person_in_any_browser(tmp_path):
-    platform = SONA | {"person_parameter": "id", "redirect": "https://sona.example/"}
+@pytest.mark.parametrize("keys", [{}, {"person_parameter": "id", "redirect": "https://a.example/"}])
+def test_one_id_is_one_person_in_any_browser(tmp_path, keys):
+    platform = SONA | keys
     with study(tmp_path, platform=platform, raters={"max_tasks": 1}) as driver:
         url = join_url(driver.campaign)
         assert "not complete" in PageRater(url).start().text
@@ -246,6 +248,7 @@ def test_a_campaign_goes_on_when_its_media_has_been_deleted(tmp_path, items):
         ({"survey": [SURVEY[2] | {"requird": True}]}, {}, "Did you mean 'required'"),
         ({}, {"redirect": "https://a.example/?x={id}"}, "Add id to link_parameters"),
         ({}, SONA | {"redirect": "https://{id}/"}, "host in full"),
+        ({}, SONA | {"redirect": "https://a.example/{source}"}, "person_parameter: source. If"),
         ({}, {"person_parameter": "id"}, "Add id to link_parameters"),
         ({}, {"redirect": "javascript:alert(1)"}, "platform.redirect"),
     ],
