@@ -22,6 +22,15 @@ def answered(pairs):
     ]
 
 
+def test_a_target_is_for_the_variance_that_the_study_aims_at():
+    study = Study(IDS, high="different", estimator="tri-exp", over="max")
+    study.tell(answered(combinations(IDS[:6], 2)))
+    estimate = study.estimate()
+    target = (estimate.variance("mean") + estimate.variance("max")) / 2
+    assert estimate.shortfall(target) == "the variance is above the target"
+    assert estimate.shortfall(target, "mean") != estimate.shortfall(target)
+
+
 @pytest.mark.parametrize("n_items", [3, 4, 17])
 def test_pairs_are_numbered_in_scipys_order(n_items):
     first, second = np.array(list(combinations(range(n_items), 2))).T

@@ -154,7 +154,7 @@ class Estimate(Distances):
         """How much of the distances' variance the features explain. None if none were used."""
         return self.fit.feature_share
 
-    def meets(self, target: float, over: Over = "mean") -> bool:
+    def meets(self, target: float, over: Over | None = None) -> bool:
         """Whether the variance is within `target`, and can be relied on.
 
         The fit must have converged, the real RMSE must be unlikely to exceed 1.2 times the
@@ -163,16 +163,18 @@ class Estimate(Distances):
         Args:
             target: A variance, on distances from 0 to 1.
             over: Whether it is for the "mean" variance, the "max" or that of the "neighbours".
+                By default, what the study's questions aim at.
         """
         return self.shortfall(target, over) is None
 
-    def shortfall(self, target: float, over: Over = "mean") -> str | None:
+    def shortfall(self, target: float, over: Over | None = None) -> str | None:
         """Why `meets` is False, as a clause. None if it is True.
 
         Args:
             target: As for `meets`.
             over: As for `meets`.
         """
+        over = over or self.settings.over
         variance = self.variance(over)
         if not variance <= target:
             return "the variance is above the target"
