@@ -77,6 +77,8 @@ def _announce(folder: Path) -> None:
         if real := json.loads((folder / "summary.json").read_bytes()).get("real"):
             typer.echo(against_truth(real))
     typer.echo(f"The results are in {folder}")
+    if (report := folder / "report.html").exists():
+        typer.echo(f"Open {report}")
 
 
 def _take_over(stack: ExitStack, campaign: Campaign) -> None:
