@@ -1,6 +1,7 @@
 """The campaign file as a whole."""
 
 from decimal import Decimal
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator, model_validator
@@ -148,6 +149,7 @@ class Config(Section):
         return self.target.over if self.target else "mean"
 
 
+@cache
 def file_model(*estimators: str) -> type[BaseModel]:
     """The keys that a campaign file may have with these estimators, and no others."""
     options: dict[str, Any] = {
