@@ -1,8 +1,11 @@
+import gc
 import os
+import time
 
 import pytest
 
 from pairgauge.estimators import ESTIMATORS
+from pairgauge_workers.cli import ALLOCATIONS_BETWEEN_COLLECTIONS
 
 pytest_plugins = ["tests.support.services", "tests.support.shortcuts"]
 
@@ -19,6 +22,7 @@ os.environ.update(
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     OPENBLAS_NUM_THREADS="1",
 )
+gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +35,14 @@ def pytest_addoption(parser):
     parser.addoption("--sequences", type=int, help="sequences of commands on each platform")
     parser.addoption("--chaos-seed", type=int, default=1, help="seeds both")
     parser.addoption("--mutations", action="store_true", help="take out each safeguard in turn")
+
+
+@pytest.fixture
+def move_clock(monkeypatch):
+    """A function that moves this process's clock on by some seconds."""
+    real, ahead = time.time, [0.0]
+    monkeypatch.setattr(time, "time", lambda: real() + ahead[0])
+    return lambda seconds: ahead.__setitem__(0, ahead[0] + seconds)
 
 
 @pytest.fixture

@@ -25,6 +25,8 @@ from tests.support.campaigns import Driver
 from tests.support.sabotage import without
 from tests.support.venues import VENUES
 
+ONE_TASK = {"n_items": 4, "budget": {"answers": 5}}
+
 
 class Crash(BaseException):
     pass
@@ -102,7 +104,7 @@ class Fuse:
             raise Crash
 
 
-def drive(driver, venue, armed=nullcontext):
+def drive(driver, venue, wait, armed=nullcontext):
     deadline = time.monotonic() + 60
     while driver.campaign.peek().state != "finished":
         assert time.monotonic() < deadline, "the campaign is stuck"
@@ -110,14 +112,14 @@ def drive(driver, venue, armed=nullcontext):
             ran = driver.step()
         if not ran:
             venue.send_rater(driver.campaign)
-            time.sleep(0.01)
+            wait(0.3)
 
 
-def survives_every_crash(kind, folder):
+def survives_every_crash(kind, folder, wait):
     """Gives the number of boundaries."""
     for boundary in range(1, 200):
         with ExitStack() as stack:
-            venue = VENUES[kind](folder / str(boundary), stack, n_items=4, budget={"answers": 5})
+            venue = VENUES[kind](folder / str(boundary), stack, **ONE_TASK)
             heir = copy.copy(doomed := Driver(venue.path))
             heir.ledger = Ledger(doomed.ledger.url)
             heir.executor = Executor(heir.ledger, platform_type)
@@ -127,12 +129,12 @@ def survives_every_crash(kind, folder):
             if page := host_page(heir.campaign):
                 stack.enter_context(page)
             try:
-                drive(doomed, venue, fuse.armed)
+                drive(doomed, venue, wait, fuse.armed)
             except Crash:
                 with heir.campaign.write() as connection:
                     queue.break_leases(connection, heir.campaign)
                 with mock.patch.object(queue, "LEASE_SECONDS", 2):
-                    drive(heir, venue)
+                    drive(heir, venue, wait)
                 assert venue.check(heir.campaign) == 1, "work was bought twice"
                 assert heir.campaign.peek().answers == 5
             else:
@@ -148,13 +150,13 @@ def no_result_files_or_rate_limit(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", VENUES)
-def test_a_crash_at_any_boundary_loses_nothing(kind, tmp_path):
-    assert survives_every_crash(kind, tmp_path) >= 12
+def test_a_crash_at_any_boundary_loses_nothing(kind, tmp_path, move_clock):
+    assert survives_every_crash(kind, tmp_path, move_clock) >= 12
 
 
-def test_the_check_fails_without_the_request_token(tmp_path):
+def test_the_check_fails_without_the_request_token(tmp_path, move_clock):
     with without("stable token"), pytest.raises(AssertionError, match="bought twice"):
-        survives_every_crash("mturk", tmp_path)
+        survives_every_crash("mturk", tmp_path, move_clock)
 
 
 def test_the_check_fails_without_the_reservation(tmp_path):

@@ -7,7 +7,6 @@ the campaign is stopped, and must owe nothing. docs/reference/safety.md has the 
 import asyncio
 import json
 import random
-import time
 from collections import Counter
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
@@ -188,16 +187,14 @@ class Machine:
 
 
 @pytest.fixture
-def leap(monkeypatch):
+def leap(move_clock, monkeypatch):
     """Moves the clock on. Nothing else waits, and no report is drawn."""
-    real, ahead = time.time, [0.0]
-    monkeypatch.setattr(time, "time", lambda: real() + sum(ahead))
     monkeypatch.setattr("pairgauge.results.folder._write_report", lambda *_: None)
     monkeypatch.setattr(Throttle, "wait", lambda _: None)
     monkeypatch.setattr(step_loop, "CATCH_UP_SECONDS", 0)
     monkeypatch.setattr("pairgauge_workers.commands.enrolling.PREPARE_SECONDS", 0.5)
     monkeypatch.setattr("tenacity.nap.time", type("Sleepless", (), {"sleep": lambda _: None}))
-    return ahead.append
+    return move_clock
 
 
 @pytest.mark.parametrize("platform", VENUES)

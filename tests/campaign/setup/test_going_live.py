@@ -32,6 +32,7 @@ def summary_in(folder):
     return json.loads((folder / "summary.json").read_text())
 
 
+@pytest.mark.usefixtures("no_models")
 def test_the_readmes_way_from_simulated_raters_to_real_ones():
     Path("items.txt").write_text("a\nb\nc\n")
     pairgauge("init", "study", "--items", "items.txt")

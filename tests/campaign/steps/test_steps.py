@@ -1,5 +1,4 @@
 import re
-import time
 
 import pytest
 from sqlalchemy import select
@@ -16,13 +15,6 @@ from tests.support.campaigns import Driver, write_campaign
 @pytest.fixture
 def driver(any_database):
     return Driver(write_campaign(".", estimator="tri-exp"))
-
-
-@pytest.fixture
-def move_clock(monkeypatch):
-    real, offset = time.time, [0]
-    monkeypatch.setattr(time, "time", lambda: real() + offset[0])
-    return lambda seconds: offset.__setitem__(0, offset[0] + seconds)
 
 
 def due(driver):
