@@ -3,16 +3,23 @@
 import json
 import shutil
 import subprocess
+import time
+from functools import partial
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 
 from pairgauge import Study, read_results
 from pairgauge_workers.commands.common import open_campaign
+from tests.stored.store_prolific import API_PORT
+from tests.support import prolific
 from tests.support.campaigns import read_rows
-from tests.support.command_line import pairgauge
+from tests.support.command_line import pairgauge, running
+from tests.support.prolific_market import Session
 from tests.support.sandbox import check_books
+from tests.support.services import wait_until
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.name.removesuffix(".tar.xz") for path in HERE.glob("0*.tar.xz"))
@@ -31,7 +38,6 @@ def shared_columns(old, new):
 def test_a_campaign_in_mid_run_goes_on(release, out, request, monkeypatch):
     unpack(release)
     if out == "postgresql":
-        monkeypatch.setattr("pairgauge.results.folder._write_report", lambda *_: None)
         postgres = request.getfixturevalue("postgres")
         monkeypatch.setenv("PAIRGAUGE_DATABASE_URL", url := postgres.new_database())
         load = [postgres.programs / "psql", url, "--quiet", "--file=ledger.sql"]
@@ -55,6 +61,36 @@ def test_a_campaign_in_mid_run_goes_on(release, out, request, monkeypatch):
     campaign.ledger.close()
     assert shared_columns(answers, read_rows(f"{out}/answers.csv")) == answers
     assert {row["worker"] for row in answers if row["excluded"] == "true"} == {"rater-0001"}
+
+
+def test_a_prolific_campaign_with_work_unpaid_goes_on(move_clock, monkeypatch):
+    unpack("prolific-0.2.0")
+    stored = json.loads(Path("prolific.json").read_text())
+    move_clock(stored["now"] + 10 - time.time())
+    monkeypatch.setenv("PROLIFIC_API_TOKEN", prolific.TOKEN)
+    monkeypatch.setattr(prolific, "Server", partial(prolific.Server, port=API_PORT))
+    arguments = ("campaign.yaml", "--out", "out")
+    with prolific.FakeProlific() as fake:
+        market, crowd, at_work = fake.market, prolific.Crowd(fake), stored["at_work"]
+        market.workspaces, market.studies = stored["workspaces"], stored["studies"]
+        for session in stored["sessions"]:
+            study = market.studies[session["study"]]
+            market.sessions[session["id"]] = Session(**session | {"study": study})
+        crowd.thanked = stored["thanked"] | {at_work["id"]: at_work["form"]}
+        assert [session.paid for session in market.sessions.values()] == [35, 35, 0, 0, 0, 0]
+        assert json.loads(pairgauge("status", *arguments, "--json").output)["answers"] == 20
+
+        campaign = open_campaign(Path("campaign.yaml"), Path("out"))
+        with running("run", *arguments, "--yes"):
+            thanks = crowd.insist(partial(httpx.post, at_work["url"], data=at_work["form"]))
+            fake.complete(market.sessions[at_work["id"]], prolific.completion_code(thanks))
+            wait_until(lambda: crowd.send_one() is None and campaign.peek().state == "finished")
+        pairgauge("audit", *arguments)
+    prolific.check_books(campaign, crowd)
+    assert [session.paid for session in market.sessions.values()] == [35] * 8
+    assert (len(market.studies), len(read_rows("out/answers.csv"))) == (2, 40)
+    assert campaign.peek().spent == 8 * (43 + 8)  # The ledger rounds each fee up.
+    campaign.ledger.close()
 
 
 @pytest.mark.parametrize("release", RELEASES)
