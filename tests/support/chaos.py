@@ -14,7 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from pairgauge_workers.commands.erase import OUT_OF_REACH
 from tests.support.forked import Forked, strike_at
 from tests.support.services import patience, wait_until
-from tests.support.trial import BUDGET, Backup
+from tests.support.trial import Backup
 from tests.support.venues import person
 
 LEASE_SECONDS = 2
@@ -33,12 +33,15 @@ GAVE_UP = ("Steps that failed", "The ledger cannot be used", "Could not start wo
 class Chaos:
     """One ledger's trials, and the `commands` that run them. `stack` ends all that it starts."""
 
-    def __init__(self, trials, commands, seed, stack, tally: Counter, safeguard=None):
+    def __init__(
+        self, trials, commands, seed, stack, tally: Counter, safeguard=None, postgres=None
+    ):
         self.trials, self.tally, self.draw = trials, tally, random.Random(seed)
         self.events = {self.erase: 0.04, self.back_up_or_restore: 0.08, self.outage: 0.02}
         """The chance of each after a kill."""
-        self._name, self._safeguard = trials[0].name, safeguard
-        self._erasure = self._backup = None
+        self._name, self._safeguard, self._postgres = trials[0].name, safeguard, postgres
+        # The worst backup to go back to is the one that knows of no task.
+        self._erasure, self._backup = None, Backup(trials, postgres)
         self._outages, self._is_restored = {}, False
         self._calm, self._stack = threading.Event(), stack
         pool = stack.enter_context(ThreadPoolExecutor(len(trials)))
@@ -99,17 +102,28 @@ class Chaos:
             trial.venue.erased.add(person(worker))
             self.tally["erasures"] += 1
 
-    def back_up_or_restore(self, postgres=None):
+    def back_up_or_restore(self):
+        """Every other restore leaves out the guide's audit, as a user in a hurry would."""
         if self._erasure:
             return
         if self._backup is None:
-            self._backup = Backup(self.trials, postgres)
+            self._backup = Backup(self.trials, self._postgres)
             return
         for process in self.processes:
             process.kill()
         self._backup.restore()
         self._backup, self._is_restored = None, True
         self.tally["restores"] += 1
+        if self.tally["restores"] % 2:
+            for trial in self.trials:
+                self._audit(trial)
+
+    def _audit(self, trial):
+        """It may meet a fault or leave a finding, and then ends with status 1."""
+        audit = self._start(["audit", trial.path, "--fix"], "audit")
+        wait_until(lambda: audit.status is not None)
+        assert audit.status in (0, 1), audit.output
+        assert "Traceback" not in audit.output, audit.output
 
     def outage(self):
         """It outlasts many leases and restarts, and the time allowed for a task."""
@@ -154,7 +168,7 @@ class Chaos:
                 trial.venue.committed(),
                 trial.campaign.peek(),
             )
-            assert taken <= BUDGET, f"{trial.name} is over budget"
+            assert taken <= trial.budget, f"{trial.name} is over budget"
             if trial.name.startswith("mturk") and before == after and not self._is_restored:
                 assert taken <= after.spent + after.reserved, "money is not reserved"
         return not self._erasure and all(trial.is_finished for trial in self.trials)

@@ -2,10 +2,11 @@
 
 import secrets
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest import mock
 
 from pairgauge.campaign import reconciliation
-from pairgauge.campaign.records import budget, tasks
+from pairgauge.campaign.records import budget, intake, tasks
 from pairgauge.campaign.records.aliases import Aliases
 from pairgauge.campaign.steps import intent
 from pairgauge_tasks.mturk.client import Client
@@ -44,12 +45,18 @@ def _no_reservation():
 def _bonus_entered_afterwards():
     call = prolific.Client.call
 
-    def sent_first(client, *arguments, just_before=lambda: None, **options):
-        reply = call(client, *arguments, **options)
-        just_before()
+    def sent_first(client, method, path, *arguments, **options):
+        enter = options.pop("just_before") if path.endswith("/pay/") else lambda: None
+        reply = call(client, method, path, *arguments, **options)
+        enter()
         return reply
 
     return mock.patch.object(prolific.Client, "call", sent_first)
+
+
+def _work_stored_whoever_sent_it():
+    nobody_erased = SimpleNamespace(read=lambda _, campaign: Aliases(campaign.key, {}))
+    return mock.patch.object(intake, "Aliases", nobody_erased)
 
 
 SAFEGUARDS = {
@@ -60,7 +67,7 @@ SAFEGUARDS = {
     "bonus intent": _bonus_entered_afterwards,
     "reservation": _no_reservation,
     "recovery": lambda: mock.patch.object(reconciliation, "take_in"),
-    "erasure list": lambda: mock.patch.object(Aliases, "mask", lambda _, name: name),
+    "erasure list": _work_stored_whoever_sent_it,
 }
 
 

@@ -32,7 +32,7 @@ class Trial:
         settings = {"name": self.name, "budget": {"money": budget / 100}, "estimator": estimator}
         settings["question"] = question | QUESTIONS[kind]
         self.venue = VENUES[platform](self.name, stack, seed, **settings)
-        self.path, self.stack = self.venue.path, stack
+        self.path, self.stack, self.budget = self.venue.path, stack, budget
         wait_until(lambda: not pairgauge("launch", self.path, "--yes", expect=None).status)
         self.campaign = open_campaign(self.path, None)
         stack.callback(self.campaign.ledger.close)
@@ -83,6 +83,8 @@ class Backup:
     def restore(self):
         """Whoever was erased since is back, and the forms sent since are gone."""
         before = [trial.people_on_the_page() for trial in self._trials]
+        for trial in self._trials:
+            trial.venue.show_payments()
         if self._postgres:
             self._run("pg_restore", "--clean", "--single-transaction", self._file)
             self._ledger.close()

@@ -29,6 +29,8 @@ MTURK_FAULTS = {
     **dict.fromkeys(["late_work", "reassigned", "malformed_answers", "empty_answers"], 0.1),
     "funds": 1.50,
 }
+# Chance alone would lose the reply to an approval or a bonus in few campaigns.
+PROLIFIC_FAULTS = [("submissions/.*/transition", "lost_reply"), *[("/pay/", "lost_reply")] * 2]
 
 
 def person(worker):
@@ -62,6 +64,9 @@ class Venue:
 
     def send_rater(self, campaign, while_at_work=lambda: None):
         """Somebody visits, unless the platform brings its own raters."""
+
+    def show_payments(self):
+        """As the deployment guide's wait before a restore does."""
 
     def committed(self):
         """The cents that the platform has taken or holds. Fails if anything was bought twice."""
@@ -152,15 +157,18 @@ class PageVenue(Venue):
 
 class ProlificVenue(PageVenue):
     def open(self):
-        faults = None
+        faults, script = None, []
+        # A bonus stays out of sight until a killed process is back, and may be sent again.
+        delay = patience()
         if self.seed is not None:
             calls = dict.fromkeys(["throttled", "server_error", "lost_reply"], 0.03)
             habits = dict.fromkeys(["returns", "abandons", "late"], 0.07)
-            faults = prolific.Faults(**calls, **habits, list_delay=0.3, bonus_delay=1)
+            faults = prolific.Faults(**calls, **habits, list_delay=0.3, bonus_delay=delay)
+            script = PROLIFIC_FAULTS
         self.fake = prolific.FakeProlific(faults=faults, seed=self.seed or 0)
-        self.stack.enter_context(self.fake)
+        self.stack.enter_context(self.fake).script += script
         self.crowd = prolific.Crowd(self.fake, self.seed or 0, survey=self.survey)
-        options = {"overrun": 1.5, "grace_minutes": 0.05, "bonus_wait_minutes": 0.05}
+        options = {"overrun": 1.5, "grace_minutes": 0.05, "bonus_wait_minutes": (delay + 1) / 60}
         return self.write(platform=self.fake.platform(**options, linger_minutes=10))
 
     def set_down(self, is_down):
@@ -170,6 +178,11 @@ class ProlificVenue(PageVenue):
     def send_rater(self, campaign, while_at_work=lambda: None):
         if not self.is_down:
             self.crowd.send_one(while_at_work=while_at_work)
+
+    def show_payments(self):
+        with self.fake.lock:
+            for session in self.fake.market.sessions.values():
+                session.bonuses = [(cents, 0) for cents, _ in session.bonuses]
 
     def committed(self):
         with self.fake.lock:

@@ -6,7 +6,6 @@ docs/reference/safety.md has the commands for the long forms.
 import os
 from collections import Counter
 from contextlib import ExitStack
-from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import pytest
 
 from pairgauge.estimators import ESTIMATORS
 from tests.support.chaos import LEASE_SECONDS, Chaos
-from tests.support.trial import QUESTIONS, Trial
+from tests.support.trial import BUDGET, QUESTIONS, Trial
 
 PLATFORMS, KINDS = ("mturk", "prolific", "panel"), list(QUESTIONS)
 # The platform on which each safeguard matters, and the complaint that its absence must bring.
@@ -24,10 +23,10 @@ MUTATIONS = {
     "task intent": ("mturk", "bought twice|not reserved"),
     "bonus intent": ("prolific", "paid twice"),
     "reservation": ("mturk", "not reserved"),
-    "recovery": ("mturk", "twice|over budget|lost|unpaid|differs"),
-    "erasure list": ("mturk", "erasure|lost|differ|twice"),
+    "recovery": ("mturk", "bought twice"),
+    "erasure list": ("mturk", "kept after an erasure|an erasure was undone"),
 }
-KILLS_TO_NOTICE = 400
+KILLS_TO_NOTICE, SHORT_BUDGET = 400, 250
 
 
 @pytest.fixture
@@ -48,14 +47,14 @@ def tally():
     print(f"\n{dict(sorted(counted.items()))}")
 
 
-def run_embedded(platforms, kills, seeds, tally, safeguard=None):
+def run_embedded(platforms, kills, seeds, tally, safeguard=None, budget=BUDGET):
     """One campaign after another, each with its own `pairgauge run` on SQLite."""
     for number, seed in enumerate(seeds):
         if tally["kills"] >= kills:
             return
         turn, place = divmod(number, len(platforms))
         with ExitStack() as stack:
-            trial = Trial(platforms[place], KINDS[(turn + place) % 3], seed, stack)
+            trial = Trial(platforms[place], KINDS[(turn + place) % 3], seed, stack, budget=budget)
             Chaos([trial], [("run", trial.path, "--yes")], seed, stack, tally, safeguard).run(kills)
             assert "Traceback" not in (trial.campaign.folder / "pairgauge.log").read_text()
 
@@ -66,13 +65,14 @@ def test_the_embedded_run_survives_chaos(request, seeds, tally, monkeypatch):
     else:
         monkeypatch.setattr("tests.support.venues.patience", lambda: 0.5)
         for platform in PLATFORMS:
-            run_embedded([platform], tally["kills"] + 2, seeds, tally)
+            run_embedded([platform], tally["kills"] + 2, seeds, tally, budget=SHORT_BUDGET)
     assert tally["tasks"] >= 3 * tally["campaigns"]
 
 
 def test_celery_workers_survive_chaos(request, seeds, tally, redis_server, postgres, monkeypatch):
     kills = request.config.getoption("--kills")
     monkeypatch.setenv("PAIRGAUGE_BROKER_URL", redis_server.url)
+    budget = BUDGET if kills else SHORT_BUDGET
     if not kills:
         monkeypatch.setattr("tests.support.venues.patience", lambda: 0.5)
     commands = [("worker", "--concurrency", 2)] * 2 + [("serve",)]
@@ -91,19 +91,19 @@ def test_celery_workers_survive_chaos(request, seeds, tally, redis_server, postg
             trials = []
             for place, platform in enumerate(PLATFORMS):
                 kind = KINDS[(turn + place) % 3]
-                estimator = "tri-exp" if kind == "rating" else "tally"
+                estimator = "tri-exp" if kills and kind == "rating" else "tally"
                 # Even seeds keep their tokens: no process sleeps for a day within one call.
-                trials.append(Trial(platform, kind, 2 * next(seeds), stack, estimator))
-            chaos = Chaos(trials, commands, next(seeds), stack, tally)
+                trials.append(Trial(platform, kind, 2 * next(seeds), stack, estimator, budget))
+            chaos = Chaos(trials, commands, next(seeds), stack, tally, postgres=postgres)
             chaos.events = {
                 chaos.erase: 0.03,
                 chaos.outage: 0.03,
                 chaos.freeze: 0.2,
-                partial(chaos.back_up_or_restore, postgres): 0.03,
+                chaos.back_up_or_restore: 0.1,
                 **dict.fromkeys(outages, 0.02),
             }
             if not kills:  # Too few for chance to bring these.
-                for event in (chaos.freeze, *outages):
+                for event in (chaos.freeze, chaos.back_up_or_restore, *outages):
                     chaos.kill()
                     event()
             chaos.run(kills or 5)
@@ -121,6 +121,6 @@ def pytest_generate_tests(metafunc):
 def test_the_chaos_notices_a_missing_safeguard(safeguard, seeds, tally):
     platform, complaint = MUTATIONS[safeguard]
     # With an odd seed MTurk forgets tokens, and with an even one it is slow to show things.
-    seeds = (2 * seed + (safeguard == "task intent") for seed in seeds)
+    seeds = (2 * seed + (safeguard in ("task intent", "recovery")) for seed in seeds)
     with pytest.raises(AssertionError, match=complaint):
         run_embedded([platform], KILLS_TO_NOTICE, seeds, tally, safeguard)
