@@ -6,6 +6,7 @@ values that are plain JSON already. So times are epoch seconds here, as they are
 
 import json
 import os
+import socket
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +51,8 @@ class Wire:
             "verify": authorities or os.environ.get("REQUESTS_CA_BUNDLE") or True,
             "timeout": (endpoints.CONNECT_SECONDS, endpoints.READ_SECONDS),
             "proxies": {} if endpoints.is_loopback(endpoint) else get_environ_proxies(endpoint),
+            # Otherwise each body waits 40 ms for its headers to be acknowledged.
+            "socket_options": [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         }
         self._transport = URLLib3Session(max_pool_connections=connections, **options)
 
