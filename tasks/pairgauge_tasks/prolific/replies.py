@@ -13,6 +13,7 @@ HOLDING = LIVE + COMPLETE
 """In any other state, a submission's place is open to somebody else."""
 SETTLED = ("APPROVED", "PARTIALLY APPROVED", "REJECTED", "RETURNED", "SCREENED OUT", "TIMED-OUT")
 """States that a submission seldom or never leaves."""
+UNEARNED = ("RETURNED", "REJECTED")
 OVERDUE = "OVERDUE"
 """Our own status for a live submission whose time is up. Prolific may never time it out."""
 

@@ -17,14 +17,14 @@ from sqlalchemy import Connection
 from pairgauge.campaign.ledger.platforms import prolific_state
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.platform import WaitError
-from pairgauge.campaign.records import control, queue
+from pairgauge.campaign.records import control, payroll, queue
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.register import Register
 from pairgauge_tasks.prolific.replies import COMPLETE, LIVE, OVERDUE, Study, Submission
 from pairgauge_tasks.prolific.seating import Seating
 from pairgauge_tasks.prolific.studies import Studies, read_state, write_state
-from pairgauge_tasks.prolific.submissions import Submissions
+from pairgauge_tasks.prolific.submissions import Submissions, unearned
 
 PAGE_SILENCE_SECONDS = 45
 
@@ -66,6 +66,8 @@ class Steering:
         with self._leased() as connection:
             seating = Seating(self._platform, connection)
             seating.follow_open_visits(listed)
+            # A debt can arise after its submission was last read.
+            payroll.cancel_unearned(connection, self._campaign, unearned(listed.values()))
             followed = list(filter(seating.follow, self._register.to_follow(listed)))
         self._register.mark_followed(followed)
         for study in known:

@@ -1,6 +1,6 @@
 """Reading submissions. Every read comes through here, so that no return goes unnoticed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pairgauge.campaign.campaign import Campaign
@@ -9,7 +9,12 @@ from pairgauge.campaign.records.payroll import cancel_unearned
 from pairgauge.campaign.records.withdrawal import withdraw
 from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.client import Client
-from pairgauge_tasks.prolific.replies import LIVE, OVERDUE, Counts, Study, Submission
+from pairgauge_tasks.prolific.replies import LIVE, OVERDUE, UNEARNED, Counts, Study, Submission
+
+
+def unearned(found: Iterable[Submission]) -> set[str]:
+    """The ids of those that will never be approved."""
+    return {each.id for each in found if each.status in UNEARNED}
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Submissions:
     def _take_in(self, found: list[Submission]) -> list[Submission]:
         # Returning a submission is how a participant takes back their consent.
         returned = [each.id for each in found if each.status == "RETURNED"]
-        if undone := returned + [each.id for each in found if each.status == "REJECTED"]:
+        if undone := unearned(found):
             with self.campaign.write() as connection:
                 withdraw(connection, self.campaign, returned)
                 cancel_unearned(connection, self.campaign, undone)

@@ -3,6 +3,7 @@
 import random
 import time
 from email.utils import formatdate
+from functools import partial
 
 import pytest
 
@@ -101,3 +102,19 @@ def test_no_call_is_made_before_the_time_that_prolific_names(launch, fake, monke
     fake.outage, monotonic = None, time.monotonic
     monkeypatch.setattr(time, "monotonic", lambda: monotonic() + 31)
     assert client.call("GET", "workspaces/")
+
+
+def test_a_debt_that_arises_behind_the_newest_page_is_given_up_at_the_next_poll(launch, fake):
+    driver = launch({"grace_minutes": 0, "overrun": 2})
+    fake.complete(session := fake.take_place(), seconds=210)
+    while not driver.rows(tables.payments):
+        driver.step("plan", "post", "collect")
+    fake.leave(session, "RETURNED")
+    for _ in range(PAGE_SIZE):
+        add(fake, "TIMED-OUT")
+    polled = partial(driver.platform._look, afresh=True)
+    polled()  # The return is seen before the pay step has listed the reward as owed.
+    driver.step("pay")
+    assert driver.campaign.peek().spent
+    polled()
+    assert driver.campaign.peek().spent == 0

@@ -86,7 +86,7 @@ class ErasureRow(Keyed, Protocol):
     """A name by which a platform may yet call an erased person."""
 
     digest: Annotated[str, KEY]
-    """A keyed hash of the name."""
+    """A keyed hash of the name, or the token that a bonus of theirs would have under the alias."""
     alias: str
     """What the ledger has in place of all their names."""
 

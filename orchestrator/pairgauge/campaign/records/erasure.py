@@ -89,7 +89,8 @@ def _erase(connection: Connection, campaign: Campaign, person: Person, alias: st
     def mine(table: Table) -> ColumnElement[bool]:
         return table.c.campaign_id == campaign.id
 
-    digests = map(Aliases(campaign.key, {}).digest, {*person.workers, alias})
+    names = map(Aliases(campaign.key, {}).digest, {*person.workers, alias})
+    digests = [*names, *_granted(connection, campaign, person, alias)]
     insert = upsert(connection, erasures).values(campaign_id=campaign.id, alias=alias)
     connection.execute(insert.on_conflict_do_nothing(), [{"digest": each} for each in digests])
     _erase_work(connection, campaign, person, alias)
@@ -105,6 +106,16 @@ def _erase(connection: Connection, campaign: Campaign, person: Person, alias: st
         campaign.update(connection, ratings_digest=ERASED_RATINGS)
     pseudonyms = " and ".join(rater.pseudonym for rater in person.raters)
     campaign.record_change(connection, f"{pseudonyms or alias} erased")
+
+
+def _granted(connection: Connection, campaign: Campaign, person: Person, alias: str) -> list[str]:
+    """The tokens by which a repeat of their bonuses is known, once name and reason are gone."""
+    theirs = payroll.WITH_PAYEE.where(raters.c.id.in_([rater.id for rater in person.raters]))
+    return [
+        payroll.grant_token(campaign, alias, row.amount, row.reason)
+        for row in connection.execute(theirs)
+        if row.token == payroll.grant_token(campaign, row.worker, row.amount, row.reason)
+    ]
 
 
 def _erase_work(connection: Connection, campaign: Campaign, person: Person, alias: str) -> None:

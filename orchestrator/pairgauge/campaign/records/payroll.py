@@ -2,12 +2,13 @@
 
 import hashlib
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Container, Sequence
 from typing import Any, Protocol
 
 from sqlalchemy import Connection, Text, cast, exists, select
 
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.participation import erasures
 from pairgauge.campaign.ledger.tables import (
     UNSENT,
     PaymentRow,
@@ -48,12 +49,11 @@ def entry(
     campaign: Campaign, submission_id: int, charge: Charge, *identity: str, funded: bool = True
 ) -> dict[str, Any]:
     """A payment's row. Its token comes from `identity`, so a restored backup gets the same one."""
-    digest = hashlib.sha256("\n".join([campaign.key, charge.kind, *identity]).encode())
     state = PaymentState.HELD if charge.kind == "top-up" else PaymentState.DUE
     return {
         "campaign_id": campaign.id,
         "submission_id": submission_id,
-        "token": digest.hexdigest()[:32],
+        "token": _token(campaign, charge.kind, *identity),
         "kind": charge.kind,
         "amount": charge.amount,
         "fee": charge.fee,
@@ -109,21 +109,22 @@ def resolve_top_ups(connection: Connection, campaign: Campaign, terms: Terms, ce
 
 
 def cancel_unearned(
-    connection: Connection, campaign: Campaign, external_ids: Collection[str]
+    connection: Connection, campaign: Campaign, external_ids: Container[str]
 ) -> None:
     """These submissions will never be approved. Give up the debts for those with no answers."""
     owed = (
-        select(payments)
+        select(payments, submissions.c.external_id)
         .join(submissions)
         .where(
             payments.c.campaign_id == campaign.id,
             payments.c.state == PaymentState.OWED,
             payments.c.kind == "reward",
             submissions.c.raw == b"",
-            submissions.c.external_id.in_(external_ids),
         )
     )
     for reward in connection.execute(owed).all():
+        if reward.external_id not in external_ids:
+            continue
         # A bonus that the user granted has a reason of its own, and stands.
         unpaid = (
             (payments.c.submission_id == reward.submission_id)
@@ -146,6 +147,15 @@ def cancel_unearned(
         queue.wake(connection, campaign, "plan")
 
 
+def grant_token(campaign: Campaign, worker: str, cents: int, reason: str) -> str:
+    """What makes two of the user's bonuses the same one."""
+    return _token(campaign, "bonus", worker, str(cents), reason)
+
+
+def _token(campaign: Campaign, *identity: str) -> str:
+    return hashlib.sha256("\n".join([campaign.key, *identity]).encode()).hexdigest()[:32]
+
+
 def grant_bonus(campaign: Campaign, terms: Terms, worker: str, cents: int, reason: str) -> bool:
     """Enter an extra bonus. Gives False, and enters nothing, if the same one was granted before."""
     charge = Charge("bonus", cents, terms.fee("bonus", cents, 1))
@@ -165,8 +175,12 @@ def grant_bonus(campaign: Campaign, terms: Terms, worker: str, cents: int, reaso
         work = connection.execute(their_work.limit(1)).first()
         if work is None:
             raise InputError(f"{worker!r} has submitted no work. payments.csv lists who has.")
-        row = entry(campaign, work.id, charge, work.worker, str(cents), reason) | {"reason": reason}
-        if connection.scalar(select(payments.c.id).filter_by(token=row["token"])):
+        token = grant_token(campaign, work.worker, cents, reason)
+        row = entry(campaign, work.id, charge) | {"token": token, "reason": reason}
+        before_erasure = exists().where(
+            erasures.c.campaign_id == campaign.id, erasures.c.digest == token
+        )
+        if connection.scalar(select(exists().where(payments.c.token == token) | before_erasure)):
             return False
         if not budget.has_room(campaign.row(connection), charge.total):
             doubt = " A payment recovered from the platform's books may be this very bonus."
