@@ -35,7 +35,8 @@ def is_assumed(market: Market, type_id: str) -> bool:
 
 
 def qualifies(market: Market, worker: str, requirements: Sequence[dict[str, Any]]) -> bool:
-    blocked = market.one("SELECT 1 FROM blocks WHERE worker IN (?, ?)", worker, hidden(worker))
+    names = worker, hidden(market.db, worker)
+    blocked = market.one("SELECT 1 FROM blocks WHERE worker IN (?, ?)", *names)
     return not blocked and all(_meets(market, worker, wanted) for wanted in requirements)
 
 

@@ -1,6 +1,8 @@
 """Taking erased people out of the sandbox's state, which lies in the campaign's folder."""
 
-import hashlib
+import hmac
+import secrets
+import sqlite3
 from collections.abc import Callable
 
 from pairgauge_tasks.mturk.documents import write_answers
@@ -20,17 +22,22 @@ _FORGET = (
 )
 
 
-def hidden(worker: str) -> str:
-    """How the list of blocks has an erased worker, whose id a further HIT would bring back."""
-    return hashlib.sha256(worker.encode(errors="surrogatepass")).hexdigest()
+def hidden(db: sqlite3.Connection, worker: str) -> str | None:
+    """How the list of blocks has an erased worker, whose id a further HIT would bring back.
+
+    None until somebody has been erased.
+    """
+    key = db.execute("SELECT key FROM erasure_key").fetchone()
+    return key and hmac.digest(key[0], worker.encode(errors="surrogatepass"), "sha256").hex()
 
 
 def forget(state: State, mask: Callable[[str], str]) -> None:
     """`mask` gives an erased worker's alias, and any other's own id."""
     with state.transaction() as db:
+        db.execute("INSERT OR IGNORE INTO erasure_key VALUES (1, ?)", [secrets.token_bytes(32)])
         for (worker,) in db.execute(_EVERYONE).fetchall():
             if (alias := mask(worker)) != worker:
-                values = {"worker": worker, "alias": alias, "hidden": hidden(worker)}
+                values = {"worker": worker, "alias": alias, "hidden": hidden(db, worker)}
                 for statement in _FORGET:
                     db.execute(statement, values | {"answer": write_answers({})})
     state.purge()

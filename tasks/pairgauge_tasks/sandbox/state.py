@@ -142,6 +142,8 @@ class State:
         )
         if db.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
             raise InputError(f"{path} is not the state of this version's sandbox.")
+        # Not in schema.sql, since the states of 0.2.0 need it too.
+        db.execute("CREATE TABLE IF NOT EXISTS erasure_key (id INTEGER PRIMARY KEY, key BLOB)")
         db.row_factory = sqlite3.Row
         db.execute("PRAGMA synchronous=NORMAL")  # With WAL, a killed process loses no commit.
         return db

@@ -1,8 +1,10 @@
 """`pairgauge erase` on every platform, judged by a search of the folder's bytes."""
 
+import hashlib
 import json
 import sqlite3
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -11,7 +13,7 @@ from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.database import Ledger, embedded_url
 from pairgauge.campaign.ledger.visits import visits
-from pairgauge.campaign.records import control, erasure, people
+from pairgauge.campaign.records import control, erasure, payroll, people
 from pairgauge.campaign.views.audit import audit
 from tests.support import sandbox
 from tests.support.campaigns import Driver, read_rows, write_campaign, write_rows
@@ -208,12 +210,16 @@ def test_the_sandbox_forgets_too_and_a_longer_run_brings_nobody_back(tmp_path):
     driver.finish()
     first = read_rows(driver.out / "payments.csv")[0]
     assert (first["worker"], "sandbox.sqlite-wal") in traces(driver.out, first["worker"])
+    grant = partial(payroll.grant_bonus, driver.campaign, driver.platform.terms, first["rater"], 10)
+    assert grant("Before")
     command(driver, "erase", first["worker"], "--yes")
+    assert not grant("Before")
     command(driver, "bonus", first["rater"], "0.10", "--reason", "Thanks")
     write_campaign(tmp_path, **settings, budget={"answers": 40})
     command(driver, "run")
     command(driver, "audit")
-    assert traces(driver.out, first["worker"]) == set()
+    unkeyed = hashlib.sha256(first["worker"].encode()).hexdigest()
+    assert traces(driver.out, first["worker"], unkeyed) == set()
     assert first["rater"] not in answered(driver)
     assert driver.campaign.peek().places == 8
     assert {row["state"] for row in read_rows(driver.out / "payments.csv")} == {"paid"}
