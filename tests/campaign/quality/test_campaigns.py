@@ -3,14 +3,16 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import squareform
 
 from pairgauge import InputError
+from pairgauge.campaign.config.raters import Sibling
 from pairgauge.campaign.ledger import tables
-from pairgauge.campaign.quality import evidence
+from pairgauge.campaign.quality import evidence, siblings
 from pairgauge.campaign.quality.exclusion import set_excluded
 from pairgauge.campaign.records import control
 from pairgauge.campaign.setup.enrolment import enrol
@@ -288,3 +290,16 @@ def test_a_campaign_reports_groups_and_writes_their_matrices(tmp_path):
         ]
         distances = squareform(np.array(matrix, dtype=float))
         assert np.corrcoef(distances, crowds.view(number))[0, 1] > 0.8
+
+
+def test_a_sibling_from_an_older_version_is_read_and_left_as_it_is(tmp_path, monkeypatch):
+    dump = Path(__file__).parents[1] / "ledger/ledgers/format-2-memos.sql"
+    (file := tmp_path / "old/ledger.sqlite").parent.mkdir()
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript(dump.read_text(encoding="utf-8"))
+    stored, sibling = file.read_bytes(), Sibling(name="first", folder=file.parent, share="choices")
+    driver = Driver(write_campaign(tmp_path, platform={"kind": "panel"}, estimator="bl-random"))
+    assert siblings.scores(driver.campaign, sibling) == {"RC0E-06E9-A5F0 Ann": 1}
+    monkeypatch.delattr(siblings, "without_upgrading")  # It is not copied again while unchanged.
+    assert siblings.scores(driver.campaign, sibling) == {"RC0E-06E9-A5F0 Ann": 1}
+    assert file.read_bytes() == stored

@@ -1,6 +1,8 @@
 """What other campaigns have learnt about the same raters."""
 
-from contextlib import ExitStack
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,8 @@ from sqlalchemy.exc import DatabaseError
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.config.raters import Sibling
-from pairgauge.campaign.ledger.database import FILE_NAME, Ledger, embedded_url
+from pairgauge.campaign.ledger.database import FILE_NAME
+from pairgauge.campaign.ledger.foreign import is_current, without_upgrading
 from pairgauge.campaign.ledger.standings import sibling_scores
 from pairgauge.campaign.quality import evidence
 from pairgauge.campaign.records import rounds
@@ -40,10 +43,20 @@ def scores(campaign: Campaign, sibling: Sibling) -> dict[str, Any]:
         stored_version, workers = connection.execute(stored).first() or (None, {})
     try:
         with ExitStack() as stack:
-            other = _open(campaign, sibling, stack)
+            other = None if sibling.folder else Campaign.find(campaign.ledger, str(sibling))
+            stamp = []
+            if other is None:
+                folder = sibling.folder or campaign.folder.parent / str(sibling)
+                with _reading(folder):
+                    # An older ledger is read through a copy, which is too slow for every round.
+                    stamp = [] if is_current(folder / FILE_NAME) else _stamp(folder)
+                    if stamp and stored_version and stored_version[3:] == stamp:
+                        return dict(workers)
+                    other = _in_folder(folder, sibling, stack)
+            _check_alike(campaign, other)
             with other.ledger.read() as connection:
                 last = rounds.latest(connection, other)
-            version = [other.key, other.revision, last and last.answers]
+            version = [other.key, other.revision, last and last.answers, *stamp]
             if stored_version != version:
                 current = _current_scores(other, sibling)
                 with campaign.write() as connection:
@@ -65,30 +78,41 @@ def _current_scores(other: Campaign, sibling: Sibling) -> dict[str, Any]:
     return {row.worker: 0 if row.barred or row.excluded else row.tasks for row in met}
 
 
-def _open(campaign: Campaign, sibling: Sibling, stack: ExitStack) -> Campaign:
-    other = None if sibling.folder else Campaign.find(campaign.ledger, str(sibling))
-    if other is None:
-        other = _in_folder(sibling.folder or campaign.folder.parent / str(sibling), sibling, stack)
+def _check_alike(campaign: Campaign, other: Campaign) -> None:
     if other.key == campaign.key:
         raise InputError("it is this campaign")
     if other.config.platform.kind != campaign.config.platform.kind:
         raise InputError(f"its raters are on another platform, {other.config.platform.kind}")
     if other.peek().simulated != campaign.peek().simulated:
         raise InputError("only one of the two campaigns has simulated raters")
-    return other
 
 
-def _in_folder(folder: Path, sibling: Sibling, stack: ExitStack) -> Campaign:
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
     file = folder / FILE_NAME
     if not file.is_file():
         raise InputError(f"it is neither in this ledger nor in {folder}")
     try:
-        ledger = Ledger(embedded_url(folder))
-        stack.callback(ledger.close)
-        found = [c for c in Campaign.all(ledger) if sibling.name in (None, c.config.name)]
-    except (DatabaseError, OSError, ValueError):
+        yield
+    except InputError:
+        raise
+    except (DatabaseError, sqlite3.DatabaseError, OSError, ValueError):
         raise InputError(f"{file} is not a ledger that this version can read") from None
-    found = [c for c in found if c.folder == folder.resolve()] or found
+
+
+def _stamp(folder: Path) -> list[int]:
+    """Changes when the ledger does. Merely reading it can leave an empty write-ahead log."""
+    files = (folder / FILE_NAME, folder / f"{FILE_NAME}-wal")
+    stats = [file.stat() for file in files if file.exists()]
+    return [part for each in stats if each.st_size for part in (each.st_size, each.st_mtime_ns)]
+
+
+def _in_folder(folder: Path, sibling: Sibling, stack: ExitStack) -> Campaign:
+    file = folder / FILE_NAME
+    ledger = stack.enter_context(without_upgrading(file))
+    found = [c for c in Campaign.all(ledger) if sibling.name in (None, c.config.name)]
+    own = folder.resolve(), ledger.file and ledger.file.parent
+    found = [c for c in found if c.folder in own] or found
     if len(found) != 1:
         raise InputError(f"{file} holds {len(found)} campaigns that fit; give the name of one")
     return found[0]
