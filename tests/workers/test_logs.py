@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 from pathlib import Path
 
 from pairgauge_workers import logs
@@ -39,3 +40,17 @@ def test_a_campaigns_log_is_bounded_and_its_owners_alone(monkeypatch):
         logging.getLogger("pairgauge").info("steps ran")
     files = [file.stat() for file in Path().iterdir()]
     assert [(file.st_size <= 1000, file.st_mode & 0o777) for file in files] == [(True, 0o600)] * 2
+
+
+def test_a_named_log_is_private_too_but_a_pipe_or_a_links_target_is_left_alone():
+    os.mkfifo("pipe")
+    Path("link").symlink_to("target")
+    Path("target").touch()
+    for name in ("pipe", "target"):
+        Path(name).chmod(0o644)
+    with open("pipe", "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)):
+        for name in ("pipe", "link", "new"):
+            configure_logs(Path(name))
+            logging.getLogger("pairgauge").info("steps ran")
+    modes = [Path(name).stat().st_mode & 0o777 for name in ("pipe", "target", "new")]
+    assert modes == [0o644, 0o644, 0o600]

@@ -4,10 +4,13 @@ import json
 import logging
 import os
 import re
+import stat
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -27,7 +30,7 @@ _LINK = re.compile(r"(/(?:join|task)/)[\w-]{16,}")
 
 def configure_logs(file: Path | None = None) -> None:
     """Send our own log, and every library's warnings, to `file` or else to standard error."""
-    _log_to(logging.FileHandler(file, delay=True) if file else logging.StreamHandler(sys.stderr))
+    _log_to(_PrivateLog(file, delay=True) if file else logging.StreamHandler(sys.stderr))
 
 
 def log_in_folder(folder: Path) -> None:
@@ -51,10 +54,13 @@ class _PrivateLog(RotatingFileHandler):
     """The owner's alone, since a platform's error may name a person."""
 
     def _open(self) -> TextIOWrapper:
-        path = Path(self.baseFilename)
-        path.touch(mode=0o600)
-        path.chmod(0o600)
-        return super()._open()
+        path, private = Path(self.baseFilename), partial(os.open, mode=0o600)
+        log = open(path, "a", encoding="utf-8", opener=private)  # noqa: SIM115
+        # Not a device, nor whatever a link such as /dev/stdout leads to, nor another user's file.
+        if stat.S_ISREG(path.lstat().st_mode):
+            with suppress(PermissionError):
+                os.fchmod(log.fileno(), 0o600)
+        return log
 
 
 class _RateLimit(logging.Filter):
