@@ -1,5 +1,7 @@
 """A campaign's summary in the terminal."""
 
+import re
+
 from rich.bar import Bar
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -11,6 +13,8 @@ from pairgauge_workers.facts import facts, headline, progress_line, report_advic
 
 CURVE_ROWS = 6
 BAR_WIDTH = 30
+_FIGURE = re.compile(r"(?<!\S)\d[\d,.]*(?!\S)")
+"""A note whose minutes or counts have moved on is about the same problem."""
 
 
 def print_summary(summary: Summary) -> None:
@@ -45,8 +49,9 @@ class Watch:
             return
         if before is None or before["round"] != summary["round"]:
             print(progress_line(summary), flush=True)
+        known = {_FIGURE.sub("", note) for note in before["attention"]} if before else set()
         for note in summary["attention"]:
-            if before is None or note not in before["attention"]:
+            if _FIGURE.sub("", note) not in known:
                 print(f"! {note}", flush=True)
 
 
