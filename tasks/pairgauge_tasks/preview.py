@@ -45,7 +45,9 @@ def preview_app(spec: CampaignSpec) -> tuple[Starlette, str]:
             ask_name = unnamed and spec.terms.real_money
             return screens.welcome(Greeting(ask_name=ask_name, questions=count))
         if not request.query_params:
-            accepted = {"assignmentId": draft_key, "turkSubmitTo": str(request.url)}
+            # A new worker each time, since the page shows some screens only once to each.
+            accepted = {"assignmentId": draft_key, "workerId": secrets.token_hex(8)}
+            accepted["turkSubmitTo"] = str(request.url)
             return RedirectResponse(request.url.include_query_params(**accepted))
         return HTMLResponse(hit_page(config, spec.items, pairs, urls.__getitem__))
 

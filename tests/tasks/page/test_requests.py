@@ -10,7 +10,11 @@ from pairgauge.campaign.config.question import MAX_SURVEY_QUESTIONS
 from pairgauge.campaign.config.survey import MAX_TEXT_LENGTH
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.visits import visits
-from tests.support.campaigns import write_rows
+from pairgauge.campaign.setup.spec import CampaignSpec
+from pairgauge_tasks.platforms import platform_type
+from pairgauge_tasks.preview import preview_app
+from pairgauge_tasks.serving import Server
+from tests.support.campaigns import write_campaign, write_rows
 from tests.support.command_line import Process
 from tests.support.page import (
     PageRater,
@@ -163,3 +167,10 @@ def test_preview_shows_the_page_and_stores_nothing(tmp_path):
         assert_without_author(picture)
         assert "Nothing was saved" in rater.http.post(page.url, data=rater.answers()).text
     assert not Path("runs").exists()
+
+
+def test_each_preview_of_a_hit_is_a_new_workers_first(tmp_path):
+    app, path = preview_app(CampaignSpec.read(write_campaign(tmp_path), platform_type))
+    with Server(app) as server:
+        frames = [httpx.get(server.url + path).next_request.url for _ in range(2)]
+    assert len({frame.params["workerId"] for frame in frames}) == 2
