@@ -8,14 +8,12 @@ from random import Random
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.distance import squareform
 
 from pairgauge.arrays import Floats, pair_count
 from pairgauge.campaign.config.crowd import Crowd
 from pairgauge.campaign.platform import Reply, Trace
 from pairgauge.campaign.records.screening import is_catch
 from pairgauge.questions.base import Key, QuestionKind
-from pairgauge.questions.chances import implied_distances
 from pairgauge.questions.choice import ChoiceKind
 from pairgauge.scale import Rating
 from pairgauge_tasks.crowd.beliefs import Beliefs, made_up_difference, made_up_distance
@@ -47,6 +45,10 @@ class SimulatedRaters:
 
     def true_distances(self) -> Floats:
         """The square that the sincere raters' answers define, NaN where it is not known."""
+        from scipy.spatial.distance import squareform
+
+        from pairgauge.questions.chances import implied_distances
+
         kind, views = self.kind, self.beliefs.views
         if not isinstance(kind, ChoiceKind):
             return np.asarray(np.mean(views, axis=0))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, Protocol
 
 import tenacity
 from botocore import exceptions as boto
@@ -29,6 +29,12 @@ INTERRUPTED = (
 NOT_YET = ("AssignmentDoesNotExist", "QualificationTypeDoesNotExist")
 
 
+class Sender(Protocol):
+    """What carries a call to the service."""
+
+    def send(self, operation: str, parameters: Json) -> Reply: ...
+
+
 class RequestError(RefusedError):
     """The service understood the request and said no. `code` says why."""
 
@@ -42,14 +48,19 @@ def _may_pass(error: BaseException) -> bool:
 
 
 class Client:
-    """A client for one endpoint, which raises `PlatformError` and its subclasses."""
+    """A client for one endpoint, which raises `PlatformError` and its subclasses.
 
-    def __init__(self, endpoint: str, connections: int, throttle: Throttle | None) -> None:
+    `wire` takes the place of HTTP.
+    """
+
+    def __init__(
+        self, endpoint: str, connections: int, throttle: Throttle | None, wire: Sender | None = None
+    ) -> None:
         self.endpoint = endpoint
         self._throttle = throttle
         self._advice = f" {endpoints.CLOSED}" if endpoints.is_amazon(endpoint) else ""
         try:
-            self._wire = Wire(endpoint, connections)
+            self._wire = wire or Wire(endpoint, connections)
         except InputError as error:
             raise InputError(f"{error}{self._advice}") from None
 

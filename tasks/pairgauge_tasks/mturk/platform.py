@@ -33,7 +33,7 @@ from pairgauge.campaign.throttle import Throttle
 from pairgauge.items import Item
 from pairgauge.money import to_cents
 from pairgauge_tasks.mturk import bar, documents, media, payments, quoting
-from pairgauge_tasks.mturk.client import Client, RequestError, server_time
+from pairgauge_tasks.mturk.client import Client, RequestError, Sender, server_time
 from pairgauge_tasks.mturk.endpoints import host, is_loopback
 from pairgauge_tasks.mturk.hit_type import hit_type
 from pairgauge_tasks.mturk.once import made_once
@@ -79,10 +79,18 @@ class MTurk(Platform):
 
     @made_once
     def client(self) -> Client:
+        return self._client()
+
+    @property
+    def _books_client(self) -> Client:
+        """For reading the books, which takes calls for every HIT that there has been."""
+        return self.client
+
+    def _client(self, wire: Sender | None = None) -> Client:
         # One account is assumed at each host, so that a second key cannot double the rate.
         account = f"mturk {host(self.endpoint)}"
         throttle = Throttle(self.campaign.ledger, account, self._rate) if self._rate else None
-        return Client(self.endpoint, self.concurrency, throttle)
+        return Client(self.endpoint, self.concurrency, throttle, wire)
 
     @classmethod
     def quote(cls, config: Config, items: Sequence[Item]) -> Terms:
@@ -196,7 +204,7 @@ class MTurk(Platform):
 
     def _own_hits(self) -> Iterator[tuple[int, Json, float]]:
         """Each of the campaign's HITs: its task's number, the HIT, and when the service read it."""
-        for page in self.client.pages("list_hits"):
+        for page in self._books_client.pages("list_hits"):
             seen_at = server_time(page)
             for hit in page.get("HITs", ()):
                 if number := self.campaign.task_number(hit.get("RequesterAnnotation", "")):
@@ -243,15 +251,16 @@ class MTurk(Platform):
         self, number: int, hit: Json, pairs: Keys, seen_at: float, approved: Sequence[Submission]
     ) -> Listing:
         hit_id, token, places = hit["HITId"], hit["RequesterAnnotation"], hit["MaxAssignments"]
+        client = self._books_client
         reward, bonuses, payees = to_cents(hit["Reward"]), Counter[str](), {}
-        for bonus in self.client.each("list_bonus_payments", "BonusPayments", HITId=hit_id):
+        for bonus in client.each("list_bonus_payments", "BonusPayments", HITId=hit_id):
             bonuses[bonus["AssignmentId"]] += to_cents(bonus["BonusAmount"])
             payees[bonus["AssignmentId"]] = bonus["WorkerId"]
         # A bonus as large as the reward may be what settled it, for work that stayed rejected.
         if len(approved) == places and max(bonuses.values(), default=0) < reward:
             work, listed_at = list(map(as_approved, approved)), seen_at
         else:
-            work, listed_at = read_assignments(self.client, hit_id, places)
+            work, listed_at = read_assignments(client, hit_id, places)
         # The ledger knows an erased worker by an alias, and the service by their id.
         payees |= {one["AssignmentId"]: one["WorkerId"] for one in work}
         rewarded = {one["AssignmentId"] for one in work if one["AssignmentStatus"] == "Approved"}

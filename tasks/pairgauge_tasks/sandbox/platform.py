@@ -15,9 +15,12 @@ from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge_tasks.crowd.raters import SimulatedRaters
 from pairgauge_tasks.crowd.reading import caveats, read_beliefs
+from pairgauge_tasks.mturk.client import Client
 from pairgauge_tasks.mturk.hit_type import requirements
+from pairgauge_tasks.mturk.once import made_once
 from pairgauge_tasks.mturk.options import SandboxOptions
 from pairgauge_tasks.mturk.platform import MTurk
+from pairgauge_tasks.sandbox.direct import Direct
 from pairgauge_tasks.sandbox.eligibility import qualifies
 from pairgauge_tasks.sandbox.forgetting import forget
 from pairgauge_tasks.sandbox.hosting import Host, host
@@ -99,6 +102,11 @@ class Sandbox(MTurk):
             return None
         raters = SimulatedRaters(crowd, beliefs, config.kind, config.seed)
         return raters.true_distances() if beliefs.truth.size else None
+
+    @made_once
+    def _books_client(self) -> Client:
+        # HTTP would be most of an audit's time.
+        return self._client(Direct(self._host.state))
 
     @cached_property
     def _host(self) -> Host:

@@ -12,8 +12,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from pairgauge.errors import PairgaugeError
-from pairgauge_tasks.sandbox.api.dispatch import Outcome, dispatch
+from pairgauge_tasks.sandbox.api.dispatch import dispatch
 from pairgauge_tasks.sandbox.site import Site, show_error
 from pairgauge_tasks.sandbox.state import State
 
@@ -29,10 +28,7 @@ def create_app(state: State, faulty: bool = True) -> Starlette:
         except ClientDisconnect:
             return Response(status_code=400)
         # No thread: calls take turns at the database anyway, and most need under a millisecond.
-        try:
-            outcome = dispatch(state, request.headers.get("x-amz-target", ""), body, faulty)
-        except PairgaugeError as error:  # A full disk, say.
-            outcome = Outcome(500, {"__type": "ServiceFault", "Message": str(error)}, 0)
+        outcome = dispatch(state, request.headers.get("x-amz-target", ""), body, faulty)
         if outcome.latency:
             await asyncio.sleep(outcome.latency)
         headers = {"x-amzn-RequestId": str(uuid.uuid4())}

@@ -103,13 +103,14 @@ def audit(
     """Compare the ledger with the platform: orphaned tasks, uncollected work, pay and money."""
     from pairgauge.campaign.views import audit as books
     from pairgauge.progress import showing
-    from pairgauge_workers.embedded import catch_up
 
     context = open_context(file, out)
     compare = showing("Reading the platform's books")(books.audit)
     found = compare(context)
     _print_findings(found)
     if fix and found.findings:
+        from pairgauge_workers.embedded import catch_up
+
         with showing("Repairing"):
             books.repair(context, found)
         catch_up(context.campaign)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from botocore import xform_name
 from pydantic import ValidationError
 
+from pairgauge.errors import PairgaugeError
 from pairgauge_tasks.sandbox.api import assignments, hits, qualifications  # noqa: F401
 from pairgauge_tasks.sandbox.api.wire import OPERATIONS, Json
 from pairgauge_tasks.sandbox.errors import ApiError, ParameterError, TurkError
@@ -28,6 +29,13 @@ class Outcome:
 
 
 def dispatch(state: State, target: str, body: bytes, faulty: bool) -> Outcome:
+    try:
+        return _with_faults(state, target, body, faulty)
+    except PairgaugeError as error:  # A full disk, say.
+        return Outcome(500, {"__type": "ServiceFault", "Message": str(error)}, 0)
+
+
+def _with_faults(state: State, target: str, body: bytes, faulty: bool) -> Outcome:
     with open_market(state, faulty) as market:
         faults = market.faults
         try:
