@@ -1,7 +1,7 @@
 """Running a campaign's steps in this process, with no broker."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 import typer
 from sqlalchemy.exc import OperationalError
@@ -65,15 +65,27 @@ def _report_outage(retry: RetryCallState) -> None:
 
 def _run_each_kind(executor: Executor, campaign: Campaign) -> list[queue.Kind]:
     """One turn for each, so that endless polling never holds up pay. Gives the kinds that ran."""
-    ran: list[queue.Kind] = []
-    while True:
-        later = queue.KINDS[queue.KINDS.index(ran[-1]) + 1 :] if ran else queue.KINDS
+
+    def due(*kinds: queue.Kind) -> list[queue.Batch]:
         with campaign.ledger.read() as connection:
-            due = queue.due(connection, steps.c.campaign_id == campaign.id, steps.c.kind.in_(later))
-        if not due:
-            return ran
-        ran.append(due[0].kind)
-        executor.run_all([batch for batch in due if batch.kind == ran[-1]])
+            mine = steps.c.campaign_id == campaign.id
+            return queue.due(connection, mine, steps.c.kind.in_(kinds))
+
+    def beside_the_rest(posts: Sequence[queue.Batch]) -> Iterator[queue.Batch]:
+        """The first tasks of a large round are collected and paid while the others go out."""
+        yield posts[0]
+        for batch in posts[1:]:
+            # In this order, answers are read while the platform is busy creating tasks.
+            yield from due("collect")[:1]
+            yield batch
+            yield from due("pay")[:1]
+
+    ran: list[queue.Kind] = []
+    while batches := due(*queue.KINDS[queue.KINDS.index(ran[-1]) + 1 if ran else 0 :]):
+        ran.append(batches[0].kind)
+        turn = [batch for batch in batches if batch.kind == ran[-1]]
+        executor.run_all(beside_the_rest(turn) if ran[-1] == "post" else turn)
+    return ran
 
 
 def run_due_steps(campaign: Campaign) -> None:

@@ -1,8 +1,9 @@
 """What a process keeps at hand for one campaign's steps."""
 
+import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -29,7 +30,8 @@ class Context:
         self.platform = platform_type(campaign.config.platform.kind)(campaign)
         self.halted = threading.Event()
         """While it is set, no platform call starts."""
-        self._calls = threading.BoundedSemaphore(self.platform.concurrency)
+        # By process id: a forked child has none of its parent's threads.
+        self._pools: dict[int, ThreadPoolExecutor] = {}
 
     @cached_property
     def study_cache(self) -> "StudyCache":
@@ -50,25 +52,28 @@ class Context:
     ) -> tuple[dict[int, Result], dict[int, Exception]]:
         """Make one platform call for each subject. Gives the results and the failures."""
 
-        def in_turn(given: Given) -> Result:
-            with self._calls:  # Shared with any batch that runs beside this one.
-                if self.halted.is_set():
-                    raise DeclinedError("The process was interrupted.")
-                return call(given)
+        def unless_halted(given: Given) -> Result:
+            if self.halted.is_set():
+                raise DeclinedError("The process was interrupted.")
+            return call(given)
 
-        with ThreadPoolExecutor(self.platform.concurrency) as pool:
+        # Shared with any batch that runs beside this one.
+        pool = self._pools.setdefault(os.getpid(), ThreadPoolExecutor(self.platform.concurrency))
+        futures: dict[int, Future[Result]] = {}
+        try:
+            for subject, given in subjects.items():
+                futures[subject] = pool.submit(unless_halted, given)
+            wait(futures.values())
+        finally:  # Ctrl-C starts no further call.
+            wait([future for future in reversed(futures.values()) if not future.cancel()])
+        results: dict[int, Result] = {}
+        failures: dict[int, Exception] = {}
+        for subject, future in futures.items():
             try:
-                futures = {key: pool.submit(in_turn, given) for key, given in subjects.items()}
-                results: dict[int, Result] = {}
-                failures: dict[int, Exception] = {}
-                for subject, future in futures.items():
-                    try:
-                        results[subject] = future.result()
-                    except Exception as error:
-                        failures[subject] = error
-                        self.log_failure(error, subject=subject)
-            finally:
-                pool.shutdown(cancel_futures=True)  # Ctrl-C starts no further call.
+                results[subject] = future.result()
+            except Exception as error:
+                failures[subject] = error
+                self.log_failure(error, subject=subject)
         return results, failures
 
     def log_failure(self, error: Exception, **facts: object) -> None:

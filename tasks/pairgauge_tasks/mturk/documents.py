@@ -51,7 +51,13 @@ def write_answers(fields: Mapping[str, str]) -> str:
 def read_answers(document: str) -> dict[str, str]:
     if not document.strip():
         raise ValueError("The submission is empty.")
-    return {
-        answer.findtext("{*}QuestionIdentifier", ""): answer.findtext("{*}FreeText", "")
-        for answer in parse_xml(document).iterfind("{*}Answer")
-    }
+    fields = {}
+    for answer in parse_xml(document):
+        if _name(answer) == "Answer":  # A path with any namespace would take three times as long.
+            parts = {_name(part): part.text or "" for part in reversed(answer)}
+            fields[parts.get("QuestionIdentifier", "")] = parts.get("FreeText", "")
+    return fields
+
+
+def _name(element: Element) -> str:
+    return element.tag.rpartition("}")[2]

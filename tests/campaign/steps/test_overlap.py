@@ -3,11 +3,14 @@
 import signal
 import threading
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
 from pairgauge.campaign.ledger.tables import tasks
 from pairgauge.campaign.records import queue
+from pairgauge_tasks.mturk.platform import MTurk
+from pairgauge_workers.step_loop import StepLoop
 from tests.support.campaigns import Driver, write_campaign
 from tests.support.sandbox import check_books
 
@@ -53,3 +56,19 @@ def test_ctrl_c_starts_no_further_call_and_those_that_are_out_are_recorded(drive
         run_due(driver)
     driver.finish()
     assert len(check_books(driver.campaign).hits) == 10
+
+
+def test_the_first_tasks_of_a_large_round_are_paid_while_the_rest_go_out(driver, monkeypatch):
+    calls = []
+
+    def noted(name, call, platform, subject):
+        calls.append(name)
+        return call(platform, subject)
+
+    for name in ("post", "pay"):
+        spy = partial(noted, name, getattr(MTurk, name))
+        monkeypatch.setattr(MTurk, name, lambda *given, spy=spy: spy(*given))
+    monkeypatch.setattr(queue, "BATCH_SIZE", 1)
+    StepLoop(driver.campaign).run_until(lambda summary: calls.count("pay") == 10)
+    assert "post" in calls[calls.index("pay") :]
+    check_books(driver.campaign)

@@ -1,6 +1,7 @@
 """The client against scripted replies, for what our own sandbox would never say."""
 
 import json
+import socket
 import threading
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -220,3 +221,15 @@ def test_nothing_counts_as_paid_without_the_services_word(script, driver):
 def test_answers_with_entities_are_not_expanded(driver):
     with pytest.raises(ValueError, match="DTD"):
         driver.platform.parse("<!DOCTYPE a [<!ENTITY b '1'>]><a>&b;</a>")
+
+
+def test_a_requests_body_does_not_wait_for_its_headers_to_be_acknowledged(script, monkeypatch):
+    connect, prompt = socket.socket.connect, []
+
+    def spied(self, address):
+        prompt.append(bool(self.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)))
+        connect(self, address)
+
+    monkeypatch.setattr(socket.socket, "connect", spied)
+    Client(script.url, 1, None).call("get_account_balance")
+    assert prompt == [True]

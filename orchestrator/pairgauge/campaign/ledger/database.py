@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,7 @@ FILE_NAME = "ledger.sqlite"
 OLDEST_SQLITE = (3, 35)
 """The first with RETURNING."""
 NOT_PURGED = "may still hold deleted rows"
+_ROWS_PER_INSERT = 100
 _MIGRATION_LOCK = text(f"SELECT pg_advisory_xact_lock({0x70616972})")
 
 
@@ -190,11 +192,28 @@ def upsert(connection: Connection, table: Table) -> "sqlite.Insert | postgresql.
 def insert_many(
     connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], **shared: Any
 ) -> None:
-    """Columns that are null in every row are left out, since binding values is most of the time."""
-    used = [name for name in rows[0] if any(row[name] is not None for row in rows)]
-    connection.execute(
-        table.insert(), [{name: row[name] for name in used} | shared for row in rows]
-    )
+    """For rows by the thousand, in order. A column that is not named must have no default.
+
+    SQLAlchemy binds each value in Python, which takes several times as long as SQLite's insert.
+    """
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
+    columns = {name: cells for name, cells in columns.items() if cells.count(None) < len(rows)}
+    columns |= {name: [value] * len(rows) for name, value in shared.items()}
+    dialect = connection.dialect
+    if dialect.name != "sqlite":
+        named = [
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        ]
+        connection.execute(table.insert(), named)
+        return
+    for name, cells in columns.items():
+        if encode := table.c[name].type.dialect_impl(dialect).bind_processor(dialect):
+            cells[:] = map(encode, cells)
+    names = ", ".join(map(dialect.identifier_preparer.quote, columns))
+    marks, values = f"({', '.join('?' * len(columns))})", zip(*columns.values(), strict=True)
+    while some := list(islice(values, _ROWS_PER_INSERT)):
+        statement = f"INSERT INTO {table.name} ({names}) VALUES {', '.join([marks] * len(some))}"
+        connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
 
 
 def purge_sqlite(cursor: Any, file: Path) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from sqlalchemy import Connection, bindparam, select
 
 from pairgauge.campaign.campaign import Campaign
+from pairgauge.campaign.ledger.database import insert_many
 from pairgauge.campaign.ledger.tables import ITEM_COLUMNS, questions
 from pairgauge.campaign.records.screening import ordinary_per_task, screened
 from pairgauge.campaign.records.testers import with_testers
@@ -23,7 +24,7 @@ SEARCH_DEPTH = 25
 
 def add(connection: Connection, campaign: Campaign, keys: Iterable[Key]) -> None:
     if rows := [dict(zip(ITEM_COLUMNS, key, strict=False)) for key in keys]:
-        connection.execute(questions.insert().values(campaign_id=campaign.id), rows)
+        insert_many(connection, questions, rows, campaign_id=campaign.id)
 
 
 def clear(connection: Connection, campaign: Campaign) -> None:
@@ -40,7 +41,9 @@ def take_pages(connection: Connection, campaign: Campaign, pages: int) -> list[l
     rows = connection.execute(_FRONT.limit(pages * size), {"campaign": campaign.id}).all()
     pages = len(rows) // size
     rows = rows[: pages * size]
-    _remove(connection, [row.id for row in rows])
+    if rows:
+        front = questions.c.campaign_id == campaign.id, questions.c.id <= rows[-1].id
+        connection.execute(questions.delete().where(*front))
     repeats_together = list(Counter(_key(*items) for _, *items in rows).elements())
     dealt = [repeats_together[page::pages] for page in range(pages)]
     dealt = with_testers(connection, campaign, dealt, set(), campaign.config.raters_per_pair)

@@ -1,8 +1,9 @@
 """Running a batch of steps. The embedded loop and the Celery task both come here."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, suppress
+from itertools import chain, islice
 
 import structlog
 from sqlalchemy.exc import SQLAlchemyError
@@ -46,16 +47,26 @@ class Executor:
             self._contexts[campaign_id] = Context(campaign, self._platform_type)
         return self._contexts[campaign_id]
 
-    def run_all(self, batches: Sequence[Batch]) -> None:
-        """Batches of one campaign, two at a time: one commits while the other's calls are out."""
-        context = self.context(batches[0].campaign_id)
-        if len(batches) == 1 or context.platform.concurrency == 1:
-            for batch in batches:
+    def run_all(self, batches: Iterable[Batch]) -> None:
+        """Batches of one campaign, two at a time: one commits while the other's calls are out.
+
+        Each is drawn only when there is room for it.
+        """
+        batches = iter(batches)
+        first = list(islice(batches, 2))
+        context = self.context(first[0].campaign_id)
+        if len(first) == 1 or context.platform.concurrency == 1:
+            for batch in chain(first, batches):
                 self.run(batch)
             return
         with ThreadPoolExecutor(2) as pool:
             try:
-                list(pool.map(self.run, batches))
+                running = {pool.submit(self.run, batch) for batch in first}
+                while running:
+                    done, running = wait(running, return_when=FIRST_COMPLETED)
+                    for future in done:
+                        future.result()
+                    running |= {pool.submit(self.run, each) for each in islice(batches, len(done))}
             except KeyboardInterrupt:
                 # The calls that are out are still recorded, and no other is made.
                 (halted := self._contexts[context.campaign.id].halted).set()
