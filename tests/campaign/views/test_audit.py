@@ -18,8 +18,8 @@ from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge.campaign.views.audit import audit, repair
 from pairgauge.errors import InputError
+from pairgauge_tasks.mturk.client import Client
 from pairgauge_tasks.mturk.platform import MTurk
-from pairgauge_tasks.mturk.wire import Wire
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_workers.commands.common import open_campaign
 from tests.support import prolific
@@ -207,7 +207,7 @@ def test_only_an_audit_lists_work_that_is_paid_for(monkeypatch):
     driver = Driver(write_campaign(".", estimator="bl-random", budget={"answers": 30}), OUT)
     driver.run_until(lambda: driver.campaign.peek().spent == 3 * 36)
     monkeypatch.setattr(
-        Wire, "send", calls := mock.create_autospec(Wire.send, side_effect=Wire.send)
+        Client, "call", calls := mock.create_autospec(Client.call, side_effect=Client.call)
     )
     for read, listed in ((reconcile, 0), (audit, 3)):
         read(driver.context)
