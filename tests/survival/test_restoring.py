@@ -8,6 +8,7 @@ import pytest
 from pairgauge.campaign.reconciliation import reconcile
 from pairgauge.campaign.records import erasure
 from tests.support.campaigns import Driver
+from tests.support.command_line import pairgauge
 from tests.support.trial import Backup
 from tests.support.venues import MTurkVenue
 
@@ -15,6 +16,11 @@ from tests.support.venues import MTurkVenue
 @pytest.fixture(autouse=True)
 def no_result_files(monkeypatch):
     monkeypatch.setattr("pairgauge.campaign.views.export.export", lambda *_, **__: None)
+
+
+def back_up(driver, venue):
+    name = {"name": "points", "people_on_the_page": set}
+    return Backup([SimpleNamespace(campaign=driver.campaign, venue=venue, **name)])
 
 
 def test_an_erased_persons_later_work_is_not_paid_again(toys):
@@ -26,10 +32,21 @@ def test_an_erased_persons_later_work_is_not_paid_again(toys):
         assert driver.campaign.peek().places == 1
         erasure.erase(driver.campaign, [worker := "ASIMULATED00001"])
         venue.erased.add(worker)
-        name = {"name": "points", "people_on_the_page": set}
-        backup = Backup([SimpleNamespace(campaign=driver.campaign, venue=venue, **name)])
+        backup = back_up(driver, venue)
         driver.finish()
         backup.restore()
         reconcile(driver.context)
         driver.finish()
         assert venue.check(driver.campaign) == 2
+
+
+def test_an_account_that_forgotten_tasks_have_emptied_stops_only_a_new_campaign(toys):
+    with ExitStack() as stack:
+        settings = {"budget": {"answers": 5}, "estimator": "tally"}
+        venue = MTurkVenue(".", stack, crowd={"faults": {"funds": 0.45}}, **settings)
+        backup = back_up(driver := Driver(venue.path), venue)
+        driver.run_until(lambda: driver.campaign.peek().answers)
+        backup.restore()
+        assert "too little" in pairgauge("run", venue.path, "--out", "new", expect=1).errors
+        pairgauge("run", venue.path, "--out", driver.out)
+        assert venue.check(driver.campaign) == 1

@@ -116,7 +116,8 @@ def prepare(campaign: Campaign, spec: CampaignSpec) -> Campaign:
         typer.echo(f"The platform is not answering, but the campaign goes on. {error}")
     if balance is not None and balance < spec.most_cost - row.spent - row.reserved:
         has = f"The account has {spec.terms.currency}{to_decimal(balance)}"
-        if not row.places and balance < spec.place_cost * spec.places:
+        # A restored ledger may know of no task, while its tasks hold the account's money.
+        if row.state == "new" and balance < spec.place_cost * spec.places:
             raise PairgaugeError(f"{has}, too little for one task. Add funds, and try again.")
         typer.echo(f"{has}, less than the budget. The campaign waits if the funds run out.")
     with campaign.write() as connection:
