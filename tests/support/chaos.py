@@ -37,7 +37,8 @@ class Chaos:
         self, trials, commands, seed, stack, tally: Counter, safeguard=None, postgres=None
     ):
         self.trials, self.tally, self.draw = trials, tally, random.Random(seed)
-        self.events = {self.erase: 0.04, self.back_up_or_restore: 0.08, self.outage: 0.02}
+        self.events = {self.erase: 0.3, self.back_up_or_restore: 0.06, self.outage: 0.02}
+        self.events[self.lull] = 0.15
         """The chance of each after a kill."""
         self._name, self._safeguard, self._postgres = trials[0].name, safeguard, postgres
         # The worst backup to go back to is the one that knows of no task.
@@ -82,6 +83,11 @@ class Chaos:
             if self.tally["kills"] >= until[0] or time.monotonic() > until[1]:
                 self._end_outage(trial)
 
+    def lull(self):
+        """Each start reads the platform's books, which would hide a fault in a plain retry."""
+        deadline = time.monotonic() + LEASE_SECONDS
+        wait_until(lambda: self._is_over() or time.monotonic() > deadline)
+
     def freeze(self):
         """For longer than a lease, so that it wakes to find its work done by another."""
         window = self.draw.choice([name for name, (_, chance) in WINDOWS.items() if chance])
@@ -96,7 +102,9 @@ class Chaos:
     def erase(self):
         """The command is a target too, and is repeated until it has run to its end."""
         trial = self.draw.choice(self.trials)
-        if not self._erasure and (workers := trial.workers()):
+        # The first comes early, so that there is work left for the erased to do.
+        is_due = self.draw.random() < (1, 0.1, 0)[len(trial.venue.erased)]
+        if is_due and not self._erasure and (workers := trial.workers()):
             worker = self.draw.choice(workers)
             self._erasure = self._start(["erase", trial.path, worker.split()[0], "--yes"], "erase")
             trial.venue.erased.add(person(worker))
@@ -171,6 +179,9 @@ class Chaos:
             assert taken <= trial.budget, f"{trial.name} is over budget"
             if trial.name.startswith("mturk") and before == after and not self._is_restored:
                 assert taken <= after.spent + after.reserved, "money is not reserved"
+            if trial.venue.erased and not self._erasure:  # A restore may hide it from the end.
+                named = trial.venue.erased & {*map(person, trial.workers())}
+                assert not named, "an erasure was undone"
         return not self._erasure and all(trial.is_finished for trial in self.trials)
 
     def _send_raters(self, trial):

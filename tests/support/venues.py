@@ -87,6 +87,7 @@ class MTurkVenue(Venue):
             forgetful = {"expired_tokens": 1, "lost_replies": 0.25}
             either = forgetful if self.seed % 2 else {"visibility_seconds": patience()}
             crowd = {"faults": MTURK_FAULTS | either, "delay_seconds": 0.3, "abandonment": 0.1}
+            crowd["raters"] = 4  # So that an erased one comes back.
         self.state = self.folder / "service"
         settings = {"crowd": crowd, "seed": self.seed or 0}
         self._state = sandbox.new_state(self.write(**settings), self.state)

@@ -96,7 +96,7 @@ def test_celery_workers_survive_chaos(request, seeds, tally, redis_server, postg
                 trials.append(Trial(platform, kind, 2 * next(seeds), stack, estimator, budget))
             chaos = Chaos(trials, commands, next(seeds), stack, tally, postgres=postgres)
             chaos.events = {
-                chaos.erase: 0.03,
+                chaos.erase: 0.1,
                 chaos.outage: 0.03,
                 chaos.freeze: 0.2,
                 chaos.back_up_or_restore: 0.1,
