@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 from sqlalchemy.exc import SQLAlchemyError
 
+from pairgauge.campaign.records import control
 from pairgauge_workers.commands.erase import OUT_OF_REACH
 from tests.support.forked import Forked, strike_at
 from tests.support.services import patience, wait_until
@@ -179,6 +180,11 @@ class Chaos:
             assert taken <= trial.budget, f"{trial.name} is over budget"
             if trial.name.startswith("mturk") and before == after and not self._is_restored:
                 assert taken <= after.spent + after.reserved, "money is not reserved"
+            if after.state == "paused":  # A restore made our own pause look like the owner's.
+                assert self._is_restored, "the campaign paused itself"
+                assert trial.name.startswith("prolific"), "the campaign paused itself"
+                control.resume(trial.campaign)
+                self.tally["resumes"] += 1
             if trial.venue.erased and not self._erasure:  # A restore may hide it from the end.
                 named = trial.venue.erased & {*map(person, trial.workers())}
                 assert not named, "an erasure was undone"

@@ -6,11 +6,13 @@ from types import SimpleNamespace
 import pytest
 
 from pairgauge.campaign.reconciliation import reconcile
-from pairgauge.campaign.records import erasure
+from pairgauge.campaign.records import control, erasure
+from pairgauge_tasks.hosting import host_page
 from tests.support.campaigns import Driver
 from tests.support.command_line import pairgauge
+from tests.support.prolific import to_the_end
 from tests.support.trial import Backup
-from tests.support.venues import MTurkVenue
+from tests.support.venues import MTurkVenue, ProlificVenue
 
 
 @pytest.fixture(autouse=True)
@@ -50,3 +52,22 @@ def test_an_account_that_forgotten_tasks_have_emptied_stops_only_a_new_campaign(
         assert "too little" in pairgauge("run", venue.path, "--out", "new", expect=1).errors
         pairgauge("run", venue.path, "--out", driver.out)
         assert venue.check(driver.campaign) == 1
+
+
+def test_a_pause_that_the_backup_lacks_is_taken_for_the_owners_until_a_resume(toys):
+    with ExitStack() as stack:
+        venue = ProlificVenue(".", stack, budget={"answers": 10}, estimator="tally")
+        driver, market = Driver(venue.path), venue.fake.market
+        with host_page(driver.campaign):
+            driver.run_until(lambda: market.fillable)
+            backup = back_up(driver, venue)
+        assert not market.fillable  # Closing the page has paused the study.
+        backup.restore()
+        with host_page(driver.campaign):
+            driver.run_until(lambda: driver.campaign.peek().state == "paused", seconds=10)
+            assert (
+                "was paused on Prolific" in pairgauge("status", venue.path, "--out", "out").output
+            )
+            control.resume(driver.campaign)
+            to_the_end(driver, venue.crowd)
+        assert venue.check(driver.campaign) == 2
