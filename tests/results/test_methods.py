@@ -119,7 +119,7 @@ def test_earlier_simulated_and_excluded_answers_are_counted_apart():
     assert "The pairs for 100 of the ratings were chosen adaptively" in text
     assert "We excluded 66 ratings by 1 rater. That left 166 ratings" in text
     assert "say nothing about your items" in text
-    assert "For each of the 100 answers bought $0.0360" in text
+    assert "For each of the 100 new answers in answers.csv $0.0360" in text
     assert (summary["answers"], summary["excluded"]) == (232, {"raters": 1, "answers": 66})
     assert "232 answers, 132 earlier, 66 excluded" in text
     shown = dict(facts(current_summary(driver.campaign)))

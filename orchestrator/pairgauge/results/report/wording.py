@@ -140,5 +140,6 @@ def bill(results: Results, record: Provenance) -> list[tuple[str, str]]:
     ]
     if spent + unsent and record.collected:
         each = money(results, (spent + unsent) / record.collected, 4)
-        lines.append((f"For each of the {counted(record.collected, 'answer')} bought", each))
+        added = counted(record.collected, "new answer")  # Checks and skips are paid for as well.
+        lines.append((f"For each of the {added} in answers.csv", each))
     return lines
