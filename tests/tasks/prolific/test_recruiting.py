@@ -285,8 +285,8 @@ def test_recruiting_pauses_when_the_ledger_cannot_be_written(launch, fake, monke
     wait_until(lambda: the_study(fake)["status"] == "PAUSED")
 
 
-@pytest.mark.parametrize("command", [["run", "--yes"], ["serve"]])
-def test_sigterm_pauses_the_study(launch, fake, tmp_path, command):
+@pytest.mark.parametrize(("command", "status"), [(["run", "--yes"], 1), (["serve"], 0)])
+def test_sigterm_pauses_the_study(launch, fake, tmp_path, command, status):
     driver = launch()
     driver.page.close()
     with Process(*command, driver.path, "--out", driver.out, log=tmp_path / "log") as process:
@@ -295,9 +295,9 @@ def test_sigterm_pauses_the_study(launch, fake, tmp_path, command):
             driver.run_until(lambda: fake.market.fillable)
         wait_until(lambda: fake.market.fillable)
         process.popen.terminate()
-        assert process.popen.wait() == 1
+        assert process.popen.wait() == status
     assert the_study(fake)["status"] == "PAUSED"
-    assert "Interrupted" in process.output
+    assert ("Interrupted" in process.output) == bool(status)
 
 
 def test_a_lack_of_funds_is_reported_and_waited_out(launch, fake):

@@ -60,7 +60,7 @@ def serve(
     host: Annotated[str, typer.Option(help="The dashboard's address.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free port.")] = 0,
 ) -> None:
-    """Serve the dashboard, and the rating page of a launched campaign."""
+    """Serve the dashboard, and the rating page of a launched campaign, until Ctrl-C."""
     from sqlalchemy.exc import OperationalError
 
     from pairgauge.campaign.campaign import Campaign
@@ -76,7 +76,8 @@ def serve(
     token = dashboard_token()
     current = Follower(ledger)
     files = {named.config.name: file} if named and file else {}
-    with Server(dashboard(ledger, token, files), host, port) as server, ExitStack() as stack:
+    server = Server(dashboard(ledger, token, files), host, port)
+    with server, ExitStack() as stack, suppress(KeyboardInterrupt):
         shown = f"${TOKEN_VARIABLE}" if TOKEN_VARIABLE in os.environ else token
         typer.echo(f"Dashboard: {server.url}/?token={shown}")
         typer.echo("A campaign's page there leads to its report, its result files and its raters.")
