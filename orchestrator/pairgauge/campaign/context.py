@@ -12,6 +12,7 @@ import structlog
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.platform import DeclinedError, Listing, PlatformType, Submission
 from pairgauge.campaign.records.aliases import Aliases
+from pairgauge.campaign.threads import thread_pool
 from pairgauge.errors import PairgaugeError
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ class Context:
             return call(given)
 
         # Shared with any batch that runs beside this one.
-        pool = self._pools.setdefault(os.getpid(), ThreadPoolExecutor(self.platform.concurrency))
+        pool = self._pools.setdefault(os.getpid(), thread_pool(self.platform.concurrency))
         futures: dict[int, Future[Result]] = {}
         try:
             for subject, given in subjects.items():

@@ -6,7 +6,6 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import ClassVar, Literal
@@ -29,6 +28,7 @@ from pairgauge.campaign.platform import (
     Task,
     Terms,
 )
+from pairgauge.campaign.threads import thread_pool
 from pairgauge.campaign.throttle import Throttle
 from pairgauge.items import Item
 from pairgauge.money import to_cents
@@ -98,7 +98,7 @@ class MTurk(Platform):
 
     def prepare(self) -> int:
         balance = to_cents(self.client.retrying("get_account_balance")["AvailableBalance"])
-        with ThreadPoolExecutor(self.concurrency) as pool:
+        with thread_pool(self.concurrency) as pool:
             list(pool.map(self._media_link, self.campaign.media_names))
         return balance
 
@@ -239,7 +239,7 @@ class MTurk(Platform):
     def _listings(
         self, hits: Iterator[tuple[int, Json, float]], approved: Mapping[str, Sequence[Submission]]
     ) -> list[Listing]:
-        with ThreadPoolExecutor(self.concurrency) as pool:
+        with thread_pool(self.concurrency) as pool:
             listings = []
             for number, hit, seen_at in hits:
                 # Questions are large, so only their pairs are kept until a thread is free.

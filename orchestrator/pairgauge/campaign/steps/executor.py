@@ -1,7 +1,7 @@
 """Running a batch of steps. The embedded loop and the Celery task both come here."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import AbstractContextManager, suppress
 from itertools import chain, islice
 
@@ -20,6 +20,7 @@ from pairgauge.campaign.steps.pay import pay
 from pairgauge.campaign.steps.plan import plan
 from pairgauge.campaign.steps.post import post
 from pairgauge.campaign.steps.verify import after_reconciling
+from pairgauge.campaign.threads import thread_pool
 from pairgauge.progress import every
 
 STEPS: dict[Kind, Callable[[Context, Lease], None]] = {
@@ -59,7 +60,7 @@ class Executor:
             for batch in chain(first, batches):
                 self.run(batch)
             return
-        with ThreadPoolExecutor(2) as pool:
+        with thread_pool(2) as pool:
             try:
                 running = {pool.submit(self.run, batch) for batch in first}
                 while running:
