@@ -54,7 +54,7 @@ def from_the_prior(rng: np.random.Generator) -> tuple[Rated, Floats]:
     position = rng.standard_normal(model.size)
     residuals = model.split(position).residuals
     residuals[:] = rng.standard_t(prior.RESIDUAL_DEGREES_OF_FREEDOM, len(residuals))
-    shares = rng.dirichlet(np.full(prior.CLUSTERS, model.concentration / prior.CLUSTERS))
+    shares = rng.dirichlet(np.full(prior.CLUSTERS, model.concentrations[0] / prior.CLUSTERS))
     cluster = rng.choice(prior.CLUSTERS, ITEMS, p=shares)
     shared, values = density.scaled(design, position)
     perceived = rng.logistic(*density.perception(design, shared, values, cluster))

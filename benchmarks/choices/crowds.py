@@ -59,11 +59,6 @@ class Crowd(ABC):
                 spent += count
             yield study
 
-    def _offered(self, rows: Ints) -> Ints:
-        """Rows by options: the pair that each option calls closest."""
-        ends = rows[:, np.array(self.kind.options)[:, self.kind.closest]]
-        return pair_numbers(self.n_items, ends[..., 0], ends[..., 1])
-
 
 class Recorded(Crowd):
     """A folder with choices.csv. An answer is drawn, with replacement, from its question's."""
@@ -80,7 +75,7 @@ class Recorded(Crowd):
         order = np.argsort(numbers := self.kind.numbers(len(ids), rows))
         self.rows, self._numbers = rows[order], numbers[order]
         self.raters = pd.factorize(table["worker"])[0][order]
-        offered, size = self._offered(self.rows), pair_count(len(ids))
+        offered, size = self.kind.offered(len(ids), self.rows), pair_count(len(ids))
         times = np.bincount(offered.ravel(), minlength=size).clip(1)
         self.probes, self.truth = (
             np.arange(size),
@@ -131,7 +126,7 @@ class Simulated(Crowd):
         return raters, np.take_along_axis(shown, orders, axis=1)
 
     def _pick(self, shown: Ints, traits: Any, rng: np.random.Generator) -> Ints:
-        pairs, (leaning, noisiness) = self._offered(shown), traits[:, :, None]
+        pairs, (leaning, noisiness) = self.kind.offered(self.n_items, shown), traits[:, :, None]
         distance = self.distances[pairs]
         noise = self.NOISE * self.distances.std() * (0.5 + 0.5 * distance / self.distances.mean())
         noise *= np.exp(0.3 * noisiness) * rng.standard_normal(pairs.shape, np.float32)

@@ -47,9 +47,7 @@ class Answers:
         answers = cls(n_items, pairs, rater, values, np.zeros(len(rater)), np.ones(size))
         if not isinstance(kind, ChoiceKind):
             return answers
-        first, second = np.array(kind.options)[:, kind.closest].T
-        offered = pair_numbers(n_items, items[:, first], items[:, second])
-        return replace(answers, choices=items, offered=offered)
+        return replace(answers, choices=items, offered=kind.offered(n_items, items))
 
     def __len__(self) -> int:
         return len(self.pair)

@@ -36,8 +36,8 @@ class RawChoices:
     @property
     def ends(self) -> tuple[Ints, Ints]:
         """The items that each option calls most alike, choice by choice, the given one first."""
-        first, second = np.array(self.kind.options)[:, self.kind.closest].T
-        return self.items[:, first].ravel(), self.items[:, second].ravel()
+        first, second = self.kind.ends(self.items)
+        return first.ravel(), second.ravel()
 
     def scores(self, distances: Mapping[str, Floats], level: float) -> pd.DataFrame:
         """A row for each set of `distances` between the `ends`. A tie gets its share of a hit."""

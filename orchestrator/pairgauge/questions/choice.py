@@ -30,13 +30,31 @@ class ChoiceKind(QuestionKind):
 
         return np.column_stack(np.unravel_index(numbers, [n_items] * 3))
 
+    def offered(self, n_items: int, rows: "Ints") -> "Ints":
+        """Rows by options: the pair that each option calls closest, the row's own first."""
+        from pairgauge.arrays import pair_numbers
+
+        return pair_numbers(n_items, *self.ends(rows))
+
+    def ends(self, rows: "Ints") -> tuple["Ints", "Ints"]:
+        """The two items of each pair in `offered`."""
+        import numpy as np
+
+        first, second = np.array(self.options)[:, self.closest].T
+        return rows[:, first], rows[:, second]
+
+    def numbers_of_distinct(self, n_items: int, triples: "Ints") -> "Ints":
+        """The numbers of those triples that have three different items."""
+        rows = triples.reshape(-1, 3)
+        return self.numbers(n_items, rows[(rows != rows[:, [1, 2, 0]]).all(axis=1)])
+
     def least_asked(self, n_items: int, count: int, asked: "Ints", rng: "Generator") -> "Ints":
         import numpy as np
 
         if self.count(n_items) >= 2 * (len(np.unique(asked)) + count):
             return self._dealt(n_items, count, asked, rng)
         # Too few are left to find by chance, so they are few enough to list.
-        every = np.unique(self._numbers_if_distinct(n_items, np.indices([n_items] * 3).T))
+        every = np.unique(self.numbers_of_distinct(n_items, np.indices([n_items] * 3).T))
         turns = np.bincount(np.searchsorted(every, asked), minlength=len(every))
         return np.resize(every[np.argsort(turns + rng.random(len(every)))], count)
 
@@ -44,15 +62,10 @@ class ChoiceKind(QuestionKind):
         """The question alone says which pair, so that a pair's mean estimates its distance."""
         import numpy as np
 
-        from pairgauge.arrays import pair_numbers
-
-        def closest(rows: "Ints") -> "Ints":
-            return pair_numbers(n_items, *rows[:, self.closest].T)
-
-        orders = np.array(self.options)[items.sum(axis=1) % len(self.options)]
         keys = self.keys(n_items, self.numbers(n_items, items))
-        pairs = closest(np.take_along_axis(keys, orders, axis=1))
-        return pairs, (pairs != closest(items)).astype(float)
+        option = items.sum(axis=1) % len(self.options)
+        pairs = self.offered(n_items, keys)[np.arange(len(keys)), option]
+        return pairs, (pairs != self.offered(n_items, items)[:, 0]).astype(float)
 
     def widget(
         self, step: float | None, labels: tuple[str, str] | None, style: str | None
@@ -93,12 +106,8 @@ class ChoiceKind(QuestionKind):
         while len(found) < count:
             decks += [rng.permutation(n_items) for _ in range(2 + 3 * (count // n_items))]
             hands = rng.permuted(np.concatenate(decks).reshape(-1, 3), axis=1)
-            dealt = self._numbers_if_distinct(n_items, hands)
+            dealt = self.numbers_of_distinct(n_items, hands)
             found = np.append(found, dealt[~np.isin(dealt, asked)])
             found = found[np.sort(np.unique(found, return_index=True)[1])]
             decks = [rng.permutation(n_items)]
         return found[:count]
-
-    def _numbers_if_distinct(self, n_items: int, triples: "Ints") -> "Ints":
-        rows = triples.reshape(-1, 3)
-        return self.numbers(n_items, rows[(rows != rows[:, [1, 2, 0]]).all(axis=1)])

@@ -72,8 +72,7 @@ def _answerable(beliefs: Beliefs, kind: QuestionKind) -> int:
     known = ~np.isnan(sum(beliefs.groups, beliefs.truth))
     if not isinstance(kind, ChoiceKind):
         return int(known.sum() // 2 + (~known[*keys.T]).sum())
-    needed = np.array(kind.options)[:, kind.closest]
-    has_truth = known[keys[:, needed[:, 0]], keys[:, needed[:, 1]]].all(axis=1)
+    has_truth = known[kind.ends(keys)].all(axis=1)
     links = known.astype(np.float32)
     # Paths of two steps through an anchor; without one, triangles.
     if kind.anchors:

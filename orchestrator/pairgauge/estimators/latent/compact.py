@@ -10,7 +10,7 @@ from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, Singles, pair_ite
 from pairgauge.compiled import in_threads
 from pairgauge.estimators.latent import prior
 from pairgauge.estimators.latent.basis import Projection, squared_distances, squared_gaps
-from pairgauge.estimators.latent.draws import Draws, implied, stored_draws
+from pairgauge.estimators.latent.draws import Draws, stored_draws
 from pairgauge.estimators.latent.posterior import Posterior
 from pairgauge.estimators.latent.ranking import separations
 from pairgauge.estimators.latent.simd import f32
@@ -97,7 +97,7 @@ class LatentModel(Model):
             part = order[start : start + CHUNK]
             first, second = firsts[part], seconds[part]
             unasked = np.full(len(first), -1)
-            said = implied(self.draws, first, second, unasked, self._covariates(first, second))
+            said = self.draws.implied(first, second, unasked, self._covariates(first, second))
             mean[part] = said.means.mean(axis=0).clip(0, 1)
             parts = [said.means.var(axis=0), said.residual, said.crowd, said.noise]
             variance[part] = self.weights @ parts

@@ -35,13 +35,8 @@ def part_of(draws: Draws, which: int | slice | None) -> Draws:
     return type(draws)(*arrays)
 
 
-def implied(draws: Draws, first: Ints, second: Ints, slot: Ints, covariates: Singles) -> Implied:
-    """`slot` is each pair's place among the residuals, or -1 if its residual is averaged over."""
-    return draws.implied(first, second, slot, covariates)
-
-
 def implied_of(draws: Draws, seen: Observations, pairs: Ints, repeated: Ints) -> Implied:
     """For pairs of a study's items. `repeated` are those that the residuals belong to."""
     first, second = pair_items(seen.n_items, pairs)
     covariates = seen.basis.covariates(first, second)
-    return implied(draws, first, second, slots(repeated, pairs), covariates)
+    return draws.implied(first, second, slots(repeated, pairs), covariates)

@@ -14,6 +14,7 @@ PRIOR_RATERS = np.array([12, 0.3, 0.3, 0.3])
 # With fewer answers, carelessness cannot be told from noise, and the rater counts as sincere.
 FEWEST_TO_JUDGE = 6
 FLAG_ABOVE = 0.75
+TINY = 1e-9
 
 
 def draw_kinds(evidence: Floats, kinds: Ints, judged: Bools, rng: np.random.Generator) -> Ints:
@@ -29,6 +30,15 @@ def flags(kind_shares: Floats) -> NDArray[np.str_]:
     """For each rater who is probably not sincere, the name of their likeliest kind."""
     suspicion = 1 + np.argmax(kind_shares[1:], axis=0)
     return np.array(FLAGS)[np.where(1 - kind_shares[SINCERE] > FLAG_ABOVE, suspicion, SINCERE)]
+
+
+def weights(information: Floats, kind_shares: Floats, seen: Observations, equals: Bools) -> Floats:
+    """What each rater's answer is worth beside a typical one. Those who are `equals` share alike."""
+    sincerity = kind_shares[SINCERE]
+    if equals.any():
+        information = np.where(equals, information[equals].mean(), information)
+    typical = np.average(information, weights=sincerity + TINY) + TINY**3
+    return np.asarray(sincerity * seen.originality * information / typical)
 
 
 def are_backwards(seen: Observations, kinds: Ints) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from pairgauge.arrays import Bools, Floats, Ints, NamedArrays, Singles
 from pairgauge.estimators.latent import prior
 from pairgauge.estimators.latent.basis import Basis, Projection, squared_distances, squared_gaps
-from pairgauge.estimators.latent.draws import Draws, implied, part_of, stored_draws
+from pairgauge.estimators.latent.draws import Draws, part_of, stored_draws
 from pairgauge.estimators.latent.simd import f32
 
 MOST_DRAWS, ROWS_AT_ONCE, PAIRS_AT_ONCE = 64, 5_000, 32_768
@@ -175,7 +175,7 @@ class Predictor:
             for start, (left, right) in product(starts, [(0, size), (size, 0)]):
                 part = slice(start, start + PAIRS_AT_ONCE)
                 ends = one[part] + left, other[part] + right
-                said = implied(draws, *ends, unasked[: len(ends[0])], covariates[:, part])
+                said = draws.implied(*ends, unasked[: len(ends[0])], covariates[:, part])
                 sums[0, part] += said.means[0]
                 sums[1, part] += np.square(said.means[0], dtype=float)
                 sums[2, part] += said.residual + said.crowd + f32(self.widening[1]) * said.noise

@@ -49,7 +49,7 @@ class ChoiceDraws(NamedTuple):
         return panel | {"thirds": (self.thirds.shape[1], PANEL)}
 
     def implied(self, first: Ints, second: Ints, slot: Ints, covariates: Singles) -> Implied:
-        """As `draws.implied`. The model of choices has no covariates."""
+        """As `RatingDraws.implied`. The model of choices has no covariates."""
         means, variances = self._residuals(slot), np.zeros((len(slot), 2), f32)
         by_draw, precisions = np.zeros(len(means), f32), self._blurred(self.precisions, 1)
         for start in range(0, len(slot), PAIRS_AT_ONCE):

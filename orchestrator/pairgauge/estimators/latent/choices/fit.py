@@ -64,12 +64,9 @@ class ChoiceFit(LatentFit):
         moment, leverage = seen.per_rater(lead[0]), seen.per_rater(np.sum(lead**2, axis=0))
         penalty = sincerity * PRIOR_ANSWERS * leverage.sum() / len(seen) + TINY
         slope = (moment + penalty) / (leverage + penalty)
-        information = slope.clip(TINY) ** 2
-        if (equals := self.run.groups != NO_GROUP).any():
-            information[equals] = information[equals].mean()
-        typical = np.average(information, weights=sincerity + TINY)
+        equals = self.run.groups != NO_GROUP
         return {
-            "weight": sincerity * seen.originality * information / typical,
+            "weight": kinds.weights(slope.clip(TINY) ** 2, shares, seen, equals),
             "slope": slope,
             "noise": np.sqrt(seen.per_rater(_brier_scores(chances)) / seen.per_rater().clip(1)),
             "flag": kinds.flags(shares),

@@ -28,7 +28,7 @@ class ChoicePosterior(Posterior):
 
     def by_draw(self, draws: ChoiceDraws, rows: Ints) -> Singles:
         """Draws by options by rows: the chance of each answer, that of the row itself first."""
-        first, second = rows[:, np.array(self.kind.options)[:, self.kind.closest]].T
+        first, second = (ends.T for ends in self.kind.ends(rows))
         pairs = pair_numbers(self.seen.n_items, first, second)
         return draws.chances(first, second, slots(self.run.repeated, pairs))
 
@@ -44,7 +44,7 @@ class ChoicePosterior(Posterior):
 
         def moments(part: slice) -> Singles:
             said = self.by_draw(self.draws, rows[part])
-            mirrored = self.by_draw(mirror, rows[part])
+            mirrored = self.by_draw(mirror, rows[part]) if share[kinds.REVERSED].any() else said
             return np.array([said.mean(axis=0), said.var(axis=0), mirrored.mean(axis=0)])
 
         sincere, variance, mirrored = _in_parts(moments, len(rows))

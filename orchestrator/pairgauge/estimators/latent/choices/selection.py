@@ -120,8 +120,7 @@ class _Planner:
         near[:, 1:] = self._near[
             near[:, :1], rng.integers(self._near.shape[1], size=(len(near), 2))
         ]
-        distinct = (rows != np.roll(rows, 1, axis=1)).all(axis=1)
-        return np.unique(self._posterior.kind.numbers(n_items, rows[distinct]))
+        return np.unique(self._posterior.kind.numbers_of_distinct(n_items, rows))
 
     def _loadings(self, rows: Ints) -> Singles:
         options, directions = self._posterior.seen.options, self._directions.shape[2]

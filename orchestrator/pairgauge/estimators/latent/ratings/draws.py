@@ -65,7 +65,7 @@ class RatingDraws(NamedTuple):
         return {"span": (2,), "table": (GRID, RESIDUAL + 1)}
 
     def implied(self, first: Ints, second: Ints, slot: Ints, covariates: Singles) -> Implied:
-        """As `draws.implied`."""
+        """`slot` is each pair's place among the residuals, or -1 to average over its residual."""
         drawn = np.flatnonzero(slot >= 0)
         means = self.factors[:, prior.COVARIATE :][:, : len(covariates)] @ covariates
         means[:, drawn] += self.residuals[:, slot[drawn]]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pairgauge.arrays import Floats, Ints, NamedArrays
-from pairgauge.estimators.latent.kinds import SINCERE, flags
+from pairgauge.estimators.latent.kinds import SINCERE, flags, weights
 from pairgauge.estimators.latent.ratings.observations import Rated
 from pairgauge.estimators.latent.sampling import Run
 from pairgauge.raters.groups import NO_GROUP
@@ -20,7 +20,7 @@ class RaterEffects:
     def __init__(self, seen: Rated, fitted: Floats, noise: Floats, run: Run) -> None:
         """`fitted` and `noise` are the model's mean and variance for each answer."""
         self._kind_shares, self._equals = run.kind_shares, run.groups != NO_GROUP
-        self._originality = seen.originality
+        self._seen = seen
         self.sincerity: Floats = run.kind_shares[SINCERE]
         self._middle = fitted.mean()
         counts, miss, lever = seen.per_rater(), seen.value - fitted, fitted - self._middle
@@ -66,11 +66,8 @@ class RaterEffects:
     def table(self) -> NamedArrays:
         slope = 1 + self._tilt
         information = slope.clip(0) ** 2 / self._variance
-        if self._equals.any():
-            information[self._equals] = information[self._equals].mean()
-        typical = np.average(information, weights=self.sincerity + TINY) + TINY
         return {
-            "weight": self.sincerity * self._originality * information / typical,
+            "weight": weights(information, self._kind_shares, self._seen, self._equals),
             "offset": self._offset,
             "slope": slope,
             "noise": np.sqrt(self._variance),
