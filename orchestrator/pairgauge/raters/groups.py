@@ -71,6 +71,8 @@ def _of_choices(answers: Answers) -> Ints:
     offers, block = Offers.of(answers), (rng.permutation(questions.max() + 1) % _BLOCKS)[questions]
     whole = offers.views(np.ones(len(answers), bool)).without_terms()
     candidates = list(_view_clusters(whole))
+    if all(_are_alike(whole, clusters) for clusters in candidates):
+        return np.full(answers.n_raters, NO_GROUP)
     # For each candidate: blocks by clusters by clusters' views, and the answers behind each row.
     sums = [np.zeros((_BLOCKS, each.max() + 1, each.max() + 2)) for each in candidates]
     for held in (block % _FOLDS == fold for fold in range(_FOLDS)):
@@ -97,6 +99,13 @@ def _view_clusters(views: Views) -> Iterator[Ints]:
     for count in range(2, directions.shape[1] + 1):
         clusters = _by_direction(directions[:, :count]) * (views.counts > 0)
         yield _by_size(_nearest_view(views, clusters, 0))
+
+
+def _are_alike(views: Views, clusters: Ints) -> bool:
+    """Noise only sets the clusters' views apart, so if they look alike no test need follow."""
+    totals = (clusters == np.arange(1, clusters.max() + 1)[:, None]) @ views.totals
+    directions = totals / (np.linalg.norm(totals, axis=1, keepdims=True) + 1e-12)
+    return bool(np.all(abs(directions @ directions.T) >= SAME_VIEW))
 
 
 def _following(views: Views, groups: Ints, size: int, vectors: Floats, rater: Ints) -> Floats:

@@ -152,17 +152,20 @@ def _quirk(values: Blocks, rater: int) -> Any:
 
 @inlined
 def _separate(geometry: Geometry, points: Singles, scaling: Scaling, values: Blocks) -> None:
-    first, second, rater = geometry.first, geometry.second, geometry.rater
+    first, second, rater, runs = geometry[:4]
     distance, separation = geometry.distance, geometry.separation
     exponential, gaussian = geometry.exponential, geometry.gaussian
     for r in range(len(geometry.weights)):
         quirk = _quirk(values, r)
         for k in range(DIMENSIONS):
             geometry.weights[r, k] = TWO / (ONE + exp(-TWO * quirk * values.tastes[r, k]))
-    for a in range(len(first)):
-        gap = row(points, first[a]) - row(points, second[a])
-        distance[a] = total(row(geometry.weights, rater[a]) * gap * gap)  # Squared, for now.
-        separation[a] = values.item_offsets[first[a]] + values.item_offsets[second[a]]
+    for k in range(len(runs) - 1):
+        weights = row(geometry.weights, rater[runs[k]])
+        for a in range(runs[k], runs[k + 1]):
+            one, other = first[a], second[a]
+            gap = row(points, one) - row(points, other)
+            distance[a] = total(weights * gap * gap)  # Squared, for now.
+            separation[a] = values.item_offsets[one] + values.item_offsets[other]
     linear_weight, exponential_weight, gaussian_weight = scaling.factors[:3]
     for a in range(len(first)):
         gaussian[a] = gaussian_weight * exp(-distance[a])
@@ -185,8 +188,8 @@ def _separate(geometry: Geometry, points: Singles, scaling: Scaling, values: Blo
 def _separate_backward(
     geometry: Geometry, points: Singles, scaling: Scaling, values: Blocks, d_values: Blocks
 ) -> None:
-    first, second, rater = geometry.first, geometry.second, geometry.rater
-    d_separation, d_squared = geometry.d_separation, geometry.d_squared_distance
+    first, second, rater, runs = geometry[:4]
+    d_separation, d_gaps = geometry.d_separation, geometry.d_gaps
     distance, exponential, gaussian = geometry.distance, geometry.exponential, geometry.gaussian
     d_points, d_tastes = d_values.displacements, d_values.tastes
     for k, repeat in enumerate(geometry.repeats):
@@ -196,29 +199,35 @@ def _separate_backward(
         d_level += d_separation[a]
     linear, d_mean = scaling.factors[prior.LINEAR], d_level / f32(len(first))
     for a in range(len(first)):
-        d_link = d_separation[a] - d_mean
+        d_link = d_separation[a] = d_separation[a] - d_mean
         d_linear += d_link * linear * distance[a]
         d_exponential -= d_link * exponential[a]
         d_gaussian -= d_link * gaussian[a]
-        d_squared[a] = d_link * (HALF * (linear + exponential[a]) / distance[a] + gaussian[a])
+        d_gaps[a] = d_link * ((linear + exponential[a]) / distance[a] + TWO * gaussian[a])
     scaling.d_shared[prior.LINEAR], scaling.d_shared[prior.EXPONENTIAL] = d_linear, d_exponential
     scaling.d_shared[prior.GAUSSIAN], scaling.d_shared[prior.LEVEL] = d_gaussian, d_level
+    for k in range(len(runs) - 1):
+        r = rater[runs[k]]
+        weights, d_taste = row(geometry.weights, r), row(d_tastes, r)
+        for a in range(runs[k], runs[k + 1]):
+            one, other = first[a], second[a]
+            gap = row(points, one) - row(points, other)
+            d_gap = splat(d_gaps[a]) * weights * gap
+            set_row(d_points, one, row(d_points, one) + d_gap)
+            set_row(d_points, other, row(d_points, other) - d_gap)
+            d_taste = d_taste + d_gap * gap
+        set_row(d_tastes, r, d_taste)
     for a in range(len(first)):
-        one, other, r, d_link = first[a], second[a], rater[a], d_separation[a] - d_mean
-        gap = row(points, one) - row(points, other)
-        half_d_gap = splat(d_squared[a]) * row(geometry.weights, r) * gap
-        set_row(d_points, one, row(d_points, one) + half_d_gap + half_d_gap)
-        set_row(d_points, other, row(d_points, other) - half_d_gap - half_d_gap)
-        set_row(d_tastes, r, row(d_tastes, r) + half_d_gap * gap)
-        d_values.item_offsets[one] += d_link
-        d_values.item_offsets[other] += d_link
+        d_link = d_separation[a]
+        d_values.item_offsets[first[a]] += d_link
+        d_values.item_offsets[second[a]] += d_link
     for c in range(len(geometry.covariates)):
         d_weight = ZERO
         for a in range(len(first)):
-            d_weight += (d_separation[a] - d_mean) * geometry.covariates[c, a]
+            d_weight += d_separation[a] * geometry.covariates[c, a]
         scaling.d_shared[prior.COVARIATE + c] = d_weight * scaling.factors[prior.COVARIATE + c]
     for r in range(len(d_tastes)):
-        steepness = splat(_quirk(values, r)) * (splat(TWO) - row(geometry.weights, r))
+        steepness = splat(HALF * _quirk(values, r)) * (splat(TWO) - row(geometry.weights, r))
         set_row(d_tastes, r, row(d_tastes, r) * steepness)
     for r in range(len(d_values.rater_log_quirks)):
         d_values.rater_log_quirks[r] = total(row(d_tastes, r) * row(values.tastes, r))
@@ -238,22 +247,21 @@ def evaluate(model: Model, position: Singles, gradient: Singles) -> None:
     _separate_backward(geometry, layout.points, scaling, values, d_values)
     _place_backward(layout, scaling, d_values)
     _scale_backward(scaling)
+    scales, d_all = scaling.scales, scaling.d_values
+    for k in range(len(position)):
+        gradient[k] = scales[k] * d_all[k] - position[k]
     normal = len(position) - len(values.residuals)
-    for k in range(normal):
-        gradient[k] = scaling.scales[k] * scaling.d_values[k] - position[k]
-    student, its_gradient, scale = (
-        position[normal:],
-        gradient[normal:],
-        scaling.factors[prior.RESIDUAL],
-    )
-    for k, z in enumerate(student):
-        its_gradient[k] = scale * d_values.residuals[k] - (_FREEDOM + ONE) * z / (_FREEDOM + z * z)
+    student, its_gradient = position[normal:], gradient[normal:]
+    for k in range(len(student)):
+        z = student[k]
+        its_gradient[k] += z - (_FREEDOM + ONE) * z / (_FREEDOM + z * z)
 
 
 @kernel
 def leapfrog(model: Model, motion: Motion, steps: int) -> None:
     """Alternates drifts and kicks. It starts with half a drift, and leaves the last half undone."""
     position, velocity, step_size, gradient, summed_gradient, summed_squared_gradient = motion
+    d_values = model.scaling.d_values
     for step in range(steps):
         share = ONE if step else HALF
         for k in range(len(position)):
@@ -261,6 +269,6 @@ def leapfrog(model: Model, motion: Motion, steps: int) -> None:
         evaluate(model, position, gradient)
         for k in range(len(position)):
             velocity[k] = clip(velocity[k] + step_size[k] * gradient[k], MAX_VELOCITY)
-        for k, d_value in enumerate(model.scaling.d_values):
-            summed_gradient[k] += d_value
-            summed_squared_gradient[k] += d_value * d_value
+        for k in range(len(position)):
+            summed_gradient[k] += d_values[k]
+            summed_squared_gradient[k] += d_values[k] * d_values[k]

@@ -28,7 +28,7 @@ class Observations:
     n_raters: int
     basis: Basis
     row: Ints
-    """Each answer's place among those that the study was told."""
+    """Each answer's place among those that the study was told. Here they come rater by rater."""
     originality: Floats
     """The share of each rater's answers that are not copies. Copies are left out."""
     first: Indices

@@ -9,7 +9,7 @@ import numpy as np
 
 from pairgauge.arrays import Ints, Singles
 from pairgauge.estimators.latent.observations import Observations
-from pairgauge.estimators.latent.prior import DIMENSIONS, N_SHARED, Blocks, Links, Prior
+from pairgauge.estimators.latent.prior import DIMENSIONS, N_SHARED, TASTE, Blocks, Links, Prior
 from pairgauge.estimators.latent.simd import Indices, f32
 
 # Answers go through the likelihood in batches that fit the processor's first cache.
@@ -50,6 +50,8 @@ class Geometry(NamedTuple):
     first: Indices
     second: Indices
     rater: Indices
+    runs: Indices
+    """The bounds of runs of comparisons that share a rater, and lie within one option and batch."""
     repeats: Indices
     residual_of_repeat: Indices
     covariates: Singles
@@ -60,7 +62,8 @@ class Geometry(NamedTuple):
     gaussian: Singles
     separation: Singles
     d_separation: Singles
-    d_squared_distance: Singles
+    d_gaps: Singles
+    """By half the squared distance."""
     shift: Singles
     """One number, which brings the mean separation to the level."""
 
@@ -121,24 +124,34 @@ class Model(NamedTuple):
     choices: Choices
 
 
-def aligned(*shape: int) -> Singles:
-    """Zeros that start on a cache line, so that no row of a point straddles two."""
+def aligned(*shape: int, at: int = 0) -> Singles:
+    """Zeros whose entry `at` starts a cache line, so that no row of a point straddles two."""
     size = int(np.prod(shape))
     room = np.zeros(size + DIMENSIONS, f32)
-    start = -room.ctypes.data // room.itemsize % DIMENSIONS
+    start = (-room.ctypes.data // room.itemsize - at) % DIMENSIONS
     return room[start : start + size].reshape(shape)
+
+
+def _runs(seen: Observations) -> Indices:
+    """Sums over a run stay in registers. Ratings of repeated pairs are a channel of their own."""
+    key, size = 2 * seen.rater + seen.alone * (seen.options == 1), len(seen.rater)
+    changes = np.flatnonzero(np.diff(key)) + 1
+    bounds = [changes, np.arange(0, size, BATCH), np.arange(0, size + 1, len(seen))]
+    return np.unique(np.concatenate(bounds)).astype(np.uint32)
 
 
 def build_model(seen: Observations, model_prior: Prior) -> Model:
     """With every item in the first cluster, and no likelihood yet."""
     basis, gates = seen.basis, len(model_prior.links.gate_biases)
+    first_row = next(start for start, _, scale in model_prior.spans if scale == TASTE)
     scaling = Scaling._make(
         [
             *(model_prior.spans, model_prior.links, np.zeros(gates, f32)),
             *np.zeros((3, N_SHARED), f32),
-            *np.ones((3, model_prior.size), f32),
+            *(aligned(model_prior.size, at=first_row) for _ in range(3)),
         ]
     )
+    scaling.scales[:] = 1
     layout = Layout(
         np.zeros(seen.n_items, np.uint32),
         basis.components,
@@ -149,7 +162,8 @@ def build_model(seen: Observations, model_prior: Prior) -> Model:
     )
     geometry = Geometry._make(
         [
-            *(seen.first, seen.second, seen.rater, seen.repeats, seen.residual_of_repeat),
+            *(seen.first, seen.second, seen.rater, _runs(seen)),
+            *(seen.repeats, seen.residual_of_repeat),
             seen.covariates,
             aligned(seen.n_raters, DIMENSIONS),
             *np.zeros((6, len(seen.first)), f32),

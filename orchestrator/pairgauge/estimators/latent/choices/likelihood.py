@@ -3,6 +3,8 @@
 A rater picks a pair by a softmax of minus its separation, or else lapses and picks any.
 """
 
+import numpy as np
+
 from pairgauge.arrays import Singles
 from pairgauge.estimators.latent import prior
 from pairgauge.estimators.latent.prior import CLUSTERS, Blocks
@@ -36,8 +38,11 @@ def choose(
         raters[r, 1] = _MOST_LAPSES / (
             ONE + exp(-scaling.shared[prior.LAPSE] - values.rater_offsets[r])
         )
-    for a in range(count):
-        precision[a], lapse[a], given[a] = raters[rater[a], 0], raters[rater[a], 1], ONE
+    runs = geometry.runs[: np.searchsorted(geometry.runs, count) + 1]
+    for k in range(len(runs) - 1):
+        its_precision, its_lapse = raters[rater[runs[k]], 0], raters[rater[runs[k]], 1]
+        for a in range(runs[k], runs[k + 1]):
+            precision[a], lapse[a], given[a] = its_precision, its_lapse, ONE
     for option in range(1, options):
         rival, odds = separation[option * count :], chances[option]
         for a in range(count):
@@ -61,9 +66,13 @@ def choose(
             d_own = precision[a] * chance[a]
             d_separation[a] -= d_own
             d_log_precision[a] += d_own * (rival[a] - separation[a])
-    for a in range(count):
-        d_values.rater_log_slopes[rater[a]] += d_log_precision[a]
-        d_values.rater_offsets[rater[a]] += d_log_odds[a]
+    for k in range(len(runs) - 1):
+        d_slope = d_offset = ZERO
+        for a in range(runs[k], runs[k + 1]):
+            d_slope += d_log_precision[a]
+            d_offset += d_log_odds[a]
+        d_values.rater_log_slopes[rater[runs[k]]] += d_slope
+        d_values.rater_offsets[rater[runs[k]]] += d_offset
     for r in range(len(raters)):
         scaling.d_shared[prior.LAPSE] += d_values.rater_offsets[r]
 

@@ -22,15 +22,17 @@ class Chosen(Observations):
 
 def observe(answers: Answers, basis: Basis = NO_FEATURES) -> Chosen:
     original, originality = originals(answers)
-    offered = answers.offered[original].T
+    row = np.flatnonzero(original)
+    row = row[np.argsort(answers.rater[row], kind="stable")]
+    offered = answers.offered[row].T
     pairs, slot = np.unique(offered.ravel(), return_inverse=True)
     return Chosen(
         **comparisons(answers.n_items, pairs, slot),
         n_raters=answers.n_raters,
         basis=basis,
-        row=np.flatnonzero(original),
+        row=row,
         originality=originality,
-        rater=np.tile(answers.rater[original], len(offered)).astype(np.uint32),
+        rater=np.tile(answers.rater[row], len(offered)).astype(np.uint32),
         value=(np.arange(offered.size) >= offered.shape[1]).astype(float),
         covariates=np.zeros((0, offered.size), np.float32),
     )

@@ -25,6 +25,7 @@ from pairgauge.estimators.latent.workspace import BATCH, Curve, Geometry, Model,
 
 # Stands for infinity at the two ends of the scale.
 FAR = f32(1e6)
+_BATCH = np.uint32(BATCH)
 _RESIDUAL_AS_NOISE = f32(prior.RESIDUAL_AS_NOISE)
 
 
@@ -94,39 +95,46 @@ def _tune_backward(ratings: Ratings, d_shared: Singles, d_values: Blocks) -> Non
 
 
 @inlined
-def _rate(ratings: Ratings, curve: Curve, separation: Singles, d_separation: Singles) -> None:
+def _rate(ratings: Ratings, curve: Curve, geometry: Geometry) -> None:
     """The derivatives of each answer's log(expit(high) - expit(low))."""
-    channels, d_channels, batch = ratings.channels, ratings.d_channels, ratings.batch
-    thresholds, d_thresholds = curve.thresholds, curve.d_thresholds
+    channel, lower, upper, channels, d_channels, batch = ratings
+    thresholds, d_thresholds, runs = curve.thresholds, curve.d_thresholds, geometry.runs
+    separation, d_separation = geometry.separation, geometry.d_separation
     low, high, d_low, d_high, d_log_precision = batch[0], batch[1], batch[2], batch[3], batch[4]
+    run = 0
     for start in range(0, len(separation), BATCH):
-        channel, lower, upper = (
-            ratings.channel[start:],
-            ratings.lower[start:],
-            ratings.upper[start:],
-        )
-        part, d_part = separation[start : start + BATCH], d_separation[start:]
-        for a in range(len(part)):
-            c = channel[a]
-            location = channels[c, 0] + channels[c, 1] * part[a]
-            low[a] = (thresholds[lower[a]] - location) * channels[c, 2]
-            high[a] = (thresholds[upper[a]] - location) * channels[c, 2]
-        for a in range(len(part)):
-            width = high[a] - low[a]
+        first_run, size = run, min(BATCH, len(separation) - start)
+        while runs[run] < start + size:
+            c = channel[runs[run]]
+            offset, slope, precision = channels[c, 0], channels[c, 1], channels[c, 2]
+            for a in range(runs[run], runs[run + 1]):
+                location, b = offset + slope * separation[a], np.uint32(a) % _BATCH
+                low[b] = (thresholds[lower[a]] - location) * precision
+                high[b] = (thresholds[upper[a]] - location) * precision
+            run += 1
+        for k in range(size):
+            width = high[k] - low[k]
             expm1 = width * (ONE + HALF * width) + TINY if width < f32(0.02) else exp(width) - ONE
             d_width = ONE / expm1
-            below, above = ONE / (ONE + exp(-low[a])), ONE / (ONE + exp(high[a]))
-            d_low[a], d_high[a] = -below - d_width, above + d_width
-            d_log_precision[a] = above * high[a] - below * low[a] + d_width * width
-        for a in range(len(part)):
-            c = channel[a]
-            d_lower, d_upper = d_low[a] * channels[c, 2], d_high[a] * channels[c, 2]
-            d_part[a] = d_own = -(d_lower + d_upper) * channels[c, 1]
-            d_channels[c, 0] -= d_lower + d_upper
-            d_channels[c, 1] += d_own * part[a]
-            d_channels[c, 2] += d_log_precision[a]
-            d_thresholds[lower[a]] += d_lower
-            d_thresholds[upper[a]] += d_upper
+            below, above = ONE / (ONE + exp(-low[k])), ONE / (ONE + exp(high[k]))
+            d_low[k], d_high[k] = -below - d_width, above + d_width
+            d_log_precision[k] = above * high[k] - below * low[k] + d_width * width
+        for k in range(first_run, run):
+            c = channel[runs[k]]
+            slope, precision = channels[c, 1], channels[c, 2]
+            d_offset = d_slope = d_precision = ZERO
+            for a in range(runs[k], runs[k + 1]):
+                b = np.uint32(a) % _BATCH
+                d_lower, d_upper = d_low[b] * precision, d_high[b] * precision
+                d_thresholds[lower[a]] += d_lower
+                d_thresholds[upper[a]] += d_upper
+                d_separation[a] = -(d_lower + d_upper) * slope
+                d_offset -= d_lower + d_upper
+                d_slope += d_separation[a] * separation[a]
+                d_precision += d_log_precision[b]
+            d_channels[c, 0] += d_offset
+            d_channels[c, 1] += d_slope
+            d_channels[c, 2] += d_precision
 
 
 @inlined
@@ -141,7 +149,7 @@ def rate(
     """From the separations to the ratings, and back."""
     _bend(curve, scaling.shared, values.bends)
     _tune(ratings, scaling.factors, values)
-    _rate(ratings, curve, geometry.separation, geometry.d_separation)
+    _rate(ratings, curve, geometry)
     _tune_backward(ratings, scaling.d_shared, d_values)
     _bend_backward(curve, scaling.d_shared, d_values.bends)
 

@@ -57,7 +57,9 @@ def observe(answers: Answers, basis: Basis = NO_FEATURES) -> Rated:
     value, half_width = answers.value, _half_widths(answers)
     consistent = not half_width.any() and np.array_equal(value, value[earliest][slot])
     exact = consistent and _agreement_is_no_accident(answers, earliest, slot)
-    kept = np.sort(earliest) if exact else slice(None)
+    kept = earliest if exact else np.arange(len(row))
+    channel = 2 * answers.rater + (np.bincount(slot) == 1)[slot] * (not exact)
+    kept = kept[np.argsort(channel[kept], kind="stable")]
     value, half_width, slot = value[kept], half_width[kept], slot[kept]
 
     steps = _count_steps(value[half_width == 0])

@@ -106,7 +106,8 @@ class RatingPosterior(Posterior):
         if raters < FEWEST_FOR_DESIGN_EFFECT:
             return 1.0
         every = min(-(-len(seen) // ANSWERS_FOR_DESIGN_EFFECT), max(1, int(raters) // 10))
-        rows = np.flatnonzero(seen.rater % every == 0)[: 4 * ANSWERS_FOR_DESIGN_EFFECT]
+        rows = np.flatnonzero(seen.rater % every == 0)
+        rows = rows[np.argsort(seen.row[rows])[: 4 * ANSWERS_FOR_DESIGN_EFFECT]]
         rater = seen.rater[rows]
         score = (
             effects.sincerity[rater]
