@@ -12,7 +12,7 @@ from pairgauge.estimators.latent.basis import Basis
 from pairgauge.estimators.latent.choices import observations as chosen
 from pairgauge.estimators.latent.choices.fit import ChoiceFit
 from pairgauge.estimators.latent.fit import BLAS, LatentFit
-from pairgauge.estimators.latent.near_pairs import first_pairs
+from pairgauge.estimators.latent.opening import near_in_features, with_pivots
 from pairgauge.estimators.latent.observations import Observations
 from pairgauge.estimators.latent.ratings import observations as rated
 from pairgauge.estimators.latent.ratings.fit import RatingFit
@@ -22,9 +22,9 @@ from pairgauge.estimators.uniform import UniformModel
 from pairgauge.fit import Fit
 from pairgauge.questions import kind_type
 from pairgauge.questions.choice import ChoiceKind
+from pairgauge.settings import Over
 
 UNIFORM_VARIANCE = 1 / 12
-NEAR_SHARE = 0.5
 
 
 class Latent(Estimator):
@@ -43,7 +43,7 @@ class Latent(Estimator):
 
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
         if not len(answers):
-            return Unanswered(answers.n_items, self._basis, self._choice)
+            return Unanswered(answers.n_items, self._basis, self._choice, self.settings.over)
         seen = self._observe(answers)
         start = previous.run if isinstance(previous, LatentFit) else None
         with BLAS.limit(limits=1):
@@ -72,8 +72,8 @@ class Unanswered(Fit):
 
     varies_smoothly = True
 
-    def __init__(self, n_items: int, basis: Basis, choice: ChoiceKind | None) -> None:
-        self._n_items, self._basis, self._choice = n_items, basis, choice
+    def __init__(self, n_items: int, basis: Basis, choice: ChoiceKind | None, over: Over) -> None:
+        self._n_items, self._basis, self._choice, self._over = n_items, basis, choice, over
         self._usual = 1 - 1 / len(choice.options) if choice else 0.5
         self.mean = np.broadcast_to(self._usual, pair_count(n_items))
         self.variance = np.broadcast_to(UNIFORM_VARIANCE, pair_count(n_items))
@@ -91,13 +91,14 @@ class Unanswered(Fit):
         if self._choice is not None:
             return self._choice.least_asked(self._n_items, count, pending, rng)
         depths = plan_repeats(self._n_items, count * (copies == 1), 0, 0, rng)
-        count, near = count - depths.sum(), np.empty(0, np.int64)
-        if self._basis.features is not None:
-            # Random pairs are nearly all far apart, which says little about the features.
-            near = first_pairs(self._basis, int(NEAR_SHARE * count), rng)
-            near = near[~np.isin(near, pending)]
-        far = spread_evenly(self._n_items, count - len(near), np.append(pending, near), rng)
-        fresh = np.insert(far, np.linspace(0, len(far), len(near), dtype=int), near)
+        count -= depths.sum()
+        if self._basis.features is None:
+            first = with_pivots(self._n_items, count, pending, rng)
+        else:
+            first = near_in_features(self._basis, self._over, count, rng)
+            first = first[~np.isin(first, pending)]
+        rest = spread_evenly(self._n_items, count - len(first), np.append(pending, first), rng)
+        fresh = np.insert(rest, np.linspace(0, len(rest), len(first), dtype=int), first)
         return with_repeats(fresh, depths, fresh, None, rng)
 
     def probability(self, rows: Ints, raters: Ints | None = None) -> Floats:

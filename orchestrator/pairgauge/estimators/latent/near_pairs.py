@@ -1,9 +1,9 @@
-"""Which pairs are near: by the draws, or before any answer by the features."""
+"""Which pairs may be among an item's nearest."""
 
 import numpy as np
 
 from pairgauge.arrays import Floats, Ints, pair_numbers
-from pairgauge.estimators.latent.basis import Basis, nearest
+from pairgauge.estimators.latent.basis import nearest
 from pairgauge.estimators.latent.posterior import Posterior
 from pairgauge.settings import NEIGHBOURS
 
@@ -28,15 +28,3 @@ def stakes(posterior: Posterior, rng: np.random.Generator) -> tuple[Ints, Floats
     pairs, times = np.unique(found, return_counts=True)
     share = times / (2 * draws)
     return pairs, share * (1 - share + SURE_WORTH)
-
-
-def first_pairs(basis: Basis, count: int, rng: np.random.Generator) -> Ints:
-    """Before any answer: each item in turn with another that the features put near it."""
-    assert basis.features is not None
-    known = np.flatnonzero(basis.features.known)
-    most = count // len(known) + 1
-    ranks = np.unique(np.geomspace(1, len(known) - 1, 4 * most).astype(int) - 1)
-    partners = rng.permuted(nearest(basis.components[known], ranks), axis=1)
-    order = rng.permutation(len(known))
-    pairs = pair_numbers(len(basis.components), known[order, None], known[partners[order]]).T
-    return pairs.ravel()[np.sort(np.unique(pairs, return_index=True)[1])][:count]

@@ -9,6 +9,7 @@ import numpy as np
 from pairgauge.arrays import Floats, Ints, largest, pair_items, pair_numbers, slots
 from pairgauge.estimators.even_spread import spread_evenly
 from pairgauge.estimators.latent.near_pairs import stakes
+from pairgauge.estimators.latent.opening import with_pivots
 from pairgauge.estimators.latent.ratings.posterior import RatingPosterior
 from pairgauge.estimators.latent.ratings.repeats import plan_repeats, with_repeats
 from pairgauge.estimators.overall import least_certain
@@ -50,9 +51,15 @@ def choose(
         depths = plan_repeats(seen.n_items, count, len(seen) + len(pending), int(repeated), rng)
     count -= depths.sum()
 
-    # The draws have not seen the latest answers, so to them those are still to come.
-    pending = np.append(pending, seen.pairs[seen.slot[seen.row >= posterior.run.n_answers]])
-    chosen = _in_blocks(posterior, over, count, pending, copies, rng)
+    chosen = np.empty(0, np.int64)
+    if seen.basis.features is None:
+        chosen = with_pivots(seen.n_items, count, np.append(seen.pairs, pending), rng)
+    if len(chosen) < count:
+        # The draws have not seen the latest answers, so to them those are still to come.
+        late = seen.pairs[seen.slot[seen.row >= posterior.run.n_answers]]
+        pending = np.concatenate([pending, late, chosen.repeat(copies)])
+        rest = _in_blocks(posterior, over, count - len(chosen), pending, copies, rng)
+        chosen = np.append(chosen, rest)
 
     # An answer that the model did not expect is either noise or news, and a repeat says which.
     surprise = (
