@@ -1,6 +1,7 @@
 """Posterior draws of ratings in a compact form, and the mean ratings that they imply for any pair.
 
 A draw keeps the points, and a table of what a panel of raters would say at each separation.
+Their tastes enter as two views of each pair, one sd nearer and one sd further than the average.
 """
 
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from pairgauge.estimators.latent.ratings.observations import CONTINUOUS_STEPS
 from pairgauge.estimators.latent.simd import (
     HALF,
     ONE,
+    TINY,
     ZERO,
     Indices,
     exp,
@@ -31,10 +33,9 @@ from pairgauge.estimators.latent.workspace import Model
 from pairgauge.settings import Population
 
 GRID, CURVE_SAMPLES = 64, 512
-EXAMPLES, NEAREST = 128, 12
 # A table's columns. MEAN is at a known separation, and BLURRED averages over an unknown residual.
 # The rest are variances: of one answer, of this panel about its crowd, and from that residual.
-MEAN, BLURRED, NOISE, CROWD, RESIDUAL = range(5)
+MEAN, BLURRED, NOISE, CROWD, RESIDUAL, _COLUMNS = np.arange(6, dtype=np.uint32)
 
 # A Fibonacci lattice pairs a panel of raters with noise more evenly than chance would.
 PANEL, PANEL_STEP = 233, 144
@@ -54,6 +55,8 @@ class RatingDraws(NamedTuple):
     offsets: Singles
     factors: Singles
     residuals: NDArray[np.float16]
+    tastes: Singles
+    """The variance among raters of each dimension's weight, whose mean is one."""
     span: Singles
     """The separations at the two ends of `table`."""
     table: Singles
@@ -62,7 +65,7 @@ class RatingDraws(NamedTuple):
         """What one draw's own fields must measure. Raises ValueError if a span is empty."""
         if not np.all(np.diff(self.span) > 0):
             raise ValueError("a table has no span")
-        return {"span": (2,), "table": (GRID, RESIDUAL + 1)}
+        return {"tastes": (prior.DIMENSIONS,), "span": (2,), "table": (GRID, int(_COLUMNS))}
 
     def implied(self, first: Ints, second: Ints, slot: Ints, covariates: Singles) -> Implied:
         """`slot` is each pair's place among the residuals, or -1 to average over its residual."""
@@ -71,7 +74,7 @@ class RatingDraws(NamedTuple):
         means[:, drawn] += self.residuals[:, slot[drawn]]
         variances, by_draw = np.zeros((len(slot), 3), f32), np.zeros(len(means), f32)
         ends = first.astype(np.uint32), second.astype(np.uint32)
-        geometry = self.points, self.offsets, self.factors, self.span, self.table
+        geometry = self.points, self.offsets, self.factors, self.tastes, self.span, self.table
         _look_up(*geometry, *ends, (slot < 0).astype(np.uint32), means, variances, by_draw)
         noise, crowd, residual = variances.T / f32(len(means))
         return Implied(means, noise, crowd, residual, by_draw / f32(len(slot)))
@@ -83,7 +86,6 @@ class _Panel(NamedTuple):
     offset: Singles
     slope: Singles
     noise: Singles
-    weights: Singles
     ratings: Singles
     """The rating that each perception gives, from the bottom of the response curve to its top."""
     errors: Singles
@@ -94,17 +96,13 @@ def record(
     model: Model, steps: int, share: Floats, population: Population, rng: np.random.Generator
 ) -> RatingDraws:
     """The model's present draw. `share` is how much each rater counts."""
-    geometry, layout, factors = model.geometry, model.layout, model.scaling.factors
-    mean_weights = share.astype(f32) @ geometry.weights
+    weights, separation = model.geometry.weights, model.geometry.separation
+    mean_weights = share.astype(f32) @ weights + TINY
+    tastes = share.astype(f32) @ (weights / mean_weights - 1) ** 2
+    span = np.array([separation.min() - 1, separation.max() + 1], f32)
     panel = _panel(model, steps, share, population, rng)
-    some = rng.integers(len(geometry.first), size=EXAMPLES)
-    squares = (layout.points[geometry.first[some]] - layout.points[geometry.second[some]]) ** 2
-    distances = squares @ mean_weights
-    order = np.argsort(distances)
-    span = np.array([geometry.separation.min() - 1, geometry.separation.max() + 1], f32)
-    shift = geometry.shift[0]
-    table = _tabulate(panel, span, shift, factors, squares[order], distances[order])
-    return RatingDraws(*placement(model, mean_weights), span, table)
+    table = _tabulate(panel, span, model.scaling.factors[prior.RESIDUAL])
+    return RatingDraws(*placement(model, mean_weights), tastes, span, table)
 
 
 def _panel(
@@ -126,7 +124,6 @@ def _panel(
         offset=(offset - knots[0]) / spacing,
         slope=slope / spacing,
         noise=_NOISE[rng.integers(PANEL) :][:PANEL] / (precision * spacing),
-        weights=model.geometry.weights[members],
         ratings=ratings.astype(f32),
         errors=errors,
     )
@@ -141,12 +138,12 @@ def _interpolate(values: Singles, place: Any) -> Any:
 
 @inlined
 def _poll(
-    panel: _Panel, separations: Singles, offset: Any, steepness: Any, noisiness: Any
+    panel: _Panel, separation: Any, offset: Any, steepness: Any, noisiness: Any
 ) -> tuple[float, float]:
-    """The mean and variance of the panel's ratings, if each member sees that separation."""
+    """The mean and variance of the panel's ratings at that separation."""
     summed = squares = 0.0
     for m in range(PANEL):
-        place = offset + panel.offset[m] + steepness * panel.slope[m] * separations[m]
+        place = offset + panel.offset[m] + steepness * panel.slope[m] * separation
         rating = np.float64(_interpolate(panel.ratings, place + noisiness * panel.noise[m]))
         summed += rating
         squares += rating * rating
@@ -154,47 +151,22 @@ def _poll(
 
 
 @kernel
-def _tabulate(
-    panel: _Panel, span: Singles, shift: float, factors: Singles, squares: Singles, squared: Singles
-) -> Singles:
-    """`squares` are the squared gaps of example pairs, in order of `squared` distance.
-
-    At each separation, a member's tastes make the difference that they do to one of the examples
-    that lie nearest to it.
-    """
-    table, own, usual = np.zeros((GRID, 5), f32), np.empty(PANEL, f32), np.empty(PANEL, f32)
-    separations, step = np.empty(PANEL, f32), (span[1] - span[0]) / f32(GRID - 1)
-    nearest, lowest = 0, -1
+def _tabulate(panel: _Panel, span: Singles, residual_scale: Any) -> Singles:
+    table, step = np.zeros((GRID, int(_COLUMNS)), f32), (span[1] - span[0]) / f32(GRID - 1)
     for g in range(GRID):
         separation = span[0] + f32(g) * step
-        while nearest < EXAMPLES - 1 and shift + link(squared[nearest], factors) < separation:
-            nearest += 1
-        if lowest != min(max(nearest - NEAREST // 2, 0), EXAMPLES - NEAREST):
-            lowest = min(max(nearest - NEAREST // 2, 0), EXAMPLES - NEAREST)
-            for m in range(PANEL):
-                example = lowest + m % NEAREST
-                own[m], usual[m] = (
-                    total(row(panel.weights, m) * row(squares, example)),
-                    squared[example],
-                )
-            for m in range(PANEL):
-                own[m] = link(own[m], factors) - link(usual[m], factors)
-        for m in range(PANEL):
-            separations[m] = separation + own[m]
-        mean, table[g, NOISE] = _poll(panel, separations, ZERO, ONE, ONE)
+        mean, table[g, NOISE] = _poll(panel, separation, ZERO, ONE, ONE)
         table[g, MEAN] = mean
         for e in range(3 if panel.errors[0] else 0):
             offset, steeper = panel.errors[0] * f32(e == 0), exp(panel.errors[1] * f32(e == 1))
-            moved, _ = _poll(
-                panel, separations, offset, steeper, exp(panel.errors[2] * f32(e == 2))
-            )
+            moved, _ = _poll(panel, separation, offset, steeper, exp(panel.errors[2] * f32(e == 2)))
             table[g, CROWD] += (moved - mean) ** 2
 
     for g in range(GRID):
         summed = second_moment = 0.0
         for residual in _RESIDUALS:
             rating = _interpolate(
-                table[:, MEAN], f32(g) + residual * factors[prior.RESIDUAL] / step
+                table[:, MEAN], f32(g) + residual * residual_scale / step
             )
             summed += rating
             second_moment += rating * np.float64(rating)
@@ -210,6 +182,7 @@ def _look_up(
     points: Singles,
     offsets: Singles,
     factors: Singles,
+    tastes: Singles,
     spans: Singles,
     tables: Singles,
     first: Indices,
@@ -220,24 +193,39 @@ def _look_up(
     by_draw: Singles,
 ) -> None:
     """`means` holds residuals and covariates' effects, and gets the mean ratings."""
-    squared = np.empty(len(first), f32)
+    near, far = np.empty(len(first), f32), np.empty(len(first), f32)
     for d in range(len(means)):
-        place, table, own, offset, weights = means[d], tables[d], points[d], offsets[d], factors[d]
+        mean, own, offset, weights = means[d], points[d], offsets[d], factors[d]
+        table, taste = tables[d].ravel(), row(tastes, d)
         for p in range(len(first)):
             gap = row(own, first[p]) - row(own, second[p])
-            squared[p] = total(gap * gap)
-            place[p] += offset[first[p]] + offset[second[p]]
+            squares = gap * gap
+            near[p], far[p] = total(squares), total(taste * squares * squares)
+            mean[p] += offset[first[p]] + offset[second[p]]
         start, scale, summed = spans[d, 0], f32(GRID - 1) / (spans[d, 1] - spans[d, 0]), ZERO
         for p in range(len(first)):
-            separation = place[p] + link(squared[p], weights)
-            place[p] = min(max((separation - start) * scale, ZERO), f32(GRID - 1.001))
+            squared, sd, rest = near[p], np.sqrt(far[p]), mean[p] - start
+            near[p] = _within_grid((rest + link(max(squared - sd, ZERO), weights)) * scale)
+            far[p] = _within_grid((rest + link(squared + sd, weights)) * scale)
         for p in range(len(first)):
-            cell, nearest, column = np.uint32(place[p]), np.uint32(place[p] + HALF), blurred[p]
-            below, above = table[cell, column], table[cell + 1, column]
-            place[p] = below + (place[p] - f32(cell)) * (above - below)
-            residual = table[nearest, RESIDUAL] * f32(column)
-            variances[p, 0] += table[nearest, NOISE]
-            variances[p, 1] += table[nearest, CROWD]
+            low, high = _cell(table, near[p], blurred[p]), _cell(table, far[p], blurred[p])
+            nearest = np.uint32(HALF * (near[p] + far[p] + ONE)) * _COLUMNS
+            mean[p] = HALF * (low + high)
+            residual = table[nearest + RESIDUAL] * f32(blurred[p])
+            variances[p, 0] += table[nearest + NOISE] + (high - mean[p]) ** 2
+            variances[p, 1] += table[nearest + CROWD]
             variances[p, 2] += residual
             summed += residual
         by_draw[d] = summed
+
+
+@inlined
+def _within_grid(place: Any) -> Any:
+    return min(max(place, ZERO), f32(GRID - 1.001))
+
+
+@inlined
+def _cell(table: Singles, place: Any, column: Any) -> Any:
+    """Interpolates in a column of a flattened table."""
+    at = np.uint32(place) * _COLUMNS + column
+    return table[at] + (place - np.floor(place)) * (table[at + _COLUMNS] - table[at])
