@@ -89,7 +89,8 @@ def _matching(answers: Answers, level: Ints) -> Bools:
     of_others = _beyond_chance(answers, level, shared, firsts[place])
     # Where most raters match another, the question simply has one right answer.
     involved = np.isin(rater, [rater[of_others], model[of_others]])
-    return of_self if involved.mean() > 0.5 else of_self | of_others
+    is_exact = involved.all() or (involved.mean() > 0.5 and len(np.unique(rater[of_others])) > 1)
+    return of_self if is_exact else of_self | of_others
 
 
 def _likest(matches: csr_array) -> Ints:

@@ -28,8 +28,8 @@ from pairgauge.settings import Population
 # Small studies can afford many chains, which between them find more of the posterior's modes.
 MANY_CHAINS, SOME_CHAINS, FEW_CHAINS = 8, 4, 2
 MOST_ITEMS_FOR_MANY, MOST_ANSWERS_FOR_SOME, MOST_CHOICES_FOR_SOME = 150, 20_000, 8000
-# With over twice this many answers an item, chains find their way on this many first.
-SCOUTING_ANSWERS = 60
+# In a large study with over twice this many answers an item, chains warm up on this many first.
+SCOUTING_RATINGS, SCOUTING_CHOICES = 60, 35
 COLD_SWEEPS, WARM_SWEEPS, KEPT_SWEEPS = 50, 12, 30
 # A few choices leave many modes open, and sweeps over them are cheap. So their chains start
 # afresh each time, and are kept for longer.
@@ -104,20 +104,19 @@ def sample(
         return _with_newcomers(seen, previous)
     groups = find_groups(answers)
     starts: list[ChainState | None]
-    kept = KEPT_SWEEPS
-    if seen.options > 1 and len(seen) <= FEW_CHOICES:
-        previous, kept = None, FEW_CHOICES_SWEEPS
+    chains, kept, scouting, goes_on = _effort(seen)
+    previous = previous if goes_on else None
     if previous is None:
-        starts, warmup = [None] * _chains(seen), COLD_SWEEPS
-        if len(seen) > max(2 * SCOUTING_ANSWERS * seen.n_items, MOST_ANSWERS_FOR_SOME):
-            some = rng.random(len(answers)) < SCOUTING_ANSWERS * seen.n_items / len(seen)
+        starts, warmup = [None] * chains, COLD_SWEEPS
+        if len(seen) > 2 * scouting * seen.n_items:
+            some = rng.random(len(answers)) < scouting * seen.n_items / len(seen)
             scout = _Sampler(observe(only(answers, some)), 0, population, groups, rng)
             starts, warmup = list(scout.warm_up(starts)), WARM_SWEEPS
     else:
         new_share = 1 - previous.n_answers / len(answers)
         # After a flood of new answers the old fit is little better than none.
         warmup = round(np.interp(new_share, [0, 0.4, 1], [2, WARM_SWEEPS, COLD_SWEEPS]))
-        starts = list(previous.chains[: _chains(seen)])
+        starts = list(previous.chains[:chains])
     sampler = _Sampler(seen, len(answers), population, groups, rng)
     run = sampler.run(starts, warmup, kept)
 
@@ -136,12 +135,25 @@ def sample(
     return run
 
 
-def _chains(seen: Observations) -> int:
-    is_rated = seen.options == 1
-    if len(seen) > (MOST_ANSWERS_FOR_SOME if is_rated else MOST_CHOICES_FOR_SOME):
-        return FEW_CHAINS
-    is_small = seen.n_items <= MOST_ITEMS_FOR_MANY and (is_rated or len(seen) <= FEW_CHOICES)
-    return MANY_CHAINS if is_small else SOME_CHAINS
+class _Effort(NamedTuple):
+    chains: int
+    kept_sweeps: int
+    scouting_answers: float = np.inf
+    goes_on: bool = True
+    """Whether the chains of an earlier fit are continued."""
+
+
+def _effort(seen: Observations) -> _Effort:
+    chains = MANY_CHAINS if seen.n_items <= MOST_ITEMS_FOR_MANY else SOME_CHAINS
+    if isinstance(seen, Rated):
+        if len(seen) <= MOST_ANSWERS_FOR_SOME:
+            return _Effort(chains, KEPT_SWEEPS)
+        return _Effort(FEW_CHAINS, KEPT_SWEEPS, SCOUTING_RATINGS)
+    if len(seen) <= FEW_CHOICES:
+        return _Effort(chains, FEW_CHOICES_SWEEPS, goes_on=False)
+    if len(seen) <= MOST_CHOICES_FOR_SOME:
+        return _Effort(SOME_CHAINS, KEPT_SWEEPS)
+    return _Effort(FEW_CHAINS, KEPT_SWEEPS, SCOUTING_CHOICES)
 
 
 def _is_small_change(seen: Observations, previous: Run) -> bool:
