@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist, squareform
+from scipy.stats import gmean
 
 from benchmarks.latent_shapes import simulate
 from benchmarks.recording import Recording, load, load_ratings
@@ -25,7 +26,7 @@ from pairgauge.arrays import Floats, pair_items
 from pairgauge.settings import NEIGHBOURS
 
 HELD_OUT, UNRATED, UNRATED_BUDGET = 40_000, 0.2, 40
-BUDGETS = (10, 20, 40, 80)
+BUDGETS = [2, 3, 5, 7, 10]
 
 
 def ratings(args: argparse.Namespace) -> tuple[pd.DataFrame, Floats]:
@@ -89,22 +90,29 @@ def rough_features(data: Recording) -> Floats:
     return np.random.default_rng(0).normal(points, 0.5 * points.std())
 
 
+def recalls(data: Recording, over: str, budgets: list[int], args: argparse.Namespace) -> Floats:
+    """The recall at each budget. Also prints the real over the claimed error of the nearest."""
+    nearest = np.argsort(squareform(data.truth + 1), axis=1)[:, 1 : NEIGHBOURS + 1]
+    features, rows = rough_features(data) if args.with_features else None, []
+    for study in data.replay(budgets, args.seed, over=over, features=features, growth=0.3):
+        estimate = study.estimate()
+        misses = np.take_along_axis(estimate.matrix - squareform(data.truth), nearest, 1)
+        ratio = np.sqrt(np.mean(misses**2) / estimate.variance("neighbours"))
+        rows.append([recall(data, estimate.fit.mean), ratio])
+    cells = (" ".join(f"{figure:.2f}" for figure in column) for column in np.transpose(rows))
+    print(data.name, over, *cells, sep=" | ", flush=True)
+    return np.array(rows)[:, 0]
+
+
 def neighbours(args: argparse.Namespace) -> None:
-    sets = [*map(load, args.folders)] or [simulate(shape, args.items, 0) for shape in args.shapes]
-    print("set | over | recall at", *args.budgets, "| real / claimed error of the nearest")
-    for data in sets:
-        nearest = np.argsort(squareform(data.truth + 1), axis=1)[:, 1 : NEIGHBOURS + 1]
-        features = rough_features(data) if args.with_features else None
-        for over in args.over:
-            recalls, ratios = [], []
-            for study in data.replay(args.budgets, 0, over=over, features=features, growth=0.3):
-                estimate = study.estimate()
-                recalls.append(f"{recall(data, estimate.fit.mean):.2f}")
-                misses = np.take_along_axis(estimate.matrix - squareform(data.truth), nearest, 1)
-                ratios.append(
-                    f"{np.sqrt(np.mean(misses**2) / estimate.variance('neighbours')):.2f}"
-                )
-            print(data.name, over, " ".join(recalls), " ".join(ratios), sep=" | ", flush=True)
+    simulated = (simulate(shape, args.items, args.seed) for shape in args.shapes)
+    longer = [*args.budgets, 3 * args.budgets[-1] // 2, 5 * args.budgets[-1] // 2]
+    print("set | over | recall at", *longer, "| real / claimed error of the nearest")
+    for data in map(load, args.folders) if args.folders else simulated:
+        usual = np.maximum.accumulate(recalls(data, "mean", longer, args))
+        needed = np.interp(recalls(data, "neighbours", args.budgets, args), usual, np.log(longer))
+        savings = np.exp(needed) / args.budgets
+        print("  saving", *savings.round(2), f"| mean {gmean(savings):.2f}", flush=True)
 
 
 def timing(_: argparse.Namespace) -> None:
@@ -135,7 +143,7 @@ def main() -> None:
     parser.add_argument("--items", type=int, default=500)
     parser.add_argument("--shapes", nargs="+", default=["catalogue", "cube", "topics"])
     parser.add_argument("--budgets", nargs="+", type=int, default=BUDGETS)
-    parser.add_argument("--over", nargs="+", default=["mean", "neighbours"])
+    parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     parts[args.part](args)
 

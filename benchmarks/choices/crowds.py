@@ -12,7 +12,7 @@ from scipy.spatial.distance import squareform
 
 from benchmarks.latent_shapes import SHAPES
 from pairgauge import Study
-from pairgauge.arrays import Floats, Ints, pair_count, pair_items, pair_numbers
+from pairgauge.arrays import Floats, Ints, pair_count, pair_items
 from pairgauge.questions import KINDS
 from pairgauge.questions.choice import ChoiceKind
 from pairgauge.results.estimate import Estimate

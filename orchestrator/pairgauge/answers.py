@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pairgauge.arrays import Floats, Ints, pair_count, pair_numbers, times_among
+from pairgauge.arrays import Floats, Ints, pair_count, times_among
 from pairgauge.questions.base import QuestionKind
 from pairgauge.questions.choice import ChoiceKind
 

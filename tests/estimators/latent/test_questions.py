@@ -51,3 +51,29 @@ def test_a_large_study_spreads_its_questions(over):
     assert len(pairs) == 700
     assert len(set(pairs)) > 650
     assert len(np.unique(pairs)) > 140
+
+
+@pytest.mark.parametrize("first", [0, 100])
+def test_a_large_study_opens_with_every_item_against_the_same_few(first):
+    rng = np.random.default_rng(0)
+    study = Study(range(200), high="different")
+    told_first = study.ask(first) if first else []
+    study.tell(rate(plane(200), told_first, rng))
+    pairs = np.array(told_first + study.ask(300) + study.ask(400 - first))
+    shares = np.bincount(pairs.ravel())
+    pivots = np.argsort(shares)[-8:]
+    assert np.isin(pairs, pivots).any(axis=1).all()
+    assert shares.min() >= 2
+    assert len(np.unique(pairs, axis=0)) > 600
+
+
+def test_a_study_of_neighbours_opens_with_pairs_that_the_features_put_near():
+    points = np.random.default_rng(0).normal(size=(200, 4))
+    ranks = np.linalg.norm(points[:, None] - points, axis=2).argsort().argsort()
+    shares = {}
+    for over in ("mean", "neighbours"):
+        a, b = np.transpose(
+            Study(range(200), high="different", features=points, over=over).ask(500)
+        )
+        shares[over] = np.mean(np.minimum(ranks[a, b], ranks[b, a]) <= 15)
+    assert shares["neighbours"] > 0.75 > 0.45 > shares["mean"]

@@ -57,6 +57,14 @@ def test_copied_rows_add_nothing():
     assert estimate.raters["weight"][:2].max() < 1.5
 
 
+def test_a_second_account_is_found_in_a_panel_of_three():
+    rng = np.random.default_rng(0)
+    pair, truth = np.tile(np.arange(100), 3), rng.random(100)
+    value = np.round(rng.normal(truth, 0.1, (2, 100)).clip(0, 1), 1)[[0, 1, 0]].ravel()
+    answers = Answers(N_ITEMS, pair, np.arange(300) // 100, value, 0 * value, np.ones(3))
+    assert np.flatnonzero(copied(answers)).tolist() == list(range(200, 300))
+
+
 @pytest.mark.parametrize(("noise", "constant"), [(0, 0), (0, 2), (0.01, 0), (0.1, 3)])
 def test_raters_who_are_right_or_never_vary_are_not_taken_for_copies(noise, constant):
     views = [sincere(plane(N_ITEMS), noise)] * 8 + [lambda a, b, rng: 0.8] * constant

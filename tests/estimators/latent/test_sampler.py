@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from pairgauge import Study
 from pairgauge.estimators.latent import density, gibbs, gradient, kinds, prior, sampling
@@ -10,6 +10,7 @@ from pairgauge.estimators.latent.basis import Basis
 from pairgauge.estimators.latent.chain import Problem
 from pairgauge.estimators.latent.choices import observations as chosen
 from pairgauge.estimators.latent.choices.chain import ChoiceChain
+from pairgauge.estimators.latent.draws import implied_of, part_of
 from pairgauge.estimators.latent.ratings.chain import RatingChain
 from pairgauge.estimators.latent.ratings.likelihood import read_both_ways
 from pairgauge.estimators.latent.ratings.observations import observe
@@ -148,3 +149,25 @@ def test_chains_that_disagree_run_longer_and_meet_no_target(monkeypatch):
     assert stuck.variance() < 0.05
     assert not stuck.meets(0.05)
     assert "R-hat" in stuck.fit.notes[0]
+
+
+def test_a_draws_distances_are_the_mean_ratings_of_raters_with_strong_tastes():
+    rng = np.random.default_rng(0)
+    pairs = np.transpose(np.triu_indices(N_ITEMS, 1)).tolist()
+    rows = [(rater, *pair, rng.integers(5) / 4) for rater in range(30) for pair in pairs]
+    seen = observe(told(N_ITEMS, rows, "tri-exp").estimate().answers)
+    chain = RatingChain(Problem(seen, np.zeros(30, bool)), None, rng)
+    position, model = chain.motion.position, chain.model
+    position[chain.problem.prior.names.index("taste")] = 2
+    gradient.evaluate(model, position, chain.motion.gradient)
+    shared, values = density.scaled(seen, position.astype(float))
+    location, scale = density.perception(seen, shared, values, model.layout.cluster)
+    edges = density.thresholds(seen, shared, values)[1:-1, None]
+    exact = np.bincount(seen.slot, expit((location - edges) / scale).mean(axis=0)) / 30
+
+    def error(draws):
+        means = implied_of(part_of(draws, None), seen, seen.pairs, seen.repeated).means[0]
+        return np.sqrt(np.mean((means - exact) ** 2))
+
+    draws = chain.record("raters")
+    assert error(draws) < min(0.015, error(draws._replace(tastes=0 * draws.tastes)) / 2)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pairgauge.arrays import Ints, NamedArrays, Singles, pair_items, slots
+from pairgauge.arrays import Ints, NamedArrays, pair_items, slots
 from pairgauge.estimators.latent.choices.draws import ChoiceDraws
 from pairgauge.estimators.latent.implied import Implied
 from pairgauge.estimators.latent.observations import Observations

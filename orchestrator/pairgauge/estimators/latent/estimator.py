@@ -12,8 +12,8 @@ from pairgauge.estimators.latent.basis import Basis
 from pairgauge.estimators.latent.choices import observations as chosen
 from pairgauge.estimators.latent.choices.fit import ChoiceFit
 from pairgauge.estimators.latent.fit import BLAS, LatentFit
-from pairgauge.estimators.latent.opening import near_in_features, with_pivots
 from pairgauge.estimators.latent.observations import Observations
+from pairgauge.estimators.latent.opening import near_in_features, with_pivots
 from pairgauge.estimators.latent.ratings import observations as rated
 from pairgauge.estimators.latent.ratings.fit import RatingFit
 from pairgauge.estimators.latent.ratings.repeats import plan_repeats, with_repeats

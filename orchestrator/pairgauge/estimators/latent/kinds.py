@@ -33,7 +33,7 @@ def flags(kind_shares: Floats) -> NDArray[np.str_]:
 
 
 def weights(information: Floats, kind_shares: Floats, seen: Observations, equals: Bools) -> Floats:
-    """What each rater's answer is worth beside a typical one. Those who are `equals` share alike."""
+    """What each rater's answer is worth beside a typical one. The `equals` share alike."""
     sincerity = kind_shares[SINCERE]
     if equals.any():
         information = np.where(equals, information[equals].mean(), information)

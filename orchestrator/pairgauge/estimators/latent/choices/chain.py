@@ -50,12 +50,12 @@ class ChoiceChain(Chain):
         self._hear_own_views()
 
     def _hear_own_views(self) -> None:
-        """Makes sincere a careless rater who plainly chooses by some dimensions, with such tastes.
+        """Makes sincere a random rater who plainly chooses by some dimensions, with such tastes.
 
-        The tastes of a careless rater are drawn from the prior, and would never find those.
+        The tastes of a random rater are drawn from the prior, and would never find those.
         """
         seen, points, position = self.problem.seen, self.model.layout.points, self._position
-        doubted = np.flatnonzero(self.kind[seen.rater[: len(seen)]] != kinds.SINCERE)
+        doubted = np.flatnonzero(self.kind[seen.rater[: len(seen)]] == kinds.RANDOM)
         first, second = (
             ends.reshape(seen.options, -1)[:, doubted] for ends in (seen.first, seen.second)
         )

@@ -165,9 +165,7 @@ def _tabulate(panel: _Panel, span: Singles, residual_scale: Any) -> Singles:
     for g in range(GRID):
         summed = second_moment = 0.0
         for residual in _RESIDUALS:
-            rating = _interpolate(
-                table[:, MEAN], f32(g) + residual * residual_scale / step
-            )
+            rating = _interpolate(table[:, MEAN], f32(g) + residual * residual_scale / step)
             summed += rating
             second_moment += rating * np.float64(rating)
         table[g, BLURRED] = summed / len(_RESIDUALS)
