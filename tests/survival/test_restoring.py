@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from pairgauge.campaign.reconciliation import reconcile
-from pairgauge.campaign.records import control, erasure
+from pairgauge.campaign.records import control, erasure, payroll
 from pairgauge_tasks.hosting import host_page
 from tests.support.campaigns import Driver
 from tests.support.command_line import pairgauge
@@ -40,6 +40,23 @@ def test_an_erased_persons_later_work_is_not_paid_again(toys):
         reconcile(driver.context)
         driver.finish()
         assert venue.check(driver.campaign) == 2
+
+
+@pytest.mark.parametrize("erased", [(True, False), (False, True)], ids=["first", "second"])
+def test_a_bonus_is_the_same_one_whichever_grant_follows_an_erasure(toys, erased):
+    with ExitStack() as stack:
+        settings = {"budget": {"answers": 5}, "estimator": "tally"}
+        venue = MTurkVenue(".", stack, crowd={"raters": 1}, **settings)
+        (driver := Driver(venue.path)).finish()
+        backup, campaign = back_up(driver, venue), driver.campaign
+        spent = campaign.peek().spent
+        for is_erased in erased:
+            backup.restore()
+            reconcile(driver.context)
+            erasure.erase(campaign, ["ASIMULATED00001"] * is_erased)
+            assert payroll.grant_bonus(campaign, driver.platform.terms, "rater-0001", 50, "Thanks")
+            driver.step("pay")
+            assert venue.committed() == campaign.peek().spent == spent + 60
 
 
 def test_an_account_that_forgotten_tasks_have_emptied_stops_only_a_new_campaign(toys):

@@ -6,7 +6,6 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import ClassVar, Literal
 
@@ -28,6 +27,7 @@ from pairgauge.campaign.platform import (
     Task,
     Terms,
 )
+from pairgauge.campaign.records.payroll import unmasked
 from pairgauge.campaign.threads import thread_pool
 from pairgauge.campaign.throttle import Throttle
 from pairgauge.items import Item
@@ -140,7 +140,7 @@ class MTurk(Platform):
             return payments.approve(self.client, payment)
         if payment.worker.startswith(ALIAS_PREFIX):  # Only the service still knows who they are.
             work = self.client.retrying("get_assignment", AssignmentId=payment.submission_id)
-            payment = replace(payment, worker=work["Assignment"]["WorkerId"])
+            payment = unmasked(self.campaign, payment, work["Assignment"]["WorkerId"])
         return payments.send_bonus(self.client, payment)
 
     def close(self, task: Task) -> None:

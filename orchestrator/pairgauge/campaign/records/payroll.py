@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Container, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 from sqlalchemy import Connection, Text, cast, exists, select
@@ -17,7 +18,7 @@ from pairgauge.campaign.ledger.tables import (
     raters,
     submissions,
 )
-from pairgauge.campaign.platform import Terms
+from pairgauge.campaign.platform import Payment, Terms
 from pairgauge.campaign.records import budget, control, queue
 from pairgauge.campaign.records.budget import Charge
 from pairgauge.errors import InputError
@@ -150,6 +151,14 @@ def cancel_unearned(
 def grant_token(campaign: Campaign, worker: str, cents: int, reason: str) -> str:
     """What makes two of the user's bonuses the same one."""
     return _token(campaign, "bonus", worker, str(cents), reason)
+
+
+def unmasked(campaign: Campaign, payment: Payment, worker: str) -> Payment:
+    """An erased person's payment as a ledger from before the erasure would send it."""
+    token, bonus = payment.token, (payment.amount, payment.reason)
+    if token == grant_token(campaign, payment.worker, *bonus):
+        token = grant_token(campaign, worker, *bonus)
+    return replace(payment, worker=worker, token=token)
 
 
 def _token(campaign: Campaign, *identity: str) -> str:
