@@ -239,13 +239,15 @@ class MTurk(Platform):
     def _listings(
         self, hits: Iterator[tuple[int, Json, float]], approved: Mapping[str, Sequence[Submission]]
     ) -> list[Listing]:
-        with thread_pool(self.concurrency) as pool:
-            listings = []
+        pool, listings = thread_pool(self.concurrency), []
+        try:
             for number, hit, seen_at in hits:
                 # Questions are large, so only their pairs are kept until a thread is free.
                 pairs, known = _pairs(hit.pop("Question")), approved.get(hit["HITId"], ())
                 listings.append(pool.submit(self._listing, number, hit, pairs, seen_at, known))
-        return sorted((listing.result() for listing in listings), key=lambda one: one.task.number)
+            return sorted((each.result() for each in listings), key=lambda one: one.task.number)
+        finally:  # After Ctrl-C or a failure, the rest could take many minutes to read.
+            pool.shutdown(cancel_futures=True)
 
     def _listing(
         self, number: int, hit: Json, pairs: Keys, seen_at: float, approved: Sequence[Submission]

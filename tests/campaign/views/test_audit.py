@@ -1,5 +1,6 @@
 import sqlite3
 import subprocess
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
@@ -213,6 +214,27 @@ def test_only_an_audit_lists_work_that_is_paid_for(monkeypatch):
         read(driver.context)
         made = [call.args[1] for call in calls.call_args_list]
         assert made.count("list_assignments_for_hit") == listed
+
+
+def test_ctrl_c_ends_an_audit_without_reading_the_hits_that_are_queued(monkeypatch):
+    platform = {"kind": "sandbox", "concurrency": 1}
+    settings = {"estimator": "bl-random", "mode": "offline", "budget": {"answers": 30}}
+    driver = Driver(write_campaign(".", platform=platform, **settings), OUT)
+    driver.run_until(lambda: driver.campaign.peek().spent == 3 * 36)
+    hits, read, ending = list(driver.platform._own_hits()), [], threading.Event()
+    join = threading.Thread.join
+
+    def interrupted(_):
+        yield from hits
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(MTurk, "_own_hits", interrupted)
+    # The first call is out until the audit waits for its thread.
+    monkeypatch.setattr(MTurk, "_listing", lambda *_: read.append(ending.wait(30)))
+    monkeypatch.setattr(threading.Thread, "join", lambda *given: ending.set() or join(*given))
+    with pytest.raises(KeyboardInterrupt):
+        audit(driver.context)
+    assert len(read) <= 1 < len(hits)
 
 
 def test_a_bonus_granted_again_after_a_restore_is_paid_and_booked_once(story):
