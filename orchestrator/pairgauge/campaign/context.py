@@ -1,9 +1,8 @@
 """What a process keeps at hand for one campaign's steps."""
 
-import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -31,8 +30,7 @@ class Context:
         self.platform = platform_type(campaign.config.platform.kind)(campaign)
         self.halted = threading.Event()
         """While it is set, no platform call starts."""
-        # By process id: a forked child has none of its parent's threads.
-        self._pools: dict[int, ThreadPoolExecutor] = {}
+        self._pool = thread_pool(self.platform.concurrency)  # For all batches that run at once.
 
     @cached_property
     def study_cache(self) -> "StudyCache":
@@ -58,12 +56,10 @@ class Context:
                 raise DeclinedError("The process was interrupted.")
             return call(given)
 
-        # Shared with any batch that runs beside this one.
-        pool = self._pools.setdefault(os.getpid(), thread_pool(self.platform.concurrency))
         futures: dict[int, Future[Result]] = {}
         try:
             for subject, given in subjects.items():
-                futures[subject] = pool.submit(unless_halted, given)
+                futures[subject] = self._pool.submit(unless_halted, given)
             wait(futures.values())
         finally:  # Ctrl-C starts no further call.
             wait([future for future in reversed(futures.values()) if not future.cancel()])
