@@ -99,3 +99,11 @@ def test_an_old_sqlite_is_named_before_a_ledger_is_made(monkeypatch):
 def test_only_its_owner_can_read_an_embedded_ledger():
     ledger = Ledger(ledger_url(Path("out")))
     assert stat.S_IMODE(ledger.file.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("any_database", ["sqlite"], indirect=True)
+def test_a_commit_waits_for_the_disk():
+    """Tests in other folders turn this off."""
+    full = 2
+    with Ledger(ledger_url(Path("out"))).write() as connection:
+        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == full
