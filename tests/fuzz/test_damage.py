@@ -1,16 +1,23 @@
 """The faults that the fuzzer has found. `python -m tests.fuzz` looks for more."""
 
 import json
+import struct
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 
 from pairgauge import InputError, Study, read_features, read_items, read_ratings, read_results
+from pairgauge.campaign.setup.spec import CampaignSpec
+from pairgauge.questions.widget import scale_widget
 from pairgauge.results.model_file import StoredModel
+from pairgauge.scale import Scale
+from pairgauge_tasks.platforms import platform_type
 from tests.fuzz.targets import IDS, SQUARE, TESTS
+from tests.support.campaigns import write_campaign, write_rows
 
 READERS = [read_items, lambda path: read_ratings(path, (1, 7)), lambda p: read_features(p, IDS)]
 
@@ -35,6 +42,36 @@ def test_damage_that_a_library_does_not_expect_is_refused(read):
     for name in ("a.npy", "a.parquet", "a.xlsx"):
         with pytest.raises(InputError, match=f"{name} is not a"):
             read(name)
+
+
+def test_a_matlab_file_on_which_scipy_would_crash_is_refused():
+    scipy.io.savemat("a.mat", {"ratings": SQUARE.to_numpy()})
+    of_doubles = struct.pack("<II", 9, 8 * SQUARE.size)
+    change("a.mat", of_doubles, struct.pack("<II", 0, 8 * SQUARE.size))
+    with pytest.raises(InputError, match="not a MATLAB file"):
+        read_ratings("a.mat", (1, 7))
+
+
+def test_thousands_of_empty_columns_are_not_each_tried_for_a_matrixs_ids():
+    rows = [("worker", "a", "b", "rating"), *((f"w{n}", "ant", "bee", 2) for n in range(20))]
+    write_rows("a.csv", [(*row, *[""] * 9000) for row in rows])
+    assert len(read_ratings("a.csv", (1, 7)).rows) == 20
+
+
+def test_half_a_character_in_a_features_name_does_no_harm():
+    rows = [{"id": name, "\ud800": legs} for legs, name in enumerate(IDS)]
+    Path("a.json").write_text(json.dumps(rows))
+    assert read_features("a.json", IDS).values.shape == (5, 1)
+
+
+@pytest.mark.parametrize("name", ["~.csv", "9" * 5000], ids=["no such home", "too long"])
+def test_a_path_that_the_system_refuses_is_named_with_its_line(name):
+    with pytest.raises(InputError, match=r"line \d+: items"):
+        CampaignSpec.read(write_campaign(".", 3, items=name), platform_type)
+
+
+def test_a_scale_of_any_size_has_a_widget():
+    assert not scale_widget(Scale(0, 1e308), None, None, None).choices
 
 
 def test_a_model_whose_arrays_were_changed_is_refused():

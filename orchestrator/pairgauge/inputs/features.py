@@ -23,6 +23,7 @@ from pairgauge.inputs.cells import is_gap, is_number, looks
 from pairgauge.inputs.formats import load_npy, open_parquet
 from pairgauge.inputs.matrix import find_grid, shared_ids
 from pairgauge.inputs.table import Cells, Table, find_column, read_tables
+from pairgauge.text import escaped
 
 _ID_COLUMNS = ("id", "itemid", "stimulusid", "recordid", "item", "stimulus")
 # The row numbers that pandas and R write.
@@ -149,7 +150,7 @@ def _frame(table: Table, encoding: Encoding | None) -> pd.DataFrame:
     numbers = dict(zip(numeric, values, strict=True))
     cells = {at: numbers[at] if at in numbers else _texts(table, at) for at in columns}
     frame = pd.DataFrame(cells, index=table.texts(id_at))
-    return frame.set_axis([table.header[at] for at in columns], axis=1)
+    return frame.set_axis([escaped(table.header[at]) for at in columns], axis=1)
 
 
 def _plain_numbers(cells: NDArray[np.object_]) -> Floats | None:

@@ -1,14 +1,17 @@
 """The one place where a user's file becomes rows of text."""
 
 import csv
+import faulthandler
 import io
 import json
 import math
+import os
 import re
 import struct
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, TextIO
@@ -246,18 +249,36 @@ def _arrays(path: Path) -> dict[str, Any]:
         found = {"": load_npy(path)}
         _refuse_shape(path, 1, found[""].size)
     else:
-        from scipy.io import matlab
-
-        advice = "Save it with save(..., '-v7')."
-        with if_damaged(f"{path} is not a MATLAB file that can be read. {advice}"):
-            for _, shape, _ in matlab.whosmat(str(path)):
-                _refuse_shape(path, shape[0], math.prod(shape[1:]))
-            found = matlab.loadmat(str(path), spmatrix=False)
+        found = _load_mat(path)
     return {
         name: value.toarray() if hasattr(value, "toarray") else value
         for name, value in found.items()
         if not name.startswith("__") and value.dtype.kind in "biuf"
     }
+
+
+def _load_mat(path: Path) -> dict[str, Any]:
+    from scipy.io import matlab
+
+    damaged = f"{path} is not a MATLAB file that can be read. Save it with save(..., '-v7')."
+    with if_damaged(damaged):
+        for _, shape, _ in matlab.whosmat(str(path)):
+            _refuse_shape(path, shape[0], math.prod(shape[1:]))
+        load = partial(matlab.loadmat, str(path), spmatrix=False)
+        if _crashes(load):  # SciPy trusts the type codes in the file.
+            raise InputError(damaged)
+        return dict(load())
+
+
+def _crashes(action: Callable[[], object]) -> bool:
+    """Whether a copy of this process dies of it."""
+    if not (child := os.fork()):
+        try:
+            faulthandler.disable()
+            action()
+        finally:
+            os._exit(0)
+    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
 
 
 def load_npy(path: Path) -> Any:

@@ -149,7 +149,7 @@ def _possible_sides(whole: Table) -> Iterator[int]:
     for at, cell in enumerate(whole.rows[-1]):
         if at and (at == 1 or not is_number(cell)) and loosely(cell) in top:
             cells = list(filter(None, whole.column(at)))
-            if len(set(cells)) == len(cells):
+            if cells and len(set(cells)) == len(cells):
                 yield at
 
 

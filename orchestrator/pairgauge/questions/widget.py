@@ -62,7 +62,7 @@ def scale_widget(
 ) -> Widget:
     """Buttons or a slider, as `style` says or else as suits the number of steps."""
     low, high = _exact(scale.min), _exact(scale.max)
-    whole = low % 1 == high % 1 == 0 and 1 < high - low < MOST_BUTTONS_BY_DEFAULT
+    whole = scale.min % 1 == scale.max % 1 == 0 and 1 < high - low < MOST_BUTTONS_BY_DEFAULT
     step = _exact(spacing) if spacing else Decimal(1) if whole else None
     few = step is not None and (high - low) / step < MOST_BUTTONS_BY_DEFAULT
     near, far = translatable("Very similar"), translatable("Very different")

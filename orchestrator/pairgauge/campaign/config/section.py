@@ -17,7 +17,14 @@ class Section(BaseModel):
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path | None = (info.context or {}).get("folder")
-    return path if folder is None else (folder / path.expanduser()).resolve()
+    if folder is None:
+        return path
+    try:
+        path = (folder / path.expanduser()).resolve()
+        path.exists()  # Raises for a name that is too long.
+    except (OSError, RuntimeError) as error:
+        raise ValueError(f"this path cannot be used ({str(error)[:200]})") from None
+    return path
 
 
 FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
