@@ -65,7 +65,8 @@ def test_noise_is_not_reliable_even_with_features_and_one_rater_cannot_be_split(
 def test_pasted_rows_and_stand_ins_are_no_retest():
     rng = np.random.default_rng(1)
     first, second = (rows_of("unnamed-1", TRUTH, 0.1, rng) for _ in range(2))
-    for rows in (first + second, rows_of("ada", TRUTH, 0.1, rng) * 2):
+    nobodys = [(None, *row[1:]) for row in first + second]
+    for rows in (first + second, nobodys, rows_of("ada", TRUTH, 0.1, rng) * 2):
         assert pg.reliability(estimate_of(rows)).retest is None
 
 

@@ -177,7 +177,7 @@ def _retest(estimate: Estimate, repeats: Sequence[Row], rng: np.random.Generator
 
 
 def _is_stand_in(worker: Any) -> bool:
-    return str(worker).startswith(UNNAMED)
+    return worker is None or str(worker).startswith(UNNAMED)
 
 
 def _interval(raters: Any, x: Floats, y: Floats, rng: np.random.Generator) -> tuple[float, float]:
