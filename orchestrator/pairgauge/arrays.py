@@ -1,9 +1,10 @@
-"""Array types, the numbering of pairs in SciPy's condensed order, and picking the largest."""
+"""Array types, the numbering of pairs in SciPy's condensed order, and searches in arrays."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -68,6 +69,15 @@ def in_pieces(size: int) -> Iterator[Ints]:
 def times_among(ascending: Ints, numbers: Ints) -> Ints:
     """How often each of `numbers` is in `ascending`."""
     return np.searchsorted(ascending, numbers, side="right") - np.searchsorted(ascending, numbers)
+
+
+def recurring_runs(numbers: Ints, length: int) -> Bools:
+    """For each run of `length` of the `numbers`, whether an earlier run is the same."""
+    runs = sliding_window_view(numbers, length)
+    digests = runs @ np.random.default_rng(0).integers(2**62, size=length)
+    recurs = np.ones(len(runs), bool)
+    recurs[np.unique(digests, return_index=True)[1]] = False
+    return recurs
 
 
 def slots(ascending: Ints, numbers: Ints) -> Ints:

@@ -326,6 +326,25 @@ def test_unsigned_ratings_that_are_there_twice_count_once():
         read_ratings(["r.csv", "r (1).csv"], (1, 7))
 
 
+@pytest.mark.parametrize("chances", [[0.7, 0.3], [0.95, 0.02, 0.01, 0.01, 0.01]])
+def test_unnamed_raters_who_agree_for_long_on_easy_pairs_all_count(chances):
+    ratings = np.tile(1 + np.random.default_rng(0).choice(len(chances), 300, p=chances), 2)
+    ratings[-1] = 7
+    text = "".join(f"i{n % 300},i{n % 300 + 1},{r}\n" for n, r in enumerate(ratings))
+    assert len(read("a,b,rating\n" + text).rows) == 600
+
+
+def test_long_files_that_are_named_after_their_raters_are_read():
+    def raters(header, cells, **settings):
+        for name in ("ada", "bo"):
+            lines = (f"i{n},i{n + 1},{cells(name, n)}" for n in range(120))
+            Path(f"{name}.csv").write_text("\n".join([header, *lines]))
+        return {row[0] for row in read_ratings(["ada.csv", "bo.csv"], **settings).rows}
+
+    signed = raters("a,b,rater,rating", lambda name, n: f"{name},{n % len(name)}", scale=(0, 2))
+    assert signed == raters("a,b,is_same", lambda _, n: n % 3 == 0, kind="same") == {"ada", "bo"}
+
+
 def test_whole_numbers_are_one_id_however_they_are_written():
     assert {row[0] for row in read("rater,a,b,rating\n1,x,y,1\n1.0,x,z,2\n").rows} == {"1"}
     assert read("a,b,rating\n1,2.0,1\n2,3.0,2\n").item_ids == ["1", "2", "3"]

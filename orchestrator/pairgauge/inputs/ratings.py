@@ -23,6 +23,7 @@ from pairgauge.inputs.table import EmptyError
 from pairgauge.items import MIN_ITEMS
 from pairgauge.questions import KINDS, kind_type
 from pairgauge.questions.base import QuestionKind
+from pairgauge.questions.same import SameKind
 from pairgauge.scale import Scale
 from pairgauge.text import counted
 
@@ -110,10 +111,12 @@ def read_ratings(
     if not rows:
         others = f", nor do {len(files) - 1:,} other files" * (len(files) > 1)
         raise InputError(" ".join([f"{first} holds no {_noun(request.kind)}s{others}.", *said]))
-    name = next(name for name, each in reversed(KINDS.items()) if isinstance(request.kind, each))
     is_unsigned_table = readings[0].slots and not any(row[0] for row in rows)
-    # Careful raters do agree on every one of many same-or-different questions.
-    if is_unsigned_table and name != "same" and (again := pasted_again(rows)).any():
+    if (
+        is_unsigned_table
+        and not _may_all_agree(request.kind)
+        and (again := pasted_again(rows)).any()
+    ):
         rows = list(compress(rows, ~again))
         said.append(
             f"Left out {again.sum():,} answers that repeat earlier rows in the same order, as if "
@@ -128,6 +131,7 @@ def read_ratings(
     ids = roster.item_ids
     if not are_rated and item_ids is None and all(map(str.isdecimal, ids)):
         ids = sorted(ids, key=int)  # They number the rows of some list.
+    name = next(name for name, each in reversed(KINDS.items()) if isinstance(request.kind, each))
     simulated = {worker for reading in readings for worker in reading.simulated}
     return Ratings(rows, ids, [*said, *roster.notes()], description, private, name, simulated)
 
@@ -203,20 +207,25 @@ def _check_together(read: Sequence[tuple[str, Reading]], request: Request) -> No
         )
     files: dict[tuple[Row, ...], str] = {}
     for stem, reading in read:
-        for _, own in groupby(sorted(reading.rows, key=itemgetter(0)), itemgetter(0)):
+        for rater, own in groupby(sorted(reading.rows, key=itemgetter(0)), itemgetter(0)):
             rows = tuple(own)
-            if rows[0][0] == stem and len(rows) >= LONG_RUN:  # A copy of a file has another name.
-                rows = tuple(("", *row[1:]) for row in rows)
+            if rater == stem and len(rows) >= LONG_RUN and not _may_all_agree(request.kind):
+                rows = tuple(("", *row[1:]) for row in rows)  # A copy of a file has another name.
             first = files.setdefault(rows, stem)
             if first != stem and len(rows) >= _FEWEST_COPIED:
                 raise InputError(f"{first} and {stem} hold the same answers. Give only one.")
     signed = [header[slot.worker] for header, slot in slots if isinstance(slot.worker, int)]
-    is_one = len({rows[0][0] for rows in files}) == 1 < len(signed)
+    is_one = len({row[0] for _, reading in read for row in reading.rows}) == 1 < len(signed)
     if is_one and "worker" not in request.layout.columns:
         raise InputError(
             f"Every file names the same rater. Add {option('ignore', signed[0])} if each is "
             f"another's, or else {option('worker-column', signed[0])}."
         )
+
+
+def _may_all_agree(kind: QuestionKind) -> bool:
+    """Careful raters do agree on every one of many same-or-different questions."""
+    return isinstance(kind, SameKind)
 
 
 def _noun(kind: QuestionKind) -> str:

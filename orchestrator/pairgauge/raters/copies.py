@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array, tril
 
 from pairgauge.answers import Answers
-from pairgauge.arrays import Bools, Ints
+from pairgauge.arrays import Bools, Ints, recurring_runs
 from pairgauge.raters.by_rater import only
 
 ACCIDENT = 1e-6
@@ -59,10 +59,7 @@ def _told_again(answers: Answers, level: Ints) -> Bools:
         again[order] = turn >= (counts // np.gcd.reduce(counts)).repeat(counts)
     rows = np.flatnonzero(~again)
     if len(rows) > RUN:
-        runs = sliding_window_view(key[rows], RUN)
-        digest = runs @ np.random.default_rng(0).integers(2**62, size=RUN)
-        recurs = np.ones(len(runs), bool)
-        recurs[np.unique(digest, return_index=True)[1]] = False
+        runs, recurs = sliding_window_view(key[rows], RUN), recurring_runs(key[rows], RUN)
         recurs[recurs] = np.diff(np.sort(runs[recurs]), axis=1).all(axis=1)
         again[rows] = np.convolve(recurs, np.ones(RUN, bool))
     return again
