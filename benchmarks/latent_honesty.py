@@ -1,15 +1,18 @@
 """Whether the default estimator's claimed error is its real one, at every size.
 
     python -m benchmarks.latent_honesty sizes [--items 16 100 1000] [--shapes ring tags]
+    python -m benchmarks.latent_honesty listed [--items 100 500] [--shapes ring tags]
     python -m benchmarks.latent_honesty raters DATA_SET...
     python -m benchmarks.latent_honesty held-out DATA_SET...
 
-`sizes` simulates studies. `raters` compares two random groups of five real raters. `held-out`
-predicts real ratings that the fit has not seen, and needs no complete matrix.
+`sizes` simulates studies, and `listed` checks what they say of the neighbours that they list.
+`raters` compares two random groups of five real raters. `held-out` predicts real ratings that the
+fit has not seen, and needs no complete matrix.
 """
 
 import argparse
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +72,20 @@ def sizes(args: argparse.Namespace) -> None:
             )
 
 
+def listed(args: argparse.Namespace) -> None:
+    print("shape | items | answers an item | mean probability | share that is right | covered")
+    for n_items, shape in product(args.items, args.shapes):
+        data, budgets = simulate(shape, n_items, args.seed), BUDGETS[1:4]
+        truth = squareform(data.truth) + np.diag(np.full(n_items, np.inf))
+        for budget, study in zip(budgets, data.replay(budgets, args.seed), strict=True):
+            table = study.estimate().neighbours(k=5)
+            real = truth[table["item"], table["neighbour"]]
+            is_right = real <= np.sort(truth)[table["item"], 4]
+            covered = abs(table["distance"] - real) <= 1.645 * table["sd"]
+            shares = np.mean([table["probability"], is_right, covered], axis=1)
+            print(shape, n_items, budget, _row(shares), sep=" | ", flush=True)
+
+
 def _row(figures: Floats, digits: int = 2) -> str:
     return " ".join(f"{figure:.{digits}f}" for figure in figures)
 
@@ -120,7 +137,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parts = {"sizes": sizes, "raters": raters, "held-out": held_out}
+    parts = {"sizes": sizes, "listed": listed, "raters": raters, "held-out": held_out}
     parser.add_argument("part", choices=parts)
     parser.add_argument("folders", nargs="*", type=Path, metavar="DATA_SET")
     parser.add_argument("--items", nargs="+", type=int, default=[16, 100, 1000, 3000])
