@@ -67,6 +67,15 @@ def test_a_large_study_opens_with_every_item_against_the_same_few(first):
     assert len(np.unique(pairs, axis=0)) > 600
 
 
+def test_small_asks_of_several_raters_a_pair_complete_the_opening():
+    study = Study(range(200), high="different")
+    pairs = np.unique(
+        [pair for _ in range(8) for pair in study.ask(100, raters_per_pair=3)], axis=0
+    )
+    pivots = np.isin(pairs, np.argsort(np.bincount(pairs.ravel()))[-8:]).sum(axis=1)
+    assert np.bincount(pivots).tolist() == [0, 772, 28]
+
+
 def test_a_study_of_neighbours_opens_with_pairs_that_the_features_put_near():
     points = np.random.default_rng(0).normal(size=(200, 4))
     ranks = np.linalg.norm(points[:, None] - points, axis=2).argsort().argsort()

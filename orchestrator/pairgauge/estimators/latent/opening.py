@@ -34,6 +34,7 @@ def with_pivots(n_items: int, count: int, asked: Ints, rng: np.random.Generator)
     A few random pairs an item show no structure, because each item has different partners.
     Distances from the same pivots are rough coordinates at once.
     """
+    asked = np.unique(asked)
     count = min(count, PIVOTS_EACH * n_items - len(asked))
     if n_items <= FEWEST_ITEMS_FOR_PIVOTS or count <= 0:
         return np.empty(0, np.int64)
@@ -45,4 +46,5 @@ def with_pivots(n_items: int, count: int, asked: Ints, rng: np.random.Generator)
     is_new = ~np.isin(spokes, asked)
     turn = shares[others, None] + is_new.cumsum(axis=1)
     spokes = spokes[is_new][np.argsort(turn[is_new], kind="stable")]
-    return np.insert(spokes, min(len(spokes), n_items), among[~np.isin(among, asked)])[:count]
+    after_first_turn = np.clip(n_items - len(asked), 0, len(spokes))
+    return np.insert(spokes, after_first_turn, among[~np.isin(among, asked)])[:count]

@@ -62,9 +62,9 @@ class RatingDraws(NamedTuple):
     table: Singles
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """What one draw's own fields must measure. Raises ValueError if a span is empty."""
-        if not np.all(np.diff(self.span) > 0):
-            raise ValueError("a table has no span")
+        """What one draw's own fields must measure. Raises ValueError if a spread is impossible."""
+        if not np.all(np.diff(self.span) > 0) or (self.tastes < 0).any():
+            raise ValueError("a table has no span, or a variance is negative")
         return {"tastes": (prior.DIMENSIONS,), "span": (2,), "table": (GRID, int(_COLUMNS))}
 
     def implied(self, first: Ints, second: Ints, slot: Ints, covariates: Singles) -> Implied:
