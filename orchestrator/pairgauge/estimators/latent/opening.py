@@ -10,7 +10,9 @@ from pairgauge.settings import NEIGHBOURS, Over
 NEAR_SHARE, NEIGHBOURS_SHARE = 0.5, 0.8
 # In a smaller study, random pairs show the structure as soon as pivots do.
 FEWEST_ITEMS_FOR_PIVOTS = 160
-PIVOTS, PIVOTS_EACH = 8, 4
+PIVOTS, OPENING_ANSWERS = 8, 4
+# A wrong map can fit the pivots' pairs alone. The other pairs show that.
+PIVOT_SHARE = 0.7
 
 
 def near_in_features(basis: Basis, over: Over, count: int, rng: np.random.Generator) -> Ints:
@@ -29,15 +31,16 @@ def near_in_features(basis: Basis, over: Over, count: int, rng: np.random.Genera
 
 
 def with_pivots(n_items: int, count: int, asked: Ints, rng: np.random.Generator) -> Ints:
-    """Up to `count` pairs of any item with one of a few *pivots*, while a large study is young.
+    """Part of `count` questions, early in a large study: each item with one of a few *pivots*.
 
     A few random pairs an item show no structure, because each item has different partners.
     Distances from the same pivots are rough coordinates at once.
     """
     asked = np.unique(asked)
-    count = min(count, PIVOTS_EACH * n_items - len(asked))
+    count = min(count, OPENING_ANSWERS * n_items - len(asked))
     if n_items <= FEWEST_ITEMS_FOR_PIVOTS or count <= 0:
         return np.empty(0, np.int64)
+    count = int(PIVOT_SHARE * count + rng.random())
     shares = np.bincount(np.append(*pair_items(n_items, asked)), minlength=n_items)
     order = np.argsort(shares + rng.random(n_items))
     pivots, others = order[-PIVOTS:], order[:-PIVOTS]
