@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -48,6 +49,7 @@ class Settings:
         check_choice("population", self.population, get_args(Population))
         check_choice("selection", self.selection, get_args(Selection))
         for holds, rule in (
+            (isinstance(self.seed, Integral), "seed must be a whole number"),
             (self.seed >= 0, "seed must be 0 or more"),
             (len(self.texts) in (0, self.n_items), "texts must have one entry for each item"),
             (all(isinstance(text, str) for text in self.texts), "texts must all be strings"),

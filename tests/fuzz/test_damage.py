@@ -70,6 +70,11 @@ def test_a_path_that_the_system_refuses_is_named_with_its_line(name):
         CampaignSpec.read(write_campaign(".", 3, items=name), platform_type)
 
 
+def test_a_seed_must_be_whole():
+    with pytest.raises(InputError, match="whole number"):
+        Study(IDS, high="different", seed=4.0)
+
+
 def test_a_scale_of_any_size_has_a_widget():
     assert not scale_widget(Scale(0, 1e308), None, None, None).choices
 
