@@ -10,6 +10,9 @@ from pairgauge.arrays import Floats, Ints, pair_count, times_among
 from pairgauge.questions.base import QuestionKind
 from pairgauge.questions.choice import ChoiceKind
 
+UNNAMED = "unnamed-"
+"""Starts the name that stands in for a rater who has none."""
+
 
 def bucket_centres(buckets: int) -> Floats:
     return (np.arange(buckets) + 0.5) / buckets

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from pairgauge.answer_frames import numbered_columns
+from pairgauge.answers import UNNAMED
 from pairgauge.comparison.choice_scores import RawChoices
 from pairgauge.comparison.scores import MIN_REPEATED, Ceiling, RawAnswers
 from pairgauge.errors import InputError
 from pairgauge.features import Metric
 from pairgauge.features.features import Features
 from pairgauge.inputs.features import has_no_ids, read_features
-from pairgauge.inputs.ratings import UNNAMED
 from pairgauge.questions import KINDS
 from pairgauge.questions.base import QuestionKind
 from pairgauge.questions.choice import ChoiceKind

@@ -11,6 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from pairgauge.answers import UNNAMED
 from pairgauge.errors import InputError, suggestion
 from pairgauge.inputs.answer_rows import Reading, Row
 from pairgauge.inputs.choice_columns import CHOICE, SHOWN
@@ -27,7 +28,6 @@ from pairgauge.questions.same import SameKind
 from pairgauge.scale import Scale
 from pairgauge.text import counted
 
-UNNAMED = "unnamed-"
 _STAND_INS = [f"{UNNAMED}{number + 1}" for number in range(50)]
 _MOST_NOTES = 12
 _FEWEST_COPIED = 5

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pairgauge.answer_log import AnswerLog, Row
-from pairgauge.answers import Answers
+from pairgauge.answers import UNNAMED, Answers
 from pairgauge.arrays import Bools, Floats
 from pairgauge.errors import InputError
 from pairgauge.inputs.pasted import pasted_again
-from pairgauge.inputs.ratings import UNNAMED
 from pairgauge.raters.by_rater import Cells, by_option, means
 from pairgauge.replication.subsets import each_estimate
 from pairgauge.results.estimate import Estimate

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pairgauge.answer_frames import as_frame
+from pairgauge.answers import UNNAMED
 from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge.raters.profile import describe_groups, profile
@@ -17,8 +18,7 @@ from pairgauge.results.folder import RESULT_FILES, write_results
 from pairgauge.results.summary import build_summary, stored_summary
 from pairgauge.results.tables import PAYMENT_COLUMNS
 
-_NOBODY = "unnamed-1"
-"""As the readers of ratings call a rater who has no name."""
+_NOBODY = f"{UNNAMED}1"
 
 
 def results_of(

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.spatial.distance import squareform
 from sqlalchemy import Connection, select
 
+from pairgauge.answers import UNNAMED
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.context import Context
 from pairgauge.campaign.ledger.tables import (
@@ -26,7 +27,6 @@ from pairgauge.campaign.views.raters import rater_notes, rater_overview
 from pairgauge.campaign.views.status import summarise
 from pairgauge.errors import InputError
 from pairgauge.estimators.overall import SAMPLED
-from pairgauge.inputs.ratings import UNNAMED
 from pairgauge.money import to_decimal
 from pairgauge.results.contents import Results
 from pairgauge.results.distances import LEVEL
