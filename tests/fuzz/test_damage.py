@@ -79,6 +79,16 @@ def test_a_scale_of_any_size_has_a_widget():
     assert not scale_widget(Scale(0, 1e308), None, None, None).choices
 
 
+@pytest.mark.parametrize("points", [1e30, np.nan])
+def test_a_model_with_no_checksum_and_impossible_points_is_refused(points):
+    arrays = dict(np.load(TESTS / "results/models/1-rating.npz"))
+    arrays.pop("checksum", None)
+    arrays["draws.points"][:, 0] = points
+    np.savez("model.npz", **arrays)
+    with pytest.raises(InputError, match="damaged"):
+        read_results(".")
+
+
 def test_a_model_whose_arrays_were_changed_is_refused():
     with Path("model.npz").open("wb") as file:
         StoredModel.read(TESTS / "results/models/1-rating.npz").write(file)

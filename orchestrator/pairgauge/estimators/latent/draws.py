@@ -12,6 +12,8 @@ from pairgauge.estimators.latent.prior import DIMENSIONS, N_SHARED
 from pairgauge.estimators.latent.ratings.draws import RatingDraws
 
 Draws = RatingDraws | ChoiceDraws
+# Far above any real value, and low enough that a squared distance's variance stays finite.
+LARGEST = 1e6
 
 
 def stored_draws(arrays: NamedArrays, prefix: str = "") -> Draws:
@@ -24,7 +26,8 @@ def stored_draws(arrays: NamedArrays, prefix: str = "") -> Draws:
     count, n_items = draws.offsets.shape
     shapes = {"points": (n_items, DIMENSIONS), "factors": (N_SHARED,)} | draws.shapes()
     for name, shape in shapes.items():
-        if (array := getattr(draws, name)).shape != (count, *shape) or not np.isfinite(array).all():
+        array = getattr(draws, name)
+        if array.shape != (count, *shape) or not np.all(np.abs(array) < LARGEST):
             raise ValueError(f"the draws' {name} are wrong")
     return draws
 
