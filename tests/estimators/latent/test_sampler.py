@@ -78,6 +78,15 @@ def test_the_fast_gradient_is_that_of_the_log_density(steps, answers, width):
         assert fast @ direction == pytest.approx((ahead - behind) / 2e-6, rel=2e-3, abs=0.02)
 
 
+@pytest.mark.parametrize("kind", [6, "triplet"])
+def test_a_rater_past_the_limits_feels_only_the_prior(kind):
+    chain = (choice_chain if kind in CHOICE_KINDS else chain_for)(kind)
+    position, pull = map(chain.problem.prior.split, (chain.motion.position, chain.motion.gradient))
+    position.rater_log_slopes[0] = position.rater_log_noises[:1] = -1000
+    gradient.evaluate(chain.model, chain.motion.position, chain.motion.gradient)
+    assert {pull.rater_log_slopes[0], *pull.rater_log_noises[:1]} == {1000}
+
+
 def test_raters_are_judged_by_the_log_density():
     chain = chain_for(6)
     seen, position = chain.problem.seen, chain.motion.position.astype(float)

@@ -146,6 +146,12 @@ def factor(logarithm: Any) -> Any:
 
 
 @inlined
+def unclipped(logarithm: Any) -> Any:
+    """0 where `factor` is flat, and 1 elsewhere. A pull that went on there would never end."""
+    return f32(abs(logarithm) < MAX_LOG_FACTOR)
+
+
+@inlined
 def log(x: Any) -> Any:
     """Within 1e-4 of the logarithm of a positive `x`."""
     bits = f32(x).view(np.int32)

@@ -17,6 +17,7 @@ from pairgauge.estimators.latent.simd import (
     factor,
     inlined,
     log,
+    unclipped,
 )
 from pairgauge.estimators.latent.workspace import Choices, Geometry, Scaling
 
@@ -74,6 +75,7 @@ def choose(
         d_values.rater_log_slopes[rater[runs[k]]] += d_slope
         d_values.rater_offsets[rater[runs[k]]] += d_offset
     for r in range(len(raters)):
+        d_values.rater_log_slopes[r] *= unclipped(values.rater_log_slopes[r])
         scaling.d_shared[prior.LAPSE] += d_values.rater_offsets[r]
 
 

@@ -20,6 +20,7 @@ from pairgauge.estimators.latent.simd import (
     inlined,
     kernel,
     log,
+    unclipped,
 )
 from pairgauge.estimators.latent.workspace import BATCH, Curve, Geometry, Model, Ratings, Scaling
 
@@ -76,7 +77,7 @@ def _tune(ratings: Ratings, factors: Singles, values: Blocks) -> None:
 
 
 @inlined
-def _tune_backward(ratings: Ratings, d_shared: Singles, d_values: Blocks) -> None:
+def _tune_backward(ratings: Ratings, d_shared: Singles, values: Blocks, d_values: Blocks) -> None:
     channels, d_channels = ratings.channels, ratings.d_channels
     d_noise = d_residual = ZERO
     for r in range(len(d_values.rater_offsets)):
@@ -85,10 +86,10 @@ def _tune_backward(ratings: Ratings, d_shared: Singles, d_values: Blocks) -> Non
         through_residual = -d_channels[alone, 2] * (ONE - noise_share)
         through_noise = -d_channels[repeated, 2] - d_channels[alone, 2] * noise_share
         d_values.rater_offsets[r] = d_channels[repeated, 0] + d_channels[alone, 0]
-        d_values.rater_log_slopes[r] = (
+        d_values.rater_log_slopes[r] = unclipped(values.rater_log_slopes[r]) * (
             d_channels[repeated, 1] + d_channels[alone, 1] + through_residual
         )
-        d_values.rater_log_noises[r] = through_noise
+        d_values.rater_log_noises[r] = unclipped(values.rater_log_noises[r]) * through_noise
         d_noise += through_noise
         d_residual += through_residual
     d_shared[prior.NOISE], d_shared[prior.RESIDUAL] = d_noise, d_residual
@@ -150,7 +151,7 @@ def rate(
     _bend(curve, scaling.shared, values.bends)
     _tune(ratings, scaling.factors, values)
     _rate(ratings, curve, geometry)
-    _tune_backward(ratings, scaling.d_shared, d_values)
+    _tune_backward(ratings, scaling.d_shared, values, d_values)
     _bend_backward(curve, scaling.d_shared, d_values.bends)
 
 
