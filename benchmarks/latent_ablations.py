@@ -2,8 +2,7 @@
 
     python -m benchmarks.latent_ablations
 
-The studies are simulated. The design effect's ablation is
-`python -m benchmarks.latent_honesty raters --no-design-effect`.
+The studies are simulated.
 """
 
 from contextlib import AbstractContextManager, nullcontext

@@ -22,7 +22,6 @@ from benchmarks.latent_shapes import SHAPES, simulate
 from benchmarks.recording import load, load_ratings
 from pairgauge import Study
 from pairgauge.arrays import Floats, pair_items
-from pairgauge.estimators.latent.ratings import posterior
 
 BUDGETS = (2, 4, 10, 20, 40, 80)
 FALSE_STOP, NEIGHBOURS, GROUP = 1.2, 10, 5
@@ -145,10 +144,7 @@ def main() -> None:
     parser.add_argument("--effort", type=int, default=100, help="seeds times items")
     parser.add_argument("--splits", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--no-design-effect", action="store_true")
     args = parser.parse_args()
-    if args.no_design_effect:
-        posterior.SAMPLING_SHARE = 0
     parts[args.part](args)
 
 

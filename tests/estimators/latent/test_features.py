@@ -124,14 +124,15 @@ def test_questions_can_aim_at_neighbours(world):
 
 
 def test_the_crowd_variance_of_neighbours_is_that_of_the_nearest_pairs():
-    points = np.random.default_rng(0).random((40, 1))
+    rng = np.random.default_rng(0)
+    points, slopes = rng.random((40, 1)), rng.uniform(0.5, 1, 20)
     study = Study(range(40), high="different", features=points)
-    study.tell([("w", a, b, abs(points[a] - points[b]).item()) for a, b in study.ask(150)])
+    asked = zip(rng.integers(20, size=400), study.ask(400), strict=True)
+    study.tell([(w, a, b, slopes[w] * abs(points[a] - points[b]).item()) for w, (a, b) in asked])
     estimate = study.estimate()
     nearest = np.argsort(estimate.matrix - np.eye(40))[:, 1:11]
     crowd = estimate.fit.marginals(np.arange(estimate.answers.n_pairs)).crowd
     expected = np.take_along_axis(squareform(crowd), nearest, 1).mean()
-    # The draws differ on which pairs are nearest, so the two are only close.
-    assert estimate.crowd_variance("neighbours") == pytest.approx(expected, rel=0.4)
+    assert estimate.crowd_variance("neighbours") == pytest.approx(expected, rel=0.05)
     assert estimate.crowd_variance("neighbours") <= estimate.variance("neighbours")
     assert estimate.crowd_variance() > 1.3 * estimate.crowd_variance("neighbours")

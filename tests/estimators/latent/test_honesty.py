@@ -84,6 +84,17 @@ def test_raters_own_tastes_make_the_crowd_uncertain(rng):
     assert unlike.crowd_variance() > 3 * alike.crowd_variance()
 
 
+@pytest.mark.parametrize("seed", [0, 5])
+def test_noiseless_raters_on_a_line_leave_the_standard_error_of_their_slopes(seed):
+    rng = np.random.default_rng(seed)
+    points, slopes = rng.random((40, 1)), rng.uniform(0.5, 1, 20)
+    study = Study(range(40), high="different", features=points)
+    asked = zip(rng.integers(20, size=400), study.ask(400), strict=True)
+    study.tell([(w, a, b, slopes[w] * abs(points[a] - points[b]).item()) for w, (a, b) in asked])
+    expected = slopes.var() / len(slopes) * np.mean(pdist(points) ** 2)
+    assert 0.4 < study.estimate().crowd_variance() / expected < 2
+
+
 def test_one_rater_who_never_varies_is_exact_but_is_not_the_crowd():
     truth = plane(10)
     rows = [("ada", a, b, truth[a, b]) for a in range(10) for b in range(a)] * 2

@@ -57,6 +57,8 @@ class RatingDraws(NamedTuple):
     residuals: NDArray[np.float16]
     tastes: Singles
     """The variance among raters of each dimension's weight, whose mean is one."""
+    crowd: Singles
+    """The variance of the raters' mean about their crowd's, over the variance among them."""
     span: Singles
     """The separations at the two ends of `table`."""
     table: Singles
@@ -65,7 +67,8 @@ class RatingDraws(NamedTuple):
         """What one draw's own fields must measure. Raises ValueError if a spread is impossible."""
         if not np.all(np.diff(self.span) > 0) or (self.tastes < 0).any():
             raise ValueError("a table has no span, or a variance is negative")
-        return {"tastes": (prior.DIMENSIONS,), "span": (2,), "table": (GRID, int(_COLUMNS))}
+        table = {"span": (2,), "table": (GRID, int(_COLUMNS))}
+        return {"tastes": (prior.DIMENSIONS,), "crowd": ()} | table
 
     def implied(self, first: Ints, second: Ints, slot: Ints, covariates: Singles) -> Implied:
         """`slot` is each pair's place among the residuals, or -1 to average over its residual."""
@@ -74,8 +77,9 @@ class RatingDraws(NamedTuple):
         means[:, drawn] += self.residuals[:, slot[drawn]]
         variances, by_draw = np.zeros((len(slot), 3), f32), np.zeros(len(means), f32)
         ends = first.astype(np.uint32), second.astype(np.uint32)
-        geometry = self.points, self.offsets, self.factors, self.tastes, self.span, self.table
-        _look_up(*geometry, *ends, (slot < 0).astype(np.uint32), means, variances, by_draw)
+        geometry = self.points, self.offsets, self.factors
+        raters = self.tastes, self.crowd, self.span, self.table
+        _look_up(*geometry, *raters, *ends, (slot < 0).astype(np.uint32), means, variances, by_draw)
         noise, crowd, residual = variances.T / f32(len(means))
         return Implied(means, noise, crowd, residual, by_draw / f32(len(slot)))
 
@@ -100,13 +104,14 @@ def record(
     mean_weights = share.astype(f32) @ weights + TINY
     tastes = share.astype(f32) @ (weights / mean_weights - 1) ** 2
     span = np.array([separation.min() - 1, separation.max() + 1], f32)
-    panel = _panel(model, steps, share, population, rng)
+    crowd = np.array(share @ share * (population == "crowd"), f32)
+    panel = _panel(model, steps, share, crowd, rng)
     table = _tabulate(panel, span, model.scaling.factors[prior.RESIDUAL])
-    return RatingDraws(*placement(model, mean_weights), tastes, span, table)
+    return RatingDraws(*placement(model, mean_weights), tastes, crowd, span, table)
 
 
 def _panel(
-    model: Model, steps: int, share: Floats, population: Population, rng: np.random.Generator
+    model: Model, steps: int, share: Floats, crowd: Singles, rng: np.random.Generator
 ) -> _Panel:
     knots = model.curve.knots
     spacing = (knots[-1] - knots[0]) / f32(CURVE_SAMPLES - 1)
@@ -118,7 +123,7 @@ def _panel(
     offset, slope, precision = model.ratings.channels[2 * members].T
     # A crowd's mean differs from its raters' by their spread over the root of their number.
     errors = model.scaling.factors[[prior.RATER_OFFSET, prior.RATER_SLOPE, prior.RATER_NOISE]]
-    errors *= f32(np.sqrt(share @ share) * (population == "crowd") * (-1) ** rng.integers(2))
+    errors *= f32(np.sqrt(crowd) * (-1) ** rng.integers(2))
     errors[0] /= spacing
     return _Panel(
         offset=(offset - knots[0]) / spacing,
@@ -181,6 +186,7 @@ def _look_up(
     offsets: Singles,
     factors: Singles,
     tastes: Singles,
+    crowd: Singles,
     spans: Singles,
     tables: Singles,
     first: Indices,
@@ -210,8 +216,9 @@ def _look_up(
             nearest = np.uint32(HALF * (near[p] + far[p] + ONE)) * _COLUMNS
             mean[p] = HALF * (low + high)
             residual = table[nearest + RESIDUAL] * f32(blurred[p])
-            variances[p, 0] += table[nearest + NOISE] + (high - mean[p]) ** 2
-            variances[p, 1] += table[nearest + CROWD]
+            of_tastes = (high - mean[p]) ** 2
+            variances[p, 0] += table[nearest + NOISE] + of_tastes
+            variances[p, 1] += table[nearest + CROWD] + crowd[d] * of_tastes
             variances[p, 2] += residual
             summed += residual
         by_draw[d] = summed

@@ -18,7 +18,7 @@ class RatingFit(LatentFit):
     _posterior: RatingPosterior
 
     def __init__(self, answers: Answers, seen: Rated, run: Run, settings: Settings) -> None:
-        super().__init__(RatingPosterior(seen, run, settings.population))
+        super().__init__(RatingPosterior(seen, run))
         self._answers, self._over = answers, settings.over
 
     def left_out(self) -> Floats:

@@ -9,16 +9,10 @@ from pairgauge.estimators.latent.ratings.observations import Rated
 from pairgauge.estimators.latent.ratings.rater_effects import RaterEffects
 from pairgauge.estimators.latent.sampling import Run
 from pairgauge.raters.by_rater import Cells
-from pairgauge.settings import Population
 
 # No model is quite right. A pair's mean may differ from the model's by this share of an
 # answer's variance, so that a pair which is asked very often tends to its plain average.
 DISCREPANCY = 0.01
-# About this share of the draws' variance is sampling error. The rest is the bias of shrinkage.
-SAMPLING_SHARE = 0.6
-# Chance alone gives a design effect up to this.
-CHANCE_DESIGN_EFFECT = 1.25
-FEWEST_FOR_DESIGN_EFFECT, ANSWERS_FOR_DESIGN_EFFECT, DRAWS_FOR_DESIGN_EFFECT = 1.5, 30_000, 64
 # Leverages are estimates, and an error in one that is near 1 would be magnified without limit.
 MOST_LEVERAGE = 0.7
 TINY = 1e-9
@@ -29,18 +23,12 @@ class RatingPosterior(Posterior):
 
     seen: Rated
 
-    def __init__(self, seen: Rated, run: Run, population: Population) -> None:
+    def __init__(self, seen: Rated, run: Run) -> None:
         super().__init__(seen, run)
-        self._excess = 0.0
         # Raters who all agree are their crowd.
         self.has_crowd = not seen.exact or seen.n_raters == 1
         prior = self._of_draws(seen.pairs)
         self.rater_effects = RaterEffects(seen, prior.mean[seen.slot], prior.noise[seen.slot], run)
-        if population == "crowd" and not seen.exact:
-            self._excess = SAMPLING_SHARE * max(
-                0.0, self._design_effect(prior.noise[seen.slot]) - CHANCE_DESIGN_EFFECT
-            )
-            prior.crowd[:] += self._excess * prior.shared
         self._asked = self._as_given(prior) if seen.exact else self._updated(prior)
         self._prior = prior
         self._shrinkage = np.sqrt(self._asked.shared / (prior.shared + TINY))
@@ -61,7 +49,7 @@ class RatingPosterior(Posterior):
     @property
     def widening(self) -> tuple[float, float]:
         inflation, unidentified = super().widening
-        return inflation * (1 + self._excess), 1.0 if self.seen.exact else unidentified
+        return inflation, 1.0 if self.seen.exact else unidentified
 
     def left_out(self, answers: Answers) -> Floats:
         """For each of the study's answers, its pair's mean without that rater's answers to it.
@@ -86,40 +74,12 @@ class RatingPosterior(Posterior):
 
     def _of_draws(self, pairs: Ints) -> Moments:
         moments = super().moments(pairs)
-        moments.crowd[:] += self._excess * moments.shared
         if self.seen.exact:
             # What looked like noise belongs to the pair.
             moments.private[:] += moments.noise
             moments.noise[:] = moments.unidentified[:] = 0
             moments.crowd[:] *= self.has_crowd
         return moments
-
-    def _design_effect(self, noise: Floats) -> float:
-        """How many times larger the variance is because one rater's residuals go together.
-
-        They do wherever a rater sees the items in a way of their own. It is the ratio of the
-        cluster-robust to the plain variance of the score, along the directions of the draws.
-        """
-        seen, effects = self.seen, self.rater_effects
-        weight = effects.sincerity * seen.per_rater()
-        raters = weight.sum() ** 2 / (weight @ weight + TINY)
-        if raters < FEWEST_FOR_DESIGN_EFFECT:
-            return 1.0
-        every = min(-(-len(seen) // ANSWERS_FOR_DESIGN_EFFECT), max(1, int(raters) // 10))
-        rows = np.flatnonzero(seen.rater % every == 0)
-        rows = rows[np.argsort(seen.row[rows])[: 4 * ANSWERS_FOR_DESIGN_EFFECT]]
-        rater = seen.rater[rows]
-        score = (
-            effects.sincerity[rater]
-            * effects.unexplained[rows]
-            / (noise[rows] + noise.mean() + TINY)
-        )
-        means = self._implied(seen.pairs[seen.slot[rows]]).means
-        terms = (means - means.mean(axis=0))[:: -(-len(means) // DRAWS_FOR_DESIGN_EFFECT)] * score
-        # What all raters have in common is no sign that they differ.
-        terms -= terms.mean(axis=1, keepdims=True)
-        clustered = sum(np.sum(np.bincount(rater, term) ** 2) for term in terms)
-        return float(clustered / (np.sum(terms**2) + TINY**2) * raters / (raters - 1))
 
     def _as_given(self, prior: Moments) -> Moments:
         nothing, given = np.zeros_like(prior.mean), np.empty_like(prior.mean)
