@@ -39,14 +39,15 @@ class Latent(Estimator):
 
     @cached_property
     def _basis(self) -> Basis:
-        return Basis.of(self.settings.features)
+        with BLAS.limit(limits=1):
+            return Basis.of(self.settings.features)
 
     def fit(self, answers: Answers, previous: Fit | None, rng: np.random.Generator) -> Fit:
         if not len(answers):
             return Unanswered(answers.n_items, self._basis, self._choice, self.settings.over)
-        seen = self._observe(answers)
         start = previous.run if isinstance(previous, LatentFit) else None
         with BLAS.limit(limits=1):
+            seen = self._observe(answers)
             run = sample(answers, self._observe, seen, self.settings.population, start, rng)
         return self._fitted(answers, seen, run)
 

@@ -64,6 +64,25 @@ def _add(into: Singles, factor: Any, values: Singles) -> None:
 
 
 @inlined
+def _multiply(matrix: Singles, rows: Singles, into: Singles) -> None:
+    """Adds `matrix @ rows`. Four sums at a time keep the processor from waiting for each."""
+    height, width = matrix.shape
+    for a in range(0, height, 4):
+        b, c, d = min(a + 1, height - 1), min(a + 2, height - 1), min(a + 3, height - 1)
+        sums = row(into, a), row(into, b), row(into, c), row(into, d)
+        for k in range(width):
+            term = row(rows, k)
+            sums = (
+                sums[0] + splat(matrix[a, k]) * term,
+                sums[1] + splat(matrix[b, k]) * term,
+                sums[2] + splat(matrix[c, k]) * term,
+                sums[3] + splat(matrix[d, k]) * term,
+            )
+        for place, summed in zip((a, b, c, d), sums):  # noqa: B905
+            set_row(into, place, summed)
+
+
+@inlined
 def _scale(scaling: Scaling, position: Singles) -> None:
     shared, factors, gates = scaling.shared, scaling.factors, scaling.d_gates
     mean, loadings, gate_weights, gate_biases, gate_effects = scaling.links
@@ -118,10 +137,7 @@ def _place(layout: Layout, factors: Singles, values: Blocks) -> None:
     described, functions = layout.described, layout.functions
     for item in range(len(functions)):
         set_row(described, item, row(layout.components, item) * row(factors[prior.COMPONENT :], 0))
-    for k in range(len(values.map)):
-        direction = row(values.map, k)
-        for item in range(len(functions)):
-            set_row(described, item, row(described, item) + splat(functions[item, k]) * direction)
+    _multiply(functions, values.map, described)
     for k, item in enumerate(layout.undescribed):
         set_row(described, item, row(values.undescribed, k))
     for item, cluster in enumerate(layout.cluster):
@@ -131,16 +147,14 @@ def _place(layout: Layout, factors: Singles, values: Blocks) -> None:
 
 @inlined
 def _place_backward(layout: Layout, scaling: Scaling, d_values: Blocks) -> None:
-    d_points, d_map, d_weights = d_values.displacements, d_values.map, splat(ZERO)
+    d_points, d_weights = d_values.displacements, splat(ZERO)
     for item, cluster in enumerate(layout.cluster):
         set_row(d_values.centres, cluster, row(d_values.centres, cluster) + row(d_points, item))
     for k, item in enumerate(layout.undescribed):
         set_row(d_values.undescribed, k, row(d_points, item))
     for item in range(len(layout.functions)):
-        d_point = row(d_points, item)
-        d_weights = d_weights + row(layout.components, item) * d_point
-        for k in range(len(d_map)):
-            set_row(d_map, k, row(d_map, k) + splat(layout.functions[item, k]) * d_point)
+        d_weights = d_weights + row(layout.components, item) * row(d_points, item)
+    _multiply(layout.functions.T, d_points, d_values.map)
     weights = row(scaling.factors[prior.COMPONENT :], 0)
     set_row(scaling.d_shared[prior.COMPONENT :], 0, weights * d_weights)
 
