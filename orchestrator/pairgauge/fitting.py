@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pairgauge.answers import Answers
+from pairgauge.errors import if_damaged
 from pairgauge.estimators import snapshots
 from pairgauge.estimators.base import Estimator
 from pairgauge.estimators.forecast import ForecastRecord
@@ -65,10 +66,11 @@ class Fits:
     def unpack(self, snapshot: bytes, answers: Answers) -> Fitted:
         """Raises InputError if the snapshot is of other items, answers or settings."""
         state = snapshots.unpack(snapshot, self._fingerprints(answers))
-        forecasts, size = ForecastRecord(state.pop("forecast_record")), state.pop("fitted_answers")
-        seen = only(answers, np.arange(len(answers)) < size)
-        seen = replace(seen, correctness=state.pop("correctness"))
-        return Fitted(seen, self.estimator.restore(seen, state, self.rng(len(seen))), forecasts)
+        with if_damaged(snapshots.UNUSABLE):
+            forecasts = ForecastRecord(state.pop("forecast_record"))
+            seen = only(answers, np.arange(len(answers)) < state.pop("fitted_answers"))
+            seen = replace(seen, correctness=state.pop("correctness"))
+            return Fitted(seen, self.estimator.restore(seen, state, self.rng(len(seen))), forecasts)
 
     def rng(self, answers: int, *purpose: int) -> np.random.Generator:
         """Derived from the study's state, so that a restored study draws the same numbers."""

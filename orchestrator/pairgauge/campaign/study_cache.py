@@ -11,6 +11,7 @@ from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
 from pairgauge.campaign.ledger.tables import ITEM_COLUMNS, answers, fits, raters, withdrawals
 from pairgauge.campaign.records import features, rounds, screening
+from pairgauge.errors import InputError
 from pairgauge.items import Item
 from pairgauge.scale import Histogram, Range, Rating
 from pairgauge.source_digest import source_digest
@@ -54,6 +55,7 @@ class StudyCache:
         self._study: Study | None = None
         self._last_answer_id = 0
         self._saved_answer_id: int | None = None
+        self._refused_answer_id = -1
         excluded = select(raters.c.id).where(raters.c.campaign_id == campaign.id, raters.c.excluded)
         withdrawn = select(withdrawals.c.external_id).filter_by(campaign_id=campaign.id)
         with campaign.ledger.read() as connection:
@@ -73,6 +75,7 @@ class StudyCache:
         """
         own = {"campaign_id": self._campaign.id}
         usable = (fits.c.campaign_id == self._campaign.id) & (fits.c.signature == self._signature)
+        usable &= fits.c.last_answer_id != self._refused_answer_id
         study, self._study = self._study, None  # Stays unset if catching up fails half-way.
         with self._campaign.ledger.read() as connection:
             saved_id = connection.scalar(select(fits.c.last_answer_id).where(usable))
@@ -87,7 +90,11 @@ class StudyCache:
         if snapshot is not None:
             self._tell(study, readers, up_to=saved_id or 0)
             study.screen(screening.results(self._campaign, saved_id))
-            study.restore(snapshot)
+            try:
+                study.restore(snapshot)
+            except InputError:
+                self._refused_answer_id = saved_id or 0
+                return self.study(known)
         for end in ends:
             self._tell(study, readers, up_to=end)
             if study.is_checkpoint_due:

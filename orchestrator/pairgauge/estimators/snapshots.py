@@ -10,6 +10,10 @@ from pairgauge.arrays import NamedArrays
 from pairgauge.errors import InputError, if_damaged
 from pairgauge.settings import Settings
 
+UNUSABLE = (
+    "This is not a snapshot from this version of pairgauge. Leave out `restore`: "
+    "`estimate` fits the answers afresh."
+)
 _REMEDIES = {
     "estimator": "Create the study with the same estimator.",
     "population": "Create the study with the same population.",
@@ -43,10 +47,7 @@ def pack(arrays: NamedArrays, made_from: dict[str, str]) -> bytes:
 
 def unpack(snapshot: bytes, expected: dict[str, str]) -> NamedArrays:
     """The arrays, if they were made from what `expected` describes."""
-    with if_damaged(
-        "This is not a snapshot from this version of pairgauge. Leave out `restore`: "
-        "`estimate` fits the answers afresh."
-    ):
+    with if_damaged(UNUSABLE):
         arrays = read_arrays(io.BytesIO(snapshot))
         digests = {name: str(arrays.pop(f"digest_of_{name}")) for name in expected}
     for name, digest in digests.items():

@@ -8,7 +8,7 @@ from pairgauge.campaign.study_cache import StudyCache
 from tests.support.campaigns import Driver, write_campaign
 
 
-def test_a_lost_fit_and_an_undone_exclusion_change_nothing(tmp_path):
+def test_a_damaged_or_lost_fit_and_an_undone_exclusion_change_nothing(tmp_path):
     driver = Driver(write_campaign(tmp_path, 8, estimator="latent", budget={"answers": 100}))
     driver.finish()
     campaign = driver.campaign
@@ -19,9 +19,10 @@ def test_a_lost_fit_and_an_undone_exclusion_change_nothing(tmp_path):
 
     before = result()
     assert before[1].answers > 30
-    with campaign.write() as connection:
-        connection.execute(fits.delete())
-    assert result() == before
+    for harm in (fits.update().values(snapshot=b"PK"), fits.delete()):
+        with campaign.write() as connection:
+            assert connection.execute(harm).rowcount == 1
+        assert result() == before
 
     last_rater = StudyCache(campaign).study().estimate().workers[-1]
     for excluded in (True, False):

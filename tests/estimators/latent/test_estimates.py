@@ -114,6 +114,13 @@ def test_a_restored_study_goes_on_exactly_and_leaves_old_fits_alone(rng):
     assert all(np.array_equal(array, state[name]) for name, array in first.state().items())
 
 
+def test_a_pair_has_the_same_figures_in_any_company(rng):
+    fit = told(30, rate(plane(30), random_pairs(30, 200, rng), rng)).estimate().fit
+    chosen = [rng.permutation(435)[:count] for count in (1, 3, 17, 70)]
+    for pairs, some in [(pairs, fit.marginals(pairs)) for pairs in chosen]:
+        assert np.array_equal([some.mean, some.variance], [fit.mean[pairs], fit.variance[pairs]])
+
+
 def test_the_number_of_threads_changes_nothing(rng, monkeypatch):
     rows = rate(plane(20), random_pairs(20, 3200, rng), rng)
     matrices = []

@@ -111,6 +111,27 @@ def test_a_snapshot_belongs_to_its_features(world):
         other.restore(study.snapshot())
 
 
+def test_a_fit_that_trusts_its_features_wholly_can_be_stored():
+    group, rng = np.arange(30) % 4, np.random.default_rng(0)
+    truth, features = 1.0 * (group[:, None] != group), np.eye(4)[group]
+    rows = rate(truth, random_pairs(30, 2000, rng), rng, noise=0, raters=5)
+    study, again = (told(30, rows, features=features) for _ in range(2))
+    estimate = study.estimate()
+    again.restore(study.snapshot())
+    np.testing.assert_array_equal(again.estimate().matrix, estimate.matrix)
+    Predictor.from_arrays(estimate.fit.predictor().arrays())
+
+
+def test_raters_who_all_agree_add_no_variance_to_a_prediction(world):
+    rng = np.random.default_rng(0)
+    rows = rate(world.truth.round(2), random_pairs(N_ITEMS, 300, rng) * 2, rng, noise=0, raters=2)
+    estimate, vectors = told(N_ITEMS, rows, features=world.known).estimate(), world.encoded()
+    first, second = np.triu_indices(N_ITEMS, 1)
+    _, sd = estimate.fit.predictor().predict(vectors[first], vectors[second])
+    unasked = estimate.sd[first, second] > 0
+    assert sd[unasked].mean() == pytest.approx(estimate.sd[first, second][unasked].mean(), rel=0.1)
+
+
 def test_questions_can_aim_at_neighbours(world):
     study = told(N_ITEMS, world.rows, features=world.known, over="neighbours")
     before, asked = study.estimate().variance("neighbours"), study.ask(600)

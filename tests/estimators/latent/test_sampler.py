@@ -85,6 +85,9 @@ def test_a_rater_past_the_limits_feels_only_the_prior(kind):
     position.rater_log_slopes[0] = position.rater_log_noises[:1] = -1000
     gradient.evaluate(chain.model, chain.motion.position, chain.motion.gradient)
     assert {pull.rater_log_slopes[0], *pull.rater_log_noises[:1]} == {1000}
+    there = log_density(chain, chain.motion.position)
+    position.rater_log_slopes[0] = -1001
+    assert there - log_density(chain, chain.motion.position) == pytest.approx(1000.5)
 
 
 def test_raters_are_judged_by_the_log_density():

@@ -217,7 +217,7 @@ def test_a_bonus_is_paid_once_and_only_from_the_budget():
 
 def test_status_projects_the_cost_of_the_target():
     settings = {"estimator": "latent", "budget": {"answers": 5000}, "target": {"variance": 0.001}}
-    start(lambda summary: summary["round"] == 5, **settings)
+    start(lambda summary: summary["round"] == 5, population="raters", **settings)
     ahead = status()["to_target"]
     assert float(ahead["money"]) == pytest.approx(ahead["answers"] * 0.036, abs=0.05)
     assert "To the target" in pairgauge("status", FILE).output

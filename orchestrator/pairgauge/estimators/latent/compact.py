@@ -51,11 +51,11 @@ class LatentModel(Model):
 
     @classmethod
     def of(cls, posterior: Posterior) -> "LatentModel":
-        seen, draws, (shared, noise) = posterior.seen, posterior.run.draws, posterior.widening
+        seen, draws = posterior.seen, posterior.run.draws
         moments, given = posterior.moments(seen.pairs), seen.basis.features
         return cls(
             draws._replace(residuals=draws.residuals[:, :0]),
-            np.array([shared, 1, posterior.has_crowd, noise]),
+            posterior.weights,
             _Asked(seen.pairs, moments.mean, moments.variance),
             _Described(given.values, given.known, np.array(given.is_matrix))
             if given and len(seen.covariates)

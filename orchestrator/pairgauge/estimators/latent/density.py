@@ -15,6 +15,7 @@ from pairgauge.estimators.latent.observations import Observations
 from pairgauge.estimators.latent.prior import KNOTS, Blocks, Prior
 from pairgauge.estimators.latent.ratings.kinds import meant_edges
 from pairgauge.estimators.latent.ratings.observations import Rated
+from pairgauge.estimators.latent.simd import MAX_LOG_FACTOR
 
 _FREEDOM = prior.RESIDUAL_DEGREES_OF_FREEDOM
 
@@ -52,7 +53,7 @@ def of_choices(
 ) -> Floats:
     """Each choice's log-likelihood."""
     rater = seen.rater[: len(seen)]
-    precision = DIRECTIONS[kind] * np.exp(values.rater_log_slopes)
+    precision = DIRECTIONS[kind] * _factor(values.rater_log_slopes)
     lapse = prior.MOST_LAPSES * expit(shared[prior.LAPSE] + values.rater_offsets)
     by_option = separations(seen, shared, values, cluster).reshape(seen.options, -1)
     return np.asarray(np.log(chances(by_option, precision[rater], lapse[rater])[0]))
@@ -111,8 +112,8 @@ def separations(seen: Observations, shared: Floats, values: Blocks, cluster: Int
 
 def perception(seen: Rated, shared: Floats, values: Blocks, cluster: Ints) -> Perception:
     separation = separations(seen, shared, values, cluster)
-    slope = np.exp(values.rater_log_slopes)[seen.rater]
-    noise = np.exp(shared[prior.NOISE] + values.rater_log_noises)[seen.rater]
+    slope = _factor(values.rater_log_slopes)[seen.rater]
+    noise = np.exp(shared[prior.NOISE]) * _factor(values.rater_log_noises)[seen.rater]
     # The residual of a pair with one answer is not a parameter: it adds to that answer's noise.
     residual_variance = prior.RESIDUAL_AS_NOISE * np.exp(2 * shared[prior.RESIDUAL]) * seen.alone
     return Perception(
@@ -123,6 +124,11 @@ def perception(seen: Rated, shared: Floats, values: Blocks, cluster: Ints) -> Pe
 
 def thresholds(seen: Rated, shared: Floats, values: Blocks) -> Floats:
     """Where the response curve puts each of `seen.edges`. The two ends are infinite."""
-    rises = seen.base_rise * np.exp(values.bends + shared[prior.STRETCH] * seen.stretch)
+    rises = seen.base_rise * _factor(values.bends + shared[prior.STRETCH] * seen.stretch)
     knots = np.append(0, rises.cumsum()) - rises @ seen.centring
     return np.concatenate([[-np.inf], np.interp(seen.edges[1:-1], KNOTS, knots), [np.inf]])
+
+
+def _factor(logarithm: Floats) -> Floats:
+    """Bounded, since raters with no noise would drive these factors on without end."""
+    return np.exp(np.clip(logarithm, -MAX_LOG_FACTOR, MAX_LOG_FACTOR))

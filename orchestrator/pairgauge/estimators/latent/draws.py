@@ -29,6 +29,8 @@ def stored_draws(arrays: NamedArrays, prefix: str = "") -> Draws:
         array = getattr(draws, name)
         if array.shape != (count, *shape) or not np.all(np.abs(array) < LARGEST):
             raise ValueError(f"the draws' {name} are wrong")
+    if draws.crowd.min() < 0:
+        raise ValueError("the crowd's variance is negative")
     return draws
 
 

@@ -55,7 +55,7 @@ class LatentFit(Fit):
         return self._posterior.feature_share() if self._basis.features else None
 
     def predictor(self) -> Predictor | None:
-        return Predictor.of(self._basis, self.run.draws, self._posterior.widening)
+        return Predictor.of(self._basis, self.run.draws, self._posterior.weights)
 
     def sample(self, pairs: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:
         moments, shared = self._posterior.moments(pairs), self._posterior.deviations(pairs)

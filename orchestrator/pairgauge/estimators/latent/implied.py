@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pairgauge.arrays import Singles
-from pairgauge.estimators.latent.prior import COMPONENT
+from pairgauge.estimators.latent.prior import COMPONENT, NOT_LOGARITHMS
 from pairgauge.estimators.latent.workspace import Model
 
 
@@ -18,13 +18,14 @@ class Placement(NamedTuple):
     map: Singles
     offsets: Singles
     factors: Singles
-    """exp of the shared values."""
+    """exp of the shared values that are logarithms, and 1 for the others."""
     residuals: NDArray[np.float16]
 
 
 def placement(model: Model, mean_weights: Singles) -> Placement:
     stretch, factors, values = np.sqrt(mean_weights), model.scaling.factors.copy(), model.values
     factors[COMPONENT:] *= stretch
+    factors[NOT_LOGARITHMS] = 1
     return Placement(
         points=model.layout.points * stretch,
         map=values.map * stretch,

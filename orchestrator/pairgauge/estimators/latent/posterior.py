@@ -17,6 +17,9 @@ from pairgauge.estimators.latent.sampling import FEWEST_TO_KEEP_DRAWS, Run
 # Draws that later fits may keep are summarised only once, if there are at most this many pairs.
 MOST_TABULATED = 5_000_000
 TINY = 1e-9
+# The tail of a vectorised loop rounds differently. With none, a pair's figures are the same
+# whichever pairs they are computed with, so a restored fit goes on as the original does.
+WHOLE_VECTORS = 64
 
 
 class Moments(NamedTuple):
@@ -54,9 +57,6 @@ class Posterior:
     chunk = 8192
     """How many pairs go through the draws at once."""
 
-    has_crowd = True
-    """Whether it matters which raters came."""
-
     def __init__(self, seen: Observations, run: Run) -> None:
         self.seen, self.run = seen, run
 
@@ -90,9 +90,9 @@ class Posterior:
         return means
 
     @property
-    def widening(self) -> tuple[float, float]:
-        """What `moments` makes of the draws' variance, and of an answer's, for an unasked pair."""
-        return self.run.diagnostics.inflation, self.run.diagnostics.unidentified
+    def weights(self) -> Floats:
+        """Of the variances among the draws, of the residual, of the crowd and of one answer."""
+        return np.array([self.run.diagnostics.inflation, 1, 1, self.run.diagnostics.unidentified])
 
     def feature_share(self) -> float:
         """The share of the distances' variance that the features' part of the model explains."""
@@ -114,6 +114,7 @@ class Posterior:
         """The draws' mean and variance, and the residual, crowd and noise variances, by pairs."""
         if self.run.tables:
             return self.run.tables[0].take(pairs, axis=1)
+        size, pairs = len(pairs), np.pad(pairs, (0, -len(pairs) % WHOLE_VECTORS))
         summary = np.empty((5, len(pairs)), np.float32)
 
         def fill(start: int) -> None:
@@ -124,7 +125,7 @@ class Posterior:
             summary[:, part] = mean, among, said.residual, said.crowd, said.noise
 
         in_threads(fill, range(0, len(pairs), self.chunk))
-        return summary
+        return summary[:, :size]
 
     def _implied(self, pairs: Ints) -> Implied:
         return implied_of(self.run.draws, self.seen, pairs, self.run.repeated)

@@ -40,11 +40,11 @@ class Predictor:
     vectors: Singles
     known: Bools
     landmarks: Ints
-    widening: Floats
-    """Factors on the variance among the draws, and on the variance of one answer."""
+    weights: Floats
+    """Of the variances among the draws, of the residual, of the crowd and of one answer."""
 
     @classmethod
-    def of(cls, basis: Basis, draws: Draws, widening: tuple[float, float]) -> "Predictor | None":
+    def of(cls, basis: Basis, draws: Draws, weights: Floats) -> "Predictor | None":
         """None unless the features are vectors."""
         features = basis.features
         if features is None or basis.projection is None or features.is_matrix:
@@ -53,12 +53,7 @@ class Predictor:
         kept = part_of(draws, slice(None, None, step))
         kept = kept._replace(residuals=kept.residuals[:, :0])
         return cls(
-            kept,
-            basis.projection,
-            features.values,
-            features.known,
-            basis.landmarks,
-            np.array(widening),
+            kept, basis.projection, features.values, features.known, basis.landmarks, weights
         )
 
     def predict(self, vectors_a: Singles, vectors_b: Singles) -> tuple[Floats, Floats]:
@@ -170,6 +165,7 @@ class Predictor:
         )
         starts = range(0, len(first), PAIRS_AT_ONCE)
         one, other = first + len(self.vectors), second + len(self.vectors)
+        of_draws, _, of_crowd, of_noise = self.weights.astype(f32)
         for draws in self._points(placed):
             # Both ways round, so that the order of the two items makes no difference.
             for start, (left, right) in product(starts, [(0, size), (size, 0)]):
@@ -178,9 +174,9 @@ class Predictor:
                 said = draws.implied(*ends, unasked[: len(ends[0])], covariates[:, part])
                 sums[0, part] += said.means[0]
                 sums[1, part] += np.square(said.means[0], dtype=float)
-                sums[2, part] += said.residual + said.crowd + f32(self.widening[1]) * said.noise
+                sums[2, part] += said.residual + of_crowd * said.crowd + of_noise * said.noise
         mean, second_moment, rest = sums / (2 * len(self.draws.points))
-        sd = np.sqrt(self.widening[0] * (second_moment - mean**2).clip(0) + rest)
+        sd = np.sqrt(of_draws * (second_moment - mean**2).clip(0) + rest)
         distinct = (placed.item[first] != placed.item[second]) | (placed.item[first] < 0)
         return mean.clip(0, 1) * distinct, sd * distinct
 
@@ -203,4 +199,4 @@ class Predictor:
         return np.asarray(space, f32)
 
 
-_PLAIN_FIELDS = ("vectors", "known", "landmarks", "widening")
+_PLAIN_FIELDS = ("vectors", "known", "landmarks", "weights")

@@ -36,11 +36,12 @@ MOST_LAPSES = 0.4
 _LOWER_KNOTS = np.array([0, 0.003, 0.015, 0.05, 0.11, 0.19, 0.29, 0.395])
 KNOTS = np.concatenate([_LOWER_KNOTS, [0.5], 1 - _LOWER_KNOTS[::-1]])
 
-# Indices of the shared values. All but LEVEL, STRETCH, TRUST and LAPSE are logarithms.
+# Indices of the shared values.
 # Stored models hold them in this order, so a change needs a new version of the model file.
 LINEAR, EXPONENTIAL, GAUSSIAN, LEVEL, NOISE, STRETCH, TRUST, LAPSE = range(8)
 RESIDUAL, BEND, RATER_OFFSET, RATER_SLOPE, RATER_NOISE, QUIRK, TASTE, ITEM_OFFSET = range(8, 16)
 COVARIATE = ITEM_OFFSET + 1
+NOT_LOGARITHMS = [LEVEL, STRETCH, TRUST, LAPSE]
 # Each of these is the first of a value for every dimension.
 CENTRE, POINT, MAP, UNDESCRIBED, COMPONENT, N_SHARED = range(
     COVARIATE + N_COVARIATES, COVARIATE + N_COVARIATES + 6 * DIMENSIONS, DIMENSIONS

@@ -26,7 +26,7 @@ class RatingPosterior(Posterior):
     def __init__(self, seen: Rated, run: Run) -> None:
         super().__init__(seen, run)
         # Raters who all agree are their crowd.
-        self.has_crowd = not seen.exact or seen.n_raters == 1
+        self._has_crowd = not seen.exact or seen.n_raters == 1
         prior = self._of_draws(seen.pairs)
         self.rater_effects = RaterEffects(seen, prior.mean[seen.slot], prior.noise[seen.slot], run)
         self._asked = self._as_given(prior) if seen.exact else self._updated(prior)
@@ -47,9 +47,11 @@ class RatingPosterior(Posterior):
         return means
 
     @property
-    def widening(self) -> tuple[float, float]:
-        inflation, unidentified = super().widening
-        return inflation, 1.0 if self.seen.exact else unidentified
+    def weights(self) -> Floats:
+        weights = super().weights
+        if self.seen.exact:
+            weights[2:] = self._has_crowd, 1
+        return weights
 
     def left_out(self, answers: Answers) -> Floats:
         """For each of the study's answers, its pair's mean without that rater's answers to it.
@@ -78,7 +80,7 @@ class RatingPosterior(Posterior):
             # What looked like noise belongs to the pair.
             moments.private[:] += moments.noise
             moments.noise[:] = moments.unidentified[:] = 0
-            moments.crowd[:] *= self.has_crowd
+            moments.crowd[:] *= self._has_crowd
         return moments
 
     def _as_given(self, prior: Moments) -> Moments:
