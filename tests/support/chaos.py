@@ -125,14 +125,17 @@ class Chaos:
         self.tally["restores"] += 1
         if self.tally["restores"] % 2:
             for trial in self.trials:
-                self._audit(trial)
+                self._command("audit", trial.path, "--fix")
+        for trial in self.trials:
+            if trial.is_finished:  # Its files may show an erasure that the backup lacks.
+                self._command("export", trial.path)
 
-    def _audit(self, trial):
-        """It may meet a fault or leave a finding, and then ends with status 1."""
-        audit = self._start(["audit", trial.path, "--fix"], "audit")
-        wait_until(lambda: audit.status is not None)
-        assert audit.status in (0, 1), audit.output
-        assert "Traceback" not in audit.output, audit.output
+    def _command(self, *command):
+        """An audit may meet a fault or leave a finding, and then ends with status 1."""
+        process = self._start(command, command[0])
+        wait_until(lambda: process.status is not None)
+        assert process.status in (0, 1), process.output
+        assert "Traceback" not in process.output, process.output
 
     def outage(self):
         """It outlasts many leases and restarts, and the time allowed for a task."""

@@ -90,6 +90,15 @@ def test_a_rater_past_the_limits_feels_only_the_prior(kind):
     assert there - log_density(chain, chain.motion.position) == pytest.approx(1000.5)
 
 
+def test_no_memory_is_read_for_covariates_that_are_absent():
+    rng = np.random.default_rng(0)
+    draws = told(8, rate(plane(8), random_pairs(8, 40, rng), rng)).estimate().fit.run.draws
+    absent = np.ndarray((0, 7), np.float32, np.full(1, np.nan, np.float32), strides=(0, 0))
+    pairs = np.zeros(7, int), np.arange(1, 8), np.full(7, -1)
+    expected = draws.implied(*pairs, np.zeros((2, 7), np.float32))
+    assert np.array_equal(draws.implied(*pairs, absent).means, expected.means)
+
+
 def test_raters_are_judged_by_the_log_density():
     chain = chain_for(6)
     seen, position = chain.problem.seen, chain.motion.position.astype(float)

@@ -73,8 +73,10 @@ class RatingDraws(NamedTuple):
     def implied(self, first: Ints, second: Ints, slot: Ints, covariates: Singles) -> Implied:
         """`slot` is each pair's place among the residuals, or -1 to average over its residual."""
         drawn = np.flatnonzero(slot >= 0)
-        effects = self.factors[:, prior.COVARIATE :][:, : len(covariates)]
-        means = np.einsum("dc,cp->dp", effects, covariates)  # `@` would wake BLAS's threads.
+        means = np.zeros((len(self.points), len(first)), f32)
+        # `@` would wake BLAS's threads, and `einsum` reads past an array of no covariates.
+        for column, covariate in enumerate(covariates, prior.COVARIATE):
+            means += self.factors[:, column, None] * covariate
         means[:, drawn] += self.residuals[:, slot[drawn]]
         variances, by_draw = np.zeros((len(slot), 3), f32), np.zeros(len(means), f32)
         ends = first.astype(np.uint32), second.astype(np.uint32)
