@@ -120,7 +120,9 @@ def _adopt(connection: Connection, context: Context, listing: Listing) -> TaskRo
         row = same_number
     known = {"state": TaskState.OPEN, "external_id": task.external_id, "pairs": task.pairs}
     if row is not None:
-        connection.execute(table.update().where(table.c.id == row.id).values(known))
+        # Somebody may be answering the questions of a task that is posted already.
+        changes = {"state": TaskState.OPEN} if row.external_id else known
+        connection.execute(table.update().where(table.c.id == row.id).values(changes))
         return tasks.load(connection, [row.id])[0]
     last = select(func.max(table.c.number)).filter_by(campaign_id=campaign.id)
     cost = budget.place_cost(campaign.config, context.platform.terms, task.places)
@@ -226,7 +228,8 @@ def _recover(
 
 def _cut_to_budget(connection: Connection, campaign: Campaign, listings: Sequence[Listing]) -> None:
     """Over budget, give up the tasks that are not posted yet, and stop if that is not enough."""
-    if not budget.excess(campaign.row(connection)):
+    debts = budget.unfunded(connection, campaign)  # Work that is done comes before any offer.
+    if not budget.excess(campaign.row(connection), debts):
         return
     flying = tasks.in_flight(connection, campaign)
     unposted = [t.id for t in flying if t.state == TaskState.PLANNED and t.unsure_since is None]
@@ -238,5 +241,5 @@ def _cut_to_budget(connection: Connection, campaign: Campaign, listings: Sequenc
         if each.progress.finished
     }
     freed = sum(t.place_cost * min(t.unfilled, empty.get(t.external_id, 0)) for t in flying)
-    if budget.excess(campaign.row(connection)) > max(0, freed):
+    if budget.excess(campaign.row(connection), debts) > max(0, freed):
         control.begin_stopping(connection, campaign, "budget")

@@ -11,7 +11,7 @@ from pairgauge.campaign.ledger.tables import TaskState
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Terms
 from pairgauge.campaign.records import questions, tasks
-from pairgauge.campaign.records.screening import is_catch, ordinary_per_task
+from pairgauge.campaign.records.screening import is_catch, ordinary_per_task, screened
 from pairgauge.questions.base import Key
 from pairgauge_tasks.page.visits import Visit
 
@@ -32,6 +32,13 @@ def page_length(config: Config, n_items: int) -> int:
     """How many questions a task that is made on the spot has, its checks included."""
     lacking = max(0, ordinary_per_task(config) - config.kind.count(n_items))
     return config.pay.pairs_per_task - lacking
+
+
+def random_page(campaign: Campaign) -> list[Key]:
+    """With its checks. It is the same at each call."""
+    config, draw = campaign.config, random.Random(campaign.config.seed)
+    page = config.kind.at_random(len(campaign.items), ordinary_per_task(config), set(), draw)
+    return screened(campaign, [page], set())[0]
 
 
 def open_task(connection: Connection, campaign: Campaign, terms: Terms, avoid: set[Key]) -> int:

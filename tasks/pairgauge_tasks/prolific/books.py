@@ -11,7 +11,7 @@ from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Listing, Paid, PlatformError, Progress, RefusedError, Task
 from pairgauge.campaign.platform import Submission as Work
 from pairgauge.campaign.records import tasks
-from pairgauge_tasks.page import visits
+from pairgauge_tasks.page import dealing, visits
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific.replies import COMPLETE, HOLDING, Cost, Study, Submission
 from pairgauge_tasks.prolific.seating import Seating
@@ -22,7 +22,7 @@ UNPAID = ("RETURNED", "REJECTED", "TIMED-OUT")
 
 
 def listings(platform: PagePlatform, studies: Studies, with_pay: bool) -> Sequence[Listing]:
-    """Work and places that belong to no task go with the last one."""
+    """Work that belongs to no task takes a free seat, or else goes with the last task."""
     studies.recover()
     known = studies.read()
     listed = Submissions(studies.campaign, studies.client).of(known)
@@ -39,11 +39,12 @@ def listings(platform: PagePlatform, studies: Studies, with_pay: bool) -> Sequen
     last = offered[-1][0].number
     on_offer = ({task.number for task, free in seats if free > 0} or {last}) if recruiting else ()
     held = {v.external_id: v for _, rows in offered for v in rows if v.state != VisitState.LAPSED}
+    vacant = (task.number for task, free in seats for _ in range(free))
     unanswered = defaultdict(list)
     for each in listed:
         visit, got_money = held.get(each.id), paid.get((each.id, each.participant), Paid()).total
         if visit is None and (got_money or each.status in COMPLETE):
-            unanswered[last].append(Work(each.id, each.participant, raw=""))
+            unanswered[next(vacant, last)].append(Work(each.id, each.participant, raw=""))
         elif visit is not None and got_money and visit.state == VisitState.OPEN:
             unanswered[visit.number].append(Work(each.id, each.participant, raw=""))
     found = []
@@ -58,11 +59,11 @@ def listings(platform: PagePlatform, studies: Studies, with_pay: bool) -> Sequen
 
 
 def _first_task(platform: PagePlatform) -> Task:
-    """For a ledger that was restored from before any task was offered."""
+    """For a ledger that was restored from before any task was offered. Its seat may be free."""
     campaign = platform.campaign
     with campaign.ledger.read() as connection:
         planned = [row for row in tasks.in_flight(connection, campaign) if row.number == 1]
-    pairs = tasks.as_task(campaign, planned[0]).pairs if planned else []
+    pairs = tasks.as_task(campaign, planned[0]).pairs if planned else dealing.random_page(campaign)
     token = campaign.task_token(1)
     return Task(1, token, pairs, places=1, external_id=token)
 

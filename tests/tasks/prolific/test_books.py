@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from pairgauge.campaign.ledger.tables import payments
+from pairgauge.campaign.ledger.tables import payments, tasks
 from pairgauge.campaign.reconciliation import reconcile
 from pairgauge.campaign.records import control, payroll
 from pairgauge.campaign.steps.executor import Executor
@@ -13,7 +13,7 @@ from pairgauge.campaign.views.audit import audit, repair
 from pairgauge.campaign.views.status import current_summary
 from pairgauge_tasks.platforms import platform_type
 from tests.support.page import PageRater, is_thanks
-from tests.support.prolific import Crowd, Faults, the_study, to_the_end
+from tests.support.prolific import Crowd, Faults, completion_code, the_study, to_the_end
 from tests.support.prolific_market import Session, new_id
 
 
@@ -183,3 +183,45 @@ def test_the_books_read_single_submissions_only_for_a_bonus_that_the_ledger_lack
     assert not [call for call in fake.calls if first.id in call or second.id in call]
     second.bonuses.append((7, 0))
     assert sent(driver) == {first.id: 40, second.id: 47}
+
+
+def test_a_study_that_the_backup_lacks_goes_on_with_questions_to_answer(launch, fake):
+    driver = launch(recruiting=False)
+    backup = back_up(driver)
+    driver.run_until(lambda: fake.market.fillable)
+    go_on_from(driver, backup)
+    repair(driver.context, audit(driver.context))
+    assert [len(task.pairs) for task in driver.rows(tasks)] == [10]
+    to_the_end(driver, Crowd(fake))
+    assert driver.campaign.peek().answers == 20
+
+
+def test_recovered_work_takes_the_seat_that_the_backup_has_free(launch, fake):
+    driver, crowd = launch(budget={"money": 0.86}), Crowd(fake)
+    slow, quick = fake.take_place(), fake.take_place()
+    PageRater(slow.url).start()
+    (rater := PageRater(quick.url)).start()
+    fake.complete(quick, completion_code(rater.submit()))
+    fake.leave(slow, "RETURNED")
+    driver.run_until(lambda: quick.paid and fake.market.fillable)
+    backup = back_up(driver)
+    lost = crowd.send_one()
+    driver.run_until(lambda: lost.paid)
+    go_on_from(driver, backup)
+    reconcile(driver.context)
+    assert [task.unfilled for task in driver.rows(tasks)] == [0, 0]
+    driver.finish()
+    assert entries(driver) == [("reward", 30, "paid")] * 2
+
+
+def test_pay_for_recovered_work_comes_before_a_place_that_would_reopen(launch, fake):
+    pay = {"per_task": 0.30, "pairs_per_task": 10, "bonus": 0.05}
+    driver = launch(budget={"money": 0.94}, pay=pay)
+    PageRater((working := fake.take_place()).url).start()
+    lost = Session(working.study, new_id(), 0, status="APPROVED")
+    fake.market.sessions[lost.id] = lost
+    reconcile(driver.context)
+    assert driver.campaign.peek().state == "stopping"
+    fake.leave(working, "RETURNED")
+    driver.finish()
+    assert entries(driver) == [("bonus", 5, "owed"), ("reward", 30, "paid")]

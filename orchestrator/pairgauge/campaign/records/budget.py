@@ -101,9 +101,9 @@ def has_room(row: CampaignRow, cents: int) -> bool:
     return row.budget is None or row.spent + row.reserved + cents <= row.budget
 
 
-def excess(row: CampaignRow) -> int:
-    """By how much the money that is spent or reserved passes the budget."""
-    return 0 if row.budget is None else max(0, row.spent + row.reserved - row.budget)
+def excess(row: CampaignRow, more: int = 0) -> int:
+    """By how much the money that is spent or reserved, and `more` cents, pass the budget."""
+    return 0 if row.budget is None else max(0, row.spent + row.reserved + more - row.budget)
 
 
 def reserve(connection: Connection, campaign: Campaign, cents: int, places: int = 0) -> None:
