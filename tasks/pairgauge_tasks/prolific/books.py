@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import select
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
+from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.platforms import bonuses
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.platform import Listing, Paid, PlatformError, Progress, RefusedError, Task
@@ -29,29 +30,36 @@ def listings(platform: PagePlatform, studies: Studies, with_pay: bool) -> Sequen
     paid = _payments(studies, known, listed) if with_pay else {}
     taken = [each.study_id for each in listed if each.status in HOLDING]
     recruiting = any(study.offering and taken.count(study.id) < study.places for study in known)
+    with platform.campaign.ledger.read() as connection:
+        free_seats = Seating(platform, connection).free_seats()
+        seats = [task.number for task, free in free_seats for _ in range(free)]
+        work_ids = select(tables.submissions.c.external_id)
+        stored = set(connection.scalars(work_ids.filter_by(campaign_id=platform.campaign.id)))
+    # Read after the seats, so that it has the task of each.
     offered = platform.tasks_with_visits()
     if not offered:
         if not (listed or recruiting):
             return []
         offered = [(_first_task(platform), [])]
-    with platform.campaign.ledger.read() as connection:
-        seats = Seating(platform, connection).free_seats()
     last = offered[-1][0].number
-    on_offer = ({task.number for task, free in seats if free > 0} or {last}) if recruiting else ()
+    on_offer = (set(seats) or {last}) if recruiting else set()
+    # A paused study offers its free seats again for as long as the campaign runs.
+    is_running = platform.campaign.peek().state == tables.CampaignState.RUNNING
+    fillable = on_offer.union(seats) if is_running else on_offer
     held = {v.external_id: v for _, rows in offered for v in rows if v.state != VisitState.LAPSED}
-    vacant = (task.number for task, free in seats for _ in range(free))
-    unanswered = defaultdict(list)
+    vacant, unanswered = iter(seats), defaultdict(list)
     for each in listed:
         visit, got_money = held.get(each.id), paid.get((each.id, each.participant), Paid()).total
         if visit is None and (got_money or each.status in COMPLETE):
-            unanswered[next(vacant, last)].append(Work(each.id, each.participant, raw=""))
+            number = last if each.id in stored else next(vacant, last)
+            unanswered[number].append(Work(each.id, each.participant, raw=""))
         elif visit is not None and got_money and visit.state == VisitState.OPEN:
             unanswered[visit.number].append(Work(each.id, each.participant, raw=""))
     found = []
     for task, rows in offered:
         work = visits.submissions(rows) + unanswered[task.number]
         at_work = len(visits.in_state(rows, VisitState.OPEN))
-        progress = Progress(work, not at_work and task.number not in on_offer, at_work)
+        progress = Progress(work, not at_work and task.number not in fillable, at_work)
         keys = [(each.external_id, each.worker) for each in work]
         sent = {key: paid[key] for key in keys if key in paid}
         found.append(Listing(task, progress, task.number in on_offer, sent))
@@ -73,12 +81,15 @@ def _payments(
 ) -> Mapping[tuple[str, str], Paid]:
     """By submission and participant."""
     paid, reward = {}, studies.campaign.config.pay.reward_cents
+    submissions = Submissions(studies.campaign, studies.client)
     for study in known:
         if not (before := [each for each in listed if each.study_id == study.id]):
             continue
         cost = studies.client.get(Cost, f"studies/{study.id}/cost/")
-        after = Submissions(studies.campaign, studies.client).of([study])
+        after = submissions.of([study])
         adjustment, extra = _adjustment(cost, reward, before, after), _bonuses(studies, cost, after)
+        if adjustment and submissions.counts(study).total > len(after):
+            adjustment = None  # The cost may include work that is not listed yet.
         for each in after:
             approved = each.status == "APPROVED"
             paid[each.id, each.participant] = Paid(

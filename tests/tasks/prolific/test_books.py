@@ -225,3 +225,55 @@ def test_pay_for_recovered_work_comes_before_a_place_that_would_reopen(launch, f
     fake.leave(working, "RETURNED")
     driver.finish()
     assert entries(driver) == [("bonus", 5, "owed"), ("reward", 30, "paid")]
+
+
+def test_offers_that_no_longer_fit_do_not_reopen_with_a_paused_study(launch, fake):
+    driver, crowd = launch(budget={"money": 1.29}, tasks_per_round=3), Crowd(fake)
+    first = crowd.send_one()
+    driver.run_until(lambda: driver.campaign.peek().spent)
+    driver.platform.page_stopped()
+    first.bonuses.append((30, 0))
+    repair(driver.context, audit(driver.context))
+    driver.platform.page_started()
+    driver.run_until(lambda: not crowd.send_one() and driver.campaign.peek().state == "finished")
+    assert driver.campaign.peek().spent == 2 * 43
+
+
+def test_work_that_was_recovered_before_leaves_the_free_seat_to_the_next(launch, fake):
+    driver = launch(budget={"money": 1.29}, tasks_per_round=3)
+    sessions = [fake.take_place() for _ in range(3)]
+    for session in sessions:
+        PageRater(session.url).start()
+    for session in sessions[:2]:
+        fake.leave(session, "RETURNED")
+    driver.run_until(lambda: [task.at_work for task in driver.rows(tasks)] == [0, 0, 1])
+    for _ in range(2):
+        lost = Session(sessions[0].study, new_id(), 0, status="APPROVED")
+        fake.market.sessions[lost.id] = lost
+        repair(driver.context, audit(driver.context))
+    assert [task.unfilled for task in driver.rows(tasks)] == [0, 0, 1]
+    assert driver.campaign.peek().state == "running"
+
+
+def test_work_that_is_not_listed_yet_is_not_taken_for_an_adjustment(launch, fake):
+    driver = launch()
+    first = Crowd(fake).send_one()
+    driver.run_until(lambda: first.paid)
+    fake.faults = Faults(list_delay=60)
+    fake.complete(fake.take_place())
+    assert sent(driver) == {first.id: 30}
+
+
+def test_a_bonus_that_was_recovered_and_granted_again_is_booked_once_by_the_end(
+    launch, fake, monkeypatch
+):
+    driver = launch(budget={"answers": 10})
+    session = Crowd(fake).send_one()
+    driver.finish()
+    session.bonuses.append((9, 0))
+    repair(driver.context, audit(driver.context))
+    payroll.grant_bonus(driver.campaign, driver.platform.terms, session.participant, 9, "Thanks")
+    # As when the books are in doubt just after the payment.
+    monkeypatch.setattr("pairgauge.campaign.steps.pay.reconcile", lambda context: None)
+    driver.finish()
+    assert entries(driver) == [("bonus", 9, "paid"), ("reward", 30, "paid")]

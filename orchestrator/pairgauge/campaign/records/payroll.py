@@ -89,6 +89,10 @@ def recovered_tokens(submission_id: int) -> tuple[str, str]:
     return f"{_RECOVERED}{submission_id}", f"{_RECOVERED}{submission_id}-top-up"
 
 
+def has_recovered(connection: Connection, campaign: Campaign) -> bool:
+    return campaign.count(connection, payments, payments.c.token.startswith(_RECOVERED)) > 0
+
+
 def set_state(connection: Connection, ids: Sequence[int], state: PaymentState) -> None:
     connection.execute(payments.update().where(payments.c.id.in_(ids)).values(state=state))
 

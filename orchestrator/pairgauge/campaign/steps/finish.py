@@ -10,6 +10,7 @@ from pairgauge.campaign.ledger.tables import (
     payments,
 )
 from pairgauge.campaign.quality.notes import add_notes
+from pairgauge.campaign.reconciliation import reconcile
 from pairgauge.campaign.records import payroll, queue, rounds, tasks
 from pairgauge.results.summary import stored_summary
 
@@ -27,6 +28,7 @@ def finish(context: Context, lease: queue.Lease, totals: CampaignRow) -> None:
         unsent = campaign.count(connection, payments, payments.c.state.in_(UNSENT))
         outstanding = tasks.count_in_flight(connection, campaign) + unsent
         held = campaign.count(connection, payments, payments.c.state == PaymentState.HELD)
+        has_recovered = payroll.has_recovered(connection, campaign)
     if outstanding:
         with lease.write() as connection:
             lease.settle(connection, {})
@@ -37,6 +39,8 @@ def finish(context: Context, lease: queue.Lease, totals: CampaignRow) -> None:
             lease.settle(connection, {0: 0.0})
     else:
         context.platform.conclude()
+        if has_recovered:  # Only now that all is paid do the books show if any was booked twice.
+            reconcile(context)
         _write_results(context, lease, totals)
 
 
