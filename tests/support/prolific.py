@@ -334,7 +334,7 @@ def check_money(campaign, market):
         mine = [row for row in rows if row.external_id == session.id]
         assert {row.state for row in mine} <= {"paid", "owed"}, "unpaid work"
         paid = sum(row.amount for row in mine if row.state == "paid")
-        assert session.paid == paid, "the money differs"
+        assert session.paid == paid, f"the money differs: {session}, {mine}"
     assert not market.fillable, "the study is still open"
     assert market.spent <= totals.spent, "the money differs"
     assert totals.reserved == 0, "money is still reserved"

@@ -145,8 +145,9 @@ class Machine:
         return self.draw.choice(self.trial.workers() or ["nobody"])
 
     def bonus(self):
-        """A new one, or an old one again. No sum of two amounts is another amount."""
-        cents = self.draw.choice([7, 9, 11, 13])
+        """A new one, or an old one again."""
+        # No sum of two is another, and MTurk's fee on any sum is the sum of the rounded fees.
+        cents = self.draw.choice([6, 9, 10, 26])
         worker = self.bonuses.setdefault(cents, self.somebody())
         said = self.command("bonus", worker, f"{cents / 100:.2f}", "--reason", "Thanks", "--yes")
         is_entered = not said.status or "Steps that failed" in said.errors

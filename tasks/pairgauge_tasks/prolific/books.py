@@ -88,7 +88,8 @@ def _payments(
         cost = studies.client.get(Cost, f"studies/{study.id}/cost/")
         after = submissions.of([study])
         adjustment, extra = _adjustment(cost, reward, before, after), _bonuses(studies, cost, after)
-        if adjustment and submissions.counts(study).total > len(after):
+        completed = sum(each.status in COMPLETE for each in after)
+        if adjustment and sum(map(submissions.counts(study).of, COMPLETE)) > completed:
             adjustment = None  # The cost may include work that is not listed yet.
         for each in after:
             approved = each.status == "APPROVED"

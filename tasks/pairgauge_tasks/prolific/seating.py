@@ -14,7 +14,14 @@ from sqlalchemy import ColumnElement, Connection, Executable, bindparam, func, s
 
 from pairgauge.campaign.ledger import visits as tables
 from pairgauge.campaign.ledger.platforms import ProlificState, prolific_state
-from pairgauge.campaign.ledger.tables import TaskRow, TaskState, raters, submissions, withdrawals
+from pairgauge.campaign.ledger.tables import (
+    CampaignState,
+    TaskRow,
+    TaskState,
+    raters,
+    submissions,
+    withdrawals,
+)
 from pairgauge.campaign.ledger.visits import VisitState
 from pairgauge.campaign.records import queue, tasks
 from pairgauge.campaign.records.aliases import Aliases
@@ -130,10 +137,15 @@ class Seating:
         full = query.having(func.count() >= campaign.config.raters.max_tasks)
         return sorted(name for name in self.connection.scalars(full) if name not in self._erased)
 
+    def awaits_books(self) -> bool:
+        """Until the plan step has read them, the ledger may lack money that is spent."""
+        row = self.platform.campaign.row(self.connection)
+        return row.state == CampaignState.RUNNING and bool(row.books_check)
+
     def add_seat(self, avoid: set[Key]) -> int | None:
         """Reserve a task beyond the planner's, if the budget has room. Gives its id."""
         campaign, terms = self.platform.campaign, self.platform.terms
-        if not tasks.affordable(self.connection, campaign, terms, 1):
+        if self.awaits_books() or not tasks.affordable(self.connection, campaign, terms, 1):
             return None
         if (most := campaign.config.budget.raters) is not None:
             free = sum(free for _, free in self.free_seats())

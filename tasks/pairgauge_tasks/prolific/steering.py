@@ -17,7 +17,7 @@ from sqlalchemy import Connection
 from pairgauge.campaign.ledger.platforms import prolific_state
 from pairgauge.campaign.ledger.tables import CampaignState
 from pairgauge.campaign.platform import WaitError
-from pairgauge.campaign.records import control, payroll, queue
+from pairgauge.campaign.records import budget, control, payroll, queue
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.register import Register
@@ -57,9 +57,11 @@ class Steering:
         current_id = state.current
         if current_id and not (running or state.halted):
             write_state(self._campaign, halted=True)
+        # Money that was recovered from the books may have left no room for the free seats.
+        offering = running and not self._is_over_budget()
         # Paused before it is listed, so that the list has everybody who got in.
         known = [
-            study if running and served and study.id == current_id else studies.hold(study)
+            study if offering and served and study.id == current_id else studies.hold(study)
             for study in studies.read()
         ]
         listed = self._register.poll(known)
@@ -75,15 +77,20 @@ class Steering:
             if study.id != current_id and not at_work:
                 studies.end(study)
         current = next((study for study in known if study.id == current_id), None)
-        if running and served and self._may_recruit(current, listed):
+        if offering and served and self._may_recruit(current, listed):
             self._recruit(current, listed)
         with self._leased() as connection:
-            Seating(self._platform, connection).close_tasks(listed, withdrawn=not running)
+            Seating(self._platform, connection).close_tasks(listed, withdrawn=not offering)
         if running and not served:
             raise WaitError(
                 "The rating page is not being served, so nobody is recruited. "
                 "Start `pairgauge serve`."
             )
+
+    def _is_over_budget(self) -> bool:
+        with self._campaign.ledger.read() as connection:
+            debts = budget.unfunded(connection, self._campaign)
+            return budget.excess(self._campaign.row(connection), debts) > 0
 
     def _may_recruit(self, study: Study | None, listed: Mapping[str, Submission]) -> bool:
         """Pauses the campaign if its owner has paused or stopped the study on Prolific."""
@@ -130,6 +137,8 @@ class Steering:
         bought = 0 if study is None or study.draft else study.places
         with self._leased() as connection:
             seating = Seating(self._platform, connection)
+            if seating.awaits_books() and not (study and study.offering):
+                return
             tally = seating.tally(listed, study.id if study else None)
             uncovered = bought - tally.firm - tally.free
             may_add = self._campaign.config.mode != "online"

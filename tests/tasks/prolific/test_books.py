@@ -7,7 +7,7 @@ import pytest
 
 from pairgauge.campaign.ledger.tables import payments, tasks
 from pairgauge.campaign.reconciliation import reconcile
-from pairgauge.campaign.records import control, payroll
+from pairgauge.campaign.records import control, payroll, queue
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge.campaign.views.audit import audit, repair
 from pairgauge.campaign.views.status import current_summary
@@ -227,16 +227,21 @@ def test_pay_for_recovered_work_comes_before_a_place_that_would_reopen(launch, f
     assert entries(driver) == [("bonus", 5, "owed"), ("reward", 30, "paid")]
 
 
-def test_offers_that_no_longer_fit_do_not_reopen_with_a_paused_study(launch, fake):
+@pytest.mark.parametrize("paused", [False, True])
+def test_offers_that_no_longer_fit_do_not_reopen_with_a_paused_study(launch, fake, paused):
     driver, crowd = launch(budget={"money": 1.29}, tasks_per_round=3), Crowd(fake)
     first = crowd.send_one()
     driver.run_until(lambda: driver.campaign.peek().spent)
     driver.platform.page_stopped()
+    if paused:
+        control.pause(driver.campaign)
     first.bonuses.append((30, 0))
     repair(driver.context, audit(driver.context))
+    if paused:
+        control.resume(driver.campaign)
     driver.platform.page_started()
     driver.run_until(lambda: not crowd.send_one() and driver.campaign.peek().state == "finished")
-    assert driver.campaign.peek().spent == 2 * 43
+    assert driver.campaign.peek().spent == (3 if paused else 2) * 43
 
 
 def test_work_that_was_recovered_before_leaves_the_free_seat_to_the_next(launch, fake):
@@ -277,3 +282,44 @@ def test_a_bonus_that_was_recovered_and_granted_again_is_booked_once_by_the_end(
     monkeypatch.setattr("pairgauge.campaign.steps.pay.reconcile", lambda context: None)
     driver.finish()
     assert entries(driver) == [("bonus", 9, "paid"), ("reward", 30, "paid")]
+
+
+def test_an_adjustment_shows_beside_an_arrival_that_is_not_listed_yet(launch, fake):
+    driver = launch()
+    first = Crowd(fake).send_one()
+    driver.run_until(lambda: first.paid)
+    fake.market.adjust(the_study(fake), 20)
+    fake.faults = Faults(list_delay=60)
+    fake.take_place()
+    assert sent(driver) == {first.id: 50}
+
+
+@pytest.mark.parametrize("status", ["RETURNED", "REJECTED"])
+def test_a_bonus_for_work_that_was_never_done_leaves_no_reward_to_fund(launch, fake, status):
+    driver = launch(budget={"money": 0.60})
+    study = Crowd(fake).send_one().study
+    driver.finish()
+    lost = Session(study, new_id(), 0, status=status)
+    lost.bonuses.append((5, 0))
+    fake.market.sessions[lost.id] = lost
+    repair(driver.context, audit(driver.context))
+    driver.run_until(lambda: driver.campaign.peek().state == "finished", seconds=10)
+    assert entries(driver) == [("bonus", 5, "paid"), ("reward", 0, "paid"), ("reward", 30, "paid")]
+    assert audit(driver.context).findings == []
+
+
+def test_no_seat_is_added_and_no_study_reopened_before_the_books_are_read(launch, fake):
+    driver = launch(budget={"answers": 40})
+    driver.platform.page_stopped()
+    queue.worker_started(driver.ledger)
+    driver.platform.page_started()
+    driver.platform.shortest_poll = 0
+    driver.platform.close(None)
+    assert not fake.market.fillable
+    study, known = the_study(fake), len(driver.rows(tasks))
+    for _ in range(known + 1):
+        session = Session(study, new_id(), 0)
+        fake.market.sessions[session.id] = session
+        PageRater(session.url).start()
+    assert len(driver.rows(tasks)) == known
+    driver.run_until(lambda: len(driver.rows(tasks)) > known)

@@ -11,7 +11,6 @@ from sqlalchemy import Connection, Text, cast, exists, select
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.participation import erasures
 from pairgauge.campaign.ledger.tables import (
-    UNSENT,
     PaymentRow,
     PaymentState,
     payments,
@@ -122,7 +121,7 @@ def cancel_unearned(
         .join(submissions)
         .where(
             payments.c.campaign_id == campaign.id,
-            payments.c.state == PaymentState.OWED,
+            payments.c.state.in_([PaymentState.OWED, PaymentState.UNFUNDED]),
             payments.c.kind == "reward",
             submissions.c.raw == b"",
         )
@@ -137,11 +136,12 @@ def cancel_unearned(
             & payments.c.reason.in_(REASONS.values())
         )
         rows = connection.execute(select(payments).where(unpaid)).all()
-        if any(row.state in UNSENT for row in rows):
+        if any(row.state == PaymentState.DUE for row in rows):
             continue  # The pay step has yet to settle them.
         held = sum(row.amount + row.fee for row in rows if row.state == PaymentState.HELD)
+        spent = sum(row.amount + row.fee for row in rows if row.state == PaymentState.OWED)
         budget.release(connection, campaign, held)
-        budget.refund(connection, campaign, sum(r.amount + r.fee for r in rows) - held, places=1)
+        budget.refund(connection, campaign, spent, places=1)
         connection.execute(payments.delete().where(unpaid, payments.c.id != reward.id))
         connection.execute(
             payments.update().where(unpaid).values(amount=0, fee=0, state=PaymentState.PAID)
