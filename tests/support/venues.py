@@ -24,6 +24,7 @@ from tests.support.services import patience
 REWARD, BONUS, QUESTIONS = 30, 5, 5
 PAY = {"per_task": REWARD / 100, "pairs_per_task": QUESTIONS, "bonus": BONUS / 100}
 SURVEY = "motto"
+BONUS_SLACK_SECONDS = 1
 MTURK_FAULTS = {
     **dict.fromkeys(["throttling", "server_errors", "lost_replies"], 0.07),
     **dict.fromkeys(["late_work", "reassigned", "malformed_answers", "empty_answers"], 0.1),
@@ -169,7 +170,8 @@ class ProlificVenue(PageVenue):
         self.fake = prolific.FakeProlific(faults=faults, seed=self.seed or 0)
         self.stack.enter_context(self.fake).script += script
         self.crowd = prolific.Crowd(self.fake, self.seed or 0, survey=self.survey)
-        options = {"overrun": 1.5, "grace_minutes": 0.05, "bonus_wait_minutes": (delay + 1) / 60}
+        wait = (delay + BONUS_SLACK_SECONDS) / 60
+        options = {"overrun": 1.5, "grace_minutes": 0.05, "bonus_wait_minutes": wait}
         return self.write(platform=self.fake.platform(**options, linger_minutes=10))
 
     def set_down(self, is_down):

@@ -72,6 +72,8 @@ def test_the_embedded_run_survives_chaos(request, seeds, tally, monkeypatch):
 def test_celery_workers_survive_chaos(request, seeds, tally, redis_server, postgres, monkeypatch):
     kills = request.config.getoption("--kills")
     monkeypatch.setenv("PAIRGAUGE_BROKER_URL", redis_server.url)
+    # The wait for a bonus outlasts a freeze, as the default of half an hour would.
+    monkeypatch.setattr("tests.support.venues.BONUS_SLACK_SECONDS", 3 * LEASE_SECONDS + 1)
     budget = BUDGET if kills else SHORT_BUDGET
     if not kills:
         monkeypatch.setattr("tests.support.venues.patience", lambda: 0.5)

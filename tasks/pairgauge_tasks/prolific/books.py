@@ -102,13 +102,17 @@ def _payments(
 
 
 def _bonuses(studies: Studies, cost: Cost, listed: Sequence[Submission]) -> Counter[str]:
-    """Cents by submission. Lists leave them out, so any that we did not send take a call each."""
+    """Cents by submission. Lists leave them out, so any that are not confirmed take a call each."""
     campaign, ids, sent = studies.campaign, {each.id for each in listed}, Counter[str]()
+    payments, unsure = tables.payments, set()
+    entered = select(bonuses, payments.c.state).where(bonuses.c.campaign_id == campaign.id)
+    entered = entered.outerjoin(payments, payments.c.token == bonuses.c.token)
     with campaign.ledger.read() as connection:
-        for row in connection.execute(select(bonuses).filter_by(campaign_id=campaign.id)):
-            sent[row.submission] += row.amount if row.submission in ids else 0
-    if sent.total() == cost.bonuses:
-        return sent
+        for row in connection.execute(entered):
+            if row.submission in ids:
+                sent[row.submission] += row.amount
+                if row.state != tables.PaymentState.PAID:
+                    unsure.add(row.submission)
     # Among hundreds of calls one is likely to fail, and the next reading would start over.
     patiently = Retrying(
         retry=retry_if_exception(_may_pass),
@@ -117,7 +121,12 @@ def _bonuses(studies: Studies, cost: Cost, listed: Sequence[Submission]) -> Coun
         reraise=True,
     )
     read = Submissions(campaign, studies.client).read
-    return Counter({each.id: sum(patiently(read, each.id).bonuses) for each in listed})
+    for some in (unsure, ids - unsure):
+        for name in sorted(some):
+            sent[name] = sum(patiently(read, name).bonuses)
+        if sent.total() == cost.bonuses:
+            break
+    return sent
 
 
 def _may_pass(error: BaseException) -> bool:

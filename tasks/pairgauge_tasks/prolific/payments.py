@@ -117,12 +117,16 @@ class Payer:
             if not self._enter(payment):
                 raise PlatformError("Another process is sending this bonus.")
 
+        entry = bonuses.c.token == payment.token
         try:
             self.client.call("POST", f"bulk-bonus-payments/{order.id}/pay/", just_before=claim)
         except DeclinedError:
             with self.campaign.write() as connection:
-                connection.execute(bonuses.delete().where(bonuses.c.token == payment.token))
+                connection.execute(bonuses.delete().where(entry))
             raise
+        finally:  # The process may have slept between the entry and the call.
+            with self.campaign.write() as connection:
+                connection.execute(bonuses.update().where(entry).values(sent_at=time.time()))
 
     def _enter(self, payment: Payment) -> bool:
         """Gives False if it was entered before."""

@@ -323,3 +323,15 @@ def test_no_seat_is_added_and_no_study_reopened_before_the_books_are_read(launch
         PageRater(session.url).start()
     assert len(driver.rows(tasks)) == known
     driver.run_until(lambda: len(driver.rows(tasks)) > known)
+
+
+def test_somebody_elses_bonus_is_not_taken_for_one_that_never_arrived(launch, fake):
+    pay = {"per_task": 0.30, "pairs_per_task": 10, "bonus": 0.10}
+    driver = launch({"bonus_wait_minutes": 0.001}, pay=pay)
+    fake.script.append(("bulk-bonus-payments/.*/pay/", "server_error"))
+    unlucky = Crowd(fake).send_one()
+    driver.run_until(lambda: ("bonus", 10, "owed") in entries(driver))
+    lucky = Crowd(fake).send_one()
+    driver.finish()
+    lucky.bonuses.append((10, 0))
+    assert sent(driver) == {unlucky.id: 30, lucky.id: 50}

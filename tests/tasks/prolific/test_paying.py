@@ -7,6 +7,7 @@ from pairgauge.campaign.platform import Payment, PlatformError, RefusedError, Wa
 from pairgauge.campaign.records import control
 from pairgauge.campaign.throttle import Throttle
 from pairgauge.campaign.views.audit import audit, repair
+from pairgauge_tasks.prolific.payments import Payer
 from tests.support.campaigns import read_rows
 from tests.support.page import PageRater
 from tests.support.prolific import Crowd, Faults
@@ -67,6 +68,19 @@ def test_a_bonus_whose_reply_is_lost_is_never_sent_again(worked, fake):
     session.bonuses = [(amount, 0) for amount, _ in session.bonuses]
     assert driver.platform.pay(payment(session)) == "paid"
     assert session.paid == 125
+
+
+def test_the_wait_for_a_bonus_runs_from_its_sending_after_a_sleep(
+    worked, fake, move_clock, monkeypatch
+):
+    driver, session = worked
+    fake.faults, enter = Faults(bonus_delay=60), Payer._enter
+    monkeypatch.setattr(Payer, "_enter", lambda *given: [enter(*given), move_clock(3600)][0])
+    for _ in range(2):
+        with pytest.raises(WaitError):
+            driver.platform.pay(payment(session))
+    move_clock(60)
+    assert driver.platform.pay(payment(session)) == "paid"
 
 
 def test_a_bonus_that_never_shows_is_listed_as_owed(worked, fake):
