@@ -340,3 +340,7 @@ def check_money(campaign, market):
     assert totals.reserved == 0, "money is still reserved"
     assert totals.budget is None or totals.spent <= totals.budget, "over budget"
     return rows
+
+
+def entries(driver):
+    return sorted((row.kind, row.amount, row.state) for row in driver.rows(payments))

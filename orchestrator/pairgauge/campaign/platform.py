@@ -299,6 +299,10 @@ class Platform(ABC):
         """Remove the erased people from the files that this platform keeps in the folder."""
         return
 
+    def take_in_late_work(self) -> None:
+        """Reserve the pay for work that came after its task ended, before any new task is."""
+        return
+
     def conclude(self) -> None:
         """Tidy up once everybody is paid. The campaign may yet be given more to do."""
         return

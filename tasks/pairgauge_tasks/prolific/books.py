@@ -88,9 +88,13 @@ def _payments(
         cost = studies.client.get(Cost, f"studies/{study.id}/cost/")
         after = submissions.of([study])
         adjustment, extra = _adjustment(cost, reward, before, after), _bonuses(studies, cost, after)
-        completed = sum(each.status in COMPLETE for each in after)
-        if adjustment and sum(map(submissions.counts(study).of, COMPLETE)) > completed:
-            adjustment = None  # The cost may include work that is not listed yet.
+        if adjustment:  # The cost may include work that is not listed yet.
+            counts = submissions.counts(study)
+            completed = sum(each.status in COMPLETE for each in after)
+            if sum(map(counts.of, COMPLETE)) > completed:
+                adjustment = None
+            else:
+                adjustment = _adjustment(cost, reward, before, after, counts.total - len(after))
         for each in after:
             approved = each.status == "APPROVED"
             paid[each.id, each.participant] = Paid(
@@ -134,7 +138,11 @@ def _may_pass(error: BaseException) -> bool:
 
 
 def _adjustment(
-    cost: Cost, reward: int, before: Sequence[Submission], after: Sequence[Submission]
+    cost: Cost,
+    reward: int,
+    before: Sequence[Submission],
+    after: Sequence[Submission],
+    unlisted: int = 0,
 ) -> int | None:
     """What each approved person got on top, which only the study's cost shows. None if in doubt."""
     approved = {each.id for each in after if each.status == "APPROVED"}
@@ -142,6 +150,7 @@ def _adjustment(
         return None
     # The cost may or may not include unapproved work, so only one reading of it must add up.
     undecided = {each.id for each in (*before, *after) if each.status not in UNPAID} - approved
-    surpluses = (cost.rewards - reward * (len(approved) + n) for n in range(len(undecided) + 1))
+    readings = range(len(undecided) + max(0, unlisted) + 1)
+    surpluses = (cost.rewards - reward * (len(approved) + n) for n in readings)
     whole = [surplus for surplus in surpluses if surplus >= 0 and not surplus % len(approved)]
     return int(whole[0]) // len(approved) if len(whole) == 1 else None

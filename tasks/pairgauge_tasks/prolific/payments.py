@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from sqlalchemy import select
@@ -9,7 +10,7 @@ from sqlalchemy import select
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import upsert
 from pairgauge.campaign.ledger.platforms import BonusRow, bonuses
-from pairgauge.campaign.ledger.tables import CampaignState
+from pairgauge.campaign.ledger.tables import CampaignState, PaymentState, payments
 from pairgauge.campaign.platform import (
     DeclinedError,
     Payment,
@@ -83,16 +84,19 @@ class Payer:
     def _bonus(self, payment: Payment, submission: Submission) -> Outcome:
         """Prolific shows only amounts, so the n-th bonus of an amount is confirmed by n of them."""
         alike = self._alike(payment)
-        rank = next((n for n, row in enumerate(alike) if row.token == payment.token), len(alike))
-        if submission.bonuses.count(payment.amount) > rank:
+        earlier = list(takewhile(lambda row: row.token != payment.token, alike))
+        entered = len(earlier) < len(alike)
+        # An owed one may never show, or may show and must then not stand in for an unsent one.
+        rank = len(earlier) - self._count_owed(earlier)
+        if submission.bonuses.count(payment.amount) > (rank if entered else len(earlier)):
             # With no entry, it was sent by hand or before a backup was restored.
             self._enter(payment)
             return "paid"
-        if rank == len(alike):
+        if not entered:
             self._send(payment, submission.study_id)
             if self._read(payment).bonuses.count(payment.amount) > rank:
                 return "paid"
-        elif self._never_showed(alike[rank]):
+        elif self._never_showed(alike[len(earlier)]):
             return "owed"
         raise WaitError(
             f"Prolific does not show the bonus for {payment.submission_id} yet. It is never sent "
@@ -153,6 +157,12 @@ class Payer:
         )
         with self.campaign.ledger.read() as connection:
             return list(connection.execute(query.order_by(bonuses.c.id)))
+
+    def _count_owed(self, entries: list[BonusRow]) -> int:
+        theirs = payments.c.token.in_([row.token for row in entries])
+        with self.campaign.ledger.read() as connection:
+            owed = payments.c.state == PaymentState.OWED
+            return self.campaign.count(connection, payments, theirs & owed)
 
     def _never_showed(self, entry: BonusRow) -> bool:
         patience = 60 * quoting.options_of(self.campaign.config).bonus_wait_minutes

@@ -10,6 +10,7 @@ from functools import cached_property
 from http import HTTPStatus
 
 from limits import RateLimitItemPerMinute
+from sqlalchemy import Connection
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.config.model import Config
@@ -184,6 +185,9 @@ class Prolific(PagePlatform):
         """Prolific is not asked, so that an outage loses no answers."""
         with self.campaign.ledger.read() as connection:
             return Seating(self, connection).may_be_late(visit)
+
+    def room(self, connection: Connection, history: Sequence[Visit]) -> int:
+        return 0 if Seating(self, connection).awaits_books() else super().room(connection, history)
 
     def take_in_late_work(self) -> None:
         with self.campaign.write() as connection:

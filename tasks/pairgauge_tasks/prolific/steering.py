@@ -57,8 +57,8 @@ class Steering:
         current_id = state.current
         if current_id and not (running or state.halted):
             write_state(self._campaign, halted=True)
-        # Money that was recovered from the books may have left no room for the free seats.
-        offering = running and not self._is_over_budget()
+        with self._campaign.ledger.read() as connection:
+            offering = running and self._may_offer(connection)
         # Paused before it is listed, so that the list has everybody who got in.
         known = [
             study if offering and served and study.id == current_id else studies.hold(study)
@@ -87,10 +87,10 @@ class Steering:
                 "Start `pairgauge serve`."
             )
 
-    def _is_over_budget(self) -> bool:
-        with self._campaign.ledger.read() as connection:
-            debts = budget.unfunded(connection, self._campaign)
-            return budget.excess(self._campaign.row(connection), debts) > 0
+    def _may_offer(self, connection: Connection) -> bool:
+        """Money that was recovered from the books may have left no room for the free seats."""
+        row, debts = self._campaign.row(connection), budget.unfunded(connection, self._campaign)
+        return row.state == CampaignState.RUNNING and not budget.excess(row, debts)
 
     def _may_recruit(self, study: Study | None, listed: Mapping[str, Submission]) -> bool:
         """Pauses the campaign if its owner has paused or stopped the study on Prolific."""
@@ -138,6 +138,8 @@ class Steering:
         with self._leased() as connection:
             seating = Seating(self._platform, connection)
             if seating.awaits_books() and not (study and study.offering):
+                return
+            if not self._may_offer(connection):  # The books may have been read during the poll.
                 return
             tally = seating.tally(listed, study.id if study else None)
             uncovered = bought - tally.firm - tally.free

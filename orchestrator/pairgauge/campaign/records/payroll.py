@@ -135,6 +135,9 @@ def cancel_unearned(
             & (payments.c.state != PaymentState.PAID)
             & payments.c.reason.in_(REASONS.values())
         )
+        # Unfunded pay would keep the campaign from its end, where this work is read again.
+        unfunded = payments.update().where(unpaid, payments.c.state == PaymentState.UNFUNDED)
+        connection.execute(unfunded.values(amount=0, fee=0, state=PaymentState.OWED))
         rows = connection.execute(select(payments).where(unpaid)).all()
         if any(row.state == PaymentState.DUE for row in rows):
             continue  # The pay step has yet to settle them.

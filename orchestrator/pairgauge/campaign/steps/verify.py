@@ -13,15 +13,17 @@ def after_reconciling(step: Step) -> Step:
     def verified(context: Context, lease: queue.Lease) -> None:
         campaign = context.campaign
         row = campaign.peek()
-        running, request = row.state == CampaignState.RUNNING, row.books_check
-        if running and request:
+        # Each halt wakes the plan step, and so comes here.
+        if row.state != CampaignState.RUNNING and not row.books_check:
+            with lease.write() as connection:
+                queue.request_books_check(connection, campaign)
+                row = campaign.row(connection)  # It may have been resumed meanwhile.
+        if row.state == CampaignState.RUNNING and (request := row.books_check):
             reconcile(context)
             with lease.write() as connection:
                 if campaign.row(connection).books_check == request:  # A newer request still stands.
                     campaign.update(connection, books_check=None)
-        elif not running and not request:  # Each halt wakes the plan step, and so comes here.
-            with lease.write() as connection:
-                queue.request_books_check(connection, campaign)
+            context.platform.take_in_late_work()
         step(context, lease)
 
     return verified
