@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from sqlalchemy import select
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.ledger.platforms import bonuses
 from pairgauge.campaign.ledger.visits import VisitState
-from pairgauge.campaign.platform import Listing, Paid, PlatformError, Progress, RefusedError, Task
+from pairgauge.campaign.platform import Listing, Paid, Progress, Task
 from pairgauge.campaign.platform import Submission as Work
 from pairgauge.campaign.records import tasks
 from pairgauge_tasks.page import dealing, visits
@@ -24,6 +24,8 @@ UNPAID = ("RETURNED", "REJECTED", "TIMED-OUT")
 
 def listings(platform: PagePlatform, studies: Studies, with_pay: bool) -> Sequence[Listing]:
     """Work that belongs to no task takes a free seat, or else goes with the last task."""
+    # Among hundreds of calls one is likely to fail.
+    studies = replace(studies, client=studies.client.patient())
     studies.recover()
     known = studies.read()
     listed = Submissions(studies.campaign, studies.client).of(known)
@@ -117,24 +119,13 @@ def _bonuses(studies: Studies, cost: Cost, listed: Sequence[Submission]) -> Coun
                 sent[row.submission] += row.amount
                 if row.state != tables.PaymentState.PAID:
                     unsure.add(row.submission)
-    # Among hundreds of calls one is likely to fail, and the next reading would start over.
-    patiently = Retrying(
-        retry=retry_if_exception(_may_pass),
-        stop=stop_after_attempt(5),
-        wait=wait_exponential(0.1),
-        reraise=True,
-    )
     read = Submissions(campaign, studies.client).read
     for some in (unsure, ids - unsure):
         for name in sorted(some):
-            sent[name] = sum(patiently(read, name).bonuses)
+            sent[name] = sum(read(name).bonuses)
         if sent.total() == cost.bonuses:
             break
     return sent
-
-
-def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, PlatformError) and not isinstance(error, RefusedError)
 
 
 def _adjustment(

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from http import HTTPStatus
 from typing import Any
@@ -13,6 +14,7 @@ from urllib.parse import parse_qsl
 
 import httpx
 from pydantic import ValidationError
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
@@ -27,12 +29,20 @@ TOKEN_VARIABLE = "PROLIFIC_API_TOKEN"
 PAGE_SIZE = 100
 TIMEOUT_SECONDS = 10
 LONGEST_RETRY_AFTER = 600
+PATIENT_ATTEMPTS = 5
 Json = dict[str, Any]
 _certificates = cache(httpx.create_ssl_context)
 
 
 class InvalidError(DeclinedError):
     """Prolific itself turned the call down: there is no such thing, or it is in another state."""
+
+
+@dataclass
+class _Quiet:
+    """When Prolific takes calls again. Copies of a client share it."""
+
+    until: float = 0.0
 
 
 def api_token() -> str:
@@ -43,14 +53,15 @@ def api_token() -> str:
 
 
 class Client:
-    """Never retries by itself: some calls pay again when they are repeated."""
+    """Never repeats a call that changes something: some would pay again."""
 
     def __init__(self, ledger: Ledger, options: ProlificOptions) -> None:
         token = api_token()
         account = hashlib.sha256(f"{options.endpoint} {token}".encode()).hexdigest()[:16]
         self._throttle = Throttle(ledger, f"prolific {account}", options.calls_per_second)
         self._throttled = True
-        self._quiet_until = 0.0
+        self._quiet = _Quiet()
+        self._attempts = 1
         self._http = httpx.Client(
             base_url=options.endpoint,
             headers={"Authorization": f"Token {token}"},
@@ -64,8 +75,20 @@ class Client:
         other._throttled = False
         return other
 
+    def patient(self) -> "Client":
+        """A client that tries a failed read again, for work that would otherwise start over."""
+        other = copy.copy(self)
+        other._attempts = PATIENT_ATTEMPTS
+        return other
+
     def get(self, kind: type[Entry], path: str, **query: Any) -> Entry:
-        return parse(kind, self.call("GET", path, query=query))
+        retrying = Retrying(
+            retry=retry_if_exception(_may_pass),
+            stop=stop_after_attempt(self._attempts),
+            wait=wait_exponential(0.1),
+            reraise=True,
+        )
+        return retrying(lambda: parse(kind, self.call("GET", path, query=query)))
 
     def each(self, kind: type[Entry], path: str, **query: Any) -> Iterator[Entry]:
         """Every entry of a list."""
@@ -94,7 +117,7 @@ class Client:
             self._throttle.wait()
         if just_before:
             just_before()
-        if self._throttled and (wait := self._quiet_until - time.monotonic()) > 0:
+        if self._throttled and (wait := self._quiet.until - time.monotonic()) > 0:
             raise DeclinedError(f"Prolific asked for no calls in the next {wait:.0f} s.")
         try:
             response = self._http.request(method, path, json=body, params=query)
@@ -106,7 +129,7 @@ class Client:
             with suppress(InvalidHeader):
                 wait = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
                 until = time.monotonic() + min(wait, LONGEST_RETRY_AFTER)
-                self._quiet_until = max(self._quiet_until, until)
+                self._quiet.until = max(self._quiet.until, until)
             raise _failure(response, f"{method} {path}")
         return response.content
 
@@ -119,6 +142,10 @@ def parse(kind: type[Entry], reply: bytes) -> Entry:
         problem = error.errors()[0]
         where = ".".join(map(str, (kind.__name__, *problem["loc"])))
         raise PlatformError(f"Prolific's reply is garbled ({where}: {problem['msg']}).") from None
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, PlatformError) and not isinstance(error, RefusedError)
 
 
 def _failure(response: httpx.Response, call: str) -> PlatformError:

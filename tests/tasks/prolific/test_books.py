@@ -203,3 +203,13 @@ def test_a_bonus_is_confirmed_beside_an_equal_one_that_never_arrived(launch, fak
     repair(driver.context, audit(driver.context))
     assert session.paid == 40
     assert entries(driver) == [("bonus", 10, "owed"), ("bonus", 10, "paid"), ("reward", 30, "paid")]
+
+
+@pytest.mark.parametrize("call", ["GET studies/", "GET submissions/", "GET studies/.*/cost/"])
+def test_one_failed_read_does_not_end_an_audit(launch, fake, call):
+    driver = launch(budget={"answers": 10})
+    Crowd(fake).send_one()
+    driver.finish()
+    fake.script.append((call, "server_error"))
+    assert audit(driver.context).findings == []
+    assert not fake.script
