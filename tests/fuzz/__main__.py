@@ -26,7 +26,9 @@ from pairgauge.estimators import ESTIMATORS
 from tests.fuzz.damage import damaged
 from tests.fuzz.targets import TARGETS
 
-MOST_CPU_SECONDS, MOST_BYTES = 10, 4 * 1024**3
+MOST_CPU_SECONDS = 10
+# For a damaged length in a MATLAB file, SciPy asks for up to 4 GB that it never touches.
+MOST_BYTES = 6 * 1024**3
 
 
 class TooSlow(BaseException):

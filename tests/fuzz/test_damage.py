@@ -15,6 +15,7 @@ from pairgauge.campaign.setup.spec import CampaignSpec
 from pairgauge.questions.widget import scale_widget
 from pairgauge.results.model_file import StoredModel
 from pairgauge.scale import Scale
+from pairgauge.text import escaped
 from pairgauge_tasks.platforms import platform_type
 from tests.fuzz.targets import IDS, SQUARE, TESTS
 from tests.support.campaigns import write_campaign, write_rows
@@ -62,6 +63,21 @@ def test_half_a_character_in_a_features_name_does_no_harm():
     rows = [{"id": name, "\ud800": legs} for legs, name in enumerate(IDS)]
     Path("a.json").write_text(json.dumps(rows))
     assert read_features("a.json", IDS).values.shape == (5, 1)
+
+
+@pytest.mark.parametrize("column", ["id", "kind"])
+def test_half_a_character_in_a_cell_of_features_does_no_harm(column):
+    rows = [{"id": name, "kind": "ab"[at % 2]} for at, name in enumerate(IDS)]
+    rows[0][column] = "\ud800"
+    Path("a.json").write_text(json.dumps(rows))
+    assert len(read_features("a.json", [escaped(row["id"]) for row in rows]).values) == 5
+
+
+def test_half_a_character_in_the_ids_of_a_square_of_features_does_no_harm():
+    ids = ["\ud800", *IDS[1:]]
+    rows = [{"id": a, **{b: int(a != b) for b in ids}} for a in ids]
+    Path("a.json").write_text(json.dumps(rows))
+    assert len(read_features("a.json", list(map(escaped, ids))).values) == 5
 
 
 @pytest.mark.parametrize("name", ["~.csv", "9" * 5000], ids=["no such home", "too long"])

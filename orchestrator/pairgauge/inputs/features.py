@@ -100,8 +100,9 @@ def _text_frame(
         table = whole.under_header(_names_ids)
         is_matrix = table is None or shared_ids(table.header, whole)
         if is_matrix and _may_be_matrix(whole) and (grid := find_grid(whole, None)):
-            ids = list(dict.fromkeys([*grid.row_ids, *grid.column_ids]))
-            frame = pd.DataFrame(grid.values, grid.row_ids, grid.column_ids)
+            down, across = ([*map(escaped, side)] for side in (grid.row_ids, grid.column_ids))
+            ids = list(dict.fromkeys(down + across))
+            frame = pd.DataFrame(grid.values, down, across)
             lines = [*grid.table.lines, *[whole.lines[0]] * (len(ids) - len(grid.row_ids))]
             return frame.reindex(index=ids, columns=ids), Origin(str(whole), lines)
         if table := table or _under_unnamed_ids(whole, wanted):
@@ -149,7 +150,7 @@ def _frame(table: Table, encoding: Encoding | None) -> pd.DataFrame:
     values = table.numbers(numeric) if plain is None else plain.T
     numbers = dict(zip(numeric, values, strict=True))
     cells = {at: numbers[at] if at in numbers else _texts(table, at) for at in columns}
-    frame = pd.DataFrame(cells, index=table.texts(id_at))
+    frame = pd.DataFrame(cells, index=[*map(escaped, table.texts(id_at))])
     return frame.set_axis([escaped(table.header[at]) for at in columns], axis=1)
 
 
@@ -175,7 +176,7 @@ def _is_numeric(shuffled: Iterable[str]) -> bool:
 
 def _texts(table: Table, at: int) -> list[Any]:
     """Categories, or vectors that are written like [0.1, 0.2]."""
-    cells = [None if is_gap(cell) else cell for cell in table.texts(at)]
+    cells = [None if is_gap(cell) else escaped(cell) for cell in table.texts(at)]
     if any(cell and _LIST.fullmatch(cell) for cell in cells[:_SAMPLED_ROWS]):
         return [cell and _IN_LIST.findall(cell) for cell in cells]
     return cells
