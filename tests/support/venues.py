@@ -10,7 +10,7 @@ import httpx
 from sqlalchemy import select
 from starlette.responses import Response
 
-from pairgauge.campaign.ledger.tables import payments, raters, submissions
+from pairgauge.campaign.ledger.tables import payments, raters, submissions, tasks
 from pairgauge.campaign.records.aliases import ERASED_WORK
 from pairgauge.money import to_cents
 from pairgauge_tasks.sandbox.server import create_app
@@ -71,6 +71,10 @@ class Venue:
 
     def committed(self):
         """The cents that the platform has taken or holds. Fails if anything was bought twice."""
+        return 0
+
+    def reopened(self, campaign):
+        """The cents for places that the platform offers again before the ledger can know."""
         return 0
 
     def check_extras(self, amounts):
@@ -200,6 +204,17 @@ class ProlificVenue(PageVenue):
                 s.status in held and not s.overdue for s in market.sessions.values()
             )
             return market.spent + places * market.with_fee(REWARD)
+
+    def reopened(self, campaign):
+        """Those of people who sent answers and left. Their task is open until a poll shows it."""
+        unseen = select(submissions.c.external_id).join(tasks)
+        unseen = unseen.where(tasks.c.campaign_id == campaign.id, tasks.c.state == "open")
+        with campaign.ledger.read() as connection:
+            names = connection.scalars(unseen).all()
+        with self.fake.lock:
+            market = self.fake.market
+            left = sum(market.sessions[name].status in ("TIMED-OUT", "RETURNED") for name in names)
+            return min(left, market.fillable) * market.with_fee(REWARD)
 
     def check(self, campaign):
         self.committed()

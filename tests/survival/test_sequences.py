@@ -75,6 +75,7 @@ class Machine:
         committed, totals = self.venue.committed(), self.trial.campaign.peek()
         assert committed <= self.highest_budget, "over budget"
         if not self.is_restored:
+            committed -= self.venue.reopened(self.trial.campaign)
             assert committed <= totals.spent + totals.reserved <= totals.budget, "not reserved"
 
     def command(self, name, *arguments):
