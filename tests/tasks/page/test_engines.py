@@ -50,11 +50,12 @@ def assert_recorded(driver, sounds="1"):
 
 
 def assert_unheard_sound_can_be_skipped(engine):
+    """Once the page has fetched it again, and even if that cancelled the error's event."""
     sound = f'document.querySelector("{SHOWN} audio")'
-    engine.run(f"{sound}.onended = (e) => (e.target.title = 'ended', e.target.load())")
+    engine.run("document.addEventListener('error', (e) => e.stopPropagation(), true)")
+    engine.run(f"{sound}.onemptied = (e) => (e.target.title = 'fetched again')")
     engine.run(f"{sound}.play()")
     wait_until(lambda: engine.run(f"return {sound}.title && {sound}.readyState"))
-    engine.run(f"{sound}.onended = null")
     assert engine.has(f"{SHOWN} .skip:not([hidden]) ~ .scale:disabled")
 
 

@@ -62,11 +62,17 @@
     note.style.minHeight = `${note.offsetHeight}px`;
   }
 
+  const noteFailure = (media) => failed.set(media, media.error?.code);
+
   function retry() {
-    for (const media of all(MEDIA, step)) {
-      if (isClip(media) && media.error) media.load();
+    for (const clip of all(CLIPS, step).filter((each) => each.error)) {
+      // Loading cancels an error event that is still queued.
+      noteFailure(clip);
+      clip.load();
+    }
+    for (const picture of all("img", step)) {
       // Setting the address again starts a new request, and raises a new event.
-      else if (!isClip(media) && media.complete && !done.has(media)) media.src = media.getAttribute("src");
+      if (picture.complete && !done.has(picture)) picture.src = picture.getAttribute("src");
     }
   }
 
@@ -97,7 +103,7 @@
   }
 
   on("load", (picture) => done.add(picture));
-  on("error", (media) => failed.set(media, media.error?.code));
+  on("error", noteFailure);
   // A clip that could not be played loads as well as ever, and must remain skippable.
   on("loadedmetadata", (clip) => failed.get(clip) === MediaError.MEDIA_ERR_DECODE || failed.delete(clip));
   on("play", (playing) => all(CLIPS).forEach((clip) => clip !== playing && clip.pause()));
