@@ -14,7 +14,13 @@ from urllib.parse import parse_qsl
 
 import httpx
 from pydantic import ValidationError
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_exponential,
+)
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
@@ -30,6 +36,7 @@ PAGE_SIZE = 100
 TIMEOUT_SECONDS = 10
 LONGEST_RETRY_AFTER = 600
 PATIENT_ATTEMPTS = 5
+PATIENT_SECONDS = 60
 Json = dict[str, Any]
 _certificates = cache(httpx.create_ssl_context)
 
@@ -85,10 +92,15 @@ class Client:
         retrying = Retrying(
             retry=retry_if_exception(_may_pass),
             stop=stop_after_attempt(self._attempts),
-            wait=wait_exponential(0.1),
+            wait=self._pause,
             reraise=True,
         )
         return retrying(lambda: parse(kind, self.call("GET", path, query=query)))
+
+    def _pause(self, state: RetryCallState) -> float:
+        """Sits out a short Retry-After, in which every attempt would fail."""
+        asked = self._quiet.until - time.monotonic()
+        return max(wait_exponential(0.1)(state), asked if asked <= PATIENT_SECONDS else 0)
 
     def each(self, kind: type[Entry], path: str, **query: Any) -> Iterator[Entry]:
         """Every entry of a list."""

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -213,3 +214,17 @@ def test_one_failed_read_does_not_end_an_audit(launch, fake, call):
     fake.script.append((call, "server_error"))
     assert audit(driver.context).findings == []
     assert not fake.script
+
+
+def test_an_audit_waits_for_as_long_as_prolific_asks(launch, fake, monkeypatch):
+    driver = launch(budget={"answers": 10})
+    Crowd(fake).send_one()
+    driver.finish()
+    slept = []
+    clock = SimpleNamespace(monotonic=lambda: sum(slept), sleep=slept.append)
+    for module in ("pairgauge_tasks.prolific.client", "tenacity.nap"):
+        monkeypatch.setattr(f"{module}.time", clock)
+    fake.error_headers = {"Retry-After": "20"}
+    fake.script.append(("GET studies/.*/cost/", "throttled"))
+    assert audit(driver.context).findings == []
+    assert sum(slept) >= 20
