@@ -208,9 +208,10 @@ class Market:
 
     def update(self, study, body):
         """More places reopen a study that has ended, even one that was stopped."""
-        require(set(body) <= {"total_available_places", "submissions_config"}, "That is fixed.")
+        changeable = {"internal_name", "total_available_places", "submissions_config"}
+        require(set(body) <= changeable, "That is fixed.")
         require(study["status"] != "PUBLISHING", "The study is being published.")  # A guess.
-        more = body["total_available_places"] - study["total_available_places"]
+        more = (study | body)["total_available_places"] - study["total_available_places"]
         if study["status"] != "UNPUBLISHED":
             require(more >= 0, "The number of places cannot decrease.")
             reopens = more and study["status"] in ENDED

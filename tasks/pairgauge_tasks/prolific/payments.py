@@ -1,11 +1,12 @@
 """Paying through Prolific: by approval where it can, and otherwise by a bonus that is sent once."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import upsert
@@ -23,6 +24,7 @@ from pairgauge_tasks.page import visits
 from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.client import Client, InvalidError, parse
 from pairgauge_tasks.prolific.replies import LIVE, OVERDUE, Approval, BonusOrder, Submission
+from pairgauge_tasks.prolific.stamps import Stamp
 from pairgauge_tasks.prolific.submissions import Submissions
 
 Outcome = Literal["paid", "owed"]
@@ -90,7 +92,8 @@ class Payer:
         rank = len(earlier) - self._count_owed(earlier)
         if submission.bonuses.count(payment.amount) > (rank if entered else len(earlier)):
             # With no entry, it was sent by hand or before a backup was restored.
-            self._enter(payment)
+            with self.campaign.write() as connection:
+                self._enter(connection, payment)
             return "paid"
         if not entered:
             self._send(payment, submission.study_id)
@@ -104,6 +107,7 @@ class Payer:
         )
 
     def _send(self, payment: Payment, study_id: str) -> None:
+        stamp = Stamp.following(self.campaign, self.client, study_id)
         # The order is in pounds or dollars, and its total comes back in pence or cents.
         line = f"{payment.submission_id},{to_decimal(payment.amount)}"
         request = {"study_id": study_id, "csv_bonuses": line}
@@ -118,9 +122,19 @@ class Payer:
             )
 
         def claim() -> None:
-            if not self._enter(payment):
-                raise PlatformError("Another process is sending this bonus.")
+            with self.campaign.write() as connection:
+                if not (stamp.is_latest(connection) and self._enter(connection, payment)):
+                    raise PlatformError("Another process is sending a bonus.")
+                stamp.enter(connection)
 
+        try:
+            stamp.put_on_study()
+            self._pay_order(payment, order, claim)
+        finally:  # A failed attempt must not pass for one that a restore has lost.
+            with self.campaign.write() as connection:
+                stamp.enter(connection)
+
+    def _pay_order(self, payment: Payment, order: BonusOrder, claim: Callable[[], None]) -> None:
         entry = bonuses.c.token == payment.token
         try:
             self.client.call("POST", f"bulk-bonus-payments/{order.id}/pay/", just_before=claim)
@@ -132,18 +146,17 @@ class Payer:
             with self.campaign.write() as connection:
                 connection.execute(bonuses.update().where(entry).values(sent_at=time.time()))
 
-    def _enter(self, payment: Payment) -> bool:
+    def _enter(self, connection: Connection, payment: Payment) -> bool:
         """Gives False if it was entered before."""
-        with self.campaign.write() as connection:
-            insert = upsert(connection, bonuses).values(
-                campaign_id=self.campaign.id,
-                token=payment.token,
-                submission=payment.submission_id,
-                amount=payment.amount,
-                sent_at=time.time(),
-            )
-            new = connection.execute(insert.on_conflict_do_nothing().returning(bonuses.c.id))
-            return new.first() is not None
+        insert = upsert(connection, bonuses).values(
+            campaign_id=self.campaign.id,
+            token=payment.token,
+            submission=payment.submission_id,
+            amount=payment.amount,
+            sent_at=time.time(),
+        )
+        new = connection.execute(insert.on_conflict_do_nothing().returning(bonuses.c.id))
+        return new.first() is not None
 
     def _entered(self, payment: Payment) -> bool:
         return any(row.token == payment.token for row in self._alike(payment))

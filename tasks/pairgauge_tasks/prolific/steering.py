@@ -100,7 +100,8 @@ class Steering:
         if study is None:
             return True
         # The list explains the study's status only if that did not change meanwhile.
-        if self._studies.get(study.id) != study:
+        now = self._studies.get(study.id)
+        if (now.status, now.places) != (study.status, study.places):
             return False
         resumed = read_state(self._campaign).halted
         if (what := self._owners_halt(study, _of(study, listed))) is None:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from pairgauge.campaign.ledger import tables
@@ -5,12 +7,16 @@ from pairgauge.campaign.ledger.platforms import bonuses
 from pairgauge.campaign.ledger.visits import visits
 from pairgauge.campaign.platform import Payment, PlatformError, RefusedError, WaitError
 from pairgauge.campaign.records import control
+from pairgauge.campaign.steps.executor import Executor
 from pairgauge.campaign.throttle import Throttle
 from pairgauge.campaign.views.audit import audit, repair
+from pairgauge_tasks.platforms import platform_type
 from pairgauge_tasks.prolific.payments import Payer
+from pairgauge_tasks.prolific.stamps import Stamp
 from tests.support.campaigns import read_rows
 from tests.support.page import PageRater
 from tests.support.prolific import Crowd, Faults
+from tests.support.prolific_market import require
 
 ONE_TASK = {"answers": 10}
 PAY_CALL = "bulk-bonus-payments/.*/pay/"
@@ -96,7 +102,12 @@ def test_a_bonus_that_never_shows_is_listed_as_owed(worked, fake):
 
 @pytest.mark.parametrize(
     "fault",
-    [(PAY_CALL, "throttled"), ("submissions/bonus", "lost_reply"), ("GET sub", "server_error")],
+    [
+        (PAY_CALL, "throttled"),
+        ("PATCH studies", "lost_reply"),
+        ("submissions/bonus", "lost_reply"),
+        ("GET sub", "server_error"),
+    ],
 )
 def test_a_bonus_that_certainly_failed_is_sent_again(worked, fake, fault):
     driver, session = worked
@@ -107,7 +118,7 @@ def test_a_bonus_that_certainly_failed_is_sent_again(worked, fake, fault):
     assert session.paid == 125
 
 
-@pytest.mark.parametrize("calls_before", range(4))
+@pytest.mark.parametrize("calls_before", range(6))
 def test_a_crash_while_waiting_for_any_call_still_ends_in_one_bonus(worked, calls_before):
     driver, session = worked
     calls = iter(range(calls_before))
@@ -126,6 +137,39 @@ def test_a_restored_ledger_does_not_pay_a_bonus_again(worked):
         connection.execute(bonuses.delete())
     assert driver.platform.pay(payment(session)) == "paid"
     assert session.paid == 125
+
+
+def test_a_restart_holds_up_no_bonus(worked, fake):
+    driver, session = worked
+    fake.faults = Faults(bonus_delay=3600)
+    for token in ("t1", "t2"):
+        driver.executor = Executor(driver.ledger, platform_type)
+        with pytest.raises(WaitError, match="does not show"):
+            driver.platform.pay(payment(session, token=token))
+    assert session.paid == 250
+    assert re.fullmatch(r".*-1\) \[bonus 2 at \d+\]", session.study["internal_name"])
+
+
+def test_a_bonus_is_sent_even_if_the_study_cannot_be_renamed(worked, fake, monkeypatch):
+    driver, session = worked
+    monkeypatch.setattr(fake.market, "update", lambda *_: require(False, "That is fixed."))
+    assert driver.platform.pay(payment(session)) == "paid"
+
+
+def test_two_workers_never_send_bonuses_under_one_number(worked, monkeypatch):
+    driver, session = worked
+    put_on_study = Stamp.put_on_study
+
+    def overtaken(stamp):
+        monkeypatch.setattr(Stamp, "put_on_study", put_on_study)
+        assert driver.platform.pay(payment(session, amount=7, token="t2")) == "paid"
+        put_on_study(stamp)
+
+    monkeypatch.setattr(Stamp, "put_on_study", overtaken)
+    with pytest.raises(PlatformError, match="Another process"):
+        driver.platform.pay(payment(session))
+    assert driver.platform.pay(payment(session)) == "paid"
+    assert session.paid == 132
 
 
 def test_a_bonus_that_costs_more_than_was_reserved_is_not_sent(worked, fake):

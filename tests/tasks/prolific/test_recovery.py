@@ -9,14 +9,14 @@ import pytest
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import tasks
 from pairgauge.campaign.reconciliation import reconcile
-from pairgauge.campaign.records import control, queue
+from pairgauge.campaign.records import control, payroll, queue
 from pairgauge.campaign.steps.executor import Executor
 from pairgauge.campaign.views.audit import audit, repair
 from pairgauge.campaign.views.status import current_summary
 from pairgauge_tasks.platforms import platform_type
 from pairgauge_tasks.prolific.register import Register
 from tests.support.page import PageRater, is_thanks
-from tests.support.prolific import Crowd, completion_code, entries, the_study, to_the_end
+from tests.support.prolific import Crowd, Faults, completion_code, entries, the_study, to_the_end
 from tests.support.prolific_market import Session, new_id
 
 
@@ -248,3 +248,33 @@ def test_a_study_opens_after_a_resume_that_overtook_the_post_step(launch, fake, 
     assert driver.step("post")
     assert driver.campaign.peek().state == "running"
     driver.run_until(lambda: fake.market.fillable, seconds=10)
+
+
+@pytest.mark.parametrize("granted", ["before the backup", "again after the restore"])
+def test_a_bonus_that_does_not_show_yet_is_not_sent_again_after_a_restore(
+    launch, fake, move_clock, granted
+):
+    driver = launch(budget={"answers": 10})
+    session = Crowd(fake).send_one()
+    driver.finish()
+
+    def grant(cents):
+        terms = driver.platform.terms
+        payroll.grant_bonus(driver.campaign, terms, session.participant, cents, "Thanks")
+
+    if granted == "before the backup":
+        grant(9)
+    backup, fake.faults = back_up(driver), Faults(bonus_delay=600)
+    grant(9)
+    assert driver.step("pay")
+    go_on_from(driver, backup)
+    grant(9)
+    grant(7)
+    assert driver.step("pay")
+    assert session.paid == 39
+    assert "restored" in " ".join(current_summary(driver.campaign)["attention"])
+    fake.faults = Faults()
+    move_clock(31 * 60)
+    driver.finish()
+    assert session.paid == 46
+    assert entries(driver) == [("bonus", 7, "paid"), ("bonus", 9, "paid"), ("reward", 30, "paid")]
