@@ -159,6 +159,8 @@ class Prolific(PagePlatform):
 
     def conclude(self) -> None:
         super().conclude()
+        with self.campaign.write() as connection:  # The page may be closed by now.
+            Seating(self, connection).reseat_late()
         known = self._studies.read()
         for study in known:
             self._studies.end(study)

@@ -23,7 +23,8 @@ from pairgauge.campaign.ledger.tables import (
     withdrawals,
 )
 from pairgauge.campaign.ledger.visits import VisitState
-from pairgauge.campaign.records import queue, tasks
+from pairgauge.campaign.platform import Submission as Work
+from pairgauge.campaign.records import intake, queue, tasks
 from pairgauge.campaign.records.aliases import Aliases
 from pairgauge.questions.base import Key
 from pairgauge_tasks.page import dealing, visits
@@ -33,6 +34,7 @@ from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.replies import COMPLETE, HOLDING, LIVE, OVERDUE, Submission
 
 TIME_OUT_WARNING_SECONDS = 60
+_SAME_SEAT = ("task_id", "person", "worker", "external_id", "study")
 _HOLDING = tables.visits.c.state != VisitState.LAPSED
 _SEAT = (
     select(tables.visits.c.task_id)
@@ -109,20 +111,23 @@ class Seating:
             self._add_visit(submission, task_id)
 
     def may_be_late(self, visit: Visit) -> bool:
-        """Whether this lapsed visit was begun, and has been neither returned nor seated again."""
+        """Whether this lapsed visit was begun, and is neither returned nor at work elsewhere."""
         campaign, name = self.platform.campaign, visit.external_id
         returned = select(withdrawals).filter_by(campaign_id=campaign.id, external_id=name)
-        history = visits.of_person(self.connection, campaign, visit.person)
+        if visit.started_at is None or self.connection.execute(returned).first():
+            return False
+        # The seat of work that the books showed only stands in for its answers.
         return (
-            visit.started_at is not None
-            and self.connection.execute(returned).first() is None
-            and all(each.state == VisitState.LAPSED for each in history if each.external_id == name)
+            self._look_up(_SEAT, visit.person, name) is None
+            or intake.unanswered(self.connection, campaign, name, visit.worker) is not None
         )
 
     def reseat_late(self) -> None:
-        """Give late work its own seat back if that is still free, which takes no more money."""
+        """Take in the late work that needs no more money: its pay is entered, or its seat free."""
         campaign = self.platform.campaign
         for visit in visits.waiting(self.connection, campaign):
+            if self._fill_in(visit):
+                continue
             history = visits.of_person(self.connection, campaign, visit.person)
             kept = {each.task_id for each in history if each.state != VisitState.LAPSED}
             free = {task.id for task, free in self.free_seats() if free > 0}
@@ -159,9 +164,11 @@ class Seating:
         campaign = self.platform.campaign
         is_open = tables.visits.c.state == VisitState.OPEN
         for visit in self._visits(tables.visits.c.campaign_id == campaign.id, is_open):
-            # Work that was recovered from Prolific's books has used its seat, and has no answers.
+            # Work that the books showed has used its seat. Its answers may yet come, as late ones.
             if self._collected_with(visit.person, visit.external_id) is not None:
-                visits.submit(self.connection, campaign, visit, b"")
+                visits.lapse(self.connection, visit)
+                same = {name: getattr(visit, name) for name in _SAME_SEAT}
+                visits.add(self.connection, campaign, **same, state=VisitState.SUBMITTED)
             elif visit.external_id in listed:
                 self._follow(visit, listed[visit.external_id])
 
@@ -219,6 +226,18 @@ class Seating:
     def _erased(self) -> Aliases:
         """Somebody may have been erased since Prolific's list was read."""
         return Aliases.read(self.connection, self.platform.campaign)
+
+    def _fill_in(self, visit: Visit) -> bool:
+        """Give these late answers to their submission, if that is stored with none."""
+        campaign, name = self.platform.campaign, visit.external_id
+        seconds = visit.started_at and max(0.0, (visit.submitted_at or 0) - visit.started_at)
+        work = Work(name, visit.worker, (visit.raw or b"").decode(errors="replace"), seconds)
+        if not intake.fill_in(self.connection, campaign, self.platform.parse, visit.task_id, work):
+            return False
+        stand_ins = tables.visits.delete().filter_by(person=visit.person, external_id=name)
+        self.connection.execute(stand_ins.where(visits.holding(campaign)))
+        visits.reinstate(self.connection, visit, visit.task_id)
+        return True
 
     def _add_visit(self, submission: Submission, task_id: int, **more: object) -> None:
         person = self._erased.mask(submission.participant)

@@ -8,6 +8,7 @@ import pytest
 
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import tasks
+from pairgauge.campaign.ledger.visits import visits
 from pairgauge.campaign.reconciliation import reconcile
 from pairgauge.campaign.records import control, payroll, queue
 from pairgauge.campaign.steps.executor import Executor
@@ -278,3 +279,46 @@ def test_a_bonus_that_does_not_show_yet_is_not_sent_again_after_a_restore(
     driver.finish()
     assert session.paid == 46
     assert entries(driver) == [("bonus", 7, "paid"), ("bonus", 9, "paid"), ("reward", 30, "paid")]
+
+
+@pytest.mark.parametrize("answered", ["before", "after"])
+@pytest.mark.parametrize("grace", [0, 10])
+def test_a_bonus_by_hand_does_not_shut_out_late_answers(launch, fake, grace, answered):
+    driver = launch({"grace_minutes": grace}, budget={"money": 0.43})
+    driver.platform.shortest_poll = 0
+    (rater := PageRater((late := fake.take_place()).url)).start()
+    fake.leave(late, "TIMED-OUT")
+    driver.platform.close(None)
+    if not grace:  # Somebody else gets the place, and the last of the money.
+        driver.run_until(lambda: "lapsed" in {visit.state for visit in driver.rows(visits)})
+        Crowd(fake).send_one()
+        driver.finish()
+    if answered == "before":
+        rater.submit()
+    late.bonuses.append((30, 0))
+    repair(driver.context, audit(driver.context))
+    driver.platform.close(None)
+    if answered == "after":
+        assert is_thanks(rater.submit())
+    driver.platform.page_alive()
+    driver.finish()
+    assert driver.campaign.peek().answers == (10 if grace else 20)
+    assert late.paid == 30
+    assert {each.kind for each in audit(driver.context).findings} <= {"over budget"}
+    assert set(entries(driver)) == {("reward", 30, "paid")}
+    assert not any("late" in note for note in current_summary(driver.campaign)["attention"])
+
+
+def test_late_answers_are_used_if_a_poll_seats_their_author_while_they_wait(launch, fake):
+    driver = launch({"grace_minutes": 0}, budget={"money": 0.43})
+    driver.platform.shortest_poll = 0
+    (rater := PageRater((late := fake.take_place()).url)).start()
+    late.started -= 3 * 24 * 3600
+    control.pause(driver.campaign)
+    driver.run_until(lambda: not driver.campaign.peek().reserved)
+    control.resume(driver.campaign)
+    driver.run_until(lambda: [task for task in driver.rows(tasks) if task.state == "open"])
+    rater.submit()
+    fake.complete(late)
+    driver.finish()
+    assert (driver.campaign.peek().answers, late.paid) == (10, 30)

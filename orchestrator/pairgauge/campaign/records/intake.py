@@ -22,7 +22,7 @@ from pairgauge.campaign.ledger.tables import (
     withdrawals,
 )
 from pairgauge.campaign.platform import Keys, Parsed, Remarks, Reply, Skip, Submission, Terms
-from pairgauge.campaign.records import budget, participation, payroll, screening
+from pairgauge.campaign.records import budget, control, participation, payroll, queue, screening
 from pairgauge.campaign.records.aliases import ERASED_WORK, Aliases
 from pairgauge.campaign.records.participation import Trial
 from pairgauge.questions.base import QuestionKind
@@ -85,6 +85,30 @@ def store(
         (row.id, *new[row.external_id, row.rater_id]) for row in sorted(inserted, key=tuple)
     ]
     _owe(connection, campaign, terms, arrivals, spoken_for)
+
+
+def unanswered(connection: Connection, campaign: Campaign, name: str, worker: str) -> int | None:
+    """The id of this submission, if it is stored with no answers and its pay still stands."""
+    query = select(submissions.c.id).filter_by(external_id=name, raw=b"").join(raters)
+    theirs = query.where(raters.c.campaign_id == campaign.id, raters.c.worker == worker)
+    stands = ~submissions.c.parsed | submissions.c.problem.is_not(None)
+    found: int | None = connection.scalar(theirs.where(stands))
+    return found
+
+
+def fill_in(
+    connection: Connection, campaign: Campaign, read: Parser, task_id: int, found: Submission
+) -> bool:
+    """Give an `unanswered` submission its answers to this task. False if there is no such one."""
+    if (submission_id := unanswered(connection, campaign, found.external_id, found.worker)) is None:
+        return False
+    contents = _contents(found, is_erased=found.worker in Aliases.read(connection, campaign))
+    this = submissions.update().where(submissions.c.id == submission_id)
+    connection.execute(this.values(task_id=task_id, problem=None, **contents))
+    parse(connection, campaign, read, [task_id])
+    control.finish_again(connection, campaign)
+    queue.wake(connection, campaign, "plan")
+    return True
 
 
 def _contents(found: Submission, is_erased: bool) -> dict[str, Any]:
