@@ -77,8 +77,8 @@ def campaign(folder: Path) -> Lines:
             yield _cost(f"{command}, {answers:,} answers", "pairgauge", command, file, *out)
         with serving("serve", file, *out, log=inputs.folder / "serve.log") as (server, url):
             with httpx.Client(timeout=600, follow_redirects=True, trust_env=False) as http:
-                page = http.get(url).raise_for_status().url.join("/campaigns/main")
-                http.get(page).raise_for_status()
+                for path in ("/", "/campaigns/main"):
+                    http.get(httpx.URL(url).copy_with(path=path)).raise_for_status()
             yield f"serve and two pages, {answers:,} answers: {_so_far(server)}"
 
 

@@ -83,8 +83,6 @@ class Backup:
     def restore(self):
         """Whoever was erased since is back, and the forms sent since are gone."""
         before = [trial.people_on_the_page() for trial in self._trials]
-        for trial in self._trials:
-            trial.venue.show_payments()
         if self._postgres:
             self._run("pg_restore", "--clean", "--single-transaction", self._file)
             self._ledger.close()

@@ -66,9 +66,6 @@ class Venue:
     def send_rater(self, campaign, while_at_work=lambda: None):
         """Somebody visits, unless the platform brings its own raters."""
 
-    def show_payments(self):
-        """As the deployment guide's wait before a restore does."""
-
     def committed(self):
         """The cents that the platform has taken or holds. Fails if anything was bought twice."""
         return 0
@@ -185,11 +182,6 @@ class ProlificVenue(PageVenue):
     def send_rater(self, campaign, while_at_work=lambda: None):
         if not self.is_down:
             self.crowd.send_one(while_at_work=while_at_work)
-
-    def show_payments(self):
-        with self.fake.lock:
-            for session in self.fake.market.sessions.values():
-                session.bonuses = [(cents, 0) for cents, _ in session.bonuses]
 
     def committed(self):
         with self.fake.lock:

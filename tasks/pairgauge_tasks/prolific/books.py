@@ -16,6 +16,7 @@ from pairgauge_tasks.page import dealing, visits
 from pairgauge_tasks.page.platform import PagePlatform
 from pairgauge_tasks.prolific.replies import COMPLETE, HOLDING, Cost, Study, Submission
 from pairgauge_tasks.prolific.seating import Seating
+from pairgauge_tasks.prolific.stamps import settled_tally
 from pairgauge_tasks.prolific.studies import Studies
 from pairgauge_tasks.prolific.submissions import Submissions
 
@@ -90,6 +91,7 @@ def _payments(
         cost = studies.client.get(Cost, f"studies/{study.id}/cost/")
         after = submissions.of([study])
         adjustment, extra = _adjustment(cost, reward, before, after), _bonuses(studies, cost, after)
+        settled_tally(studies.campaign, study, shown=extra.total())  # Waits for any that are late.
         if adjustment:  # The cost may include work that is not listed yet.
             counts = submissions.counts(study)
             completed = sum(each.status in COMPLETE for each in after)

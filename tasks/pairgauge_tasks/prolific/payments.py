@@ -107,7 +107,7 @@ class Payer:
         )
 
     def _send(self, payment: Payment, study_id: str) -> None:
-        stamp = Stamp.following(self.campaign, self.client, study_id)
+        stamp = Stamp.following(self.campaign, self.client, study_id, payment.amount)
         # The order is in pounds or dollars, and its total comes back in pence or cents.
         line = f"{payment.submission_id},{to_decimal(payment.amount)}"
         request = {"study_id": study_id, "csv_bonuses": line}

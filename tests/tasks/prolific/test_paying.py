@@ -147,7 +147,7 @@ def test_a_restart_holds_up_no_bonus(worked, fake):
         with pytest.raises(WaitError, match="does not show"):
             driver.platform.pay(payment(session, token=token))
     assert session.paid == 250
-    assert re.fullmatch(r".*-1\) \[bonus 2 at \d+\]", session.study["internal_name"])
+    assert re.fullmatch(r".*-1\) \[bonuses 250 at \d+\]", session.study["internal_name"])
 
 
 def test_a_bonus_is_sent_even_if_the_study_cannot_be_renamed(worked, fake, monkeypatch):
@@ -156,7 +156,7 @@ def test_a_bonus_is_sent_even_if_the_study_cannot_be_renamed(worked, fake, monke
     assert driver.platform.pay(payment(session)) == "paid"
 
 
-def test_two_workers_never_send_bonuses_under_one_number(worked, monkeypatch):
+def test_two_workers_never_send_bonuses_from_one_tally(worked, monkeypatch):
     driver, session = worked
     put_on_study = Stamp.put_on_study
 

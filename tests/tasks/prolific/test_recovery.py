@@ -9,6 +9,7 @@ import pytest
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.tables import tasks
 from pairgauge.campaign.ledger.visits import visits
+from pairgauge.campaign.platform import WaitError
 from pairgauge.campaign.reconciliation import reconcile
 from pairgauge.campaign.records import control, payroll, queue
 from pairgauge.campaign.steps.executor import Executor
@@ -322,3 +323,20 @@ def test_late_answers_are_used_if_a_poll_seats_their_author_while_they_wait(laun
     fake.complete(late)
     driver.finish()
     assert (driver.campaign.peek().answers, late.paid) == (10, 30)
+
+
+def test_a_restored_ledger_reads_no_books_until_a_bonus_that_it_lacks_shows(
+    launch, fake, move_clock
+):
+    driver = launch(budget={"money": 1.50}, tasks_per_round=1)
+    session = Crowd(fake).send_one()
+    driver.run_until(lambda: entries(driver) == [("reward", 30, "paid")])
+    backup, fake.faults = back_up(driver), Faults(bonus_delay=600)
+    payroll.grant_bonus(driver.campaign, driver.platform.terms, session.participant, 9, "Thanks")
+    assert driver.step("pay")
+    go_on_from(driver, backup)
+    with pytest.raises(WaitError, match=r"Wait up to \d+ min"):
+        audit(driver.context)
+    move_clock(11 * 60)
+    repair(driver.context, audit(driver.context))
+    assert ("bonus", 9, "paid") in entries(driver)

@@ -72,7 +72,7 @@ prolific_state = StateTable("prolific_state", ProlificState)
 class BonusRow(Serial, Protocol):
     """Prolific pays a repeated bonus again, so each is entered the moment before it is sent.
 
-    A row with no submission counts the attempts, in `amount`, for the study that `token` names.
+    A row with no submission has the sum of all attempts in the study that `token` names.
     """
 
     token: Annotated[str, UNIQUE]
