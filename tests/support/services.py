@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import random
 import shutil
 import signal
 import socket
@@ -9,11 +10,17 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psycopg
 import pytest
 import redis
+
+# Below those of campaigns and of outgoing connections. A UDP socket in the range above claims
+# each one against other test processes.
+_PORTS = range(12_000, 20_000)
+_claims = ExitStack()
 
 
 def find_program(name, *folders):
@@ -26,8 +33,14 @@ def find_program(name, *folders):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """One that stays this process's, even while its server is not listening."""
+    while True:
+        port = random.SystemRandom().choice(_PORTS)
+        with suppress(OSError):
+            claim = _claims.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            claim.bind(("127.0.0.1", port + len(_PORTS)))
+            socket.create_server(("127.0.0.1", port)).close()
+            return port
 
 
 def patience():

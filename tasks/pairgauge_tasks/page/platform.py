@@ -1,5 +1,6 @@
 """What the platforms that use our own rating page have in common."""
 
+import errno
 import secrets
 import socket
 import time
@@ -27,6 +28,8 @@ from pairgauge_tasks.page.visits import Visit
 from pairgauge_tasks.serving import http_url
 
 SECONDS_TO_RECONNECT = 120
+# Linux, macOS and Windows lend higher ones to outgoing connections, which would block a restart.
+PORTS = range(20_000, 30_000)
 
 
 @dataclass(frozen=True)
@@ -286,6 +289,14 @@ def _places_held(history: Sequence[Visit]) -> int:
 
 
 def _new_site() -> dict[str, object]:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-    return {"port": port, "link": secrets.token_hex(12), "secret": secrets.token_hex(32)}
+    return {"port": _free_port(), "link": secrets.token_hex(12), "secret": secrets.token_hex(32)}
+
+
+def _free_port() -> int:
+    while True:
+        try:
+            with socket.create_server(("127.0.0.1", port := secrets.choice(PORTS))):
+                return port
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise

@@ -357,3 +357,8 @@ def test_a_rush_never_overspends_on_postgresql(tmp_path, postgres, monkeypatch):
         driver.finish()
         assert len(driver.rows(tables.answers)) == 50
         assert driver.campaign.peek().spent == 150
+
+
+def test_the_port_that_a_campaign_keeps_is_not_one_for_outgoing_connections(tmp_path):
+    with hosted(tmp_path) as driver:
+        assert 20_000 <= httpx.URL(join_url(driver.campaign)).port < 30_000

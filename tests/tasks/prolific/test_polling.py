@@ -10,6 +10,7 @@ import pytest
 from pairgauge.campaign.ledger import tables
 from pairgauge.campaign.platform import DeclinedError
 from pairgauge.campaign.records import control
+from pairgauge.campaign.throttle import Throttle
 from pairgauge_tasks.prolific.client import Client
 from pairgauge_tasks.prolific.register import Register
 from pairgauge_tasks.prolific.replies import Study
@@ -40,7 +41,8 @@ def add(fake, status, visible_at=0):
     return session
 
 
-def test_a_poll_does_not_read_the_work_that_is_over(launch, fake):
+def test_a_poll_does_not_read_the_work_that_is_over(launch, fake, monkeypatch):
+    monkeypatch.setattr(Throttle, "wait", lambda _: None)  # Its writes follow the clock.
     with counting_instructions() as instructions:
         settings = {"budget": {"answers": 1000}, "mode": "offline", "tasks_per_round": 1}
         driver, crowd = launch({"poll_seconds": 0.001}, **settings), Crowd(fake)
