@@ -3,19 +3,26 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 MODELS := .venv/models
 LOCALES := orchestrator/pairgauge/language/locales
+# Many tests wait for servers, so three processes keep two cores busy.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal
 
-.PHONY: demo models test lint lock schema messages
+.PHONY: demo models kernels test test-slow lint lock schema messages
 
 demo: $(INSTALLED)
 	$(BIN)/pairgauge run config/colours/campaign.yaml
 
 models: $(MODELS)
 
-# Many tests wait for servers, so three processes keep two cores busy. CI skips no test.
-test: $(INSTALLED) $(if $(CI),$(MODELS))
+kernels: $(INSTALLED)
 	$(BIN)/python -m compileall -q orchestrator tasks workers
 	$(BIN)/python -m tests.support.compile_kernels
-	$(BIN)/pytest --numprocesses 3 --dist worksteal
+
+# CI skips no test, so it needs the models.
+test: $(if $(CI),$(MODELS)) kernels
+	$(PYTEST) -m "not slow"
+
+test-slow: kernels
+	$(PYTEST) -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

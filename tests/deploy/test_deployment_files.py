@@ -23,6 +23,7 @@ DEPLOY = ROOT / "deploy"
 SERVICES = YAML(typ="safe").load(DEPLOY / "compose.yaml")["services"]
 
 
+@pytest.mark.slow
 def test_the_compose_commands_run_a_panel_and_pass_their_health_checks(
     postgres, redis_server, monkeypatch
 ):

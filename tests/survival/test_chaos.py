@@ -59,6 +59,7 @@ def run_embedded(platforms, kills, seeds, tally, safeguard=None, budget=BUDGET):
             assert "Traceback" not in (trial.campaign.folder / "pairgauge.log").read_text()
 
 
+@pytest.mark.slow
 def test_the_embedded_run_survives_chaos(request, seeds, tally, monkeypatch):
     if kills := request.config.getoption("--kills"):
         run_embedded(PLATFORMS, kills, seeds, tally)
@@ -69,6 +70,7 @@ def test_the_embedded_run_survives_chaos(request, seeds, tally, monkeypatch):
     assert tally["tasks"] >= 3 * tally["campaigns"]
 
 
+@pytest.mark.slow
 def test_celery_workers_survive_chaos(request, seeds, tally, redis_server, postgres, monkeypatch):
     kills = request.config.getoption("--kills")
     monkeypatch.setenv("PAIRGAUGE_BROKER_URL", redis_server.url)

@@ -31,6 +31,14 @@ BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 
 @pytest.fixture
+def browser(browser):
+    """A page that stayed open would go on refreshing."""
+    yield browser
+    for context in browser.contexts:
+        context.close()
+
+
+@pytest.fixture
 def driver():
     settings = {"budget": {"money": 20}, "target": {"variance": 0.001}, "tasks_per_round": 2}
     driver = Driver(write_campaign(".", name="two words", estimator="tri-exp", **settings))

@@ -48,6 +48,7 @@ def test_a_bare_worker_finishes_a_launched_campaign_and_status_outlives_redis(re
     assert {"post", "collect", "pay", "plan"} <= {event.get("step") for event in events}
 
 
+@pytest.mark.slow
 def test_plain_celery_serves_several_campaigns_without_their_files(postgres, monkeypatch):
     monkeypatch.setenv("PAIRGAUGE_DATABASE_URL", postgres.new_database())
     campaigns = []
@@ -88,6 +89,7 @@ def test_plain_celery_serves_several_campaigns_without_their_files(postgres, mon
         assert len(check_books(campaign).assignments) == 10
 
 
+@pytest.mark.slow
 def test_fits_never_take_a_workers_last_process():
     """Two campaigns have fits that never end, and a third is still collected and paid."""
     Path("sitecustomize.py").write_text(
