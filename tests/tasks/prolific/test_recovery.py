@@ -340,3 +340,24 @@ def test_a_restored_ledger_reads_no_books_until_a_bonus_that_it_lacks_shows(
     move_clock(11 * 60)
     repair(driver.context, audit(driver.context))
     assert ("bonus", 9, "paid") in entries(driver)
+
+
+def test_a_resume_that_overtakes_the_post_step_offers_nothing_before_the_books(launch, monkeypatch):
+    driver = launch(recruiting=False)
+    driver.run_until(lambda: driver.rows(tasks))
+    control.pause(driver.campaign)
+    with driver.campaign.write() as connection:
+        queue.request_books_check(connection, driver.campaign)
+    peek = Campaign.peek
+
+    def peek_just_before_a_resume(campaign):
+        row = peek(campaign)
+        if inspect.stack()[1].function == "verified":
+            monkeypatch.setattr(Campaign, "peek", peek)
+            control.resume(driver.campaign)
+        return row
+
+    monkeypatch.setattr(Campaign, "peek", peek_just_before_a_resume)
+    assert driver.step("post")
+    assert {task.state for task in driver.rows(tasks)} == {"planned"}
+    driver.run_until(lambda: driver.rows(tasks)[0].state == "open", seconds=10)

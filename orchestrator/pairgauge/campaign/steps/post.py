@@ -19,10 +19,13 @@ def post(context: Context, lease: queue.Lease) -> None:
     campaign = context.campaign
     with lease.write() as connection:
         rows = [r for r in tasks.load(connection, lease.subjects) if r.state == TaskState.PLANNED]
-        if campaign.row(connection).state != CampaignState.RUNNING:
+        if (now := campaign.row(connection)).state != CampaignState.RUNNING:
             # A task that may already be on offer has to be found before it can be withdrawn.
             tasks.end(connection, campaign, [row.id for row in rows if row.unsure_since is None])
             rows = [row for row in rows if row.unsure_since is not None]
+        elif now.books_check:  # It was resumed or restarted a moment ago, so the books come first.
+            lease.settle(connection, dict.fromkeys(lease.subjects, 0))
+            return
         intent.declare(connection, tables.tasks, rows)
 
     planned = {row.id: tasks.as_task(campaign, row) for row in rows}
