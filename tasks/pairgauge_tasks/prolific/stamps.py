@@ -14,7 +14,7 @@ from sqlalchemy import Connection, select
 from pairgauge.campaign.campaign import Campaign
 from pairgauge.campaign.ledger.database import upsert
 from pairgauge.campaign.ledger.platforms import bonuses
-from pairgauge.campaign.platform import WaitError
+from pairgauge.campaign.platform import RefusedError, WaitError
 from pairgauge_tasks.prolific import quoting
 from pairgauge_tasks.prolific.client import Client, InvalidError, parse
 from pairgauge_tasks.prolific.replies import Identified, ListedStudy
@@ -43,7 +43,7 @@ class Stamp:
         if not (name := _STAMP.sub("", self.study.internal_name or "")):
             return  # The name that a restored ledger finds the study by must not be lost.
         change = {"internal_name": f"{name} [bonuses {self.after} at {int(time.time())}]"}
-        with suppress(InvalidError):  # People must be paid even if the name cannot change.
+        with suppress(InvalidError, RefusedError):  # People must be paid all the same.
             parse(Identified, self.client.call("PATCH", f"studies/{self.study.id}/", change))
 
     def is_latest(self, connection: Connection) -> bool:

@@ -282,7 +282,7 @@ def test_a_bonus_that_does_not_show_yet_is_not_sent_again_after_a_restore(
     assert entries(driver) == [("bonus", 7, "paid"), ("bonus", 9, "paid"), ("reward", 30, "paid")]
 
 
-@pytest.mark.parametrize("answered", ["before", "after"])
+@pytest.mark.parametrize("answered", ["before", "before the next poll", "after"])
 @pytest.mark.parametrize("grace", [0, 10])
 def test_a_bonus_by_hand_does_not_shut_out_late_answers(launch, fake, grace, answered):
     driver = launch({"grace_minutes": grace}, budget={"money": 0.43})
@@ -298,6 +298,8 @@ def test_a_bonus_by_hand_does_not_shut_out_late_answers(launch, fake, grace, ans
         rater.submit()
     late.bonuses.append((30, 0))
     repair(driver.context, audit(driver.context))
+    if answered == "before the next poll":
+        assert is_thanks(rater.submit())
     driver.platform.close(None)
     if answered == "after":
         assert is_thanks(rater.submit())

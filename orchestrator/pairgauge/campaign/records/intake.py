@@ -57,11 +57,14 @@ def store(
     rater_ids = {worker: by_name[name] for worker, name in names.items()}
     # Whichever task it came with: the audit may have stored it with another.
     identity = submissions.c["external_id", "rater_id"]
-    stored = select(*identity).where(
+    stored = select(*identity, submissions.c.raw == b"").where(
         submissions.c.rater_id.in_(list(rater_ids.values())),
         submissions.c.external_id.in_([found.external_id for _, found in listed]),
     )
-    known = {tuple(row) for row in connection.execute(stored)}
+    known = {(name, rater): is_empty for name, rater, is_empty in connection.execute(stored)}
+    for task_id, found in listed:
+        if found.raw and known.get((found.external_id, rater_ids[found.worker])):
+            _replace_empty(connection, campaign, task_id, found)
     new = {
         key: (task_id, found)
         for task_id, found in listed
@@ -100,14 +103,22 @@ def fill_in(
     connection: Connection, campaign: Campaign, read: Parser, task_id: int, found: Submission
 ) -> bool:
     """Give an `unanswered` submission its answers to this task. False if there is no such one."""
+    if not _replace_empty(connection, campaign, task_id, found):
+        return False
+    parse(connection, campaign, read, [task_id])
+    control.finish_again(connection, campaign)
+    queue.wake(connection, campaign, "plan")
+    return True
+
+
+def _replace_empty(
+    connection: Connection, campaign: Campaign, task_id: int, found: Submission
+) -> bool:
     if (submission_id := unanswered(connection, campaign, found.external_id, found.worker)) is None:
         return False
     contents = _contents(found, is_erased=found.worker in Aliases.read(connection, campaign))
     this = submissions.update().where(submissions.c.id == submission_id)
     connection.execute(this.values(task_id=task_id, problem=None, **contents))
-    parse(connection, campaign, read, [task_id])
-    control.finish_again(connection, campaign)
-    queue.wake(connection, campaign, "plan")
     return True
 
 
