@@ -61,7 +61,7 @@ def store(
         submissions.c.rater_id.in_(list(rater_ids.values())),
         submissions.c.external_id.in_([found.external_id for _, found in listed]),
     )
-    known = {(name, rater): is_empty for name, rater, is_empty in connection.execute(stored)}
+    known = {(row.external_id, row.rater_id): row[-1] for row in connection.execute(stored)}
     for task_id, found in listed:
         if found.raw and known.get((found.external_id, rater_ids[found.worker])):
             _replace_empty(connection, campaign, task_id, found)
