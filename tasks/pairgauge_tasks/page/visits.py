@@ -155,13 +155,14 @@ def in_state(rows: Sequence[Visit], state: VisitState) -> list[Visit]:
     return [visit for visit in rows if visit.state == state]
 
 
+def as_submission(visit: Visit) -> Submission:
+    return Submission(
+        visit.external_id,
+        visit.worker,
+        (visit.raw or b"").decode(errors="replace"),
+        visit.started_at and max(0.0, (visit.submitted_at or 0) - visit.started_at),
+    )
+
+
 def submissions(rows: Sequence[Visit]) -> list[Submission]:
-    return [
-        Submission(
-            visit.external_id,
-            visit.worker,
-            (visit.raw or b"").decode(errors="replace"),
-            visit.started_at and max(0.0, (visit.submitted_at or 0) - visit.started_at),
-        )
-        for visit in in_state(rows, VisitState.SUBMITTED)
-    ]
+    return [as_submission(visit) for visit in in_state(rows, VisitState.SUBMITTED)]

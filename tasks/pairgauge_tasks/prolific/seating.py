@@ -23,7 +23,6 @@ from pairgauge.campaign.ledger.tables import (
     withdrawals,
 )
 from pairgauge.campaign.ledger.visits import VisitState
-from pairgauge.campaign.platform import Submission as Work
 from pairgauge.campaign.records import intake, queue, tasks
 from pairgauge.campaign.records.aliases import Aliases
 from pairgauge.questions.base import Key
@@ -230,8 +229,7 @@ class Seating:
     def _fill_in(self, visit: Visit) -> bool:
         """Give these late answers to their submission, if that is stored with none."""
         campaign, name = self.platform.campaign, visit.external_id
-        seconds = visit.started_at and max(0.0, (visit.submitted_at or 0) - visit.started_at)
-        work = Work(name, visit.worker, (visit.raw or b"").decode(errors="replace"), seconds)
+        work = visits.as_submission(visit)
         if not intake.fill_in(self.connection, campaign, self.platform.parse, visit.task_id, work):
             return False
         stand_ins = tables.visits.delete().filter_by(person=visit.person, external_id=name)

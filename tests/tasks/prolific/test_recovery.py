@@ -232,10 +232,7 @@ def test_returned_work_needs_no_funds_once_its_bonus_is_confirmed(launch, fake):
     assert audit(driver.context).findings == []
 
 
-def test_a_study_opens_after_a_resume_that_overtook_the_post_step(launch, fake, monkeypatch):
-    driver = launch(recruiting=False)
-    driver.run_until(lambda: driver.rows(tasks))
-    control.pause(driver.campaign)
+def resume_just_after_the_state_is_read(driver, monkeypatch, then=lambda: None):
     peek = Campaign.peek
 
     def peek_just_before_a_resume(campaign):
@@ -243,10 +240,21 @@ def test_a_study_opens_after_a_resume_that_overtook_the_post_step(launch, fake, 
         if inspect.stack()[1].function == "verified":
             monkeypatch.setattr(Campaign, "peek", peek)
             control.resume(driver.campaign)
-            assert driver.step("plan")
+            then()
         return row
 
     monkeypatch.setattr(Campaign, "peek", peek_just_before_a_resume)
+
+
+def test_a_study_opens_after_a_resume_that_overtook_the_post_step(launch, fake, monkeypatch):
+    driver = launch(recruiting=False)
+    driver.run_until(lambda: driver.rows(tasks))
+    control.pause(driver.campaign)
+
+    def plan():
+        assert driver.step("plan")
+
+    resume_just_after_the_state_is_read(driver, monkeypatch, then=plan)
     assert driver.step("post")
     assert driver.campaign.peek().state == "running"
     driver.run_until(lambda: fake.market.fillable, seconds=10)
@@ -350,16 +358,7 @@ def test_a_resume_that_overtakes_the_post_step_offers_nothing_before_the_books(l
     control.pause(driver.campaign)
     with driver.campaign.write() as connection:
         queue.request_books_check(connection, driver.campaign)
-    peek = Campaign.peek
-
-    def peek_just_before_a_resume(campaign):
-        row = peek(campaign)
-        if inspect.stack()[1].function == "verified":
-            monkeypatch.setattr(Campaign, "peek", peek)
-            control.resume(driver.campaign)
-        return row
-
-    monkeypatch.setattr(Campaign, "peek", peek_just_before_a_resume)
+    resume_just_after_the_state_is_read(driver, monkeypatch)
     assert driver.step("post")
     assert {task.state for task in driver.rows(tasks)} == {"planned"}
     driver.run_until(lambda: driver.rows(tasks)[0].state == "open", seconds=10)
